@@ -1,0 +1,108 @@
+//! Following an object's owners through Kubewarden's `get_resource` host call.
+
+use serde_json::json;
+
+use super::request::{Change, Scaled};
+use crate::{
+    entry::unreadable,
+    model::{Kind, Meta, Object, OwnerRef, ReplicaSet},
+    snapshot::{Sight, Snapshot},
+    text::clip,
+    wire,
+};
+
+const MAX_READS: u8 = 2;
+
+/// Kubewarden's `kubernetes/get_resource` capability. Both sides are JSON; an error is the host's own text.
+pub trait Host {
+    fn get_resource(&self, request: &[u8]) -> Result<Vec<u8>, String>;
+}
+
+/// The changed object and its owners. Empty if the object has the keep label, which no owner can undo.
+pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Snapshot, String> {
+    let snapshot = Snapshot { namespace: namespace.into(), sight: Sight::Lineage, ..Snapshot::default() };
+    let mut reader = Reader { host, reads: 0, snapshot };
+    match change {
+        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.kept => {
+            reader.snapshot.pods.push(pod.clone());
+            if let Some(Object::ReplicaSet(set)) = reader.controller(&pod.meta, Kind::ReplicaSet)? {
+                reader.add(set)?;
+            }
+        }
+        Change::CreateReplicaSet(set) | Change::Stored(Object::ReplicaSet(set)) => reader.add(set.clone())?,
+        Change::ScaleUp(Scaled::Directly(set)) => reader.add((**set).clone())?,
+        Change::ScaleUp(Scaled::ByName(name)) => {
+            if let Some(Object::ReplicaSet(set)) = reader.get(Kind::ReplicaSet, name)? {
+                reader.add(set)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(reader.snapshot)
+}
+
+struct Reader<'a> {
+    host: &'a dyn Host,
+    reads: u8,
+    snapshot: Snapshot,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, set: ReplicaSet) -> Result<(), String> {
+        if !set.meta.kept
+            && let Some(Object::Workload(workload)) = self.controller(&set.meta, Kind::Deployment)?
+        {
+            self.snapshot.workload = Some(workload);
+        }
+        self.snapshot.replica_sets.push(set);
+        Ok(())
+    }
+
+    /// The controller, if it is of this kind and exists. If it is gone, the other owners are looked up too.
+    fn controller(&mut self, meta: &Meta, kind: Kind) -> Result<Option<Object>, String> {
+        let Some(controller) = meta.controller().filter(|controller| controller.readable_kind() == Some(kind)) else {
+            return Ok(None);
+        };
+        let found = self.owner(controller)?;
+        if found.is_none() {
+            for other in meta.owners.iter().filter(|owner| *owner != controller) {
+                self.owner(other)?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Records the owner as absent only if a read shows that.
+    fn owner(&mut self, owner: &OwnerRef) -> Result<Option<Object>, String> {
+        let Some(kind) = owner.readable_kind().filter(|_| self.reads < MAX_READS) else { return Ok(None) };
+        let found = self.get(kind, &owner.name)?.filter(|found| found.meta().uid == owner.uid);
+        if found.is_none() {
+            self.snapshot.absent.push(owner.clone());
+        }
+        Ok(found)
+    }
+
+    fn get(&mut self, kind: Kind, name: &str) -> Result<Option<Object>, String> {
+        self.reads += 1;
+        // Kubewarden's cache can be five seconds old, and a rollback starts its first pod within fifty milliseconds.
+        let request = json!({
+            "api_version": kind.api_version(),
+            "kind": kind.name(),
+            "name": name,
+            "namespace": &*self.snapshot.namespace,
+            "disable_cache": true,
+        });
+        match self.host.get_resource(request.to_string().as_bytes()) {
+            Ok(json) => match wire::from_json(kind, &json) {
+                Ok(found) if found.object.meta().uid.is_empty() => Err(format!("{kind} {name} came without a UID")),
+                Ok(found) => Ok(Some(found.object)),
+                Err(error) => Err(unreadable(&format!("{kind} {name}"), &error)),
+            },
+            // The kind and name matter: a failed discovery says "Cannot find" too.
+            Err(error) if error.contains(&format!("Cannot find {}/{kind} named '{name}'", kind.api_version())) => {
+                Ok(None)
+            }
+            Err(error) => Err(format!("could not read {kind} {name}: {}", clip(&error, 160))),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The two operations that a Kubewarden host calls, from bytes to a reply. Neither panics or fails, whatever the bytes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, error::Category, value::RawValue};
+
+use crate::{
+    admission::{self, Host, Request, Verdict},
+    settings::Settings,
+    snapshot::{SCHEMA, Snapshot},
+    text::printable,
+};
+
+/// The audit annotation that carries a plan, as JSON. Kubewarden passes annotations on even in monitor mode.
+pub const PLAN_ANNOTATION: &str = "plan";
+/// The audit annotations that answer a question without a snapshot: the schema version, and the settings in force.
+pub const SCHEMA_ANNOTATION: &str = "schema";
+pub const SETTINGS_ANNOTATION: &str = "settings";
+
+/// What the sidecar sends in place of an admission request, under the key `revkeeper`.
+#[derive(Serialize, Deserialize)]
+pub struct Question<S> {
+    pub schema: u32,
+    pub snapshot: Option<S>,
+}
+
+/// The reply to `validate`, in Kubewarden's spelling.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub accepted: bool,
+    pub message: Option<String>,
+    pub code: Option<u16>,
+    pub audit_annotations: Option<BTreeMap<String, String>>,
+    pub warnings: Option<Vec<String>>,
+}
+
+impl From<Verdict> for Reply {
+    fn from(Verdict { rejection, warnings }: Verdict) -> Self {
+        let warnings: Vec<String> = warnings.iter().map(|warning| printable(warning).into()).collect();
+        Self {
+            accepted: rejection.is_none(),
+            code: rejection.as_ref().map(|_| 403),
+            message: rejection.map(|message| printable(&message).into()),
+            audit_annotations: None,
+            warnings: Some(warnings).filter(|warnings| !warnings.is_empty()),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Payload<'a> {
+    #[serde(borrow)]
+    request: Request<'a>,
+    #[serde(default)]
+    settings: Value,
+}
+
+pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
+    let unchecked = |cause: String| Verdict {
+        rejection: None,
+        warnings: vec![format!("revkeeper accepted this unchecked: {cause}")],
+    };
+    let Payload { request, settings: document } = match serde_json::from_slice(payload) {
+        Ok(payload) => payload,
+        Err(error) => return unchecked(unreadable("the request", &error)).into(),
+    };
+    let settings = Settings::read(&document).map_err(|invalid| format!("its settings are invalid: {invalid}"));
+    let Some(question) = &request.revkeeper else {
+        return settings
+            .and_then(|settings| admission::judge(&request, &settings, host))
+            .unwrap_or_else(unchecked)
+            .into();
+    };
+    match settings.and_then(|settings| answer(question, &settings, &document)) {
+        Ok(annotations) => Reply { accepted: true, audit_annotations: Some(annotations), ..Reply::default() },
+        // As a warning too, because monitor mode drops the message.
+        Err(cause) => Verdict { rejection: Some(cause.clone()), warnings: vec![cause] }.into(),
+    }
+}
+
+fn answer(
+    question: &Question<&RawValue>,
+    settings: &Settings,
+    document: &Value,
+) -> Result<BTreeMap<String, String>, String> {
+    let mut annotations = BTreeMap::new();
+    match question.snapshot {
+        None => {
+            annotations.insert(SCHEMA_ANNOTATION.into(), SCHEMA.to_string());
+            annotations.insert(SETTINGS_ANNOTATION.into(), document.to_string());
+        }
+        Some(_) if question.schema != SCHEMA => {
+            return Err(format!("the snapshot has schema {}, and this policy reads schema {SCHEMA}", question.schema));
+        }
+        Some(json) => {
+            let snapshot: Snapshot =
+                serde_json::from_slice(json.get().as_bytes()).map_err(|error| unreadable("the snapshot", &error))?;
+            let plan = serde_json::to_string(&crate::plan(&snapshot, settings)).map_err(|error| error.to_string())?;
+            annotations.insert(PLAN_ANNOTATION.into(), plan);
+        }
+    }
+    Ok(annotations)
+}
+
+/// What is wrong with the settings, if anything.
+pub fn validate_settings(payload: &[u8]) -> Result<(), String> {
+    let document = serde_json::from_slice(payload).map_err(|error| unreadable("the settings document", &error))?;
+    Settings::read(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
+}
+
+/// Gives the place but not the parser's message, which quotes its input, and a pod can hold a password.
+pub(crate) fn unreadable(what: &str, error: &serde_json::Error) -> String {
+    let fault = match error.classify() {
+        Category::Data => "a missing or mistyped field",
+        Category::Eof => "a sudden end",
+        Category::Syntax | Category::Io => "invalid or too deeply nested JSON",
+    };
+    format!("{what} has {fault} at line {}, column {}", error.line(), error.column())
+}

@@ -1,0 +1,139 @@
+//! A snapshot with its ownership followed and its standings worked out: what every rule starts from.
+
+use crate::{
+    model::{Kind, Meta, Pod, ReplicaSet, Workload},
+    plan::Target,
+    snapshot::{Omitted, Snapshot},
+    standing::{self, Judgement, Standing},
+};
+
+pub struct Family<'a> {
+    pub snapshot: &'a Snapshot,
+    pub sets: Vec<Set<'a>>,
+    /// Pods that belong to none of the ReplicaSets.
+    pub loose: Vec<(&'a Pod, Judgement)>,
+}
+
+/// A ReplicaSet and the pods it controls.
+pub struct Set<'a> {
+    pub set: &'a ReplicaSet,
+    pub judgement: Judgement,
+    pub pods: Vec<&'a Pod>,
+    pub omitted: Option<&'a Omitted>,
+    /// It or its Deployment has the keep label.
+    pub exempt: bool,
+}
+
+/// An object that a rule has something to say about.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub kind: Kind,
+    pub meta: &'a Meta,
+    /// It or one of its owners has the keep label.
+    pub exempt: bool,
+}
+
+impl<'a> Family<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        let current = standing::current(snapshot);
+        let kept_workload = snapshot.workload.as_ref().filter(|workload| workload.meta.kept);
+        let mut sets: Vec<Set<'a>> = (snapshot.replica_sets.iter())
+            .map(|set| Set {
+                set,
+                judgement: standing::of_replica_set(set, current, snapshot),
+                pods: Vec::new(),
+                omitted: snapshot.omitted.iter().find(|omitted| omitted.owner == set.meta.uid),
+                exempt: set.meta.kept
+                    || kept_workload.is_some_and(|workload| set.meta.is_controlled_by(workload.kind, &workload.meta)),
+            })
+            .collect();
+
+        let mut by_uid = std::collections::BTreeMap::new();
+        by_uid.extend(snapshot.replica_sets.iter().enumerate().map(|(at, set)| (&*set.meta.uid, at)));
+        let mut loose = Vec::new();
+        for pod in &snapshot.pods {
+            match pod.meta.controller().and_then(|controller| by_uid.get(&*controller.uid)) {
+                Some(&at) if pod.meta.is_controlled_by(Kind::ReplicaSet, &sets[at].set.meta) => sets[at].pods.push(pod),
+                _ => loose.push((pod, standing::of_loose_pod(pod, snapshot))),
+            }
+        }
+        Self { snapshot, sets, loose }
+    }
+
+    /// The Deployment, unless it is being deleted: then what it owns is the garbage collector's business.
+    pub fn deployment(&self) -> Option<&'a Workload> {
+        let living = |workload: &&Workload| workload.kind == Kind::Deployment && !workload.meta.is_terminating();
+        self.snapshot.workload.as_ref().filter(living)
+    }
+
+    pub fn current(&self) -> Option<&Set<'a>> {
+        self.with(Standing::Current).next()
+    }
+
+    pub fn with(&self, standing: Standing) -> impl Iterator<Item = &Set<'a>> {
+        self.sets.iter().filter(move |set| set.standing() == standing)
+    }
+
+    pub fn superseded(&self) -> impl Iterator<Item = &Set<'a>> {
+        self.sets.iter().filter(|set| set.standing().is_superseded())
+    }
+
+    pub fn loose_with(&self, standing: Standing) -> impl Iterator<Item = (&'a Pod, &Judgement)> {
+        self.loose.iter().filter(move |(_, judged)| judged.standing == standing).map(|(pod, judged)| (*pod, judged))
+    }
+
+    /// Whether a Recreate rollout is waiting for the old pods to go before it starts new ones.
+    pub fn awaits_recreate(&self) -> bool {
+        self.deployment().is_some_and(|deployment| {
+            deployment.recreate
+                && deployment.observed
+                && !deployment.paused
+                && deployment.desired > 0
+                && deployment.updated == 0
+                && self.current().is_none_or(|current| current.set.desired == 0)
+        })
+    }
+
+    pub fn target(&self, member: Member<'_>) -> Target {
+        let Meta { name, uid, .. } = member.meta;
+        Target { kind: member.kind, namespace: self.snapshot.namespace.clone(), name: name.clone(), uid: uid.clone() }
+    }
+}
+
+impl<'a> Set<'a> {
+    pub fn standing(&self) -> Standing {
+        self.judgement.standing
+    }
+
+    pub fn member(&self) -> Member<'a> {
+        Member { kind: Kind::ReplicaSet, meta: &self.set.meta, exempt: self.exempt }
+    }
+
+    pub fn pod(&self, pod: &'a Pod) -> Member<'a> {
+        Member { exempt: self.exempt || pod.meta.kept, ..Member::from(pod) }
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &'a Pod> {
+        self.pods.iter().copied().filter(|pod| pod.is_live())
+    }
+
+    pub fn has_pods(&self) -> bool {
+        !self.pods.is_empty() || self.omitted.is_some()
+    }
+
+    pub fn has_kept_pod(&self) -> bool {
+        self.pods.iter().any(|pod| pod.meta.kept) || self.omitted.is_some_and(|omitted| omitted.kept)
+    }
+}
+
+impl<'a> From<&'a Pod> for Member<'a> {
+    fn from(pod: &'a Pod) -> Self {
+        Self { kind: Kind::Pod, meta: &pod.meta, exempt: pod.meta.kept }
+    }
+}
+
+impl<'a> From<&'a Workload> for Member<'a> {
+    fn from(workload: &'a Workload) -> Self {
+        Self { kind: workload.kind, meta: &workload.meta, exempt: workload.meta.kept }
+    }
+}

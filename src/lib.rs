@@ -1,0 +1,29 @@
+//! The revkeeper policy: it decides, and never writes.
+//!
+//! [`standing`] says where each ReplicaSet and Pod stands in its Deployment's history, and every rule in [`rules`]
+//! starts from that. Two kinds of question reach the rules, both through [`entry::validate`]:
+//!
+//! - an admission request from Kubewarden, answered with accept, warn or reject;
+//! - a [`snapshot::Snapshot`] of one family from the sidecar, answered with a [`plan::Plan`].
+//!
+//! The crate has no client, runtime or clock, so it behaves the same natively and as WebAssembly.
+
+pub mod admission;
+pub mod entry;
+pub mod family;
+pub mod model;
+mod pass;
+pub mod plan;
+mod quantity;
+pub mod rules;
+pub mod settings;
+pub mod snapshot;
+pub mod standing;
+pub mod template;
+pub mod text;
+pub mod time;
+#[cfg(all(feature = "wapc", target_arch = "wasm32"))]
+mod wapc;
+pub mod wire;
+
+pub use pass::plan;

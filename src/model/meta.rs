@@ -1,0 +1,144 @@
+//! What all objects have: a kind, metadata, and references to owners.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Labels, Text, is_default};
+use crate::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    Deployment,
+    ReplicaSet,
+    Pod,
+    Service,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Deployment, Self::ReplicaSet, Self::Pod, Self::Service];
+
+    /// The kind that `apiVersion` and `kind` name. A Knative `Service` is not ours.
+    pub fn of(api_version: &str, kind: &str) -> Option<Self> {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        Self::ALL.into_iter().find(|ours| ours.name() == kind && ours.group() == group)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deployment => "Deployment",
+            Self::ReplicaSet => "ReplicaSet",
+            Self::Pod => "Pod",
+            Self::Service => "Service",
+        }
+    }
+
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Pod | Self::Service => "",
+            _ => "apps",
+        }
+    }
+
+    pub fn api_version(self) -> &'static str {
+        if self.group().is_empty() { "v1" } else { "apps/v1" }
+    }
+
+    /// As kubectl takes it: `replicaset`.
+    pub fn singular(self) -> String {
+        self.name().to_ascii_lowercase()
+    }
+
+    /// As URLs and RBAC rules have it: `replicasets`.
+    pub fn plural(self) -> String {
+        self.singular() + "s"
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// The namespace is left out: a family never spans two.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Meta {
+    pub name: Text,
+    pub uid: Text,
+    /// For the sidecar's preconditions. No rule reads it, so snapshots go without.
+    #[serde(skip)]
+    pub resource_version: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub created: Option<Time>,
+    /// The deletion timestamp: when the grace period ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted: Option<Time>,
+    /// Whether it has the keep label.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kept: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub labels: Labels,
+    #[serde(skip_serializing_if = "is_default")]
+    pub owners: Arc<[OwnerRef]>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub finalizers: Arc<[Text]>,
+}
+
+impl Meta {
+    pub fn controller(&self) -> Option<&OwnerRef> {
+        self.owners.iter().find(|owner| owner.is_controller())
+    }
+
+    pub fn is_controlled_by(&self, kind: Kind, owner: &Self) -> bool {
+        self.controller().is_some_and(|controller| controller.names(kind, owner))
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deleted.is_some()
+    }
+}
+
+/// An owner reference, in Kubernetes' own spelling.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnerRef {
+    pub api_version: Text,
+    pub kind: Text,
+    pub name: Text,
+    pub uid: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub controller: Option<bool>,
+    #[serde(skip_serializing)]
+    pub block_owner_deletion: Option<bool>,
+}
+
+impl OwnerRef {
+    pub fn is_controller(&self) -> bool {
+        self.controller == Some(true)
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::of(&self.api_version, &self.kind)
+    }
+
+    /// Group, kind, name and UID all agree.
+    pub fn names(&self, kind: Kind, owner: &Meta) -> bool {
+        self.uid == owner.uid && self.name == owner.name && self.known_kind() == Some(kind)
+    }
+
+    /// The kind, if revkeeper may look this owner up. Anyone who can create a pod chooses the name in a reference,
+    /// so one that no object could have must not reach a URL.
+    pub fn readable_kind(&self) -> Option<Kind> {
+        let plain = self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
+        self.known_kind().filter(|kind| plain && matches!(kind, Kind::Deployment | Kind::ReplicaSet))
+    }
+}
+
+impl fmt::Display for OwnerRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}

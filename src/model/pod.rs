@@ -1,0 +1,65 @@
+use std::cmp::{Ordering, Reverse};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Meta, Text, is_default};
+use crate::time::Time;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Pod {
+    pub meta: Meta,
+    pub phase: Phase,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ready: bool,
+    /// When it last became ready or, if it is dead, its time of death.
+    #[serde(skip_serializing_if = "is_default")]
+    pub since: Option<Time>,
+    /// Kept only while the pod is terminating, to say who should finish that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub node: Option<Text>,
+    /// Why it died or is not ready, in the cluster's words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trouble: Option<Text>,
+    /// The value of [`super::DRAINING_ANNOTATION`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub draining: Option<Text>,
+}
+
+impl Pod {
+    /// By phase alone: the reasons vary from one Kubernetes version to the next.
+    pub fn is_dead(&self) -> bool {
+        matches!(self.phase, Phase::Failed | Phase::Succeeded)
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.is_dead() && !self.meta.is_terminating()
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.is_live() && self.ready
+    }
+
+    /// Orders dead pods, the latest death first.
+    pub fn latest_death_first(&self, other: &Self) -> Ordering {
+        (Reverse((self.since, self.meta.created)), &self.meta.name)
+            .cmp(&(Reverse((other.since, other.meta.created)), &other.meta.name))
+    }
+
+    /// The ReplicaSet it is being drained from, and how many pods that had.
+    pub fn drained_from(&self) -> Option<(&str, u32)> {
+        let (name, pods) = self.draining.as_deref()?.rsplit_once('/')?;
+        Some((name, pods.parse().ok()?))
+    }
+}

@@ -1,0 +1,89 @@
+use serde::{Deserialize, Serialize};
+
+use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default};
+use crate::template::Template;
+
+/// A Deployment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Workload {
+    pub kind: Kind,
+    pub meta: Meta,
+    /// Whether its controller has seen the latest spec. Until then the counts describe an earlier one.
+    pub observed: bool,
+    pub revision: Option<u64>,
+    pub template: Option<Template>,
+    pub selector: Selector,
+    pub pod_labels: Labels,
+    pub paused: bool,
+    pub recreate: bool,
+    pub history_limit: u32,
+    pub desired: u32,
+    pub total: u32,
+    pub updated: u32,
+    pub available: u32,
+    pub past_deadline: bool,
+    /// Why its controller cannot create pods, in the cluster's words.
+    pub trouble: Option<Text>,
+}
+
+impl Workload {
+    /// Why it may still need an old revision, or `None` if it is complete.
+    pub fn unsettled(&self) -> Option<String> {
+        let Self { desired, total, updated, available, .. } = self;
+        if self.meta.is_terminating() {
+            Some("is being deleted".into())
+        } else if self.paused {
+            Some("is paused".into())
+        } else if !self.observed {
+            Some("has a change that its controller has not seen yet".into())
+        } else if [total, updated, available] != [desired; 3] {
+            Some(format!("wants {desired} pods and has {total}, with {updated} updated and {available} available"))
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ReplicaSet {
+    pub meta: Meta,
+    pub generation: i64,
+    pub observed: bool,
+    /// `None` when the annotation is missing or unreadable, which is not revision zero.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: Option<u64>,
+    pub template: Option<Template>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub selector: Selector,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pod_labels: Labels,
+    #[serde(skip_serializing_if = "is_default")]
+    pub desired: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub total: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub available: u32,
+}
+
+impl ReplicaSet {
+    /// The name of the Deployment that made it, going by its own name and hash label.
+    pub fn maker(&self) -> Option<&str> {
+        self.meta.name.strip_suffix(self.meta.labels.get(HASH_LABEL)?)?.strip_suffix('-')
+    }
+
+    /// `revision 3 (web-7cc558855f)`.
+    pub fn title(&self) -> String {
+        match self.revision {
+            Some(revision) => format!("revision {revision} ({})", self.meta.name),
+            None => format!("ReplicaSet {}", self.meta.name),
+        }
+    }
+
+    /// The command that makes this the current revision again.
+    pub fn undo_command(&self, deployment: &str, namespace: &str) -> String {
+        let revision = self.revision.map(|revision| format!(" --to-revision={revision}")).unwrap_or_default();
+        format!("kubectl rollout undo deployment/{deployment} -n {namespace}{revision}")
+    }
+}

@@ -1,0 +1,121 @@
+//! Running the cleanup rules over a family.
+//!
+//! A rule says what it found and when it is due. What holds for all rules is applied here, once: modes, waits, the
+//! keep label, and that terminating objects are never written to.
+
+use std::time::Duration;
+
+use crate::{
+    family::{Family, Member, Set},
+    model::{KEEP_LABEL, Text},
+    plan::{Action, Directive, Kept, Plan},
+    rules::{self, Check},
+    settings::{Mode, RuleSettings, Settings},
+    snapshot::{SCHEMA, Sight, Snapshot},
+    standing::Standing,
+    time::Time,
+};
+
+/// The plan for one snapshot.
+pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
+    let mut plan = Plan { schema: SCHEMA, ..Plan::default() };
+    if settings.excludes(&snapshot.namespace) {
+        return plan;
+    }
+    let family = Family::of(snapshot);
+    let unknown_sets = family.with(Standing::Unknown).map(|set| (set.member(), &set.judgement));
+    let unknown_pods = family.loose_with(Standing::Unknown).map(|(pod, judgement)| (pod.into(), judgement));
+    for (member, judgement) in unknown_sets.chain(unknown_pods) {
+        plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
+    }
+    for rule in rules::ALL {
+        let settings = settings.of(rule);
+        if let Check::Cleanup(check) = rule.check
+            && settings.mode() != Mode::Off
+        {
+            check(&family, &mut Pass { rule: rule.name.into(), settings, family: &family, plan: &mut plan });
+        }
+    }
+    plan
+}
+
+/// When a finding may be acted on. `None` is at once.
+pub type Due = Option<Time>;
+
+/// One rule's turn.
+pub struct Pass<'a> {
+    rule: Text,
+    pub settings: RuleSettings<'a>,
+    family: &'a Family<'a>,
+    plan: &'a mut Plan,
+}
+
+impl Pass<'_> {
+    /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
+    pub fn now(&self) -> Option<Time> {
+        Some(self.family.snapshot.now).filter(|_| self.family.snapshot.sight != Sight::Lineage)
+    }
+
+    /// A wait that counts from a time the object carries. A zero wait is over even if clocks disagree.
+    pub fn after(&self, start: Time, wait: Duration) -> Due {
+        Some(start.plus(wait)).filter(|due| !wait.is_zero() && self.now().is_some_and(|now| now < *due))
+    }
+
+    /// A wait that counts from when the caller first saw `state`.
+    pub fn after_first_sight(&mut self, state: &str, wait: Duration) -> Due {
+        let snapshot = self.family.snapshot;
+        let mark: Text = format!("{}/{state}", self.rule).into();
+        let start = snapshot.first_seen.get(&mark).copied().unwrap_or(snapshot.now);
+        self.plan.marks.push(mark);
+        self.after(start, wait).filter(|_| !snapshot.no_wait)
+    }
+
+    pub fn look_again(&mut self, time: Time) {
+        self.plan.look_again = Some(self.plan.look_again.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Whether the keep label covers `member`, noting so if it does.
+    pub fn exempts(&mut self, member: Member<'_>) -> bool {
+        if member.exempt {
+            let holder = if member.meta.kept { "it" } else { "its owner" };
+            self.keep(member, format!("{holder} has the label {KEEP_LABEL}"));
+        }
+        member.exempt
+    }
+
+    /// Whether the keep label, on it or on one of its pods, stops `set` from being deleted.
+    pub fn protects(&mut self, set: &Set<'_>) -> bool {
+        if !set.exempt && set.has_kept_pod() {
+            self.keep(set.member(), format!("one of its pods has the label {KEEP_LABEL}"));
+            return true;
+        }
+        self.exempts(set.member())
+    }
+
+    /// Notes why the rule leaves `member` alone.
+    pub fn keep(&mut self, member: Member<'_>, reason: String) {
+        self.plan.kept.push(Kept { rule: Some(self.rule.clone()), reason, target: self.family.target(member) });
+    }
+
+    /// Records a finding, as a report while it is not due or the rule is not enforced.
+    /// Returns the directive if it writes.
+    pub fn find(&mut self, member: Member<'_>, wanted: Action, due: Due, reason: String) -> Option<&mut Directive> {
+        if (wanted.writes() && member.meta.is_terminating()) || self.exempts(member) {
+            return None;
+        }
+        if let Some(due) = due {
+            self.look_again(due);
+        }
+        let action = if due.is_none() && self.settings.mode() == Mode::Enforce { wanted } else { Action::Report };
+        self.plan.directives.push(Directive {
+            rule: self.rule.clone(),
+            action,
+            reason,
+            target: self.family.target(member),
+            pending: Some(wanted).filter(|wanted| *wanted != action),
+            not_before: due,
+            drain: None,
+        });
+        self.plan.directives.last_mut().filter(|_| action.writes())
+    }
+}

@@ -1,0 +1,91 @@
+//! What the policy answers to a snapshot.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Kind, Text, is_default},
+    time::Time,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub schema: u32,
+    pub directives: Vec<Directive>,
+    /// What stays although a rule looked at it, or because the evidence is unclear.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kept: Vec<Kept>,
+    /// States that no object carries a time for. The caller notes when it first saw each, returns those times in
+    /// the next snapshot, and forgets the marks that a plan no longer makes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marks: Vec<Text>,
+    /// When the answer changes even if no object does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub look_again: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Directive {
+    pub rule: Text,
+    pub action: Action,
+    pub reason: String,
+    pub target: Target,
+    /// On a report: the write that it would be, once its wait is over and its rule is enforced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pending: Option<Action>,
+    /// On a report: when its wait is over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_before: Option<Time>,
+    /// On deleting a ReplicaSet: leave its pods running, with this as their draining annotation.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drain: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Delete,
+    Evict,
+    Report,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::Evict => "evict",
+            Self::Report => "report",
+        }
+    }
+
+    pub fn writes(self) -> bool {
+        self != Self::Report
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub kind: Kind,
+    pub namespace: Text,
+    pub name: Text,
+    pub uid: Text,
+}
+
+/// As kubectl takes it: `pod/web-7cc558855f-x2x9k`.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind.singular(), self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kept {
+    /// `None` when its standing is unknown, so that no rule looks at it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rule: Option<Text>,
+    pub reason: String,
+    pub target: Target,
+}

@@ -1,0 +1,70 @@
+//! `dead-pod`: Failed and Succeeded pods of a Deployment.
+//!
+//! Kubernetes leaves them until the cluster has 12,500. The current revision's latest are evidence that someone may
+//! want to read, so they stay.
+
+use super::{Check, Rule};
+use crate::{
+    family::{Family, Set},
+    model::Pod,
+    pass::Pass,
+    plan::Action,
+    settings::{Key, Mode},
+    standing::Standing,
+    text::count,
+};
+
+const AFTER: Key = Key::minutes("after", 60);
+const SUPERSEDED_AFTER: Key = Key::minutes("supersededAfter", 5);
+const KEEP_NEWEST: Key = Key::count("keepNewest", 2);
+const MAX_PER_OWNER: Key = Key::count("maxPerOwner", 50);
+
+pub static RULE: Rule = Rule {
+    name: "dead-pod",
+    mode: Mode::Enforce,
+    keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER],
+    check: Check::Cleanup(check),
+};
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    if family.deployment().is_none() {
+        return;
+    }
+    let sets = || family.sets.iter().filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating());
+    let mut dead: Vec<(&Set<'_>, &Pod)> = sets()
+        .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
+        .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
+        .collect();
+    dead.sort_unstable_by(|(_, a), (_, b)| a.latest_death_first(b));
+
+    let omitted = |set: &Set<'_>| set.omitted.filter(|_| !set.exempt).map_or(0, |omitted| omitted.newer);
+    let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);
+    let (keep_newest, cap) = (pass.settings.count(KEEP_NEWEST), pass.settings.count(MAX_PER_OWNER));
+    let mut spare = keep_newest.saturating_sub(family.current().map_or(0, omitted));
+    let awaits_recreate = family.awaits_recreate();
+
+    for (rank, (set, pod)) in dead.into_iter().enumerate() {
+        let is_current = set.standing() == Standing::Current;
+        if is_current && spare > 0 {
+            spare -= 1;
+            let reason = format!("it is among the current revision's latest {}", count(keep_newest, "dead pod"));
+            pass.keep(set.pod(pod), reason);
+            continue;
+        }
+        let Some(died) = pod.since else {
+            pass.keep(set.pod(pod), "nothing in it says when it died".into());
+            continue;
+        };
+        let (due, urgency) = if rank.saturating_add(newer_elsewhere) >= cap {
+            (None, format!(", beyond the {cap} that a Deployment keeps"))
+        } else if awaits_recreate && !is_current {
+            (None, ", holding up a Recreate rollout".into())
+        } else {
+            (pass.after(died, pass.settings.wait(if is_current { AFTER } else { SUPERSEDED_AFTER })), String::new())
+        };
+        let age = if is_current { "current" } else { "old" };
+        let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
+        let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.set.title());
+        pass.find(set.pod(pod), Action::Delete, due, reason);
+    }
+}

@@ -1,0 +1,40 @@
+//! `orphan-pod`: a Deployment's pod that nothing owns or would adopt.
+//!
+//! Often someone took it out of its ReplicaSet on purpose, to debug it, so the default only reports.
+
+use super::{Check, Rule, orphan_replicaset};
+use crate::{
+    family::Family,
+    model::KEEP_LABEL,
+    pass::Pass,
+    plan::Action,
+    settings::{Key, Mode},
+    standing::Standing,
+};
+
+const AFTER: Key = Key::minutes("after", 60);
+
+pub static RULE: Rule = Rule { name: "orphan-pod", mode: Mode::Report, keys: &[AFTER], check: Check::Cleanup(check) };
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let snapshot = family.snapshot;
+    for (pod, _) in family.loose_with(Standing::Orphaned) {
+        if pod.meta.is_terminating() || orphan_replicaset::draining(pod, snapshot).is_some() {
+            continue;
+        }
+        let mut sets = snapshot.neighbours.replica_sets.iter().filter(|set| !set.meta.is_terminating());
+        if let Some(owner) = pod.meta.owners.first() {
+            pass.keep(pod.into(), format!("{owner} owns it"));
+        } else if let Some(adopter) = sets.find(|set| set.selector.matches(&pod.meta.labels)) {
+            pass.keep(pod.into(), format!("ReplicaSet {} would adopt it", adopter.meta.name));
+        } else {
+            let due = pass.after_first_sight(&pod.meta.uid, pass.settings.wait(AFTER));
+            let reason = format!(
+                "made by a Deployment, but no ReplicaSet owns or would adopt it, so no rollout will replace it; \
+                 to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true",
+                pod.meta.name, snapshot.namespace,
+            );
+            pass.find(pod.into(), Action::Evict, due, reason);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! `orphan-replicaset`: a ReplicaSet whose Deployment was deleted from over it, and that none would adopt.
+//!
+//! Its pods may be all that serves, so by default it goes only once a successor has taken over. Then it is drained.
+//! Evicting first would only make it start more old pods, and scaling it down would ignore disruption budgets. So
+//! the ReplicaSet is deleted without its pods, each annotated with where it came from, and they are evicted in turn.
+//! The annotation is all the state there is: any process can carry a drain on, and the successor is checked anew
+//! before each pod.
+
+use super::{Check, Rule};
+use crate::{
+    family::{Family, Set},
+    model::{HASH_LABEL, Labels, Pod, Service},
+    pass::Pass,
+    plan::Action,
+    settings::{Key, Mode},
+    snapshot::{Sight, Snapshot},
+    standing::Standing,
+    text::{count, list},
+};
+
+const AFTER: Key = Key::minutes("after", 60);
+const REQUIRE_SUCCESSOR: Key = Key::flag("requireSuccessor", true);
+
+pub static RULE: Rule = Rule {
+    name: "orphan-replicaset",
+    mode: Mode::Report,
+    keys: &[AFTER, REQUIRE_SUCCESSOR],
+    check: Check::Cleanup(check),
+};
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    for set in family.with(Standing::Orphaned).filter(|set| !set.set.meta.is_terminating()) {
+        remove(family.snapshot, set, pass);
+    }
+    drain(family, pass);
+}
+
+fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
+    let mut workloads = snapshot.neighbours.workloads.iter().filter(|workload| !workload.meta.is_terminating());
+    if let Some(adopter) = workloads.find(|workload| workload.selector.matches(&set.set.meta.labels)) {
+        return pass.keep(set.member(), format!("Deployment {} would adopt it", adopter.meta.name));
+    }
+    if pass.protects(set) {
+        return;
+    }
+    let live = set.live().count();
+    let role = Role {
+        maker: set.set.maker(),
+        pods: set.set.desired.max(set.set.total).max(live.try_into().unwrap_or(u32::MAX)),
+        services: services(snapshot, set.live().map(|pod| &pod.meta.labels).chain([&set.set.pod_labels])),
+    };
+    let traffic = match role.services.as_deref() {
+        Some(services @ [_, ..]) if role.pods > 0 => {
+            format!(" that Service {} still sends traffic to", list(services.iter().map(|service| &*service.meta.name)))
+        }
+        _ => String::new(),
+    };
+    let found =
+        format!("no Deployment owns or would adopt it, and it has {}{traffic}", count(role.pods as usize, "pod"));
+    let due = pass.after_first_sight(&set.set.meta.uid, pass.settings.wait(AFTER));
+
+    let obstacle = match set.set.meta.owners.first() {
+        Some(owner) => Some(format!("{owner} owns it")),
+        None => role.unfilled(snapshot, pass),
+    };
+    if let Some(obstacle) = obstacle {
+        pass.find(set.member(), Action::Report, due, format!("{found}; it stays because {obstacle}"));
+        return;
+    }
+    let draining = if live > 0 { "; its pods leave by eviction, one at a time" } else { "" };
+    if let Some(directive) = pass.find(set.member(), Action::Delete, due, format!("{found}{draining}")) {
+        directive.drain = (role.pods > 0).then(|| format!("{}/{}", set.set.meta.name, role.pods).into());
+    }
+}
+
+/// The name and size of the deleted ReplicaSet that this ownerless pod is being drained from.
+/// The annotation means nothing while that ReplicaSet lives, or when another would adopt the pod.
+pub fn draining<'a>(pod: &'a Pod, snapshot: &Snapshot) -> Option<(&'a str, u32)> {
+    let (name, pods) = pod.drained_from()?;
+    let claimed = (snapshot.replica_sets.iter().chain(&snapshot.neighbours.replica_sets))
+        .any(|set| !set.meta.is_terminating() && (*set.meta.name == *name || set.selector.matches(&pod.meta.labels)));
+    (!claimed && pod.meta.owners.is_empty()).then_some((name, pods))
+}
+
+fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let snapshot = family.snapshot;
+    let mut leaving = snapshot.pods.iter().find(|pod| pod.meta.is_terminating() && !pod.is_dead());
+    let mut pods: Vec<_> =
+        family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();
+    // By name alone, so that two processes, or one with a lagging watch, pick the same pod.
+    pods.sort_unstable_by_key(|(pod, _)| &pod.meta.name);
+
+    for (pod, (from, size)) in pods {
+        if pod.meta.is_terminating() || pass.exempts(pod.into()) {
+            continue;
+        }
+        let found = format!("left by orphaned ReplicaSet {from}, which was deleted");
+        let role = Role {
+            maker: pod.meta.labels.get(HASH_LABEL).and_then(|hash| from.strip_suffix(hash)?.strip_suffix('-')),
+            pods: size,
+            services: services(snapshot, [&pod.meta.labels]),
+        };
+        if pod.is_dead() {
+            pass.find(pod.into(), Action::Delete, None, found);
+        } else if let Some(obstacle) = role.unfilled(snapshot, pass) {
+            pass.find(pod.into(), Action::Report, None, format!("{found}; it stays because {obstacle}"));
+        } else if let Some(first) = leaving {
+            pass.find(pod.into(), Action::Report, None, format!("{found}; its turn comes after {}", first.meta.name));
+        } else {
+            pass.find(pod.into(), Action::Evict, None, found);
+            leaving = Some(pod);
+        }
+    }
+}
+
+fn services<'a>(snapshot: &'a Snapshot, pods: impl IntoIterator<Item = &'a Labels>) -> Option<Vec<&'a Service>> {
+    let pods: Vec<&Labels> = pods.into_iter().collect();
+    let services = snapshot.neighbours.services.as_ref()?;
+    Some(services.iter().filter(|service| pods.iter().any(|labels| service.selects(labels))).collect())
+}
+
+/// What the orphan does, which a successor has to take over.
+struct Role<'a> {
+    maker: Option<&'a str>,
+    pods: u32,
+    services: Option<Vec<&'a Service>>,
+}
+
+impl Role<'_> {
+    /// What is missing before the orphan can go.
+    fn unfilled(&self, snapshot: &Snapshot, pass: &Pass<'_>) -> Option<String> {
+        if !pass.settings.flag(REQUIRE_SUCCESSOR) {
+            return None;
+        }
+        if snapshot.sight == Sight::Lineage {
+            return Some("only the sidecar can tell whether it has a successor".into());
+        }
+        let Some(name) = self.maker else {
+            return Some("its name does not show which Deployment made it".into());
+        };
+        let mut workloads = snapshot.neighbours.workloads.iter();
+        let Some(successor) =
+            workloads.find(|workload| *workload.meta.name == *name && !workload.meta.is_terminating())
+        else {
+            return Some(format!("there is no Deployment {name} to take over"));
+        };
+        let available = successor.available.min(successor.desired);
+        if !successor.observed || available < self.pods {
+            return Some(format!("Deployment {name} has {available} of the {} pods needed to take over", self.pods));
+        }
+        // Until the rollout is over, the available pods may not be the ones with the template's labels.
+        if self.pods > 0 && successor.updated < successor.total {
+            return Some(format!("Deployment {name} is in the middle of a rollout"));
+        }
+        let Some(services) = &self.services else {
+            return Some("the namespace's Services could not be read".into());
+        };
+        let stranded = services.iter().find(|service| !service.selects(&successor.pod_labels))?;
+        Some(format!("Deployment {name} is not behind Service {}", stranded.meta.name))
+    }
+}

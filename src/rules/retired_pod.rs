@@ -1,0 +1,25 @@
+//! `retired-pod`: creating a Pod for a retired ReplicaSet.
+
+use super::{Check, Rule};
+use crate::{
+    admission::{Case, Change},
+    settings::Mode,
+    standing::Standing,
+};
+
+pub static RULE: Rule = Rule {
+    name: "retired-pod",
+    mode: Mode::Enforce,
+    keys: &[],
+    check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), judge },
+};
+
+fn judge(case: &Case<'_>) -> Option<String> {
+    let set = case.family.with(Standing::Retired).find(|set| set.has_pods())?;
+    Some(format!(
+        "this pod would run {}, which is retired: {}. To go back to it: {}",
+        set.set.title(),
+        set.judgement.why,
+        case.undo_command(set.set)?,
+    ))
+}

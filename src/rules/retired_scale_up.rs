@@ -1,0 +1,27 @@
+//! `retired-scale-up`: raising the replicas of a retired ReplicaSet.
+//!
+//! Kubernetes would scale it back, but only after pods of the old code have started behind the Service.
+
+use super::{Check, Rule};
+use crate::{
+    admission::{Case, Change},
+    settings::Mode,
+    standing::Standing,
+};
+
+pub static RULE: Rule = Rule {
+    name: "retired-scale-up",
+    mode: Mode::Enforce,
+    keys: &[],
+    check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), judge },
+};
+
+fn judge(case: &Case<'_>) -> Option<String> {
+    let set = case.family.with(Standing::Retired).next()?;
+    Some(format!(
+        "{} is retired: {}. Scaling it up would start old code. To go back to it: {}",
+        set.set.title(),
+        set.judgement.why,
+        case.undo_command(set.set)?,
+    ))
+}

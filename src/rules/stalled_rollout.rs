@@ -1,0 +1,43 @@
+//! `stalled-rollout`: old revisions still serving past the progress deadline. It only reports: they are what serves.
+
+use super::{Check, Rule};
+use crate::{
+    family::Family,
+    model::Workload,
+    pass::Pass,
+    plan::Action,
+    settings::Mode,
+    text::{count, list},
+};
+
+pub static RULE: Rule = Rule { name: "stalled-rollout", mode: Mode::Report, keys: &[], check: Check::Cleanup(check) };
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let Some(deployment) = family.deployment().filter(|deployment| deployment.past_deadline && !deployment.paused)
+    else {
+        return;
+    };
+    let old: Vec<_> = family.superseded().filter(|set| set.set.total > 0 || set.live().next().is_some()).collect();
+    let Some(fallback) = old.iter().max_by_key(|set| (set.set.available, set.set.revision)) else { return };
+
+    let titles: Vec<String> = old.iter().map(|set| set.set.title()).collect();
+    let pods = old.iter().map(|set| set.live().count().max(set.set.total as usize)).fold(0, usize::saturating_add);
+    let reason = format!(
+        "past its progress deadline, still on {} of {}{}; fix that, or go back: {}",
+        count(pods, "pod"),
+        list(titles.iter().map(String::as_str)),
+        cause(family, deployment).map(|cause| format!(": {cause}")).unwrap_or_default(),
+        fallback.set.undo_command(&deployment.meta.name, &family.snapshot.namespace),
+    );
+    pass.find(deployment.into(), Action::Report, None, reason);
+}
+
+fn cause(family: &Family<'_>, deployment: &Workload) -> Option<String> {
+    if let Some(trouble) = &deployment.trouble {
+        return Some(format!("new pods cannot be created ({trouble})"));
+    }
+    let unready = family.current()?.live().filter(|pod| !pod.ready);
+    let pod = unready.min_by_key(|pod| (pod.trouble.is_none(), &pod.meta.name))?;
+    let detail = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
+    Some(format!("new pod {} is {:?} and not ready{detail}", pod.meta.name, pod.phase))
+}

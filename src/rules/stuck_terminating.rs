@@ -1,0 +1,56 @@
+//! `stuck-terminating`: a pod that is still there long after its grace period ended.
+//!
+//! It only reports. Forcing the deletion would hide a container that may still be running.
+
+use super::{Check, Rule};
+use crate::{
+    family::Family,
+    model::Pod,
+    pass::Pass,
+    plan::Action,
+    settings::{Key, Mode},
+    standing::Standing,
+    text::list,
+};
+
+const AFTER: Key = Key::minutes("after", 10);
+
+pub static RULE: Rule =
+    Rule { name: "stuck-terminating", mode: Mode::Report, keys: &[AFTER], check: Check::Cleanup(check) };
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let Some(now) = pass.now() else { return };
+    let awaits_recreate = family.awaits_recreate();
+    let owned = family.sets.iter().flat_map(|set| set.pods.iter().map(move |pod| (*pod, set.standing(), Some(set))));
+    let loose = family.loose.iter().map(|(pod, judgement)| (*pod, judgement.standing, None));
+
+    for (pod, standing, set) in owned.chain(loose) {
+        let Some(deadline) = pod.meta.deleted.filter(|_| standing != Standing::Foreign) else { continue };
+        if now < deadline {
+            // Within its grace period it is no finding at all.
+            pass.look_again(deadline);
+            continue;
+        }
+        let blocks = match set {
+            Some(set) if set.set.meta.is_terminating() => format!("; it holds up the deletion of {}", set.set.title()),
+            Some(_) if awaits_recreate && standing.is_superseded() && !pod.is_dead() => {
+                "; it holds up a Recreate rollout, so no new pod has started".into()
+            }
+            _ => String::new(),
+        };
+        let reason = format!("should have been gone at {deadline}: {}{blocks}", cause(pod, &family.snapshot.namespace));
+        let due = pass.after(deadline, pass.settings.wait(AFTER));
+        pass.find(set.map_or(pod.into(), |set| set.pod(pod)), Action::Report, due, reason);
+    }
+}
+
+fn cause(pod: &Pod, namespace: &str) -> String {
+    match &pod.node {
+        _ if !pod.meta.finalizers.is_empty() => {
+            let finalizers = list(pod.meta.finalizers.iter().map(|name| &**name));
+            format!("finalizer {finalizers} has not been removed (check the controller that added it)")
+        }
+        Some(node) => format!("the kubelet has not confirmed that it stopped (kubectl describe node {node})"),
+        None => format!("it has no node or finalizer (kubectl describe pod/{} -n {namespace})", pod.meta.name),
+    }
+}

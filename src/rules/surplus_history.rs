@@ -1,0 +1,66 @@
+//! `surplus-history`: empty old ReplicaSets beyond `revisionHistoryLimit`.
+//!
+//! Kubernetes trims history only when a rollout completes, so a run of failed deploys keeps every ReplicaSet.
+
+use std::cmp::Reverse;
+
+use super::{Check, Rule};
+use crate::{
+    family::{Family, Set},
+    pass::Pass,
+    plan::Action,
+    settings::{Key, Mode},
+};
+
+const AFTER: Key = Key::minutes("after", 10);
+
+pub static RULE: Rule =
+    Rule { name: "surplus-history", mode: Mode::Enforce, keys: &[AFTER], check: Check::Cleanup(check) };
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let Some(deployment) = family.deployment() else { return };
+    let (name, limit) = (&deployment.meta.name, deployment.history_limit);
+
+    let mut history: Vec<&Set<'_>> = family.superseded().filter(|set| is_idle(set)).collect();
+    if history.len() <= limit as usize {
+        return;
+    }
+    history.retain(|set| {
+        let placed = set.set.revision.is_some() && set.set.meta.created.is_some();
+        if !placed {
+            pass.keep(set.member(), "it has no revision annotation or creation time, so its age is unknown".into());
+        }
+        placed
+    });
+    history.sort_unstable_by_key(|set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
+
+    // While nothing serves in full, any old revision may be the way back.
+    let serving = (family.sets.iter())
+        .filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating())
+        .find(|set| deployment.observed && deployment.desired > 0 && set.set.available >= deployment.desired);
+
+    for set in history.into_iter().skip(limit as usize) {
+        if pass.protects(set) {
+            continue;
+        }
+        let Some(serving) = serving else {
+            pass.keep(set.member(), format!("no revision of Deployment {name} is serving in full"));
+            continue;
+        };
+        if set.has_pods() {
+            pass.keep(set.member(), "it still has dead or terminating pods".into());
+            continue;
+        }
+        let due = set.set.meta.created.and_then(|created| pass.after(created, pass.settings.wait(AFTER)));
+        let reason = format!(
+            "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",
+            serving.set.title(),
+        );
+        pass.find(set.member(), Action::Delete, due, reason);
+    }
+}
+
+fn is_idle(set: &Set<'_>) -> bool {
+    let wants_nothing = set.set.observed && set.set.desired == 0 && set.set.total == 0;
+    wants_nothing && !set.set.meta.is_terminating() && set.live().next().is_none()
+}

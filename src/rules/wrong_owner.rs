@@ -1,0 +1,29 @@
+//! `wrong-owner`: creating a Pod or ReplicaSet whose owners do not exist.
+//!
+//! The API server accepts it, and the garbage collector deletes it a moment later without a word.
+
+use super::{Check, Rule};
+use crate::{
+    admission::{Case, Change},
+    settings::Mode,
+    standing::Standing,
+};
+
+pub static RULE: Rule = Rule {
+    name: "wrong-owner",
+    mode: Mode::Enforce,
+    keys: &[],
+    check: Check::Admission {
+        concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet(_)),
+        judge,
+    },
+};
+
+fn judge(case: &Case<'_>) -> Option<String> {
+    let why = match (case.family.loose_with(Standing::Dangling).next(), case.family.with(Standing::Dangling).next()) {
+        (Some((_, judgement)), _) => judgement.why.clone(),
+        (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.set.title(), set.judgement.why),
+        (_, set) => set?.judgement.why.clone(),
+    };
+    Some(format!("the garbage collector would delete this at once: {why}. Correct or remove metadata.ownerReferences"))
+}

@@ -1,0 +1,85 @@
+//! What the policy is told about one family: a workload, its ReplicaSets and their pods, or what is left of one.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
+    time::Time,
+};
+
+/// The version of [`Snapshot`] and [`crate::plan::Plan`]. Both sides refuse any other.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub namespace: Text,
+    pub now: Time,
+    pub sight: Sight,
+    pub workload: Option<Workload>,
+    pub replica_sets: Vec<ReplicaSet>,
+    pub pods: Vec<Pod>,
+    /// Dead pods that are in other snapshots of the same family, because one would be too large.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub omitted: Vec<Omitted>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub neighbours: Neighbours,
+    /// Owners that a live read showed absent, or with another UID.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub absent: Vec<OwnerRef>,
+    /// When each of the last plan's marks was first made.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_seen: BTreeMap<Text, Time>,
+    /// Take every wait that counts from first sight as over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_wait: bool,
+}
+
+/// What it means when something is not in the snapshot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Sight {
+    /// A dump: nothing, since anything may have been left out.
+    #[default]
+    Partial,
+    /// A dump declared complete: it does not exist.
+    Complete,
+    /// Lists or watches: no adopter was seen, but only [`Snapshot::absent`] shows that an owner is gone.
+    Cluster,
+    /// Admission: one object and its owners, read live. Siblings, neighbours and the time are out of sight.
+    Lineage,
+}
+
+/// What else in the namespace bears on an orphan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Neighbours {
+    /// Deployments that would adopt it, or have the name of the one that made it.
+    pub workloads: Vec<Workload>,
+    /// ReplicaSets that would adopt it, or have the name of the one it is drained from.
+    pub replica_sets: Vec<ReplicaSet>,
+    /// Services that select its pods. `None` when they could not be read.
+    pub services: Option<Vec<Service>>,
+}
+
+/// The dead pods of one ReplicaSet that a snapshot leaves out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Omitted {
+    /// The ReplicaSet's UID.
+    pub owner: Text,
+    pub count: usize,
+    /// How many died later than those shown, and are neither kept nor terminating.
+    pub newer: usize,
+    /// Whether any has the keep label.
+    pub kept: bool,
+}
+
+impl Snapshot {
+    pub fn is_absent(&self, owner: &OwnerRef) -> bool {
+        self.absent
+            .iter()
+            .any(|absent| absent.uid == owner.uid && absent.name == owner.name && absent.kind == owner.kind)
+    }
+}

@@ -1,0 +1,149 @@
+//! Where a ReplicaSet stands in its Deployment's history. Each Pod takes its ReplicaSet's standing.
+//!
+//! "Its revision number is lower, so remove it" causes outages: in a stalled rollout the old pods are the only ones
+//! serving, and after a rollback the oldest ReplicaSet is the current one. So the test is Kubernetes' own, the
+//! template, and a revision is only retired once its Deployment is complete without it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{HASH_LABEL, Kind, Meta, OwnerRef, Pod, ReplicaSet, Workload},
+    snapshot::{Sight, Snapshot},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    /// Controlled by something else, or never made by a Deployment.
+    Foreign,
+    /// The evidence is missing or conflicts.
+    Unknown,
+    /// Every owner is gone.
+    Dangling,
+    /// Made by a Deployment, and now without a controller.
+    Orphaned,
+    /// Its template is the Deployment's.
+    Current,
+    /// Replaced, and the Deployment is complete without it.
+    Retired,
+    /// Not current, but the Deployment may still need it.
+    Outgoing,
+}
+
+impl Standing {
+    /// One of a living Deployment's revisions.
+    pub fn is_revision(self) -> bool {
+        self == Self::Current || self.is_superseded()
+    }
+
+    pub fn is_superseded(self) -> bool {
+        matches!(self, Self::Retired | Self::Outgoing)
+    }
+}
+
+/// A standing, and the evidence for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub standing: Standing,
+    pub why: String,
+}
+
+impl Standing {
+    fn because(self, why: impl Into<String>) -> Judgement {
+        Judgement { standing: self, why: why.into() }
+    }
+}
+
+/// The ReplicaSet that the Deployment controller takes as new: among those with its template, the oldest.
+pub fn current(snapshot: &Snapshot) -> Option<&ReplicaSet> {
+    let workload = snapshot.workload.as_ref()?;
+    let wanted = workload.template.as_ref()?;
+    (snapshot.replica_sets.iter())
+        .filter(|set| set.meta.is_controlled_by(Kind::Deployment, &workload.meta))
+        .filter(|set| set.template.as_ref().is_some_and(|template| template.equals(wanted)))
+        .min_by_key(|set| (set.template.as_ref() != Some(wanted), set.meta.created, &set.meta.name))
+}
+
+/// The first test that fits wins. `current` is the result of [`current`] for the same snapshot.
+pub fn of_replica_set(set: &ReplicaSet, current: Option<&ReplicaSet>, snapshot: &Snapshot) -> Judgement {
+    let Some(controller) = set.meta.controller() else {
+        if set.meta.labels.get(HASH_LABEL).is_none() || set.revision.is_none() {
+            return Standing::Foreign.because("it was not made by a Deployment");
+        }
+        return without_controller(Kind::Deployment, snapshot);
+    };
+    if controller.known_kind() != Some(Kind::Deployment) {
+        return Standing::Foreign.because(format!("it is controlled by {controller}"));
+    }
+    match &snapshot.workload {
+        Some(workload) if controller.names(Kind::Deployment, &workload.meta) => {
+            in_history(set, current, workload, snapshot.sight)
+        }
+        _ => without_owner(&set.meta, controller, snapshot),
+    }
+}
+
+/// For a pod that belongs to none of the snapshot's ReplicaSets.
+pub fn of_loose_pod(pod: &Pod, snapshot: &Snapshot) -> Judgement {
+    match pod.meta.controller() {
+        Some(controller) if controller.known_kind() == Some(Kind::ReplicaSet) => {
+            without_owner(&pod.meta, controller, snapshot)
+        }
+        Some(controller) => Standing::Foreign.because(format!("it is controlled by {controller}")),
+        None if pod.meta.labels.get(HASH_LABEL).is_none() => {
+            Standing::Foreign.because("it was not made by a Deployment")
+        }
+        None => without_controller(Kind::ReplicaSet, snapshot),
+    }
+}
+
+fn in_history(set: &ReplicaSet, current: Option<&ReplicaSet>, workload: &Workload, sight: Sight) -> Judgement {
+    let name = &workload.meta.name;
+    if set.template.is_none() || workload.template.is_none() {
+        return Standing::Unknown.because(format!("its template or that of Deployment {name} is missing"));
+    }
+    let successor = match current {
+        Some(current) if current.meta.uid == set.meta.uid => {
+            return Standing::Current.because(format!("its template is that of Deployment {name}"));
+        }
+        Some(current) => current.title(),
+        // Siblings are out of sight, so the revision numbers have to show that a later one exists.
+        None if sight == Sight::Lineage => match set.revision.zip(workload.revision) {
+            Some((own, latest)) if own < latest => format!("revision {latest}"),
+            _ => return Standing::Outgoing.because(format!("no later revision of Deployment {name} is on record")),
+        },
+        None => return Standing::Outgoing.because(format!("no ReplicaSet has the template of Deployment {name}")),
+    };
+    match workload.unsettled() {
+        Some(state) => Standing::Outgoing.because(format!("{successor} is current, but Deployment {name} {state}")),
+        None => Standing::Retired.because(format!("Deployment {name} is complete on {successor}")),
+    }
+}
+
+const PARTIAL_DUMP: &str = "pass --complete if the dump leaves nothing out";
+
+fn without_controller(adopter: Kind, snapshot: &Snapshot) -> Judgement {
+    if snapshot.sight == Sight::Partial {
+        return Standing::Unknown
+            .because(format!("it has no controller, and a {adopter} outside the dump may adopt it; {PARTIAL_DUMP}"));
+    }
+    Standing::Orphaned.because("it was made by a Deployment and has no controller")
+}
+
+fn without_owner(meta: &Meta, controller: &OwnerRef, snapshot: &Snapshot) -> Judgement {
+    let Some(owner) = meta.owners.iter().find(|owner| !is_gone(owner, snapshot)) else {
+        return Standing::Dangling
+            .because(format!("its owner, {controller} with UID {}, does not exist", controller.uid));
+    };
+    Standing::Unknown.because(match snapshot.sight {
+        Sight::Partial => format!("its owner {controller} is not in the dump; {PARTIAL_DUMP}"),
+        _ if owner != controller => format!("its controller {controller} was not found, but {owner} owns it too"),
+        _ => format!("its owner {controller} was not found, and no live read has shown that it is gone"),
+    })
+}
+
+fn is_gone(owner: &OwnerRef, snapshot: &Snapshot) -> bool {
+    // A snapshot has the family's own line of owners only, so even a complete dump vouches for the controller alone.
+    let vouched = snapshot.sight == Sight::Complete && owner.is_controller();
+    vouched || snapshot.is_absent(owner)
+}

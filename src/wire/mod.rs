@@ -1,0 +1,62 @@
+//! Reading Kubernetes objects into slim ones. Fields that no rule needs are skipped without being built.
+//!
+//! Works with any serde format. Null and absent are the same, as they are to Kubernetes.
+
+mod meta;
+mod pod;
+mod workload;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::model::{Kind, Labels, Object, Service, Text};
+
+/// A slim object and its namespace, which is empty if the object named none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Placed {
+    pub namespace: Text,
+    pub object: Object,
+}
+
+/// Reads one object whose kind is already known.
+pub fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Placed, D::Error> {
+    match kind {
+        Kind::Deployment => Whole::deserialize(input).map(|whole| whole.slim(workload::deployment)),
+        Kind::ReplicaSet => Whole::deserialize(input).map(|whole| whole.slim(workload::replica_set)),
+        Kind::Pod => Whole::deserialize(input).map(|whole| whole.slim(pod::pod)),
+        Kind::Service => Whole::deserialize(input).map(|whole| whole.slim(service)),
+    }
+}
+
+pub fn from_json(kind: Kind, json: &[u8]) -> serde_json::Result<Placed> {
+    read(kind, &mut serde_json::Deserializer::from_slice(json))
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a Kubernetes object")]
+struct Whole<Spec, Status> {
+    metadata: meta::Metadata,
+    spec: Option<Spec>,
+    status: Option<Status>,
+}
+
+impl<Spec: Default, Status: Default> Whole<Spec, Status> {
+    fn slim(mut self, slim: fn(meta::Metadata, Spec, Status) -> Object) -> Placed {
+        let namespace = self.metadata.namespace.take().unwrap_or_default();
+        Placed {
+            namespace,
+            object: slim(self.metadata, self.spec.unwrap_or_default(), self.status.unwrap_or_default()),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a Service's spec")]
+struct ServiceSpec {
+    selector: Labels,
+}
+
+fn service(metadata: meta::Metadata, spec: ServiceSpec, _: serde::de::IgnoredAny) -> Object {
+    let mut meta = metadata.slim();
+    meta.labels = Labels::default();
+    Object::Service(Service { meta, selector: spec.selector })
+}
