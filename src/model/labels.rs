@@ -26,11 +26,6 @@ impl Labels {
     pub fn includes(&self, wanted: &Self) -> bool {
         wanted.iter().all(|(key, value)| self.get(key) == Some(value))
     }
-
-    /// Whether anything else holds this very copy.
-    pub fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
-    }
 }
 
 impl FromIterator<(Text, Text)> for Labels {

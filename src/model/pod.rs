@@ -2,7 +2,7 @@ use std::cmp::{Ordering, Reverse};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Meta, Text, is_default};
+use super::{HASH_LABEL, Meta, Text, is_default};
 use crate::time::Time;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,5 +61,10 @@ impl Pod {
     pub fn drained_from(&self) -> Option<(&str, u32)> {
         let (name, pods) = self.draining.as_deref()?.rsplit_once('/')?;
         Some((name, pods.parse().ok()?))
+    }
+
+    /// The name of the Deployment that made the ReplicaSet it is being drained from.
+    pub fn drained_maker(&self) -> Option<&str> {
+        self.drained_from()?.0.strip_suffix(self.meta.labels.get(HASH_LABEL)?)?.strip_suffix('-')
     }
 }

@@ -9,7 +9,7 @@
 use super::{Check, Rule};
 use crate::{
     family::{Family, Set},
-    model::{HASH_LABEL, Labels, Pod, Service},
+    model::{Labels, Pod, Service},
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -95,11 +95,7 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
             continue;
         }
         let found = format!("left by orphaned ReplicaSet {from}, which was deleted");
-        let role = Role {
-            maker: pod.meta.labels.get(HASH_LABEL).and_then(|hash| from.strip_suffix(hash)?.strip_suffix('-')),
-            pods: size,
-            services: services(snapshot, [&pod.meta.labels]),
-        };
+        let role = Role { maker: pod.drained_maker(), pods: size, services: services(snapshot, [&pod.meta.labels]) };
         if pod.is_dead() {
             pass.find(pod.into(), Action::Delete, None, found);
         } else if let Some(obstacle) = role.unfilled(snapshot, pass) {
