@@ -196,12 +196,13 @@ fn wait(text: &str) -> Option<Duration> {
     humantime::parse_duration(text).ok().filter(|wait| !text.contains('M') && wait.subsec_nanos() == 0)
 }
 
+pub fn is_namespace_name(name: &str) -> bool {
+    (1..=63).contains(&name.len()) && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
 fn namespaces(path: &str, value: &Value) -> Result<Option<Vec<String>>, Invalid> {
-    let is_name = |name: &&str| {
-        (1..=63).contains(&name.len()) && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-    };
     let name = |item: &Value| {
-        let name = item.as_str().filter(is_name).map(String::from);
+        let name = item.as_str().filter(|name| is_namespace_name(name)).map(String::from);
         name.ok_or_else(|| mistyped(path, "a namespace's name (patterns are not supported)", item))
     };
     match value {

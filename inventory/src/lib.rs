@@ -1,1 +1,13 @@
+//! Everything between raw objects and the policy: reading dumps and settings files, and grouping objects into the
+//! families that the policy judges. Like the policy, it has no client, thread or clock.
 
+mod decode;
+pub mod dump;
+mod index;
+mod paging;
+pub mod settings_file;
+
+pub use crate::{
+    index::{Epoch, FamilyKey, Index, neighbours},
+    paging::{merge, pages},
+};

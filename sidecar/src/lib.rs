@@ -1,1 +1,39 @@
+//! The revkeeper sidecar and command line: it writes, and never decides.
+//!
+//! Data flows one way. [`cluster`] lists and watches into an index, `judge` turns a family into snapshots and has the
+//! [`evaluator`] answer them, and `writer` carries the plan out, within limits that hold whatever the plan says.
 
+mod cli;
+pub mod cluster;
+mod commands;
+mod controller;
+pub mod evaluator;
+mod failure;
+mod judge;
+mod logging;
+mod metrics;
+mod output;
+mod survey;
+mod writer;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = cli::Cli::parse();
+    // Fails only if a provider is installed already.
+    let _ = crypto().install_default();
+    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(commands::dispatch(cli));
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| failure::report(&error))
+}
+
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is kube's default and builds with cc alone")]
+fn crypto() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}

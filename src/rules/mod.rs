@@ -42,6 +42,12 @@ pub struct Rule {
     pub(crate) check: Check,
 }
 
+impl Rule {
+    pub fn is_cleanup(&self) -> bool {
+        matches!(self.check, Check::Cleanup(_))
+    }
+}
+
 pub(crate) enum Check {
     Admission {
         /// Decided without a read, so that other requests cost none.

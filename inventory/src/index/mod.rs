@@ -1,0 +1,110 @@
+//! Slim objects by namespace and name, and which family each is in.
+//!
+//! Objects are gathered into families by the names in their owner references. That only decides what the policy is
+//! shown together: whether a reference really points at that object is for the policy to judge, by UID.
+
+pub mod neighbours;
+mod space;
+mod table;
+
+use std::{collections::BTreeMap, fmt};
+
+use revkeeper_policy::{
+    model::{Kind, Text},
+    snapshot::{Sight, Snapshot},
+    time::Time,
+    wire::Placed,
+};
+
+use self::space::Space;
+
+/// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FamilyKey {
+    pub namespace: Text,
+    pub kind: Kind,
+    pub name: Text,
+}
+
+impl fmt::Display for FamilyKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{} in {}", self.kind.singular(), self.name, self.namespace)
+    }
+}
+
+/// A moment in the life of an index. Objects are stamped with the one in which they were last seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Epoch(u32);
+
+#[derive(Default)]
+pub struct Index {
+    spaces: BTreeMap<Text, Space>,
+    epoch: Epoch,
+}
+
+impl Index {
+    /// Adds or replaces an object. Returns the families whose plans may have changed.
+    pub fn insert(&mut self, Placed { namespace, object }: Placed) -> Vec<FamilyKey> {
+        let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
+        space.insert(object, self.epoch)
+    }
+
+    /// Adds an object from a dump, where a second, different version of it leaves no way to tell which is true.
+    pub fn insert_once(&mut self, placed: Placed) -> Result<(), String> {
+        let (kind, name) = (placed.object.kind(), &placed.object.meta().name);
+        match self.spaces.get(&placed.namespace).and_then(|space| space.get(kind, name)) {
+            Some(earlier) if earlier != placed.object => Err(format!(
+                "{kind} {name} in namespace {} appears twice, in different states; take a single dump",
+                placed.namespace,
+            )),
+            _ => {
+                self.insert(placed);
+                Ok(())
+            }
+        }
+    }
+
+    /// Returns the families whose plans may have changed.
+    pub fn remove(&mut self, namespace: &str, kind: Kind, name: &str) -> Vec<FamilyKey> {
+        let Some(space) = self.spaces.get_mut(namespace) else { return Vec::new() };
+        let dirty = space.remove(kind, name);
+        if space.is_empty() {
+            self.spaces.remove(namespace);
+        }
+        dirty
+    }
+
+    /// Starts a fresh listing. It replaces objects in place, so memory does not double.
+    pub fn begin_listing(&mut self) -> Epoch {
+        self.epoch.0 += 1;
+        self.epoch
+    }
+
+    /// Drops what the listing did not return: objects that vanished while nobody was watching give no event.
+    pub fn end_listing(&mut self, began: Epoch, kind: Kind, namespace: Option<&str>) {
+        for (_, space) in self.spaces.iter_mut().filter(|(name, _)| namespace.is_none_or(|only| only == &***name)) {
+            for name in space.unseen_since(began, kind) {
+                space.remove(kind, &name);
+            }
+        }
+        self.spaces.retain(|_, space| !space.is_empty());
+    }
+
+    /// Sorted.
+    pub fn families(&self) -> Vec<FamilyKey> {
+        self.spaces.values().flat_map(Space::families).collect()
+    }
+
+    /// The whole family, however large. See [`crate::pages`] for sending it. Empty if nothing is left of the family.
+    pub fn snapshot(&self, key: &FamilyKey, now: Time, sight: Sight) -> Snapshot {
+        let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, sight, ..Snapshot::default() };
+        if let Some(space) = self.spaces.get(&key.namespace) {
+            space.gather(key, &mut snapshot);
+        }
+        snapshot
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        self.spaces.values().map(|space| space.count(kind)).sum()
+    }
+}

@@ -1,0 +1,233 @@
+//! One namespace of the index.
+
+use std::collections::BTreeSet;
+
+use revkeeper_policy::{
+    model::{Kind, Meta, Object, Pod, ReplicaSet, Service, Text, Workload},
+    snapshot::Snapshot,
+};
+
+use super::{
+    Epoch, FamilyKey,
+    neighbours::{self, is_ownerless},
+    table::{Dependents, Table},
+};
+
+#[derive(Default)]
+pub struct Space {
+    namespace: Text,
+    deployments: Table<Workload>,
+    sets: Table<ReplicaSet>,
+    pods: Table<Pod>,
+    services: Table<Service>,
+    sets_of: Dependents,
+    pods_of: Dependents,
+    ownerless_sets: BTreeSet<Text>,
+    ownerless_pods: BTreeSet<Text>,
+}
+
+fn controller_name(meta: &Meta, kind: Kind) -> Option<&str> {
+    meta.controller().filter(|controller| controller.known_kind() == Some(kind)).map(|controller| &*controller.name)
+}
+
+/// The ReplicaSet whose family a pod is in: its controller, or the one it is being drained from.
+fn home(pod: &Pod) -> Option<&str> {
+    let drained_from = || pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| from);
+    controller_name(&pod.meta, Kind::ReplicaSet).or_else(drained_from)
+}
+
+/// Makes `own` another handle on `other` if the two are equal.
+fn share<T: PartialEq + Clone>(own: &mut T, other: &T) {
+    if own == other {
+        own.clone_from(other);
+    }
+}
+
+impl Space {
+    pub fn new(namespace: Text) -> Self {
+        Self { namespace, ..Self::default() }
+    }
+
+    pub fn get(&self, kind: Kind, name: &str) -> Option<Object> {
+        match kind {
+            Kind::Deployment => self.deployments.get(name).cloned().map(Object::Workload),
+            Kind::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
+            Kind::Pod => self.pods.get(name).cloned().map(Object::Pod),
+            Kind::Service => self.services.get(name).cloned().map(Object::Service),
+        }
+    }
+
+    pub fn count(&self, kind: Kind) -> usize {
+        match kind {
+            Kind::Deployment => self.deployments.len(),
+            Kind::ReplicaSet => self.sets.len(),
+            Kind::Pod => self.pods.len(),
+            Kind::Service => self.services.len(),
+        }
+    }
+
+    pub fn unseen_since(&self, epoch: Epoch, kind: Kind) -> Vec<Text> {
+        match kind {
+            Kind::Deployment => self.deployments.unseen_since(epoch),
+            Kind::ReplicaSet => self.sets.unseen_since(epoch),
+            Kind::Pod => self.pods.unseen_since(epoch),
+            Kind::Service => self.services.unseen_since(epoch),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        Kind::ALL.into_iter().all(|kind| self.count(kind) == 0)
+    }
+
+    pub fn insert(&mut self, object: Object, epoch: Epoch) -> Vec<FamilyKey> {
+        let name = object.meta().name.clone();
+        let mut dirty = self.remove(object.kind(), &name);
+        dirty.extend(self.concerned(&object));
+        match object {
+            Object::Workload(workload) => self.deployments.insert(name, workload, epoch),
+            Object::ReplicaSet(set) => self.insert_set(set, epoch),
+            Object::Pod(pod) => self.insert_pod(pod, epoch),
+            Object::Service(service) => self.services.insert(name, service, epoch),
+        }
+        dirty.sort_unstable();
+        dirty.dedup();
+        dirty
+    }
+
+    fn insert_set(&mut self, mut set: ReplicaSet, epoch: Epoch) {
+        share(&mut set.pod_labels, &set.meta.labels);
+        share(&mut set.selector.match_labels, &set.meta.labels);
+        if let Some(owner) = controller_name(&set.meta, Kind::Deployment) {
+            let sibling = self.sets_of.of(owner).next().and_then(|name| self.sets.get(name));
+            self.sets_of.link(owner, &set.meta.name);
+            if let Some(sibling) = sibling {
+                share(&mut set.meta.owners, &sibling.meta.owners);
+            }
+        } else if is_ownerless(&set.meta) {
+            self.ownerless_sets.insert(set.meta.name.clone());
+        }
+        self.sets.insert(set.meta.name.clone(), set, epoch);
+    }
+
+    fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch) {
+        if is_ownerless(&pod.meta) {
+            self.ownerless_pods.insert(pod.meta.name.clone());
+        } else if home(&pod).is_none() {
+            // A Job's pod, say. No rule looks at it, so it costs no memory.
+            return;
+        }
+        if let Some(owner) = home(&pod) {
+            let sibling = self.pods_of.of(owner).next().and_then(|name| self.pods.get(name));
+            self.pods_of.link(owner, &pod.meta.name);
+            if let Some(sibling) = sibling {
+                share(&mut pod.meta.owners, &sibling.meta.owners);
+                share(&mut pod.meta.labels, &sibling.meta.labels);
+            }
+        }
+        self.pods.insert(pod.meta.name.clone(), pod, epoch);
+    }
+
+    pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
+        let removed = match kind {
+            Kind::Deployment => self.deployments.remove(name).map(Object::Workload),
+            Kind::Service => self.services.remove(name).map(Object::Service),
+            Kind::ReplicaSet => self.sets.remove(name).map(|set| {
+                self.ownerless_sets.remove(name);
+                if let Some(owner) = controller_name(&set.meta, Kind::Deployment) {
+                    self.sets_of.unlink(owner, name);
+                }
+                Object::ReplicaSet(set)
+            }),
+            Kind::Pod => self.pods.remove(name).map(|pod| {
+                self.ownerless_pods.remove(name);
+                if let Some(owner) = home(&pod) {
+                    self.pods_of.unlink(owner, name);
+                }
+                Object::Pod(pod)
+            }),
+        };
+        removed.map(|object| self.concerned(&object)).unwrap_or_default()
+    }
+
+    /// The families whose snapshots `object` is in.
+    fn concerned(&self, object: &Object) -> Vec<FamilyKey> {
+        let sets = self.ownerless_sets.iter().filter_map(|name| self.sets.get(name));
+        let pods = self.ownerless_pods.iter().filter_map(|name| self.pods.get(name));
+        let mut families = Vec::new();
+        match object {
+            Object::Pod(pod) => families.extend(self.family_of_pod(pod)),
+            Object::Workload(workload) => {
+                families.push(self.key(workload.kind, &workload.meta.name));
+                let sets = sets.filter(|set| neighbours::workload_bears_on_set(workload, set));
+                let pods = pods.filter(|pod| neighbours::workload_bears_on_pod(workload, pod));
+                families.extend(sets.map(|set| self.family_of_set(set)));
+                families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
+            }
+            Object::ReplicaSet(set) => {
+                families.push(self.family_of_set(set));
+                // While it is not in the index, its pods are a family under its name.
+                if self.pods_of.of(&set.meta.name).next().is_some() {
+                    families.push(self.key(Kind::ReplicaSet, &set.meta.name));
+                }
+                let pods = pods.filter(|pod| neighbours::set_bears_on_pod(set, pod));
+                families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
+            }
+            Object::Service(_) => {
+                families.extend(sets.map(|set| self.family_of_set(set)));
+                families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
+            }
+        }
+        families
+    }
+
+    fn key(&self, kind: Kind, name: &str) -> FamilyKey {
+        FamilyKey { namespace: self.namespace.clone(), kind, name: name.into() }
+    }
+
+    fn family_of_set(&self, set: &ReplicaSet) -> FamilyKey {
+        match controller_name(&set.meta, Kind::Deployment) {
+            Some(owner) => self.key(Kind::Deployment, owner),
+            None => self.key(Kind::ReplicaSet, &set.meta.name),
+        }
+    }
+
+    fn family_under(&self, set: &str) -> FamilyKey {
+        self.sets.get(set).map_or_else(|| self.key(Kind::ReplicaSet, set), |set| self.family_of_set(set))
+    }
+
+    fn family_of_pod(&self, pod: &Pod) -> Option<FamilyKey> {
+        match home(pod) {
+            Some(set) => Some(self.family_under(set)),
+            None => is_ownerless(&pod.meta).then(|| self.key(Kind::Pod, &pod.meta.name)),
+        }
+    }
+
+    pub fn families(&self) -> BTreeSet<FamilyKey> {
+        let ownerless = self.ownerless_pods.iter().filter_map(|name| self.family_of_pod(self.pods.get(name)?));
+        (self.deployments.values().map(|workload| self.key(workload.kind, &workload.meta.name)))
+            .chain(self.sets.values().map(|set| self.family_of_set(set)))
+            .chain(self.pods_of.owners().map(|set| self.family_under(set)))
+            .chain(ownerless)
+            .collect()
+    }
+
+    pub fn gather(&self, key: &FamilyKey, snapshot: &mut Snapshot) {
+        let mut add_set = |name: &str| {
+            snapshot.replica_sets.extend(self.sets.get(name).cloned());
+            snapshot.pods.extend(self.pods_of.of(name).filter_map(|pod| self.pods.get(pod)).cloned());
+        };
+        match key.kind {
+            Kind::Deployment => {
+                self.sets_of.of(&key.name).for_each(|name| add_set(name));
+                snapshot.workload = self.deployments.get(&key.name).cloned();
+            }
+            Kind::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
+            Kind::Pod => snapshot.pods.extend(self.pods.get(&key.name).filter(|pod| home(pod).is_none()).cloned()),
+            _ => {}
+        }
+        if neighbours::has_orphans(snapshot) {
+            snapshot.neighbours =
+                neighbours::among(snapshot, self.deployments.values(), self.sets.values(), self.services.values());
+        }
+    }
+}

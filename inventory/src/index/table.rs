@@ -1,0 +1,72 @@
+//! The two containers that a namespace is made of.
+
+use std::collections::{BTreeSet, HashMap};
+
+use revkeeper_policy::model::Text;
+
+use super::Epoch;
+
+/// Objects of one kind, by name. Boxed, because up to half of a hash table is empty.
+pub struct Table<T>(HashMap<Text, Box<(T, Epoch)>>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<T> Table<T> {
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.0.get(name).map(|entry| &entry.0)
+    }
+
+    pub fn insert(&mut self, name: Text, object: T, epoch: Epoch) {
+        self.0.insert(name, Box::new((object, epoch)));
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<T> {
+        self.0.remove(name).map(|entry| entry.0)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.values().map(|entry| &entry.0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn unseen_since(&self, epoch: Epoch) -> Vec<Text> {
+        self.0.iter().filter(|(_, entry)| entry.1 < epoch).map(|(name, _)| name.clone()).collect()
+    }
+}
+
+/// Names of dependents, by the name of the owner that they refer to.
+#[derive(Default)]
+pub struct Dependents(HashMap<Text, BTreeSet<Text>>);
+
+impl Dependents {
+    pub fn of(&self, owner: &str) -> impl Iterator<Item = &Text> {
+        self.0.get(owner).into_iter().flatten()
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &Text> {
+        self.0.keys()
+    }
+
+    pub fn link(&mut self, owner: &str, dependent: &Text) {
+        match self.0.get_mut(owner) {
+            Some(dependents) => dependents.insert(dependent.clone()),
+            None => self.0.insert(owner.into(), BTreeSet::from([dependent.clone()])).is_none(),
+        };
+    }
+
+    pub fn unlink(&mut self, owner: &str, dependent: &str) {
+        if let Some(dependents) = self.0.get_mut(owner)
+            && dependents.remove(dependent)
+            && dependents.is_empty()
+        {
+            self.0.remove(owner);
+        }
+    }
+}

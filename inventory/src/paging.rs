@@ -1,0 +1,125 @@
+//! Keeping snapshots under Kubewarden's 2 MiB, however many dead pods a family has.
+//!
+//! Every page has all that is not a dead pod, a run of the dead ones in order of death, and a count of the rest. So
+//! the pages' plans add up to exactly the plan for the whole family.
+
+use std::collections::{BTreeMap, HashSet};
+
+use revkeeper_policy::{
+    model::{Kind, Labels, Pod, Selector, Text},
+    plan::Plan,
+    snapshot::{Omitted, Snapshot},
+};
+
+/// What a snapshot may take as JSON, leaving room for what it is wrapped in.
+const PAGE_BYTES: usize = 2 * 1024 * 1024 - 4096;
+/// Dead pods get this much even if the rest of the family fills a page by itself.
+const LEAST_BYTES: usize = 64 * 1024;
+/// More would save nothing, and take more of the module's memory.
+const MOST_BYTES: usize = 512 * 1024;
+/// No less than an [`Omitted`], or a mark with its time, takes.
+const ENTRY_BYTES: usize = 128;
+/// With so few dead pods, a family is not even measured.
+const FEW: usize = 20;
+
+pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
+    let mut base = without_unread_labels(family);
+    let mut dead = Vec::new();
+    if base.pods.iter().filter(|pod| pod.is_dead()).count() > FEW {
+        dead = base.pods.extract_if(.., |pod| pod.is_dead()).collect();
+        dead.sort_unstable_by(Pod::latest_death_first);
+    }
+    let mut marks = take_marks(&mut base, &dead);
+    let room = match dead.len() {
+        0 => 0,
+        _ => PAGE_BYTES.saturating_sub(json_len(&base) + ENTRY_BYTES * base.replica_sets.len()),
+    };
+
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let start = next?;
+        let mut used = 0;
+        let fits = |pod: &&Pod| {
+            used += json_len(pod) + ENTRY_BYTES;
+            used <= room.clamp(LEAST_BYTES, MOST_BYTES)
+        };
+        let end = (start + dead[start..].iter().take_while(fits).count().max(1)).min(dead.len());
+        next = Some(end).filter(|end| *end < dead.len());
+
+        let mut page = if next.is_some() { base.clone() } else { std::mem::take(&mut base) };
+        page.omitted = omitted(&page, &dead[..start], &dead[end..]);
+        page.first_seen.extend(dead[start..end].iter().filter_map(|pod| marks.remove(&pod.meta.uid)).flatten());
+        page.pods.extend_from_slice(&dead[start..end]);
+        Some(page)
+    })
+}
+
+/// Labels and selectors matter for orphans only, and are most of a snapshot's size.
+fn without_unread_labels(family: &Snapshot) -> Snapshot {
+    let mut snapshot = family.clone();
+    let mut owned = HashSet::new();
+    for set in snapshot.replica_sets.iter_mut().filter(|set| set.meta.controller().is_some()) {
+        (set.meta.labels, set.pod_labels, set.selector) = (Labels::default(), Labels::default(), Selector::default());
+        owned.insert((set.meta.name.clone(), set.meta.uid.clone()));
+    }
+    for pod in &mut snapshot.pods {
+        let controller = pod.meta.controller().filter(|controller| controller.known_kind() == Some(Kind::ReplicaSet));
+        if controller.is_some_and(|set| owned.contains(&(set.name.clone(), set.uid.clone()))) {
+            pod.meta.labels = Labels::default();
+        }
+    }
+    snapshot
+}
+
+type Marks = Vec<(Text, revkeeper_policy::time::Time)>;
+
+/// Moves the marks that name a dead pod out of `base`, to travel with that pod.
+fn take_marks(base: &mut Snapshot, dead: &[Pod]) -> BTreeMap<Text, Marks> {
+    let uids: HashSet<&str> = dead.iter().map(|pod| &*pod.meta.uid).collect();
+    let mut marks = BTreeMap::<Text, Marks>::new();
+    base.first_seen.retain(|mark, time| {
+        let Some(uid) = mark.split('/').find(|part| uids.contains(part)) else { return true };
+        marks.entry(uid.into()).or_default().push((mark.clone(), *time));
+        false
+    });
+    marks
+}
+
+fn omitted(page: &Snapshot, newer: &[Pod], older: &[Pod]) -> Vec<Omitted> {
+    let sets: BTreeMap<&str, _> = page.replica_sets.iter().map(|set| (&*set.meta.uid, &set.meta)).collect();
+    let mut omitted = BTreeMap::<&str, Omitted>::new();
+    for (pod, is_newer) in newer.iter().map(|pod| (pod, true)).chain(older.iter().map(|pod| (pod, false))) {
+        let set = pod.meta.controller().and_then(|controller| sets.get(&*controller.uid));
+        let Some(set) = set.filter(|set| pod.meta.is_controlled_by(Kind::ReplicaSet, set)) else { continue };
+        let entry = omitted.entry(&set.uid).or_insert_with(|| Omitted { owner: set.uid.clone(), ..Omitted::default() });
+        entry.count += 1;
+        entry.newer += usize::from(is_newer && !pod.meta.kept && !pod.meta.is_terminating());
+        entry.kept |= pod.meta.kept;
+    }
+    omitted.into_values().collect()
+}
+
+fn json_len(value: &impl serde::Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
+}
+
+/// The plan for a whole family from those of its pages, which all repeat what does not concern dead pods.
+pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
+    let mut whole = Plan::default();
+    let mut pages = 0;
+    for plan in plans {
+        pages += 1;
+        whole.schema = plan.schema;
+        whole.directives.extend(plan.directives);
+        whole.kept.extend(plan.kept);
+        whole.marks.extend(plan.marks);
+        whole.look_again = whole.look_again.into_iter().chain(plan.look_again).min();
+    }
+    if pages > 1 {
+        let (mut directives, mut kept, mut marks) = (HashSet::new(), HashSet::new(), HashSet::new());
+        whole.directives.retain(|directive| directives.insert((directive.rule.clone(), directive.target.clone())));
+        whole.kept.retain(|note| kept.insert((note.rule.clone(), note.target.clone())));
+        whole.marks.retain(|mark| marks.insert(mark.clone()));
+    }
+    whole
+}

@@ -1,0 +1,158 @@
+//! The command line. It follows kubectl wherever kubectl has a way.
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use revkeeper_policy::{model::Text, settings::is_namespace_name, time::Time};
+use tracing::level_filters::LevelFilter;
+
+/// Clears what old Deployment revisions leave behind, and keeps whatever may still be serving.
+#[derive(Parser)]
+#[command(name = "revkeeper", version, max_term_width = 110)]
+#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 findings (scan --fail-on-findings).")]
+pub struct Cli {
+    #[command(flatten)]
+    pub connection: Connection,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the plan for a cluster or a dump. Never writes
+    #[command(after_help = "Examples:
+  revkeeper scan -A
+  kubectl get deploy,rs,pods,svc -A -o json | revkeeper scan -f - --complete")]
+    Scan(Scan),
+    /// Show the plan, ask, and carry it out
+    #[command(after_help = "Examples:
+  revkeeper sweep -n shop
+  revkeeper sweep -A --settings settings.yaml --no-wait --yes")]
+    Sweep(Sweep),
+    /// Watch the cluster and report; with --enforce, act too
+    #[command(after_help = "Examples:
+  revkeeper run
+  revkeeper run --enforce -n shop -n blog --policy annotated-policy.wasm")]
+    Run(Run),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig to use [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+    /// Only this namespace; can be repeated [default: the context's, but all for `run` and for dumps]
+    #[arg(short, long, global = true, value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
+    pub namespace: Vec<Text>,
+    /// All namespaces, other than those the settings exclude
+    #[arg(short = 'A', long, global = true, conflicts_with = "namespace")]
+    pub all_namespaces: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Policy")]
+pub struct Policy {
+    /// The settings document, as YAML or JSON
+    #[arg(long, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+    /// Who judges: a .wasm file, or a policy-server's http(s)://HOST/validate_raw/ID [default: the built-in policy]
+    #[arg(long, value_name = "FILE|URL")]
+    pub policy: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Dump")]
+pub struct Source {
+    /// Read `kubectl get -o json|yaml` output instead of a cluster; - is standard input; can be repeated
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The dump has every Deployment, ReplicaSet, Pod and Service of its namespaces, so what it lacks does not exist
+    #[arg(long, requires = "files")]
+    pub complete: bool,
+    /// Judge as of this time, such as 2026-01-31T09:30:00Z
+    #[arg(long, value_name = "TIME")]
+    pub now: Option<Time>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// 0 lifts the limit
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub max_writes_per_second: u32,
+    /// Live pods removed in any 10 minutes; 0 lifts the limit
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub max_live_removals: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Yaml,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// How to print the plan
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    /// Exit with 3 if the plan has any directive
+    #[arg(long)]
+    pub fail_on_findings: bool,
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub policy: Policy,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Skip the waits that count from first sight, which a single run can never sit out
+    #[arg(long)]
+    pub no_wait: bool,
+    /// How long to follow a ReplicaSet whose pods leave one at a time
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+    /// How to print the plan and what became of it
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Carry plans out. Without this, nothing is written
+    #[arg(long)]
+    pub enforce: bool,
+    /// Where to serve /metrics, /healthz and /readyz
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    pub listen: SocketAddr,
+    /// Where the Lease is [default: this pod's namespace, or the context's]
+    #[arg(long, value_name = "NAME", value_parser = namespace)]
+    pub lease_namespace: Option<Text>,
+    /// Sidecars that watch different namespaces need different names
+    #[arg(long, value_name = "NAME", default_value = "revkeeper", value_parser = namespace)]
+    pub lease_name: Text,
+    /// error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub log_level: LevelFilter,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+fn namespace(name: &str) -> Result<Text, &'static str> {
+    is_namespace_name(name).then(|| name.into()).ok_or("expected up to 63 lower-case letters, digits and hyphens")
+}

@@ -1,0 +1,240 @@
+//! One request at a time, never retried: a write that is tried again later would rest on a stale decision.
+
+use std::{fmt, path::Path, sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode, header};
+use kube::{
+    Config,
+    client::Body,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use revkeeper_policy::{
+    model::{Kind, Text},
+    time::Time,
+};
+use serde_json::Value;
+
+use super::{
+    clock::Clock,
+    error::{Error, Status},
+};
+use crate::failure::{bad_input, root_cause};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// Short enough that a write sent under the Lease is over before another process can take the Lease.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Client {
+    inner: kube::Client,
+    address: Arc<str>,
+    clock: Arc<Clock>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub api_version: &'static str,
+    pub plural: String,
+}
+
+impl From<Kind> for Resource {
+    fn from(kind: Kind) -> Self {
+        Self { api_version: kind.api_version(), plural: kind.plural() }
+    }
+}
+
+/// A request, in the terms that RBAC uses.
+pub struct Call<'a> {
+    verb: &'static str,
+    resource: Resource,
+    namespace: Option<&'a str>,
+    name: Option<&'a str>,
+    subresource: Option<&'static str>,
+    query: Vec<(&'static str, String)>,
+    body: Option<Value>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(verb: &'static str, resource: impl Into<Resource>, namespace: Option<&'a str>) -> Self {
+        let resource = resource.into();
+        Self { verb, resource, namespace, name: None, subresource: None, query: Vec::new(), body: None }
+    }
+
+    #[must_use]
+    pub fn name(self, name: &'a str) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
+    #[must_use]
+    pub fn subresource(self, subresource: &'static str) -> Self {
+        Self { subresource: Some(subresource), ..self }
+    }
+
+    /// Empty values are left out.
+    #[must_use]
+    pub fn query(mut self, key: &'static str, value: impl ToString) -> Self {
+        self.query.extend(Some((key, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        self
+    }
+
+    #[must_use]
+    pub fn body(self, body: Value) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    fn method(&self) -> Method {
+        match self.verb {
+            "create" => Method::POST,
+            "update" => Method::PUT,
+            "patch" => Method::PATCH,
+            "delete" => Method::DELETE,
+            _ => Method::GET,
+        }
+    }
+
+    fn timeout(&self) -> Duration {
+        if self.method() == Method::GET { READ_TIMEOUT } else { WRITE_TIMEOUT }
+    }
+
+    fn uri(&self) -> String {
+        let root = if self.resource.api_version.contains('/') { "apis" } else { "api" };
+        let mut uri = format!("/{root}/{}", self.resource.api_version);
+        let namespace = self.namespace.map(|namespace| ["namespaces", namespace]).into_iter().flatten();
+        for segment in namespace.chain([&*self.resource.plural]).chain(self.name).chain(self.subresource) {
+            uri.push('/');
+            uri.extend(form_urlencoded::byte_serialize(segment.as_bytes()));
+        }
+        if !self.query.is_empty() {
+            uri.push('?');
+            uri += &form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        }
+        uri
+    }
+
+    pub(super) fn unreadable(&self, cause: impl fmt::Display) -> Error {
+        Error::Unreadable {
+            what: self.to_string(),
+            cause: revkeeper_policy::text::clip(&cause.to_string(), 200).into(),
+        }
+    }
+}
+
+/// `list pods in namespace shop`.
+impl fmt::Display for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource.plural)?;
+        self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))?;
+        match self.namespace {
+            Some(namespace) => write!(f, " in namespace {namespace}"),
+            None => f.write_str(" in all namespaces"),
+        }
+    }
+}
+
+impl Client {
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
+        let options = KubeConfigOptions { context: context.map(String::from), ..KubeConfigOptions::default() };
+        let mut config = match (kubeconfig, context) {
+            (Some(path), _) => {
+                let unusable = |error| bad_input(format!("kubeconfig {}: {error}", path.display()));
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(path).map_err(unusable)?, &options)
+                    .await
+                    .map_err(unusable)?
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(bad_input)?,
+            (None, None) => match Config::from_kubeconfig(&options).await {
+                Ok(config) => config,
+                Err(error) => Config::incluster()
+                    .map_err(|_| anyhow!("no cluster is configured ({error}); give --kubeconfig, or a dump with -f"))?,
+            },
+        };
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        let address: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
+        let inner = kube::Client::try_from(config).map_err(|error| anyhow!("cannot connect to {address}: {error}"))?;
+        Ok(Self { inner, address, clock: Arc::default() })
+    }
+
+    /// The context's namespace, or in a pod its own.
+    pub fn default_namespace(&self) -> Text {
+        self.inner.default_namespace().into()
+    }
+
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The time on the API server's clock, or a little before it.
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    pub fn until(&self, time: Time) -> Duration {
+        self.clock.until(time)
+    }
+
+    /// Sends the request and reads the whole answer.
+    pub async fn send(&self, call: &Call<'_>) -> Result<Bytes, Error> {
+        self.in_time(call, async { self.collect(self.respond(call).await?.into_body()).await }).await
+    }
+
+    /// Sends the request and returns the answer as it arrives.
+    pub(super) async fn stream(&self, call: &Call<'_>) -> Result<Body, Error> {
+        self.in_time(call, self.respond(call)).await.map(Response::into_body)
+    }
+
+    async fn in_time<T>(&self, call: &Call<'_>, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let late = |_| Err(self.unreachable(format!("no answer in {} s to {call}", call.timeout().as_secs())));
+        tokio::time::timeout(call.timeout(), work).await.unwrap_or_else(late)
+    }
+
+    async fn respond(&self, call: &Call<'_>) -> Result<Response<Body>, Error> {
+        let content = if call.verb == "patch" { "application/merge-patch+json" } else { "application/json" };
+        let body = call.body.as_ref().map_or_else(Body::empty, |body| body.to_string().into_bytes().into());
+        let request = Request::builder()
+            .method(call.method())
+            .uri(call.uri())
+            .header(header::USER_AGENT, concat!("revkeeper/", env!("CARGO_PKG_VERSION")))
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_TYPE, content)
+            .body(body)
+            .map_err(|error| call.unreadable(error))?;
+
+        let response = self.inner.send(request).await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        if let Some(date) = response.headers().get(header::DATE).and_then(|date| date.to_str().ok()) {
+            self.clock.observe(date);
+        }
+        let code = response.status();
+        if code.is_success() {
+            return Ok(response);
+        }
+        let (what, status) = (call.to_string(), Status::read(code, &self.collect(response.into_body()).await?));
+        Err(match code {
+            StatusCode::UNAUTHORIZED => Error::Unauthorized { address: self.address.to_string() },
+            StatusCode::FORBIDDEN => Error::Forbidden { what, status },
+            _ => Error::Refused { what, status },
+        })
+    }
+
+    async fn collect(&self, body: Body) -> Result<Bytes, Error> {
+        body.collect_bytes().await.map_err(|error| self.unreachable(root_cause(&error)))
+    }
+
+    pub(super) fn unreachable(&self, cause: String) -> Error {
+        Error::Unreachable { address: self.address.to_string(), cause }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_place_in_the_path() {
+        let call = Call::new("get", Kind::ReplicaSet, Some("shop")).name("../secrets/x?y").query("continue", "a&b");
+        assert_eq!(call.uri(), "/apis/apps/v1/namespaces/shop/replicasets/..%2Fsecrets%2Fx%3Fy?continue=a%26b");
+    }
+}

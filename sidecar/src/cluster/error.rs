@@ -1,0 +1,78 @@
+//! Failed requests, in words that say what to check.
+
+use http::StatusCode;
+use revkeeper_policy::text::clip;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reach the API server at {address}: {cause}")]
+    Unreachable { address: String, cause: String },
+    #[error("the API server at {address} does not accept these credentials")]
+    Unauthorized { address: String },
+    #[error("not allowed to {what}: {}", .status.message)]
+    Forbidden { what: String, status: Status },
+    #[error("cannot {what}: the API server answered {}: {}", .status.code, .status.message)]
+    Refused { what: String, status: Status },
+    #[error("cannot {what}: the API server's answer is unreadable: {cause}")]
+    Unreadable { what: String, cause: String },
+}
+
+/// The API server's account of a failure.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub code: u16,
+    pub message: String,
+    details: Details,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    name: String,
+    causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Cause {
+    reason: String,
+    message: String,
+}
+
+impl Status {
+    pub fn read(code: StatusCode, body: &[u8]) -> Self {
+        let text = || Self { message: String::from_utf8_lossy(body).trim().into(), ..Self::default() };
+        let mut status = serde_json::from_slice(body).unwrap_or_else(|_| text());
+        status.code = code.as_u16();
+        status.message = clip(&status.message, 400).into();
+        status
+    }
+}
+
+impl Error {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Forbidden { status, .. } | Self::Refused { status, .. } => Some(status.code),
+            _ => None,
+        }
+    }
+
+    /// Whether the API server itself said that `name` does not exist. A proxy's bare 404 does not show that.
+    pub fn shows_absent(&self, name: &str) -> bool {
+        matches!(self, Self::Refused { status, .. } if status.code == 404 && status.details.name == name)
+    }
+
+    /// What a disruption budget had to say, if one refused an eviction.
+    pub fn budget_refusal(&self) -> Option<&str> {
+        let Self::Refused { status, .. } = self else { return None };
+        let cause = status.details.causes.iter().find(|cause| cause.reason == "DisruptionBudget")?;
+        Some(&cause.message)
+    }
+
+    /// Whether a write certainly did not happen.
+    pub fn is_definite(&self) -> bool {
+        matches!(self, Self::Unauthorized { .. }) || self.code().is_some_and(|code| (400..500).contains(&code))
+    }
+}

@@ -1,0 +1,20 @@
+//! Talking to the API server. `kube` supplies the connection and credentials; objects are decoded straight into
+//! their slim form, so a full one is never held.
+
+mod client;
+mod clock;
+mod error;
+pub mod lease;
+mod read;
+pub mod watch;
+
+use revkeeper_policy::model::Text;
+
+pub use self::{
+    client::{Call, Client, Resource},
+    clock::system_now,
+    error::Error,
+};
+
+/// One namespace, or all.
+pub type Scope = Option<Text>;

@@ -1,0 +1,125 @@
+//! Getting and listing slim objects. Both are consistent reads: they see every write that finished before them.
+
+use revkeeper_policy::{
+    model::{Kind, Object, OwnerRef},
+    wire::{self, Placed},
+};
+use serde::{Deserialize, Deserializer, de};
+
+use super::{Call, Client, Error};
+
+/// A page of real pods is about 5 MB.
+const PAGE_SIZE: usize = 500;
+
+impl Client {
+    /// `None` only if the API server says that there is no such object.
+    pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, Error> {
+        let call = Call::new("get", kind, Some(namespace)).name(name);
+        match self.send(&call).await {
+            Ok(json) => wire::from_json(kind, &json).map(|found| Some(found.object)).map_err(|e| call.unreadable(e)),
+            Err(error) if error.shows_absent(name) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Whether a live read shows this owner absent, or with another UID. An owner that cannot be looked up is not.
+    pub async fn is_gone(&self, namespace: &str, owner: &OwnerRef) -> Result<bool, Error> {
+        let Some(kind) = owner.readable_kind() else { return Ok(false) };
+        let found = self.get(kind, namespace, &owner.name).await?;
+        Ok(found.is_none_or(|found| !found.meta().uid.is_empty() && found.meta().uid != owner.uid))
+    }
+
+    /// Hands the objects over a page at a time, and returns the resourceVersion to watch from.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        namespace: Option<&str>,
+        labels: &str,
+        mut take: impl FnMut(Vec<Placed>),
+    ) -> Result<String, Error> {
+        let mut next = String::new();
+        loop {
+            let call = Call::new("list", kind, namespace).query("limit", PAGE_SIZE).query("labelSelector", labels);
+            let call = call.query("continue", &next);
+            let json = self.send(&call).await?;
+            let page = de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(&json));
+            let (metadata, items) = page.map_err(|error| call.unreadable(error))?;
+            take(items);
+            next = metadata.r#continue;
+            if next.is_empty() {
+                return Ok(metadata.resource_version);
+            }
+        }
+    }
+
+    pub async fn list_all(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<Object>, Error> {
+        let mut all = Vec::new();
+        self.list(kind, Some(namespace), labels, |page| all.extend(page.into_iter().map(|item| item.object))).await?;
+        Ok(all)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListMeta {
+    resource_version: String,
+    #[serde(default)]
+    r#continue: String,
+}
+
+/// Reads a list in one pass. Its items name no kind, so that has to be carried down to them.
+struct PageOf(Kind);
+struct ItemsOf(Kind);
+struct ItemOf(Kind);
+
+impl<'de> de::DeserializeSeed<'de> for PageOf {
+    type Value = (ListMeta, Vec<Placed>);
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        input.deserialize_map(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for PageOf {
+    type Value = (ListMeta, Vec<Placed>);
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list")
+    }
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut metadata, mut items) = (None, None);
+        while let Some(key) = map.next_key::<&str>()? {
+            match key {
+                "metadata" => metadata = Some(map.next_value()?),
+                "items" => items = Some(map.next_value_seed(ItemsOf(self.0))?),
+                _ => drop(map.next_value::<de::IgnoredAny>()?),
+            }
+        }
+        metadata.zip(items).ok_or_else(|| de::Error::custom("it is not a list"))
+    }
+}
+
+impl<'de> de::DeserializeSeed<'de> for ItemsOf {
+    type Value = Vec<Placed>;
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for ItemsOf {
+    type Value = Vec<Placed>;
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list's items")
+    }
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Vec::new())
+    }
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| items.next_element_seed(ItemOf(self.0)).transpose()).collect()
+    }
+}
+
+impl<'de> de::DeserializeSeed<'de> for ItemOf {
+    type Value = Placed;
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Placed, D::Error> {
+        wire::read(self.0, input)
+    }
+}

@@ -1,0 +1,119 @@
+//! Following one kind for ever: list, then watch, and list again when the watch has fallen too far behind.
+//!
+//! This is not `kube`'s watcher, because that says nothing when a broken watch resumes, and here it matters to the
+//! moment whether the index can be trusted.
+
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use revkeeper_policy::{
+    model::Kind,
+    wire::{self, Placed},
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::Instant;
+use tokio_util::{
+    codec::{FramedRead, LinesCodec},
+    io::StreamReader,
+};
+
+use super::{Call, Client, Error, Scope, error::Status};
+use crate::failure::root_cause;
+
+/// The server is asked to end a watch after this long. One that outlasts it by `GRACE` has died silently.
+const WATCH_FOR: Duration = Duration::from_secs(240);
+const GRACE: Duration = Duration::from_secs(20);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(10);
+/// Several times the largest object that etcd stores.
+const MOST_EVENT_BYTES: usize = 16 * 1024 * 1024;
+
+pub enum Event {
+    /// Until `Listed`, every object that exists is applied.
+    Listing,
+    Listed,
+    Applied(Vec<Placed>),
+    Deleted(Box<Placed>),
+    /// Changes are arriving.
+    Watching,
+    /// Changes may be going unseen.
+    Broken(Error),
+}
+
+pub async fn follow(client: &Client, kind: Kind, scope: &Scope, mut report: impl FnMut(Event)) -> ! {
+    let mut version = None;
+    let mut retry = FIRST_RETRY;
+    loop {
+        let began = Instant::now();
+        let outcome = list_and_watch(client, kind, scope.as_deref(), &mut version, &mut report).await;
+        if began.elapsed() > LAST_RETRY {
+            retry = FIRST_RETRY;
+        }
+        match outcome {
+            Ok(()) if began.elapsed() > FIRST_RETRY => continue,
+            Ok(()) => report(Event::Broken(client.unreachable("it closes watches as soon as they open".into()))),
+            Err(error) => {
+                // Too old for the server, or from before a restore and so too new; or we could not read an event.
+                if matches!(error.code(), Some(410 | 504)) || matches!(error, Error::Unreadable { .. }) {
+                    version = None;
+                }
+                report(Event::Broken(error));
+            }
+        }
+        tokio::time::sleep(retry.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
+        retry = (retry * 2).min(LAST_RETRY);
+    }
+}
+
+async fn list_and_watch(
+    client: &Client,
+    kind: Kind,
+    namespace: Option<&str>,
+    version: &mut Option<String>,
+    report: &mut impl FnMut(Event),
+) -> Result<(), Error> {
+    let version = match version {
+        Some(version) => version,
+        None => {
+            report(Event::Listing);
+            let listed = client.list(kind, namespace, "", |page| report(Event::Applied(page))).await?;
+            report(Event::Listed);
+            version.insert(listed)
+        }
+    };
+    let call = (Call::new("watch", kind, namespace).query("watch", true).query("allowWatchBookmarks", true))
+        .query("timeoutSeconds", WATCH_FOR.as_secs())
+        .query("resourceVersion", &version);
+    let body =
+        client.stream(&call).await?.into_data_stream().map_err(|error| std::io::Error::other(root_cause(&error)));
+    let mut lines = FramedRead::new(StreamReader::new(body), LinesCodec::new_with_max_length(MOST_EVENT_BYTES));
+    report(Event::Watching);
+
+    let deadline = Instant::now() + WATCH_FOR + GRACE;
+    let silent = |_| client.unreachable(format!("it went silent on a request to {call}"));
+    while let Some(line) = tokio::time::timeout_at(deadline, lines.next()).await.map_err(silent)? {
+        let line = line.map_err(|error| client.unreachable(error.to_string()))?;
+        let Line { r#type, object } = serde_json::from_str(&line).map_err(|error| call.unreadable(error))?;
+        if r#type == "ERROR" {
+            let status: Status = serde_json::from_str(object.get()).map_err(|error| call.unreadable(error))?;
+            return Err(Error::Refused { what: call.to_string(), status });
+        }
+        let placed = wire::from_json(kind, object.get().as_bytes()).map_err(|error| call.unreadable(error))?;
+        *version = placed.object.meta().resource_version.to_string();
+        match r#type {
+            "ADDED" | "MODIFIED" => report(Event::Applied(vec![placed])),
+            "DELETED" => report(Event::Deleted(placed.into())),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}

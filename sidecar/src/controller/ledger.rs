@@ -1,0 +1,125 @@
+//! What `run` remembers about one family between looks. Nothing depends on it for safety.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    time::Duration,
+};
+
+use revkeeper_inventory::Epoch;
+use revkeeper_policy::{model::Text, plan::Directive};
+use tokio::time::Instant;
+use tracing::{debug, info};
+
+use crate::{
+    judge::{Judged, Memory},
+    metrics::{Metrics, rule_label},
+    writer::Outcome,
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(60);
+/// A disruption budget gives no sign when it has room again.
+const LAST_BUDGET_RETRY: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Ledger {
+    pub memory: Memory,
+    /// The listing that `memory` dates from.
+    pub listing: Epoch,
+    /// Hashes of the findings that have been logged.
+    logged: HashSet<u64>,
+    counted: BTreeMap<&'static str, i64>,
+    /// By the target's UID.
+    attempts: HashMap<Text, Attempt>,
+    /// Looks in a row that gave no full plan.
+    pub failures: u32,
+}
+
+enum Attempt {
+    /// Written at this resourceVersion. The watch has yet to show it.
+    Written(Text),
+    Refused {
+        times: u32,
+        retry: Instant,
+    },
+}
+
+pub fn backoff(failures: u32) -> Duration {
+    FIRST_RETRY.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(LAST_RETRY)
+}
+
+impl Ledger {
+    pub fn is_empty(&self) -> bool {
+        self.memory.is_empty() && self.logged.is_empty() && self.attempts.is_empty() && self.failures == 0
+    }
+
+    /// Counts the findings, and logs each that is new and not about to be acted on.
+    pub fn publish(&mut self, family: &Judged, writing: bool, metrics: &Metrics) {
+        let mut logged = HashSet::new();
+        let mut counted = BTreeMap::new();
+        for directive in &family.plan.directives {
+            let Directive { rule, action, target, reason, not_before, pending, .. } = directive;
+            *counted.entry(rule_label(rule)).or_default() += 1;
+            let finding = (rule, action, pending, &target.uid, not_before.is_some());
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(finding);
+            if !logged.insert(hash) || self.logged.contains(&hash) || (writing && action.writes()) {
+                continue;
+            }
+            let namespace = &target.namespace;
+            match (not_before, pending.or(Some(*action).filter(|action| action.writes()))) {
+                // Every rollout makes a few of these for a moment.
+                (Some(time), _) => debug!(%rule, %namespace, reason, "waiting until {time} on {target}"),
+                (None, Some(action)) => info!(%rule, %namespace, reason, "would {} {target}", action.name()),
+                (None, None) => info!(%rule, %namespace, reason, "found {target}"),
+            }
+        }
+        for kept in family.plan.kept.iter().filter(|kept| kept.rule.is_none()) {
+            debug!(namespace = %kept.target.namespace, reason = kept.reason, "keeping {}", kept.target);
+        }
+        for (counts, sign) in [(&counted, 1), (&self.counted, -1)] {
+            for (rule, count) in counts {
+                metrics.findings.get_or_create(&[("rule", rule)]).inc_by(sign * count);
+            }
+        }
+        (self.logged, self.counted) = (logged, counted);
+
+        let wanted: HashSet<&Text> = family.writes().map(|directive| &directive.target.uid).collect();
+        self.attempts.retain(|uid, _| wanted.contains(uid));
+    }
+
+    pub fn should_try(&self, family: &Judged, directive: &Directive) -> bool {
+        match self.attempts.get(&directive.target.uid) {
+            None => true,
+            Some(Attempt::Written(version)) => *version != version_of(family, directive),
+            Some(Attempt::Refused { retry, .. }) => *retry <= Instant::now(),
+        }
+    }
+
+    pub fn note(&mut self, family: &Judged, directive: &Directive, outcome: &Outcome) {
+        let uid = &directive.target.uid;
+        let times = if let Some(Attempt::Refused { times, .. }) = self.attempts.get(uid) { times + 1 } else { 1 };
+        let refused = |wait| Attempt::Refused { times, retry: Instant::now() + wait };
+        let attempt = match outcome {
+            // In each case the target has moved on, and its event will bring the next look.
+            Outcome::Done | Outcome::Gone | Outcome::Changed => Attempt::Written(version_of(family, directive)),
+            // As a rule the watch is only a moment behind.
+            Outcome::Stale(_) => refused(backoff(times) / 10),
+            Outcome::Blocked(_) => refused(backoff(times).min(LAST_BUDGET_RETRY)),
+            Outcome::Withheld(_) | Outcome::Failed(_) => refused(backoff(times)),
+        };
+        self.attempts.insert(uid.clone(), attempt);
+    }
+
+    pub fn next_retry(&self) -> Option<Duration> {
+        let retries = self.attempts.values().filter_map(|attempt| match attempt {
+            Attempt::Refused { retry, .. } => Some(retry.saturating_duration_since(Instant::now())),
+            Attempt::Written(_) => None,
+        });
+        retries.min()
+    }
+}
+
+fn version_of(family: &Judged, directive: &Directive) -> Text {
+    family.subject(&directive.target).map(|subject| subject.meta().resource_version.clone()).unwrap_or_default()
+}

@@ -1,0 +1,185 @@
+//! The loop behind `run`. An event only marks a family dirty, and everything is worked out again from the index.
+
+mod ledger;
+mod queue;
+pub mod serve;
+mod view;
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::model::Kind;
+use tokio::{task::JoinSet, time::Instant};
+use tracing::error;
+
+use self::{
+    ledger::{Ledger, backoff},
+    queue::Queue,
+    view::View,
+};
+use crate::{
+    cluster::{Client, Scope, lease::Leadership, watch},
+    evaluator::Evaluator,
+    judge::{Judged, Memory, judge},
+    metrics::Metrics,
+    writer::Writer,
+};
+
+const FAMILIES_AT_ONCE: usize = 64;
+/// A family with more to do than fits in this goes to the back of the queue, and is judged afresh.
+const TIME_SLICE: Duration = Duration::from_secs(3);
+const STOP_WITHIN: Duration = Duration::from_secs(8);
+
+pub struct Controller {
+    client: Client,
+    evaluator: Evaluator,
+    writer: Writer,
+    /// `None` without `--enforce`.
+    leadership: Option<Leadership>,
+    metrics: Arc<Metrics>,
+    scopes: Vec<Scope>,
+    view: Mutex<View>,
+    queue: Queue<FamilyKey>,
+    ledgers: Mutex<HashMap<FamilyKey, Ledger>>,
+    stopping: AtomicBool,
+}
+
+impl Controller {
+    pub fn new(
+        client: Client,
+        evaluator: Evaluator,
+        limits: &crate::cli::Limits,
+        leadership: Option<Leadership>,
+        scopes: Vec<Scope>,
+    ) -> Self {
+        let metrics = Arc::<Metrics>::default();
+        Self {
+            writer: Writer::new(client.clone(), limits, metrics.clone()),
+            view: Mutex::new(View::new(&scopes)),
+            client,
+            evaluator,
+            leadership,
+            metrics,
+            scopes,
+            queue: Queue::default(),
+            ledgers: Mutex::default(),
+            stopping: AtomicBool::new(false),
+        }
+    }
+
+    /// Runs until `stop` completes, then lets the writes that were already sent finish.
+    pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let mut watches = JoinSet::new();
+        for (scope, kind) in self.scopes.iter().flat_map(|scope| Kind::ALL.map(|kind| (scope.clone(), kind))) {
+            let this = self.clone();
+            watches.spawn(async move { this.watch(scope, kind).await });
+        }
+        let mut workers = JoinSet::new();
+        let mut ticks = tokio::time::interval(Duration::from_secs(1));
+        let mut stop = std::pin::pin!(stop);
+        let outcome = loop {
+            tokio::select! {
+                () = &mut stop => break Ok(()),
+                key = self.queue.take(), if workers.len() < FAMILIES_AT_ONCE => drop(workers.spawn(self.clone().work(key))),
+                // After a panic the index may be stale for good. A restart rebuilds everything.
+                Some(ended) = workers.join_next() => if let Err(error) = ended { break Err(error.into()) },
+                Some(Err(error)) = watches.join_next() => break Err(error.into()),
+                // So that it says when it resumes, even if nothing is waiting for it.
+                _ = ticks.tick() => drop(self.metrics.breaker_open.set(self.writer.breaker.is_open().into())),
+            }
+        };
+        self.stopping.store(true, Ordering::Relaxed);
+        let _ = tokio::time::timeout(STOP_WITHIN, async { while workers.join_next().await.is_some() {} }).await;
+        outcome
+    }
+
+    /// Looks again at every family that had a finding or a wait.
+    pub fn revisit(&self) {
+        let keys: Vec<FamilyKey> = self.ledgers.lock().keys().cloned().collect();
+        self.queue.add(keys);
+    }
+
+    async fn watch(&self, scope: Scope, kind: Kind) {
+        watch::follow(&self.client, kind, &scope, |event| {
+            let is_sync = matches!(event, watch::Event::Watching);
+            let dirty = self.view.lock().apply(&scope, kind, event);
+            if is_sync && !dirty.is_empty() {
+                // These include the families that vanished while the watch was broken.
+                self.revisit();
+            }
+            self.queue.add(dirty);
+        })
+        .await
+    }
+
+    async fn work(self: Arc<Self>, key: FamilyKey) {
+        // The entry stays, so that `revisit` finds a family that is being worked on.
+        let mut ledger = std::mem::take(self.ledgers.lock().entry(key.clone()).or_default());
+        let again = self.look(&key, &mut ledger).await;
+        match ledger.is_empty() {
+            true => self.ledgers.lock().remove(&key),
+            false => self.ledgers.lock().insert(key.clone(), ledger),
+        };
+        self.queue.done(key, again);
+    }
+
+    /// Returns when to look again if no event comes first.
+    async fn look(&self, key: &FamilyKey, ledger: &mut Ledger) -> Option<Duration> {
+        let (snapshot, listing) = self.view.lock().snapshot(key, self.client.now())?;
+        // While nobody watched, an orphan may have been adopted and orphaned again.
+        if std::mem::replace(&mut ledger.listing, listing) != listing {
+            ledger.memory = Memory::default();
+        }
+        let began = Instant::now();
+        let judged = judge(&self.evaluator, Some(&self.client), snapshot, &mut ledger.memory).await;
+        self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
+        ledger.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { ledger.failures + 1 };
+        let retry = (ledger.failures > 0).then(|| backoff(ledger.failures));
+        let family = match judged {
+            Ok(family) => family,
+            Err(error) => {
+                self.metrics.evaluation_errors.inc();
+                error!("nothing is done about {key}: {error:#}");
+                return retry;
+            }
+        };
+
+        let writing = self.permission(&key.namespace).is_ok();
+        ledger.publish(&family, writing, &self.metrics);
+        let more = if writing { self.act(&family, ledger).await } else { None };
+        // Never at once, so that a policy which names a time in the past cannot make this spin.
+        let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
+        [retry, more, planned].into_iter().flatten().min()
+    }
+
+    /// Returns when there is more to write.
+    async fn act(&self, family: &Judged, ledger: &mut Ledger) -> Option<Duration> {
+        let permission = || self.permission(&family.snapshot.namespace);
+        let wanted: Vec<_> = family.writes().filter(|directive| ledger.should_try(family, directive)).collect();
+        let until = Instant::now() + TIME_SLICE;
+        let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
+        let outcomes = self.writer.carry_out(family, in_time, &permission).await;
+        for (directive, outcome) in &outcomes {
+            ledger.note(family, directive, outcome);
+        }
+        if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { ledger.next_retry() }
+    }
+
+    fn permission(&self, namespace: &str) -> Result<(), String> {
+        if self.stopping.load(Ordering::Relaxed) {
+            return Err("this process is stopping".into());
+        }
+        if !self.leadership.as_ref().is_some_and(Leadership::holds) {
+            return Err("this process does not hold the Lease".into());
+        }
+        self.view.lock().fault_in(namespace).map_or(Ok(()), Err)
+    }
+}

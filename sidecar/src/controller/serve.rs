@@ -1,0 +1,41 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use axum::{Router, extract::State, response::IntoResponse, routing::get};
+use http::{StatusCode, header::CONTENT_TYPE};
+use revkeeper_policy::{model::Kind, text::printable};
+
+use super::Controller;
+use crate::cluster::lease::Leadership;
+
+pub fn router(controller: Arc<Controller>) -> Router {
+    Router::new()
+        // A restart would not bring the API server back, so a broken watch is not ill health.
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+        .with_state(controller)
+}
+
+/// A standby is ready too, or a rolling update of two replicas could never finish.
+async fn ready(State(controller): State<Arc<Controller>>) -> (StatusCode, String) {
+    match controller.view.lock().fault() {
+        Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", printable(&fault))),
+        None => (StatusCode::OK, "ok\n".into()),
+    }
+}
+
+async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {
+    let metrics = &controller.metrics;
+    metrics.leader.set(controller.leadership.as_ref().is_some_and(Leadership::holds).into());
+    metrics.breaker_open.set(controller.writer.breaker.is_open().into());
+    let view = controller.view.lock();
+    metrics.ready.set(view.fault().is_none().into());
+    for kind in Kind::ALL {
+        let count = view.index.count(kind).try_into().unwrap_or(i64::MAX);
+        metrics.objects.get_or_create(&[("kind", kind.name())]).set(count);
+    }
+    drop(view);
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.text())
+}

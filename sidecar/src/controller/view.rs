@@ -1,0 +1,136 @@
+//! The index as the watches feed it, and whether it can be trusted.
+
+use std::collections::BTreeMap;
+
+use revkeeper_inventory::{Epoch, FamilyKey, Index};
+use revkeeper_policy::{
+    model::Kind,
+    snapshot::{Sight, Snapshot},
+    time::Time,
+};
+use tracing::{info, warn};
+
+use crate::cluster::{Scope, watch::Event};
+
+const NOT_LISTED: &str = "not listed yet";
+
+#[derive(Default)]
+pub struct View {
+    pub index: Index,
+    watches: BTreeMap<Scope, BTreeMap<Kind, Watch>>,
+}
+
+struct Watch {
+    /// Why it is not in sync.
+    fault: Option<String>,
+    listing: Epoch,
+}
+
+impl View {
+    pub fn new(scopes: &[Scope]) -> Self {
+        let watches =
+            || Kind::ALL.map(|kind| (kind, Watch { fault: Some(NOT_LISTED.into()), listing: Epoch::default() }));
+        Self {
+            index: Index::default(),
+            watches: scopes.iter().map(|scope| (scope.clone(), watches().into())).collect(),
+        }
+    }
+
+    /// Returns the families that need a look.
+    pub fn apply(&mut self, scope: &Scope, kind: Kind, event: Event) -> Vec<FamilyKey> {
+        let Some(watch) = self.watches.get_mut(scope).and_then(|watches| watches.get_mut(&kind)) else {
+            return Vec::new();
+        };
+        let namespace = scope.as_deref().unwrap_or("*");
+        let mut dirty = Vec::new();
+        match event {
+            Event::Listing => watch.listing = self.index.begin_listing(),
+            Event::Listed => self.index.end_listing(watch.listing, kind, scope.as_deref()),
+            Event::Applied(objects) => dirty.extend(objects.into_iter().flat_map(|placed| self.index.insert(placed))),
+            Event::Deleted(gone) => dirty = self.index.remove(&gone.namespace, kind, &gone.object.meta().name),
+            Event::Broken(error) => {
+                let fault = error.to_string();
+                if watch.fault.replace(fault.clone()) != Some(fault) {
+                    warn!(%namespace, "the watch on {} is broken, so what depends on it waits: {error}", kind.plural());
+                }
+            }
+            Event::Watching => {
+                if watch.fault.take().is_some() {
+                    info!(%namespace, "watching {}", kind.plural());
+                    dirty = self.index.families();
+                    dirty.retain(|key| scope.as_ref().is_none_or(|namespace| *namespace == key.namespace));
+                }
+            }
+        }
+        // What is skipped now is covered when the last watch comes into sync.
+        dirty.retain(|key| self.fault_in(&key.namespace).is_none());
+        dirty
+    }
+
+    fn watches_on(&self, namespace: &str) -> Option<&BTreeMap<Kind, Watch>> {
+        self.watches.get(&None).or_else(|| self.watches.get(&Some(namespace.into())))
+    }
+
+    /// Why nothing in this namespace can be judged, or written to, just now.
+    pub fn fault_in(&self, namespace: &str) -> Option<String> {
+        self.watches_on(namespace).map_or_else(|| Some(format!("namespace {namespace} is not watched")), fault)
+    }
+
+    /// Why the process is not ready.
+    pub fn fault(&self) -> Option<String> {
+        self.watches.values().find_map(fault)
+    }
+
+    /// The family, and the epoch of the latest listing that it rests on. `None` while it cannot be trusted.
+    pub fn snapshot(&self, key: &FamilyKey, now: Time) -> Option<(Snapshot, Epoch)> {
+        let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches).is_none())?;
+        let mut snapshot = self.index.snapshot(key, now, Sight::Cluster);
+        snapshot.neighbours.services.take_if(|_| watches[&Kind::Service].fault.is_some());
+        Some((snapshot, essential(watches).map(|(_, watch)| watch.listing).max()?))
+    }
+}
+
+/// Without Services, orphans only cannot be shown to have a successor.
+fn essential(watches: &BTreeMap<Kind, Watch>) -> impl Iterator<Item = (&Kind, &Watch)> {
+    watches.iter().filter(|(kind, _)| **kind != Kind::Service)
+}
+
+fn fault(watches: &BTreeMap<Kind, Watch>) -> Option<String> {
+    essential(watches).find_map(|(kind, watch)| Some(format!("{}: {}", kind.plural(), watch.fault.as_ref()?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use revkeeper_policy::wire;
+
+    use super::*;
+    use crate::cluster::Error;
+
+    fn deployment(name: &str) -> Event {
+        let json = format!(r#"{{"metadata": {{"namespace": "shop", "name": "{name}", "uid": "{name}"}}}}"#);
+        Event::Applied(vec![wire::from_json(Kind::Deployment, json.as_bytes()).unwrap()])
+    }
+
+    fn names(keys: Vec<FamilyKey>) -> Vec<String> {
+        keys.iter().map(|key| key.name.to_string()).collect()
+    }
+
+    #[test]
+    fn nothing_is_judged_until_every_watch_is_in_sync_and_a_relist_drops_what_vanished() {
+        let mut view = View::new(&[None]);
+        for event in [Event::Listing, deployment("api"), deployment("web"), Event::Listed, Event::Watching] {
+            assert_eq!(view.apply(&None, Kind::Deployment, event), []);
+        }
+        assert_eq!(view.apply(&None, Kind::ReplicaSet, Event::Watching), []);
+        let families = view.apply(&None, Kind::Pod, Event::Watching);
+        assert_eq!(names(families.clone()), ["api", "web"]);
+        assert_eq!(view.fault(), None);
+
+        let broken = Error::Unauthorized { address: "https://127.0.0.1".into() };
+        for event in [Event::Broken(broken), Event::Listing, deployment("web"), Event::Listed] {
+            view.apply(&None, Kind::Deployment, event);
+            assert!(view.snapshot(&families[1], Time::default()).is_none());
+        }
+        assert_eq!(names(view.apply(&None, Kind::Deployment, Event::Watching)), ["web"]);
+    }
+}

@@ -1,0 +1,176 @@
+//! Asking the policy, wherever it runs. All three evaluators give the same plan.
+
+mod module;
+mod remote;
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Context, Result, anyhow, bail};
+use revkeeper_inventory::settings_file::{self, SettingsFile};
+use revkeeper_policy::{
+    entry::{PLAN_ANNOTATION, Question, Reply, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
+    plan::Plan,
+    settings::Settings,
+    snapshot::{SCHEMA, Snapshot},
+    text::clip,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+pub use self::module::Module;
+use self::remote::Remote;
+use crate::failure::bad_input;
+
+/// Bounds the memory that module instances take together.
+const MOST_AT_ONCE: usize = 4;
+
+pub struct Evaluator {
+    backend: Backend,
+    /// The settings in force, which for a policy-server are its own.
+    document: Value,
+    turns: Semaphore,
+}
+
+enum Backend {
+    Linked(Settings),
+    Module(Arc<Module>),
+    Remote(Box<Remote>),
+}
+
+#[derive(Serialize)]
+struct Payload<'a> {
+    request: Request<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    settings: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+struct Request<'a> {
+    revkeeper: Question<&'a Snapshot>,
+}
+
+impl Evaluator {
+    /// Loads the policy, has it check the settings, and refuses one that speaks another schema.
+    pub async fn start(policy: Option<&str>, settings: Option<&Path>) -> Result<Self> {
+        let file = settings.map(read_settings).transpose()?;
+        let document = file.as_ref().map_or(Value::Null, |file| file.document.clone());
+        let invalid = |message: String| match settings.zip(file.as_ref()) {
+            Some((path, file)) => bad_input(format!("{}: {}", path.display(), file.locate(&message))),
+            None => anyhow!("the policy refuses its default settings: {message}"),
+        };
+        let understood = Settings::read(&document).map_err(|error| invalid(error.to_string()));
+
+        let (backend, expected) = match policy {
+            None => (Backend::Linked(understood?), None),
+            Some(url) if url.contains("://") => {
+                (Backend::Remote(Remote::new(url)?.into()), Some(understood?).filter(|_| file.is_some()))
+            }
+            // The module checks the settings itself: it may know keys that this build does not.
+            Some(path) => {
+                let bytes = std::fs::read(path).map_err(|error| bad_input(format!("{path}: {error}")))?;
+                let module = Module::compile(&bytes).map_err(|error| bad_input(format!("{path}: {error:#}")))?;
+                if let Some(message) = objection(&module, &document).with_context(|| format!("policy {path}"))? {
+                    return Err(invalid(message));
+                }
+                (Backend::Module(module.into()), None)
+            }
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut evaluator = Self { backend, document, turns: Semaphore::new(cores.min(MOST_AT_ONCE)) };
+        if let Some(policy) = policy {
+            evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
+        }
+        if expected.is_some_and(|expected| evaluator.settings() != Some(expected)) {
+            return Err(bad_input(
+                "the policy-server judges by its own settings, and they differ from --settings; \
+                 change them there, or leave --settings out",
+            ));
+        }
+        Ok(evaluator)
+    }
+
+    /// The settings in force, if this build understands them.
+    pub fn settings(&self) -> Option<Settings> {
+        Settings::read(&self.document).ok()
+    }
+
+    pub async fn plan(&self, snapshot: &Snapshot) -> Result<Plan> {
+        if let Backend::Linked(settings) = &self.backend {
+            return Ok(revkeeper_policy::plan(snapshot, settings));
+        }
+        let reply = self.ask(Some(snapshot)).await?;
+        let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
+        check_schema(&plan.schema.to_string())?;
+        Ok(plan)
+    }
+
+    /// Returns the settings that the policy says it has.
+    async fn greet(&self) -> Result<Value> {
+        let reply = self.ask(None).await?;
+        check_schema(annotation(&reply, SCHEMA_ANNOTATION)?)?;
+        annotation(&reply, SETTINGS_ANNOTATION)
+            .map_or(Ok(self.document.clone()), |settings| serde_json::from_str(settings).map_err(nonsense))
+    }
+
+    async fn ask(&self, snapshot: Option<&Snapshot>) -> Result<Reply> {
+        let _turn = self.turns.acquire().await?;
+        let request = Request { revkeeper: Question { schema: SCHEMA, snapshot } };
+        match &self.backend {
+            Backend::Linked(_) => bail!("the built-in policy is called directly"),
+            Backend::Remote(remote) => remote.post(serde_json::to_vec(&Payload { request, settings: None })?).await,
+            Backend::Module(module) => {
+                let payload = serde_json::to_vec(&Payload { request, settings: Some(&self.document) })?;
+                let module = module.clone();
+                let reply = tokio::task::spawn_blocking(move || module.call("validate", &payload, None)).await??;
+                serde_json::from_slice(&reply).map_err(nonsense)
+            }
+        }
+    }
+}
+
+fn read_settings(path: &Path) -> Result<SettingsFile> {
+    use std::io::Read;
+    // One byte past anything `parse` takes, so that it can say why, and a device is not read for ever.
+    const MOST_BYTES: u64 = 4 * 1024 * 1024;
+    let at_fault = |error: &dyn std::fmt::Display| bad_input(format!("{}: {error}", path.display()));
+    let mut bytes = Vec::new();
+    (std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)))
+        .map_err(|error| at_fault(&error))?;
+    settings_file::parse(&bytes).map_err(|error| at_fault(&error))
+}
+
+fn objection(module: &Module, settings: &Value) -> Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Verdict {
+        valid: bool,
+        message: Option<String>,
+    }
+    let reply = module.call("validate_settings", settings.to_string().as_bytes(), None)?;
+    let verdict: Verdict = serde_json::from_slice(&reply).map_err(nonsense)?;
+    Ok((!verdict.valid).then(|| clip(&verdict.message.unwrap_or_default(), 500).into_owned()))
+}
+
+fn annotation<'a>(reply: &'a Reply, key: &str) -> Result<&'a str> {
+    let value = reply.audit_annotations.as_ref().and_then(|annotations| annotations.get(key));
+    value.filter(|_| reply.accepted).map(String::as_str).ok_or_else(|| {
+        match reply.message.iter().chain(reply.warnings.iter().flatten()).next() {
+            Some(message) => anyhow!("the policy gave no {key}: {}", clip(message, 300)),
+            None => anyhow!("the policy gave no {key}; is it revkeeper's?"),
+        }
+    })
+}
+
+fn check_schema(theirs: &str) -> Result<()> {
+    if theirs != SCHEMA.to_string() {
+        bail!(
+            "the policy speaks schema {}, and this program schema {SCHEMA}; use both from one release",
+            clip(theirs, 20)
+        );
+    }
+    Ok(())
+}
+
+fn nonsense(error: serde_json::Error) -> anyhow::Error {
+    anyhow!("the policy's answer is unreadable: {}", clip(&error.to_string(), 200))
+}

@@ -1,0 +1,74 @@
+//! A waPC module in embedded wasmtime, with limits on time and memory.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use revkeeper_policy::{admission::Host, text::clip};
+use wapc::WapcHost;
+use wasmtime_provider::{
+    EpochDeadlines, ResourceLimits, WasmtimeEngineProviderBuilder, WasmtimeEngineProviderPre,
+    wasmtime::{Config, Engine, WasmBacktraceDetails},
+};
+
+const TICK: Duration = Duration::from_millis(250);
+/// Five seconds.
+const TICKS: u64 = 20;
+const MEMORY_BYTES: usize = 64 * 1024 * 1024;
+const TABLE_ELEMENTS: usize = 100_000;
+
+pub struct Module(WasmtimeEngineProviderPre);
+
+impl Module {
+    pub fn compile(bytes: &[u8]) -> Result<Self> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).wasm_backtrace_details(WasmBacktraceDetails::Disable);
+        config.wasm_backtrace_max_frames(None);
+        // The memory limit counts each plain memory by itself, so these would be ways round it.
+        config.wasm_multi_memory(false).wasm_threads(false).wasm_gc(false);
+        let engine = Engine::new(&config).map_err(|error| anyhow!("cannot start wasmtime: {error}"))?;
+
+        let limits = ResourceLimits { max_memory_size: Some(MEMORY_BYTES), max_table_elements: Some(TABLE_ELEMENTS) };
+        let builder = WasmtimeEngineProviderBuilder::new().engine(engine.clone()).enable_resource_limits(limits);
+        let module = builder.module_bytes(bytes).build_pre().map_err(|error| {
+            anyhow!(
+                "not a waPC WebAssembly module: {}",
+                clip(error.to_string().lines().next().unwrap_or_default(), 200)
+            )
+        })?;
+
+        let engine = engine.weak();
+        std::thread::Builder::new().name("wasm-clock".into()).spawn(move || {
+            while let Some(engine) = engine.upgrade() {
+                engine.increment_epoch();
+                drop(engine);
+                std::thread::sleep(TICK);
+            }
+        })?;
+        Ok(Self(module))
+    }
+
+    /// Calls a fresh instance, as Kubewarden does, so that no call leaves anything to the next.
+    /// Without a `host`, the module can reach nothing outside itself.
+    pub fn call(&self, operation: &str, payload: &[u8], host: Option<Arc<dyn Host + Send + Sync>>) -> Result<Vec<u8>> {
+        let callback = move |_: u64, binding: &str, namespace: &str, operation: &str, payload: &[u8]| match &host {
+            Some(host) if (binding, namespace, operation) == ("kubewarden", "kubernetes", "get_resource") => {
+                Ok(host.get_resource(payload)?)
+            }
+            _ => Err("this host has no such capability".into()),
+        };
+        let call = || {
+            let deadlines = EpochDeadlines { wapc_init: TICKS, wapc_func: TICKS };
+            let instance = self.0.rehydrate(Some(deadlines)).map_err(|error| error.to_string())?;
+            let instance = WapcHost::new(Box::new(instance), Some(Box::new(callback)));
+            instance.and_then(|instance| instance.call(operation, payload)).map_err(|error| error.to_string())
+        };
+        // The waPC glue panics when a module hands it an address outside its memory.
+        catch_unwind(AssertUnwindSafe(call))
+            .unwrap_or_else(|_| Err("it broke the waPC protocol".into()))
+            .map_err(|cause| anyhow!("the policy module failed: {}", clip(&cause, 300)))
+    }
+}

@@ -1,0 +1,24 @@
+//! How a command ends when it cannot do its job.
+
+use std::{fmt::Display, io::Write, process::ExitCode};
+
+use revkeeper_policy::text::printable;
+
+/// The user's mistake rather than ours or the cluster's: exit code 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadInput(String);
+
+pub fn bad_input(message: impl Display) -> anyhow::Error {
+    BadInput(message.to_string()).into()
+}
+
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    let _ = writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}")));
+    ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+}
+
+/// The innermost cause, which for network errors is the only one that says anything.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}

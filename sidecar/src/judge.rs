@@ -1,0 +1,198 @@
+//! From a family's snapshot to a plan that can be trusted not to reach beyond that family.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, bail};
+use revkeeper_inventory::{merge, pages};
+use revkeeper_policy::{
+    model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Text},
+    plan::{Action, Directive, Plan, Target},
+    snapshot::Snapshot,
+    time::Time,
+};
+
+use crate::{cluster::Client, evaluator::Evaluator};
+
+/// What is remembered about a family between two looks. Losing it only delays.
+#[derive(Default)]
+pub struct Memory {
+    first_seen: BTreeMap<Text, Time>,
+    /// A UID that is gone does not come back, so one read is enough.
+    absent: Vec<OwnerRef>,
+}
+
+impl Memory {
+    pub fn is_empty(&self) -> bool {
+        self.first_seen.is_empty() && self.absent.is_empty()
+    }
+}
+
+/// A family, and the plan for it.
+pub struct Judged {
+    pub snapshot: Snapshot,
+    pub plan: Plan,
+    /// By UID: the kind, and the place in the snapshot's list of that kind.
+    places: HashMap<Text, (Kind, usize)>,
+    /// Whether a live read that the plan needed failed, so that it is worth trying again.
+    pub incomplete: bool,
+}
+
+/// With a `client`, owners that the snapshot lacks are looked up live, since a watch cannot prove absence.
+pub async fn judge(
+    evaluator: &Evaluator,
+    client: Option<&Client>,
+    mut snapshot: Snapshot,
+    memory: &mut Memory,
+) -> Result<Judged> {
+    let workloads = snapshot.workload.iter().map(|workload| (workload.meta.uid.clone(), (workload.kind, 0)));
+    let sets = snapshot.replica_sets.iter().enumerate().map(|(at, set)| (set.meta.uid.clone(), (Kind::ReplicaSet, at)));
+    let pods = snapshot.pods.iter().enumerate().map(|(at, pod)| (pod.meta.uid.clone(), (Kind::Pod, at)));
+    let places = workloads.chain(sets).chain(pods).collect();
+    snapshot.first_seen.clone_from(&memory.first_seen);
+    let mut judged = Judged { snapshot, plan: Plan::default(), places, incomplete: false };
+
+    if let Some(client) = client {
+        for owner in judged.missing_owners() {
+            let known = memory.absent.contains(&owner);
+            match if known { Ok(true) } else { client.is_gone(&judged.snapshot.namespace, &owner).await } {
+                Ok(gone) => judged.snapshot.absent.extend(gone.then_some(owner)),
+                Err(error) => {
+                    judged.incomplete = true;
+                    tracing::warn!("cannot tell whether {owner} exists: {error}");
+                }
+            }
+        }
+        memory.absent.clone_from(&judged.snapshot.absent);
+    }
+
+    let mut plans = Vec::new();
+    for page in pages(&judged.snapshot) {
+        plans.push(evaluator.plan(&page).await?);
+    }
+    judged.plan = merge(plans);
+    for directive in &judged.plan.directives {
+        // One impossible directive discredits the rest.
+        judged.vet(directive).with_context(|| {
+            format!("the policy's plan is refused: it would {} {}", directive.action.name(), directive.target)
+        })?;
+    }
+
+    let first_seen = |mark: &Text| memory.first_seen.get(mark).copied().unwrap_or(judged.snapshot.now);
+    memory.first_seen = judged.plan.marks.iter().map(|mark| (mark.clone(), first_seen(mark))).collect();
+    Ok(judged)
+}
+
+impl Judged {
+    /// The member's kind, its place in the snapshot's list of that kind, and its metadata.
+    fn member(&self, uid: &str) -> Option<(Kind, usize, &Meta)> {
+        let (kind, at) = *self.places.get(uid)?;
+        let meta = match kind {
+            Kind::Pod => &self.snapshot.pods[at].meta,
+            Kind::ReplicaSet => &self.snapshot.replica_sets[at].meta,
+            _ => &self.snapshot.workload.as_ref()?.meta,
+        };
+        Some((kind, at, meta))
+    }
+
+    /// The object that `target` names, if namespace, kind, name and UID all agree.
+    pub fn subject(&self, target: &Target) -> Option<Subject<'_>> {
+        let (kind, at, meta) = self.member(&target.uid)?;
+        let agrees = kind == target.kind && meta.name == target.name && self.snapshot.namespace == target.namespace;
+        agrees.then(|| match kind {
+            Kind::Pod => Subject::Pod(&self.snapshot.pods[at]),
+            Kind::ReplicaSet => Subject::ReplicaSet(&self.snapshot.replica_sets[at]),
+            _ => Subject::Workload(meta),
+        })
+    }
+
+    /// The controller of `meta`, if that is in the snapshot.
+    pub fn controller_of(&self, meta: &Meta) -> Option<(Kind, &Meta)> {
+        let (kind, _, owner) = self.member(&meta.controller()?.uid)?;
+        meta.is_controlled_by(kind, owner).then_some((kind, owner))
+    }
+
+    /// Its controller, and that one's. Bounded, because references can form a loop.
+    pub fn owners_of<'a>(&'a self, meta: &Meta) -> impl Iterator<Item = (Kind, &'a Meta)> + use<'a> {
+        std::iter::successors(self.controller_of(meta), |(_, owner)| self.controller_of(owner)).take(2)
+    }
+
+    pub fn pods_of<'a>(&'a self, set: &'a Meta) -> impl Iterator<Item = &'a Pod> {
+        self.snapshot.pods.iter().filter(|pod| pod.meta.is_controlled_by(Kind::ReplicaSet, set))
+    }
+
+    /// Whether live reads showed all its owners gone, so that Kubernetes itself has condemned it.
+    pub fn is_condemned(&self, meta: &Meta) -> bool {
+        meta.controller().is_some() && meta.owners.iter().all(|owner| self.snapshot.is_absent(owner))
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Directive> {
+        self.plan.directives.iter().filter(|directive| directive.action.writes())
+    }
+
+    fn missing_owners(&self) -> Vec<OwnerRef> {
+        let sets = self.snapshot.replica_sets.iter().map(|set| (&set.meta, Kind::Deployment));
+        let pods = self.snapshot.pods.iter().map(|pod| (&pod.meta, Kind::ReplicaSet));
+        let mut missing: Vec<OwnerRef> = Vec::new();
+        for (meta, expected) in sets.chain(pods) {
+            let named = meta.controller().is_some_and(|controller| controller.known_kind() == Some(expected));
+            if named && self.controller_of(meta).is_none() {
+                for owner in meta.owners.iter() {
+                    if !missing.contains(owner) {
+                        missing.push(owner.clone());
+                    }
+                }
+            }
+        }
+        missing
+    }
+
+    /// What no policy may ask for.
+    fn vet(&self, directive: &Directive) -> Result<()> {
+        let Some(subject) = self.subject(&directive.target) else { bail!("that was not in the snapshot") };
+        if !directive.action.writes() {
+            return Ok(());
+        }
+        let meta = subject.meta();
+        if meta.is_terminating() {
+            bail!("that is terminating already");
+        }
+        if meta.kept || self.owners_of(meta).any(|(_, owner)| owner.kept) {
+            bail!("the keep label covers that");
+        }
+        match (directive.action, subject) {
+            (Action::Evict, Subject::Pod(_)) => Ok(()),
+            (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => Ok(()),
+            (Action::Delete, Subject::Pod(_)) => bail!("a live pod leaves by eviction only"),
+            (Action::Delete, Subject::ReplicaSet(_)) if self.pods_of(meta).any(|pod| pod.meta.kept) => {
+                bail!("one of its pods has the keep label")
+            }
+            (Action::Delete, Subject::ReplicaSet(set)) => {
+                let runs_pods = set.desired > 0 || set.total > 0 || self.pods_of(meta).any(|pod| pod.is_live());
+                let drains = directive.drain.is_some() && meta.owners.is_empty();
+                if (runs_pods || directive.drain.is_some()) && !drains && !self.is_condemned(meta) {
+                    bail!("its live pods would go without an eviction");
+                }
+                Ok(())
+            }
+            _ => bail!("that is never done to a {}", directive.target.kind),
+        }
+    }
+}
+
+/// What a directive is about.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Pod(&'a Pod),
+    ReplicaSet(&'a ReplicaSet),
+    Workload(&'a Meta),
+}
+
+impl<'a> Subject<'a> {
+    pub fn meta(self) -> &'a Meta {
+        match self {
+            Self::Pod(pod) => &pod.meta,
+            Self::ReplicaSet(set) => &set.meta,
+            Self::Workload(meta) => meta,
+        }
+    }
+}

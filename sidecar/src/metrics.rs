@@ -1,0 +1,68 @@
+//! Prometheus metrics. No label names an object or a namespace, so their number is bounded.
+
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Metric, Registry},
+};
+use revkeeper_policy::rules;
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    pub actions: Family<Labels<3>, Counter>,
+    pub findings: Family<Labels<1>, Gauge>,
+    pub objects: Family<Labels<1>, Gauge>,
+    pub evaluation_seconds: Histogram,
+    pub evaluation_errors: Counter,
+    pub leader: Gauge,
+    pub ready: Gauge,
+    pub breaker_open: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("revkeeper");
+        let to = &mut registry;
+        let seconds = Histogram::new(exponential_buckets(0.000_25, 4.0, 8));
+        let metrics = Self {
+            actions: add(to, "actions", "Writes attempted, by rule, action and outcome", Family::default()),
+            findings: add(to, "findings", "Directives in the latest plans, by rule", Family::default()),
+            objects: add(to, "indexed_objects", "Objects in the index, by kind", Family::default()),
+            evaluation_seconds: add(to, "evaluation_seconds", "Time to get one family's plan", seconds),
+            evaluation_errors: add(to, "evaluation_errors", "Families that got no usable plan", Counter::default()),
+            leader: add(to, "leader", "1 while this process holds the Lease", Gauge::default()),
+            ready: add(to, "ready", "1 while every watch is in sync", Gauge::default()),
+            breaker_open: add(to, "breaker_open", "1 while --max-live-removals holds removals back", Gauge::default()),
+            registry,
+        };
+        for rule in rules::ALL.iter().filter(|rule| rule.is_cleanup()) {
+            metrics.findings.get_or_create(&[("rule", rule.name)]).set(0);
+        }
+        metrics
+    }
+}
+
+impl Metrics {
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = encode(&mut text, &self.registry);
+        text
+    }
+}
+
+/// A policy could name any number of rules, so those that this build does not know share a label.
+pub fn rule_label(name: &str) -> &'static str {
+    rules::named(name).map_or("other", |rule| rule.name)
+}

@@ -1,0 +1,72 @@
+//! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
+
+mod report;
+pub mod table;
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result};
+use revkeeper_policy::text::{is_unprintable, printable};
+use serde::Serialize;
+
+pub use self::report::{Report, SweepResult};
+use crate::{cli::Format, failure::bad_input};
+
+/// Something that a command prints, as text for people or as data.
+pub trait Printable: Serialize {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+}
+
+pub fn print(format: Format, value: &impl Printable) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = match format {
+        Format::Table => value.write_text(&mut out),
+        Format::Json => writeln!(out, "{}", escaped(&serde_json::to_string_pretty(value)?)),
+        Format::Yaml => out.write_all(yaml(value)?.as_bytes()),
+    };
+    match written.and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// JSON escapes only the first 32 controls. The rest can occur only inside strings, where an escape means the same.
+fn escaped(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c != '\n' && is_unprintable(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// JSON is YAML too, and stands in for it if the text has a character that the YAML writer would leave bare.
+fn yaml(value: &impl Serialize) -> Result<String> {
+    let yaml = serde_saphyr::to_string(value)?;
+    if yaml.contains(|c| c != '\n' && is_unprintable(c)) {
+        return Ok(escaped(&serde_json::to_string_pretty(value)?) + "\n");
+    }
+    Ok(yaml)
+}
+
+pub fn show_on_stderr(value: &impl Printable) {
+    let _ = value.write_text(&mut io::stderr().lock());
+}
+
+pub fn line(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", printable(text));
+}
+
+/// A remark for the person at the terminal, kept out of the output proper.
+pub fn note(text: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", printable(text.as_ref()));
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    write!(io::stderr(), "{} [y/N] ", printable(question))?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer).context("cannot read the answer")? == 0 {
+        note("");
+        return Err(bad_input("standard input gave no answer, so nothing was changed; --yes skips the question"));
+    }
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,88 @@
+//! The plans of all families together, as `scan` and `sweep` print them.
+
+use std::io::{self, Write};
+
+use revkeeper_policy::{
+    model::{Kind, Text},
+    plan::{Action, Directive, Kept, Plan, Target},
+    text::count,
+    time::{Time, brief},
+};
+use serde::Serialize;
+
+use super::{Printable, table};
+use crate::survey::Survey;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub directives: Vec<Directive>,
+    kept: Vec<Kept>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<Vec<SweepResult>>,
+    #[serde(skip)]
+    now: Time,
+    #[serde(skip)]
+    seen: String,
+}
+
+#[derive(Serialize)]
+pub struct SweepResult {
+    pub rule: Text,
+    pub action: Action,
+    pub target: Target,
+    pub outcome: &'static str,
+    pub message: String,
+}
+
+impl Report {
+    pub fn new(survey: &Survey) -> Self {
+        let [deployments, sets, pods] =
+            [Kind::Deployment, Kind::ReplicaSet, Kind::Pod].map(|kind| count(survey.index.count(kind), kind.name()));
+        let seen = format!("{deployments}, {sets} and {pods}");
+        Self { directives: Vec::new(), kept: Vec::new(), results: None, now: survey.now, seen }
+    }
+
+    pub fn add(&mut self, plan: Plan) {
+        self.directives.extend(plan.directives);
+        self.kept.extend(plan.kept);
+    }
+
+    fn action(&self, directive: &Directive) -> String {
+        let action = directive.action.name();
+        match (directive.not_before, directive.pending) {
+            (Some(due), _) => format!("{action} (due in {})", brief(due.since(self.now))),
+            (None, Some(pending)) => format!("{action} (would {})", pending.name()),
+            (None, None) => action.into(),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let mut parts: Vec<String> = [Action::Delete, Action::Evict, Action::Report]
+            .into_iter()
+            .map(|action| (self.directives.iter().filter(|directive| directive.action == action).count(), action))
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, action)| format!("{number} to {}", action.name()))
+            .collect();
+        if parts.is_empty() {
+            parts.push("nothing to do".into());
+        }
+        parts.extend((!self.kept.is_empty()).then(|| format!("{} kept", self.kept.len())));
+        format!("Looked at {}: {}.", self.seen, parts.join(", "))
+    }
+}
+
+impl Printable for Report {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let row = |target: &Target, rule: &str, action: String, reason: &str| {
+            [target.namespace.to_string(), target.to_string(), rule.into(), action, reason.into()]
+        };
+        let directives = self.directives.iter().map(|it| row(&it.target, &it.rule, self.action(it), &it.reason));
+        let kept =
+            self.kept.iter().map(|it| row(&it.target, it.rule.as_deref().unwrap_or("-"), "keep".into(), &it.reason));
+        if !self.directives.is_empty() || !self.kept.is_empty() {
+            table::write(out, ["NAMESPACE", "OBJECT", "RULE", "ACTION", "REASON"], directives.chain(kept))?;
+            writeln!(out)?;
+        }
+        writeln!(out, "{}", self.summary())
+    }
+}

@@ -1,0 +1,173 @@
+//! Carrying directives out: the only code that writes to a workload's objects.
+//!
+//! Each write waits for its turn under the rate limit, has its evidence read again if it could cost a serving pod,
+//! checks that this process may still write, and is sent once. 404 and 409 are ordinary outcomes.
+
+mod breaker;
+mod events;
+mod outcome;
+mod pace;
+mod recheck;
+mod requests;
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use revkeeper_policy::{
+    model::{Pod, ReplicaSet},
+    plan::{Action, Directive},
+};
+use tokio::sync::Semaphore;
+use tracing::{info, warn};
+
+pub use self::outcome::Outcome;
+use self::{breaker::Breaker, pace::Pace, requests::Cascade};
+use crate::{
+    cli::Limits,
+    cluster::{Call, Client},
+    judge::{Judged, Subject},
+    metrics::{Metrics, rule_label},
+};
+
+const WRITES_AT_ONCE: usize = 16;
+
+/// Asked just before each write is sent. The error says why it may not be.
+pub type Permission<'a> = &'a (dyn Fn() -> Result<(), String> + Sync);
+
+pub struct Writer {
+    client: Client,
+    pace: Pace,
+    pub breaker: Breaker,
+    connections: Semaphore,
+    metrics: Arc<Metrics>,
+}
+
+impl Writer {
+    pub fn new(client: Client, limits: &Limits, metrics: Arc<Metrics>) -> Self {
+        Self {
+            client,
+            pace: Pace::new(limits.max_writes_per_second),
+            breaker: Breaker::new(limits.max_live_removals),
+            connections: Semaphore::new(WRITES_AT_ONCE),
+            metrics,
+        }
+    }
+
+    /// Takes directives from `wanted` for as long as it gives any, and sums up what was done in Events.
+    pub async fn carry_out<'a>(
+        &self,
+        family: &'a Judged,
+        wanted: impl Iterator<Item = &'a Directive> + Send,
+        permission: Permission<'_>,
+    ) -> Vec<(&'a Directive, Outcome)> {
+        // Dead pods go side by side. All else goes in turn, since each such write may change the case for the next.
+        let in_turn = tokio::sync::Mutex::new(());
+        let one = |directive: &'a Directive| {
+            let in_turn = &in_turn;
+            async move {
+                let subject = family.subject(&directive.target);
+                let _turn = match subject {
+                    Some(Subject::Pod(pod)) if pod.is_dead() => None,
+                    _ => Some(in_turn.lock().await),
+                };
+                let outcome = self.write(family, directive, subject, permission).await.err().unwrap_or(Outcome::Done);
+                self.record(directive, &outcome);
+                (directive, outcome)
+            }
+        };
+        // Under a rate limit, more would only queue up in front of other families.
+        let at_once = self.pace.per_second().map_or(WRITES_AT_ONCE, |rate| (rate / 10).clamp(1, WRITES_AT_ONCE));
+        let outcomes: Vec<_> = futures::stream::iter(wanted).map(one).buffer_unordered(at_once).boxed().collect().await;
+
+        for event in events::summaries(family, &outcomes, self.client.now()) {
+            let call = requests::create_event(&family.snapshot.namespace, event);
+            self.pace.turn().await;
+            if let Err(Outcome::Failed(error)) = self.send(&call, permission).await {
+                warn!("no Event records this: {error}");
+            }
+        }
+        outcomes
+    }
+
+    async fn write(
+        &self,
+        family: &Judged,
+        directive: &Directive,
+        subject: Option<Subject<'_>>,
+        permission: Permission<'_>,
+    ) -> Result<(), Outcome> {
+        permission().map_err(Outcome::Withheld)?;
+        let namespace = &family.snapshot.namespace;
+        match (directive.action, subject) {
+            // Its resourceVersion shows that it is still the dead pod that was judged.
+            (_, Some(Subject::Pod(pod))) if pod.is_dead() => {
+                self.pace.turn().await;
+                if family.controller_of(&pod.meta).is_none() {
+                    recheck::owners(&self.client, family, &pod.meta).await?;
+                }
+                self.send(&requests::delete(directive, &pod.meta, Cascade::Background), permission).await
+            }
+            (Action::Evict, Some(Subject::Pod(pod))) => self.evict(family, pod, permission).await,
+            (Action::Delete, Some(Subject::ReplicaSet(set))) => {
+                if set.desired > 0 || set.total > 0 {
+                    self.breaker.check()?;
+                }
+                self.pace.turn().await;
+                recheck::replica_set(&self.client, family, set).await?;
+                let cascade = match &directive.drain {
+                    Some(origin) => self.mark_for_drain(family, set, origin, permission).await?,
+                    None => Cascade::Background,
+                };
+                self.send(&requests::delete(directive, &set.meta, cascade), permission).await
+            }
+            _ => Err(Outcome::Withheld(format!("{} in {namespace} is nothing to write to", directive.target))),
+        }
+    }
+
+    async fn evict(&self, family: &Judged, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
+        self.breaker.check()?;
+        self.pace.turn().await;
+        recheck::live_pod(&self.client, family, pod).await?;
+        let removal = self.breaker.take()?;
+        let outcome = self.send(&requests::evict(&family.snapshot.namespace, &pod.meta), permission).await;
+        if outcome.as_ref().is_err_and(Outcome::wrote_nothing) {
+            self.breaker.give_back(removal);
+        }
+        outcome
+    }
+
+    async fn mark_for_drain(
+        &self,
+        family: &Judged,
+        set: &ReplicaSet,
+        origin: &str,
+        permission: Permission<'_>,
+    ) -> Result<Cascade, Outcome> {
+        let unmarked = |pod: &&Pod| !pod.meta.is_terminating() && pod.draining.as_deref() != Some(origin);
+        for pod in family.pods_of(&set.meta).filter(unmarked) {
+            let call = requests::mark_draining(&family.snapshot.namespace, &pod.meta, origin);
+            self.send(&call, permission).await.map_err(|outcome| outcome.as_evidence(&pod.meta.name))?;
+            self.pace.turn().await;
+        }
+        // Marking many pods takes a while.
+        recheck::owners(&self.client, family, &set.meta).await?;
+        Ok(Cascade::Orphan)
+    }
+
+    async fn send(&self, call: &Call<'_>, permission: Permission<'_>) -> Result<(), Outcome> {
+        let _connection = self.connections.acquire().await;
+        permission().map_err(Outcome::Withheld)?;
+        self.client.send(call).await.map(drop).map_err(Outcome::from)
+    }
+
+    fn record(&self, directive: &Directive, outcome: &Outcome) {
+        let Directive { rule, action, target, reason, .. } = directive;
+        let labels = [("rule", rule_label(rule)), ("action", action.name()), ("outcome", outcome.name())];
+        self.metrics.actions.get_or_create(&labels).inc();
+        let (namespace, message) = (&target.namespace, outcome.describe(directive));
+        match outcome {
+            Outcome::Failed(_) | Outcome::Blocked(_) => warn!(%rule, %namespace, reason, "{message}"),
+            _ => info!(%rule, %namespace, reason, "{message}"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What became of a directive.
+
+use revkeeper_policy::plan::{Action, Directive};
+
+use crate::cluster::Error;
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Done,
+    /// Someone else removed it first.
+    Gone,
+    /// The target is no longer what was judged.
+    Changed,
+    /// Something else that the plan rested on is no longer what was judged.
+    Stale(String),
+    /// A disruption budget says no.
+    Blocked(String),
+    /// This process may not write just now.
+    Withheld(String),
+    Failed(Error),
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        match (error.code(), error.budget_refusal()) {
+            (_, Some(refusal)) => Self::Blocked(refusal.into()),
+            (Some(404), _) => Self::Gone,
+            (Some(409), _) => Self::Changed,
+            _ => Self::Failed(error),
+        }
+    }
+}
+
+impl Outcome {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Gone => "gone",
+            Self::Changed | Self::Stale(_) => "changed",
+            Self::Blocked(_) => "blocked",
+            Self::Withheld(_) => "withheld",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    /// False when a request timed out, say, and may have gone through.
+    pub fn wrote_nothing(&self) -> bool {
+        match self {
+            Self::Done => false,
+            Self::Failed(error) => error.is_definite(),
+            _ => true,
+        }
+    }
+
+    /// The same outcome, when it befell `name` rather than the directive's own target.
+    pub(super) fn as_evidence(&self, name: &str) -> Self {
+        match self {
+            Self::Gone | Self::Changed => Self::Stale(name.into()),
+            other => other.clone(),
+        }
+    }
+
+    pub fn describe(&self, Directive { action, target, .. }: &Directive) -> String {
+        match self {
+            Self::Done => format!("{} {target}", past_tense(*action)),
+            Self::Gone => format!("{target} was gone already"),
+            Self::Changed => format!("left alone {target}: it changed after it was judged"),
+            Self::Stale(what) => format!("left alone {target}: {what} changed after it was judged"),
+            Self::Blocked(why) | Self::Withheld(why) => format!("did not {} {target}: {why}", action.name()),
+            Self::Failed(error) => format!("failed to {} {target}: {error}", action.name()),
+        }
+    }
+}
+
+pub fn past_tense(action: Action) -> &'static str {
+    match action {
+        Action::Delete => "deleted",
+        Action::Evict => "evicted",
+        Action::Report => "reported",
+    }
+}
