@@ -1,1 +1,47 @@
+//! A real Kubernetes control plane on loopback, with the built policy as its webhook. Only the kubelet is played.
+//!
+//! The API blocks, and panics with the cause when anything fails, so a scenario reads from top to bottom. Whatever
+//! a value started stops when it is dropped, or when this process dies.
+//!
+//! ```no_run
+//! use revkeeper_e2e::{Namespace, manifest};
+//!
+//! let shop = Namespace::shared("shop");
+//! shop.deploy(&manifest::deployment("web", 2));
+//! shop.roll_out("web", "web:2");
+//! let old = shop.replica_set("web:1");
+//! shop.try_kubectl(&format!("scale {old} --replicas=1")).fails(1, "retired-scale-up");
+//! ```
 
+mod audit;
+mod certificate;
+mod cluster;
+mod control_plane;
+mod http;
+mod kubelet;
+mod kubewarden;
+pub mod manifest;
+mod mess;
+mod namespace;
+mod net;
+mod object;
+mod process;
+mod relay;
+mod revkeeper;
+mod tools;
+mod user;
+mod wait;
+
+pub use self::{
+    audit::Write,
+    cluster::Cluster,
+    kubelet::{BROKEN_IMAGE, HANG_LABEL, NODES, READY_AFTER_LABEL},
+    kubewarden::PolicyServer,
+    mess::Controller,
+    namespace::Namespace,
+    object::{Object, names},
+    process::{Output, Process},
+    relay::{Answer, Relay},
+    revkeeper::{Revkeeper, Sidecar},
+    wait::{eventually, until},
+};

@@ -1,0 +1,137 @@
+//! The story of revkeeper on a throwaway control plane. Each chapter checks what it tells, and fails if that is untrue.
+
+use std::{
+    env,
+    io::{IsTerminal, stdout},
+    time::Instant,
+};
+
+use revkeeper_e2e::{Cluster, Namespace, Object, Output, Revkeeper, Write, manifest, names};
+use serde_json::{Value, json};
+
+/// Objects, and what the story calls them.
+type Cast = Vec<(Object, &'static str)>;
+
+struct Mess {
+    going: Cast,
+    staying: Cast,
+}
+
+fn main() {
+    let start = Instant::now();
+    chapter("A control plane");
+    say("Starting etcd, kube-apiserver and kube-controller-manager on loopback, with the policy as a webhook.");
+    say("Only the kubelet is played. Your own cluster and kubeconfig are not touched.");
+    let shop = Cluster::start().namespace("shop");
+
+    let mess = make_a_mess(&shop);
+    refuse_a_scale_up(&shop);
+    let revkeeper = shop.revkeeper().settings(&settings());
+    show_the_plan(&revkeeper, &mess);
+    clean_up(&shop, &revkeeper, &mess);
+    show_what_is_left(&shop, &revkeeper, &mess);
+
+    println!();
+    say(&format!("That took {} s. The control plane stops now, and its files go with it.", start.elapsed().as_secs()));
+}
+
+/// The default rules, without their waits of five to ten minutes.
+fn settings() -> Value {
+    json!({"rules": {
+        "dead-pod": {"supersededAfter": "0s"},
+        "lingering-pod": {"after": "0s"},
+        "surplus-history": {"after": "0s"},
+    }})
+}
+
+fn make_a_mess(shop: &Namespace) -> Mess {
+    chapter("A bad week");
+    let (mut going, mut staying) = (Cast::new(), Cast::new());
+
+    say("web loses two pods to node pressure, moves on to web:2, and loses one more.");
+    shop.deploy(&manifest::deployment("web", 2));
+    going.extend([(); 2].map(|()| (shop.dead_pod("web"), "dead, under a retired revision")));
+    shop.roll_out("web", "web:2");
+    staying.push((shop.dead_pod("web"), "dead, but the latest evidence about the current revision"));
+
+    say("api is deployed four times with an image that does not exist. Its first revision still serves.");
+    shop.deploy(&manifest::merged(manifest::deployment("api", 2), json!({"spec": {"revisionHistoryLimit": 1}})));
+    let failed = (1..=4).map(|attempt| shop.failed_rollout("api", attempt)).collect::<Vec<_>>();
+    going.extend(failed.into_iter().take(2).map(|set| (set, "a failed deploy, beyond revisionHistoryLimit")));
+    shop.miss_deadline("api");
+    staying.extend(shop.serving("api:1").into_iter().map(|pod| (pod, "an old revision, but all that serves api")));
+
+    say("worker moves on to worker:2, but its old pod is never deleted and goes on working.");
+    shop.deploy(&manifest::deployment("worker", 1));
+    going.push((shop.lingering_pod("worker", "worker:2"), "old code that nothing wanted; evicted"));
+
+    let current = shop.serving("web:2").into_iter().chain(shop.serving("worker:2"));
+    staying.extend(current.map(|pod| (pod, "serving the current revision")));
+    kubectl(shop, "get replicasets,pods").succeeds();
+    Mess { going, staying }
+}
+
+fn refuse_a_scale_up(shop: &Namespace) {
+    chapter("Someone scales up a retired revision");
+    say("Kubernetes would start five pods of the old code before it scaled them back. The policy refuses.");
+    kubectl(shop, &format!("scale {} --replicas=5", shop.replica_set("web:1"))).fails(1, "retired-scale-up");
+}
+
+fn show_the_plan(revkeeper: &Revkeeper<'_>, mess: &Mess) {
+    chapter("The plan");
+    say("The same wasm module now judges what is there. The rules are the defaults, with their waits set to zero.");
+    let plan = shown("revkeeper scan", revkeeper.exec("scan")).succeeds().says("stalled-rollout");
+    for (object, _) in &mess.going {
+        assert!(plan.stdout.contains(object.name()), "the plan leaves out {object}");
+    }
+    assert!(revkeeper.writes().is_empty(), "scan wrote to the cluster");
+}
+
+fn clean_up(shop: &Namespace, revkeeper: &Revkeeper<'_>, mess: &Mess) {
+    chapter("The sidecar carries it out");
+    let sidecar = revkeeper.run("--enforce");
+    mess.going.iter().for_each(|(object, _)| shop.await_gone(object));
+    shown("revkeeper run --enforce", sidecar.stop());
+}
+
+fn show_what_is_left(shop: &Namespace, revkeeper: &Revkeeper<'_>, mess: &Mess) {
+    chapter("What went, and what was kept");
+    let writes: Vec<Write> = revkeeper.workload_writes().into_iter().filter(Write::succeeded).collect();
+    let going: Vec<Object> = mess.going.iter().map(|(object, _)| object.clone()).collect();
+    let unplanned: Vec<&Write> = writes.iter().filter(|write| !names(&going).contains(&&*write.name)).collect();
+    assert!(unplanned.is_empty() && writes.len() == going.len(), "revkeeper wrote otherwise than told: {writes:#?}");
+
+    let width = mess.going.iter().chain(&mess.staying).map(|(object, _)| object.to_string().len()).max().unwrap_or(0);
+    for (cast, kept, verdict) in [(&mess.going, false, paint("31", "gone")), (&mess.staying, true, paint("32", "kept"))]
+    {
+        for (object, why) in cast {
+            assert_eq!(shop.keeps(object), kept, "the wrong fate befell {object}: {why}");
+            say(&format!("{verdict}  {:width$}  {why}", object.to_string()));
+        }
+    }
+    println!();
+    say(&format!("The API server's audit log has these {} removals by revkeeper, and no other.", writes.len()));
+}
+
+fn kubectl(shop: &Namespace, arguments: &str) -> Output {
+    shown(&format!("kubectl {arguments}"), shop.try_kubectl(arguments))
+}
+
+fn shown(command: &str, output: Output) -> Output {
+    println!("\n  {}", paint("36", &format!("$ {command}")));
+    output.stdout.lines().chain(output.stderr.lines()).for_each(say);
+    output
+}
+
+fn chapter(title: &str) {
+    println!("\n{}\n", paint("1", &format!("== {title}")));
+}
+
+fn say(line: &str) {
+    println!("  {line}");
+}
+
+fn paint(style: &str, text: &str) -> String {
+    let coloured = stdout().is_terminal() && env::var_os("NO_COLOR").is_none();
+    if coloured { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() }
+}

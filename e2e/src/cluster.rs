@@ -1,0 +1,112 @@
+//! A control plane with a played kubelet, and the policy checking every request.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use serde_json::{Value, json};
+
+use crate::{
+    audit::ACCOUNTS,
+    control_plane::ControlPlane,
+    http::Http,
+    kubelet::Kubelet,
+    kubewarden::{METADATA, PolicyServer},
+    manifest::{self, merged},
+    mess,
+    namespace::Namespace,
+    user::User,
+    wait::until,
+};
+
+const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+
+pub struct Cluster {
+    _kubelet: Kubelet,
+    webhook: Mutex<PolicyServer>,
+    /// Whom the policy's host calls read as.
+    reader: User,
+    pub(crate) plane: ControlPlane,
+}
+
+impl Cluster {
+    /// The cluster that the running tests share. It stops when the last of them ends.
+    pub fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Cluster>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let cluster = shared.upgrade().unwrap_or_else(Self::start);
+        *shared = Arc::downgrade(&cluster);
+        cluster
+    }
+
+    /// A cluster of one's own, to break.
+    pub fn start() -> Arc<Self> {
+        let rules = &METADATA["rules"];
+        let plane = ControlPlane::start();
+        let api = &plane.admin.http;
+        let kubelet = Kubelet::start(&plane.kubelet.http);
+        api.post("/api/v1/namespaces", &json!({"metadata": {"name": ACCOUNTS}})).json();
+        for (resource, object) in mess::stall_policy() {
+            api.post(&format!("{ADMISSION}/{resource}"), &object).json();
+        }
+
+        let reader = plane.account("kubewarden");
+        let reads = json!([{"apiGroups": ["apps"], "resources": ["deployments", "replicasets"], "verbs": ["get"]}]);
+        plane.grant(&reader, None, &reads);
+        let webhook = PolicyServer::start(&json!({}), &reader, Some(&plane.certificate), &plane.scratch)
+            .unwrap_or_else(|error| panic!("the policy server did not start: {error}"));
+        let configuration = json!({"metadata": {"name": "revkeeper"}, "webhooks": [{
+            "name": "revkeeper.kubewarden.admission",
+            "clientConfig": {"url": webhook.url("validate"), "caBundle": plane.certificate.bundle()},
+            "rules": rules,
+            "failurePolicy": "Fail",
+            "timeoutSeconds": 30,
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        }]});
+        api.post(&format!("{ADMISSION}/validatingwebhookconfigurations"), &configuration).json();
+        await_webhook(api);
+
+        Arc::new(Self { _kubelet: kubelet, webhook: webhook.into(), reader, plane })
+    }
+
+    /// Creates it. The name must be new to this cluster.
+    pub fn namespace(self: &Arc<Self>, name: &str) -> Namespace {
+        Namespace::create(self.clone(), name)
+    }
+
+    /// Another policy server, on plain HTTP and with its own settings, or its reason for not starting.
+    pub fn policy_server(&self, settings: &Value) -> Result<PolicyServer, String> {
+        PolicyServer::start(settings, &self.reader, None, &self.plane.scratch)
+    }
+
+    /// The API server's URL.
+    pub fn url(&self) -> &str {
+        &self.plane.url
+    }
+
+    /// It has the warnings that admission gave the controllers.
+    pub fn controller_log(&self) -> String {
+        self.plane.controller_manager.stderr()
+    }
+
+    pub fn stop_webhook(&self) {
+        self.webhook.lock().unwrap_or_else(PoisonError::into_inner).stop();
+    }
+
+    pub fn kill_api_server(&self) {
+        self.plane.kill_api_server();
+    }
+
+    /// On the same port, with the same data.
+    pub fn start_api_server(&self) {
+        self.plane.start_api_server();
+    }
+}
+
+/// A new webhook configuration takes a moment to apply.
+fn await_webhook(api: &Http) {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "none", "uid": "0", "controller": true});
+    let probe = merged(manifest::pod("probe"), json!({"metadata": {"ownerReferences": [owner]}}));
+    until("the webhook to refuse a pod without its owner", || {
+        api.post("/api/v1/namespaces/default/pods?dryRun=All", &probe).body.contains("revkeeper wrong-owner")
+    });
+}

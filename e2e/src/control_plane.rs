@@ -1,0 +1,152 @@
+//! etcd, kube-apiserver and kube-controller-manager.
+
+use std::{
+    iter,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use crate::{
+    audit,
+    certificate::Certificate,
+    http::Http,
+    net::Port,
+    process::{Process, Scratch},
+    tools,
+    user::User,
+};
+
+const CONTROLLERS: &str =
+    "deployment,replicaset,statefulset,daemonset,garbagecollector,namespace,disruption,serviceaccount";
+
+/// Fields drop in order: each program before those it depends on, and the files last.
+pub struct ControlPlane {
+    pub controller_manager: Process,
+    api_server: Mutex<ApiServer>,
+    _etcd: Process,
+    _ports: [Port; 3],
+    pub url: String,
+    pub admin: User,
+    pub kubelet: User,
+    pub audit_log: PathBuf,
+    pub certificate: Certificate,
+    pub scratch: Scratch,
+}
+
+struct ApiServer {
+    command: Command,
+    process: Option<Process>,
+}
+
+impl ControlPlane {
+    pub fn start() -> Self {
+        let scratch = Scratch::new();
+        let certificate = Certificate::new(&scratch);
+        let [api, etcd_client, etcd_peer] = [(); 3].map(|()| Port::reserve());
+        let url = format!("https://{}", api.address());
+
+        let mut tokens = String::new();
+        let [admin, kubelet, manager] = ["admin", "kubelet", "system:kube-controller-manager"].map(|name| {
+            let token: String = iter::repeat_with(fastrand::alphanumeric).take(32).collect();
+            tokens += &format!("{token},{name},{name},system:masters\n");
+            User::new(name, &token, &url, &certificate, &scratch)
+        });
+
+        let etcd = start_etcd(&scratch, &etcd_client, &etcd_peer);
+        let audit_log = scratch.path("audit.log");
+        let mut command = api_server(&scratch, &certificate, &api, &etcd_client);
+        command.arg("--token-auth-file").arg(scratch.file("tokens.csv", tokens));
+        command.arg("--audit-policy-file").arg(scratch.file("audit-policy.json", audit::policy().to_string()));
+        command.arg("--audit-log-path").arg(&audit_log);
+        let mut api_server = ApiServer { command, process: None };
+        api_server.start(&scratch, &admin.http);
+
+        let mut controller_manager = start_controller_manager(&scratch, &manager.kubeconfig);
+        controller_manager.eventually("the controllers to start", |_| {
+            admin.http.get("/api/v1/namespaces/default/serviceaccounts/default").is_success().then_some(())
+        });
+        Self {
+            controller_manager,
+            api_server: api_server.into(),
+            _etcd: etcd,
+            _ports: [api, etcd_client, etcd_peer],
+            url,
+            admin,
+            kubelet,
+            audit_log,
+            certificate,
+            scratch,
+        }
+    }
+
+    pub fn kill_api_server(&self) {
+        self.api_server().process = None;
+    }
+
+    pub fn start_api_server(&self) {
+        self.api_server().start(&self.scratch, &self.admin.http);
+    }
+
+    fn api_server(&self) -> MutexGuard<'_, ApiServer> {
+        self.api_server.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ApiServer {
+    fn start(&mut self, scratch: &Scratch, admin: &Http) {
+        let process = self.process.insert(scratch.spawn(&mut self.command));
+        process.eventually("the API server to be ready", |_| admin.get("/readyz").is_success().then_some(()));
+    }
+}
+
+fn start_etcd(scratch: &Scratch, client: &Port, peer: &Port) -> Process {
+    let [client, peer] = [client, peer].map(|port| format!("http://{}", port.address()));
+    let mut command = scratch.command(&tools::control_plane("etcd"));
+    command.arg("--data-dir").arg(scratch.path("etcd"));
+    command.args(["--listen-client-urls", &client, "--advertise-client-urls", &client]);
+    command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
+    command.args(["--initial-cluster", &format!("default={peer}"), "--unsafe-no-fsync"]);
+    // Before 3.5 it starts on Arm only when told to.
+    command.envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")));
+
+    let mut etcd = scratch.spawn(&mut command);
+    let http = Http::new(&client, None, None);
+    etcd.eventually("etcd to be healthy", |_| http.get("/health").is_success().then_some(()));
+    etcd
+}
+
+fn api_server(scratch: &Scratch, certificate: &Certificate, port: &Port, etcd: &Port) -> Command {
+    let mut command = scratch.command(&tools::control_plane("kube-apiserver"));
+    command.args([
+        &format!("--etcd-servers=http://{}", etcd.address()),
+        &format!("--secure-port={}", port.number()),
+        "--permit-address-sharing",
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=revkeeper-e2e",
+        // No node controller runs to lift the taint that this puts on a new Node.
+        "--disable-admission-plugins=TaintNodesByCondition",
+    ]);
+    command.arg("--tls-cert-file").arg(&certificate.file).arg("--tls-private-key-file").arg(&certificate.key_file);
+    command.arg("--service-account-key-file").arg(&certificate.public_key_file);
+    command.arg("--service-account-signing-key-file").arg(&certificate.key_file);
+    command
+}
+
+fn start_controller_manager(scratch: &Scratch, kubeconfig: &Path) -> Process {
+    let mut command = scratch.command(&tools::control_plane("kube-controller-manager"));
+    command.arg("--kubeconfig").arg(kubeconfig).args([
+        &format!("--controllers={CONTROLLERS}"),
+        "--secure-port=0",
+        "--leader-elect=false",
+        // So that the webhook and the audit log see each controller under its real name.
+        "--use-service-account-credentials",
+        "--kube-api-qps=500",
+        "--kube-api-burst=1000",
+    ]);
+    scratch.spawn(&mut command)
+}

@@ -1,0 +1,66 @@
+//! An HTTP client for one loopback server, with no retries and no proxy.
+
+use http::{Method, Request, header::CONTENT_TYPE};
+use kube::{Client, Config};
+use serde_json::Value;
+
+use crate::{certificate::Certificate, net::RUNTIME, wait::PATIENCE};
+
+#[derive(Clone)]
+pub struct Http(pub Client);
+
+#[derive(Debug)]
+pub struct Response {
+    pub code: u16,
+    pub body: String,
+}
+
+impl Http {
+    pub fn new(url: &str, trust: Option<&Certificate>, token: Option<&str>) -> Self {
+        let mut config = Config::new(url.parse().expect("a valid URL"));
+        config.root_cert = Some(trust.iter().map(|certificate| certificate.der()).collect());
+        config.auth_info.token = token.map(Into::into);
+        config.default_retry = false;
+        config.read_timeout = Some(PATIENCE);
+        let _runtime = RUNTIME.enter();
+        Self(Client::try_from(config).expect("cannot make an HTTP client"))
+    }
+
+    /// A request that got no answer has code 0, and the cause as its body.
+    pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Response {
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content).body(body.into());
+        let exchange = async {
+            let response = self.0.send(request.expect("a valid request")).await?;
+            let code = response.status().as_u16();
+            let body = String::from_utf8_lossy(&response.into_body().collect_bytes().await?).into_owned();
+            kube::Result::<_>::Ok(Response { code, body })
+        };
+        exchange.await.unwrap_or_else(|error| Response { code: 0, body: error.to_string() })
+    }
+
+    pub fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Response {
+        RUNTIME.block_on(self.send(method, path, body))
+    }
+
+    pub fn get(&self, path: &str) -> Response {
+        self.call(Method::GET, path, None)
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Response {
+        self.call(Method::POST, path, Some(body))
+    }
+}
+
+impl Response {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.code)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert!(self.is_success(), "HTTP {}: {}", self.code, self.body);
+        serde_json::from_str(&self.body).unwrap_or_else(|error| panic!("not JSON ({error}): {}", self.body))
+    }
+}

@@ -1,0 +1,69 @@
+//! The smallest manifests that work. Change them by indexing, or with [`merged`].
+
+use serde_json::{Value, json};
+
+use crate::object::Object;
+
+/// Selects `app: NAME` and runs the image `NAME:1`.
+pub fn deployment(name: &str, replicas: u32) -> Value {
+    merged(workload("Deployment", name), json!({"spec": {"replicas": replicas}}))
+}
+
+/// A ReplicaSet, StatefulSet or DaemonSet, named like [`deployment`].
+pub fn workload(kind: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name},
+        "spec": {
+            "selector": {"matchLabels": {"app": name}},
+            "template": {"metadata": {"labels": {"app": name}}, "spec": pod(name)["spec"]},
+        },
+    })
+}
+
+/// A [`deployment`] whose selector asks for one more label, so that it does not adopt what the first one left.
+pub fn successor(name: &str, replicas: u32) -> Value {
+    let labels = json!({"tier": "front"});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}});
+    merged(deployment(name, replicas), json!({"spec": spec}))
+}
+
+pub fn pod(name: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name},
+        "spec": {"containers": [{"name": "app", "image": format!("{name}:1")}]},
+    })
+}
+
+/// A pod as this ReplicaSet would make it.
+pub fn pod_of(set: &Object, name: &str) -> Value {
+    let metadata = json!({"name": name, "ownerReferences": [set.as_owner()]});
+    merged(set["spec"]["template"].clone(), json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata}))
+}
+
+/// Selects `app: NAME`.
+pub fn service(name: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": name},
+        "spec": {"selector": {"app": name}, "ports": [{"port": 80}]},
+    })
+}
+
+/// Maps are merged key by key, and anything else is replaced.
+pub fn merged(base: Value, changes: Value) -> Value {
+    match (base, changes) {
+        (Value::Object(mut base), Value::Object(changes)) => {
+            for (key, change) in changes {
+                let old = base.remove(&key).unwrap_or_default();
+                base.insert(key, merged(old, change));
+            }
+            base.into()
+        }
+        (_, changes) => changes,
+    }
+}

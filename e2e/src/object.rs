@@ -1,0 +1,111 @@
+//! A Kubernetes object as it was read, with the questions that scenarios ask of it.
+
+use std::{fmt, ops::Deref};
+
+use serde_json::{Value, json};
+
+/// Indexes like the JSON it holds, and displays as kubectl takes it: `pod/web-7cc558855f-x2x9k`.
+#[derive(Clone, Debug)]
+pub struct Object(pub(crate) Value);
+
+impl Object {
+    pub fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.text("/metadata/namespace")
+    }
+
+    pub fn uid(&self) -> &str {
+        self.text("/metadata/uid")
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self["metadata"]["labels"][key].as_str()
+    }
+
+    /// Of a pod, or of a workload's template.
+    pub fn image(&self) -> &str {
+        let pod = self.pointer("/spec/template").unwrap_or(self);
+        pod["spec"]["containers"][0]["image"].as_str().unwrap_or_default()
+    }
+
+    /// A number in the status, where absent means zero.
+    pub fn count(&self, field: &str) -> u64 {
+        self["status"][field].as_u64().unwrap_or_default()
+    }
+
+    pub fn condition(&self, kind: &str) -> &Value {
+        let mut conditions = self["status"]["conditions"].as_array().into_iter().flatten();
+        conditions.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self["status"]["observedGeneration"] == self["metadata"]["generation"]
+    }
+
+    pub fn is_owned(&self) -> bool {
+        !self["metadata"]["ownerReferences"][0].is_null()
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        !self["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    pub fn is_dead(&self) -> bool {
+        matches!(self.text("/status/phase"), "Failed" | "Succeeded")
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.condition("Ready")["status"] == "True" && !self.is_terminating()
+    }
+
+    /// The reference by which this would control another object.
+    pub fn as_owner(&self) -> Value {
+        let (api_version, kind) = (&self["apiVersion"], &self["kind"]);
+        json!({"apiVersion": api_version, "kind": kind, "name": self.name(), "uid": self.uid(), "controller": true})
+    }
+
+    /// As a directive names it.
+    pub fn as_target(&self) -> Value {
+        json!({"kind": self["kind"], "namespace": self.namespace(), "name": self.name(), "uid": self.uid()})
+    }
+
+    pub(crate) fn path(&self) -> String {
+        format!("{}/{}", collection(self.text("/kind"), self.namespace()), self.name())
+    }
+
+    fn text(&self, pointer: &str) -> &str {
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+}
+
+impl Deref for Object {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.text("/kind").to_lowercase(), self.name())
+    }
+}
+
+pub fn names(objects: &[Object]) -> Vec<&str> {
+    objects.iter().map(Object::name).collect()
+}
+
+/// The API path of a namespaced kind.
+pub(crate) fn collection(kind: &str, namespace: &str) -> String {
+    let group = match kind {
+        "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet" => "apis/apps/v1",
+        "PodDisruptionBudget" => "apis/policy/v1",
+        "Lease" => "apis/coordination.k8s.io/v1",
+        _ => "api/v1",
+    };
+    format!("/{group}/namespaces/{namespace}/{}s", kind.to_lowercase())
+}

@@ -1,0 +1,175 @@
+//! The built `revkeeper` binary, run as a user of its own so that the audit log shows what it wrote.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::{
+    audit::{self, Write},
+    http::Http,
+    namespace::Namespace,
+    process::{Output, Process},
+    tools,
+    user::User,
+};
+
+/// Unless told otherwise it is confined to one namespace, and asks the built module with the default settings.
+pub struct Revkeeper<'a> {
+    namespace: &'a Namespace,
+    user: User,
+    all_namespaces: bool,
+    policy: Option<OsString>,
+    settings: Option<PathBuf>,
+}
+
+impl Namespace {
+    /// With the rights it needs, in this namespace alone.
+    pub fn revkeeper(&self) -> Revkeeper<'_> {
+        let revkeeper = self.revkeeper_without_rights();
+        revkeeper.grant(&Revkeeper::rights());
+        revkeeper
+    }
+
+    pub fn revkeeper_without_rights(&self) -> Revkeeper<'_> {
+        let user = self.cluster.plane.account(&format!("{}-{:08x}", self.name, fastrand::u32(..)));
+        Revkeeper { namespace: self, user, all_namespaces: false, policy: Some(tools::module().into()), settings: None }
+    }
+}
+
+impl Revkeeper<'_> {
+    /// The RBAC rules that it needs, and no more.
+    pub fn rights() -> Value {
+        json!([
+            {"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch", "get", "delete", "patch"]},
+            {"apiGroups": [""], "resources": ["pods/eviction"], "verbs": ["create"]},
+            {"apiGroups": [""], "resources": ["services"], "verbs": ["list", "watch"]},
+            {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["list", "watch", "get"]},
+            {"apiGroups": ["apps"], "resources": ["replicasets"], "verbs": ["list", "watch", "get", "delete"]},
+            {"apiGroups": ["", "events.k8s.io"], "resources": ["events"], "verbs": ["create"]},
+            {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]},
+        ])
+    }
+
+    /// Adds RBAC rules in its namespace.
+    pub fn grant(&self, rules: &Value) {
+        self.namespace.cluster.plane.grant(&self.user, Some(&self.namespace.name), rules);
+    }
+
+    /// `-A`, with the rights for it. Only for a cluster of one's own.
+    pub fn everywhere(self) -> Self {
+        self.namespace.cluster.plane.grant(&self.user, None, &Self::rights());
+        Self { all_namespaces: true, ..self }
+    }
+
+    pub fn settings(self, settings: &Value) -> Self {
+        let yaml = serde_saphyr::to_string(settings).expect("JSON can be written as YAML");
+        Self { settings: Some(self.namespace.cluster.plane.scratch.file("settings.yaml", yaml)), ..self }
+    }
+
+    /// `None` is the policy that is linked in.
+    pub fn policy(self, policy: Option<&str>) -> Self {
+        Self { policy: policy.map(Into::into), ..self }
+    }
+
+    /// The arguments are split at spaces.
+    pub fn spawn(&self, arguments: &str) -> Process {
+        let scratch = &self.namespace.cluster.plane.scratch;
+        let mut command = scratch.command(&tools::revkeeper());
+        command.args(arguments.split_whitespace()).arg("--kubeconfig").arg(&self.user.kubeconfig);
+        command.args(if self.all_namespaces { vec!["-A"] } else { vec!["-n", &self.namespace.name] });
+        if let Some(policy) = &self.policy {
+            command.arg("--policy").arg(policy);
+        }
+        if let Some(settings) = &self.settings {
+            command.arg("--settings").arg(settings);
+        }
+        scratch.spawn(&mut command)
+    }
+
+    pub fn exec(&self, arguments: &str) -> Output {
+        self.spawn(arguments).finish()
+    }
+
+    /// The directives of `scan -o json`.
+    #[track_caller]
+    pub fn scan(&self) -> Vec<Value> {
+        self.exec("scan -o json").succeeds().json()["directives"].as_array().expect("a list of directives").clone()
+    }
+
+    /// Starts `run` with these flags, and waits until it is ready.
+    #[track_caller]
+    pub fn run(&self, flags: &str) -> Sidecar {
+        let mut sidecar = self.start(flags);
+        sidecar.await_ready(true);
+        sidecar
+    }
+
+    /// Starts `run` with these flags, and waits only until it listens.
+    #[track_caller]
+    pub fn start(&self, flags: &str) -> Sidecar {
+        let lease = &self.namespace.name;
+        let mut process = self.spawn(&format!("run --listen 127.0.0.1:0 --lease-namespace {lease} {flags}"));
+        let port = process.eventually("the sidecar to listen", |process| {
+            let log = process.stderr();
+            let line = log.split_inclusive('\n').find(|line| line.contains("listening") && line.ends_with('\n'))?;
+            line.split_once("address=127.0.0.1:")?.1.split_whitespace().next().map(String::from)
+        });
+        Sidecar { process, http: Http::new(&format!("http://127.0.0.1:{port}"), None, None) }
+    }
+
+    /// Its every attempt to write so far, in any namespace.
+    pub fn writes(&self) -> Vec<Write> {
+        audit::writes(&self.namespace.cluster.plane.audit_log, "/user/username", &self.user.name)
+    }
+
+    /// [`Self::writes`] without its Lease and Events.
+    pub fn workload_writes(&self) -> Vec<Write> {
+        self.writes().into_iter().filter(|write| !matches!(&*write.resource, "leases" | "events")).collect()
+    }
+}
+
+/// A running `revkeeper run`. Dropping it is a SIGKILL.
+pub struct Sidecar {
+    pub process: Process,
+    http: Http,
+}
+
+impl Sidecar {
+    /// The HTTP status of a path.
+    pub fn probe(&self, path: &str) -> u16 {
+        self.http.get(path).code
+    }
+
+    #[track_caller]
+    pub fn await_ready(&mut self, ready: bool) {
+        let code = if ready { 200 } else { 503 };
+        let answers = |_: &Process| (self.http.get("/readyz").code == code).then_some(());
+        self.process.eventually(&format!("/readyz to answer {code}"), answers);
+    }
+
+    /// The sum of a metric's series that have these labels, or `None` if there is no such series.
+    pub fn metric(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+        metric(&self.http, name, labels)
+    }
+
+    #[track_caller]
+    pub fn await_metric(&mut self, name: &str, labels: &[(&str, &str)], holds: impl Fn(f64) -> bool) {
+        let reached = |_: &Process| metric(&self.http, name, labels).filter(|value| holds(*value));
+        self.process.eventually(&format!("{name} {labels:?} to reach its value"), reached);
+    }
+
+    /// Sends SIGTERM, and checks for exit code 0.
+    #[track_caller]
+    pub fn stop(self) -> Output {
+        self.process.terminate().succeeds()
+    }
+}
+
+fn metric(http: &Http, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
+    let value = |line: &str| {
+        let (series, value) = line.rsplit_once(' ')?;
+        let labelled = labels.iter().all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")));
+        value.parse::<f64>().ok().filter(|_| series.split('{').next() == Some(name) && labelled)
+    };
+    http.get("/metrics").body.lines().filter_map(value).reduce(|sum, value| sum + value)
+}

@@ -1,0 +1,62 @@
+//! Where the programs are. `scripts/tools.sh` fills the cache, and `make build` makes the rest.
+
+use std::{
+    env, fs,
+    os::unix::fs::PermissionsExt,
+    path::{self, Path, PathBuf},
+};
+
+const CONTROL_PLANE: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
+
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let runs = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    path::absolute(env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)?).ok()
+}
+
+/// All four come from one place, so that their versions fit together.
+pub fn control_plane(name: &str) -> PathBuf {
+    let missing: Vec<&str> = CONTROL_PLANE.into_iter().filter(|name| on_path(name).is_none()).collect();
+    if let Some(path) = on_path(name).filter(|_| missing.is_empty()) {
+        return path;
+    }
+    let cached = cache().join("control-plane");
+    assert!(
+        cached.join("installed").exists(),
+        "no control plane: PATH lacks {}, and {} is not installed. Run `make control-plane`",
+        missing.join(", "),
+        cached.display(),
+    );
+    cached.join("bin").join(name)
+}
+
+/// A relative path counts from the workspace, where make runs.
+fn cache() -> PathBuf {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let cache = variable("REVKEEPER_CACHE")
+        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("revkeeper")))
+        .or_else(|| Some(variable("HOME")?.join(".cache/revkeeper")));
+    workspace().join(cache.expect("none of REVKEEPER_CACHE, XDG_CACHE_HOME and HOME is set"))
+}
+
+pub fn module() -> PathBuf {
+    built(workspace().join("dist/annotated-policy.wasm"))
+}
+
+/// The binary of the same profile: beside the demo, or one level above a test.
+pub fn revkeeper() -> PathBuf {
+    let mut directory = env::current_exe().expect("this program's path");
+    directory.pop();
+    if directory.ends_with("deps") {
+        directory.pop();
+    }
+    built(directory.join("revkeeper"))
+}
+
+fn built(path: PathBuf) -> PathBuf {
+    assert!(path.exists(), "{} is missing. Run `make build`, or `make test` for everything", path.display());
+    path
+}
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("e2e is inside the workspace")
+}

@@ -1,0 +1,127 @@
+//! What changes between the plan and the write is left alone.
+
+use revkeeper_e2e::{Namespace, Object, Relay, manifest, until};
+use serde_json::json;
+
+use crate::support::{deletion, done, eager, shop};
+
+/// Sweeps, making `change` after the policy has planned and before the sidecar hears of it. Nothing may be written.
+#[track_caller]
+fn sweep_overtaken_by(shop: &Namespace, change: impl FnOnce()) {
+    let server = shop.cluster.policy_server(&eager()).unwrap();
+    let revkeeper = shop.revkeeper();
+    let start = |url: &str| {
+        let revkeeper = revkeeper.policy(Some(url));
+        (revkeeper.spawn("sweep --yes"), revkeeper)
+    };
+    let (_relay, (sweep, revkeeper)) = Relay::holding(&server, start, change);
+
+    sweep.finish().succeeds().says("left alone");
+    assert_eq!(done(&revkeeper), [""; 0]);
+}
+
+fn keep(shop: &Namespace, target: impl ToString) {
+    shop.kubectl(&format!("label {} revkeeper/keep=true", target.to_string()));
+}
+
+/// The oldest of the failed revisions, which is one too many.
+fn surplus_revision(shop: &Namespace) -> Object {
+    shop.patch("deployment/web", &json!({"spec": {"revisionHistoryLimit": 0}}));
+    let surplus = shop.failed_rollout("web", 1);
+    shop.failed_rollout("web", 2);
+    surplus
+}
+
+#[test]
+fn a_dead_pod_that_is_labelled_keep() {
+    let shop = shop("race-dead-pod", 1);
+    let dead = shop.dead_pod("web");
+
+    sweep_overtaken_by(&shop, || keep(&shop, &dead));
+
+    assert!(shop.keeps(&dead));
+}
+
+#[test]
+fn a_live_pod_that_is_labelled_keep() {
+    let shop = shop("race-live-pod", 1);
+    let orphan = shop.orphan_pod("web");
+
+    sweep_overtaken_by(&shop, || keep(&shop, &orphan));
+
+    assert!(shop.keeps(&orphan));
+}
+
+#[test]
+fn a_new_pod_under_the_same_name() {
+    let shop = shop("race-same-name", 1);
+    let orphan = shop.orphan_pod("web");
+
+    sweep_overtaken_by(&shop, || {
+        shop.kubectl(&format!("delete {orphan}"));
+        shop.apply(&manifest::pod(orphan.name()));
+    });
+
+    assert!(!shop.find("Pod", orphan.name()).unwrap().is_terminating());
+}
+
+#[test]
+fn a_replica_set_that_is_rolled_back_to() {
+    let shop = shop("race-rollback", 1);
+    let surplus = surplus_revision(&shop);
+
+    sweep_overtaken_by(&shop, || _ = shop.kubectl("rollout undo deployment/web --to-revision=2"));
+
+    assert!(shop.keeps(&surplus));
+}
+
+#[test]
+fn a_replica_set_whose_owner_changes() {
+    let shop = shop("race-set-owner", 1);
+    let surplus = surplus_revision(&shop);
+
+    sweep_overtaken_by(&shop, || shop.patch("deployment/web", &json!({"spec": {"revisionHistoryLimit": 5}})));
+
+    assert!(shop.keeps(&surplus));
+}
+
+#[test]
+fn a_live_pod_whose_deployment_goes_back_to_it() {
+    let shop = shop("race-pod-owner", 1);
+    let lingering = shop.lingering_pod("web", "web:2");
+
+    sweep_overtaken_by(&shop, || _ = shop.kubectl("rollout undo deployment/web"));
+
+    assert!(shop.keeps(&lingering));
+}
+
+#[test]
+fn an_orphaned_replica_set_whose_successor_goes() {
+    let shop = shop("race-successor", 1);
+    let set = shop.replica_set("web:1");
+    shop.kubectl("delete deployment/web --cascade=orphan");
+    shop.deploy(&manifest::successor("web", 1));
+
+    sweep_overtaken_by(&shop, || _ = shop.kubectl("scale deployment/web --replicas=0"));
+
+    assert!(shop.keeps(&set));
+}
+
+#[test]
+fn a_pod_that_changes_while_sweep_asks() {
+    let shop = shop("race-prompt", 1);
+    let (changed, unchanged) = (shop.dead_pod("web"), shop.dead_pod("web"));
+    let revkeeper = shop.revkeeper().settings(&eager());
+    let mut sweep = revkeeper.spawn("sweep");
+    sweep.await_line("Go ahead? [y/N]");
+
+    keep(&shop, &changed);
+    // The answer was given for the plan that was shown, and this pod was not in it.
+    let unseen = shop.dead_pod("web");
+    sweep.type_in("y\n");
+
+    sweep.finish().succeeds().says("left alone");
+    until("the unchanged pod to go", || !shop.keeps(&unchanged));
+    assert_eq!(done(&revkeeper), [deletion(&unchanged)]);
+    assert!(shop.keeps(&changed) && shop.keeps(&unseen));
+}

@@ -1,0 +1,69 @@
+//! What the topics share.
+
+use revkeeper_e2e::{Namespace, Object, Revkeeper, Write, manifest};
+use serde_json::{Value, json};
+
+/// A new namespace with the complete Deployment `web`, which runs `web:1`.
+pub fn shop(name: &str, replicas: u32) -> Namespace {
+    let shop = Namespace::shared(name);
+    shop.deploy(&manifest::deployment("web", replicas));
+    shop
+}
+
+/// Settings under which every rule acts, at once, and spares no dead pod.
+pub fn eager() -> Value {
+    let at_once = json!({"mode": "enforce", "after": "0s"});
+    json!({"rules": {
+        "dead-pod": {"after": "0s", "supersededAfter": "0s", "keepNewest": 0},
+        "lingering-pod": at_once,
+        "surplus-history": at_once,
+        "orphan-replicaset": at_once,
+        "orphan-pod": at_once,
+        "dangling-owner": at_once,
+        "stuck-terminating": {"after": "0s"},
+    }})
+}
+
+/// Checks that the plan has just one directive for `target`, with this rule and action, and returns its reason.
+#[track_caller]
+pub fn planned(plan: &[Value], rule: &str, action: &str, target: &Object) -> String {
+    let found: Vec<&Value> = plan.iter().filter(|directive| directive["target"] == target.as_target()).collect();
+    assert!(matches!(&*found, [it] if it["rule"] == rule && it["action"] == action), "{target} in {plan:#?}");
+    found[0]["reason"].as_str().expect("a reason").into()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_none(writes: &[Write]) {
+    assert!(writes.is_empty(), "unwanted writes: {writes:#?}");
+}
+
+/// Its writes to workloads that took effect, in order: `delete pods web-7cc558855f-x2x9k`.
+pub fn done(revkeeper: &Revkeeper<'_>) -> Vec<String> {
+    let writes = revkeeper.workload_writes().into_iter().filter(Write::succeeded);
+    writes.map(|write| format!("{} {} {}", write.verb, write.resource, write.name)).collect()
+}
+
+pub fn deletion(object: &Object) -> String {
+    format!("delete {}s {}", object["kind"].as_str().expect("a kind").to_lowercase(), object.name())
+}
+
+pub fn eviction(pod: &Object) -> String {
+    format!("create pods/eviction {}", pod.name())
+}
+
+/// The options with which it deleted this object.
+#[track_caller]
+pub fn delete_options(revkeeper: &Revkeeper<'_>, object: &Object) -> Value {
+    let mut writes = revkeeper.writes().into_iter();
+    writes.find(|write| write.verb == "delete" && write.name == object.name() && write.succeeded()).unwrap().body
+}
+
+pub fn sorted(mut lines: Vec<String>) -> Vec<String> {
+    lines.sort();
+    lines
+}
