@@ -1,0 +1,223 @@
+//! Cutting the text into documents, and what can be told about it line by line: its size, and kubectl's other output.
+//!
+//! YAML allows `---` at the start of a line only between documents, and JSON not at all, so no parser is needed.
+
+use std::{
+    cell::Cell,
+    io::{self, BufRead, BufReader, Read},
+};
+
+use revkeeper_policy::text::clip;
+
+use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST};
+use crate::decode;
+
+/// Longer lines are taken in pieces.
+const PIECE: u64 = 64 << 10;
+const KUBECTL_MESSAGES: [&str; 7] = [
+    "error: ",
+    "Error from server",
+    "Warning: ",
+    "No resources found",
+    "The connection to the server",
+    "Unable to connect to the server",
+    "kubectl : ",
+];
+
+/// Reads as the current document, until [`Documents::advance`] moves to the next.
+pub struct Documents<'a> {
+    input: BufReader<&'a mut dyn Read>,
+    /// Text that was taken from the input, and how much of that was passed on.
+    piece: Vec<u8>,
+    passed: usize,
+    /// Whether the piece is the start of the next document, or the input has ended.
+    ended: bool,
+    line: u64,
+    mid_line: bool,
+    total_bytes: u64,
+    /// Since the last object ended.
+    object_bytes: &'a Cell<u64>,
+    seen: Seen,
+    fault: Option<Error>,
+}
+
+/// The unindented YAML keys of the current document.
+#[derive(Default)]
+struct Seen {
+    api_version: bool,
+    items: bool,
+    kind: bool,
+}
+
+pub struct Start {
+    pub line: u64,
+    pub is_json: bool,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(input: &'a mut dyn Read, object_bytes: &'a Cell<u64>) -> Self {
+        Self {
+            input: BufReader::with_capacity(PIECE as usize, input),
+            piece: Vec::new(),
+            passed: 0,
+            ended: false,
+            line: 0,
+            mid_line: false,
+            total_bytes: 0,
+            object_bytes,
+            seen: Seen::default(),
+            fault: None,
+        }
+    }
+
+    /// Moves to the first line of the next document that is not empty.
+    pub fn advance(&mut self) -> Result<Option<Start>, Error> {
+        if let Some(fault) = self.fault.take() {
+            return Err(fault);
+        }
+        let mut in_comment = false;
+        loop {
+            let text = self.piece[self.passed..].trim_ascii_start();
+            in_comment |= text.starts_with(b"#") || text.starts_with(b"%YAML");
+            if !in_comment && !text.is_empty() {
+                break;
+            }
+            in_comment &= self.mid_line;
+            if !self.take_piece()? {
+                return Ok(None);
+            }
+        }
+        let line = self.line;
+        (self.ended, self.seen) = (false, Seen::default());
+        self.seen.note(&self.piece);
+        if let Some(cause) = other_output(&self.piece) {
+            return Err(self.error(format!("{cause}; {HOW}")));
+        }
+        // A brace alone does not tell: YAML's flow style, which `-o kyaml` prints, leaves its keys unquoted.
+        while first_inside(&self.piece) == Some(None) && self.extend_piece()? {}
+        Ok(Some(Start { line, is_json: matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']'))) }))
+    }
+
+    /// What is wrong with the text itself, which explains more than a parser's complaint about it.
+    pub fn fault(&mut self) -> Option<Error> {
+        let cut_off = self.ended && self.seen.items && !self.seen.kind;
+        let cause = || format!("{CUT_OFF}: {UNFINISHED_LIST}");
+        self.fault.take().or_else(|| cut_off.then(|| self.error(cause())))
+    }
+
+    fn error(&self, cause: String) -> Error {
+        Error::new(Some((self.line.max(1), 1)), cause)
+    }
+
+    /// Replaces the piece with the next, noting whether the document ends before it. False at the end of the input.
+    fn take_piece(&mut self) -> Result<bool, Error> {
+        let starts_line = !self.mid_line;
+        self.piece.clear();
+        self.passed = 0;
+        if !self.extend_piece()? {
+            self.ended = true;
+            return Ok(false);
+        }
+        if let Some(at) = false_number(&self.piece).filter(|_| self.piece.ends_with(b"\n")) {
+            self.piece.splice(at..at, *b"!!str ");
+        }
+        if !starts_line || self.piece.starts_with(b" ") {
+            return Ok(true);
+        }
+        // Files that were joined keep their byte order marks.
+        if self.piece.starts_with("\u{feff}".as_bytes()) {
+            self.piece.drain(..3);
+        }
+        if KUBECTL_MESSAGES.iter().any(|message| self.piece.starts_with(message.as_bytes())) {
+            let message = String::from_utf8_lossy(&self.piece);
+            let message = clip(message.trim_end(), 160);
+            return Err(self.error(format!("this is a message from kubectl, not part of a dump: {message}")));
+        }
+        let marked = self.piece.starts_with(b"---") || self.piece.starts_with(b"...");
+        if marked && self.piece.get(3).is_none_or(u8::is_ascii_whitespace) {
+            self.piece[..3].fill(b' ');
+            self.ended = true;
+        } else if self.seen.api_version && self.piece.starts_with(b"apiVersion:") {
+            // `kubectl get -o yaml >> dump.yaml` writes no marker.
+            self.ended = true;
+        } else {
+            self.seen.note(&self.piece);
+        }
+        Ok(true)
+    }
+
+    fn extend_piece(&mut self) -> Result<bool, Error> {
+        let read = self.input.by_ref().take(PIECE).read_until(b'\n', &mut self.piece);
+        let length = read.map_err(|error| Error::new(None, decode::unreadable(&error)))? as u64;
+        if length == 0 {
+            return Ok(false);
+        }
+        self.line += u64::from(!self.mid_line);
+        self.mid_line = !self.piece.ends_with(b"\n");
+        self.total_bytes += length;
+        self.object_bytes.set(self.object_bytes.get() + length);
+        if self.total_bytes > MAX_BYTES {
+            return Err(self.error(format!("a dump may have {} GiB at most; split it by namespace", MAX_BYTES >> 30)));
+        }
+        if self.object_bytes.get() > MAX_OBJECT_BYTES {
+            return Err(self.error(format!("one object may have {} MiB at most", MAX_OBJECT_BYTES >> 20)));
+        }
+        Ok(true)
+    }
+}
+
+impl Read for Documents<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() && !self.ended && self.fault.is_none() {
+            let length = (&self.piece[self.passed..]).read(&mut buffer[filled..])?;
+            filled += length;
+            self.passed += length;
+            if self.passed == self.piece.len() {
+                self.fault = self.take_piece().err();
+            }
+        }
+        match &self.fault {
+            Some(fault) if filled == 0 => Err(io::Error::other(fault.clone())),
+            _ => Ok(filled),
+        }
+    }
+}
+
+impl Seen {
+    fn note(&mut self, line: &[u8]) {
+        self.api_version |= line.starts_with(b"apiVersion:");
+        self.items |= line.starts_with(b"items:");
+        self.kind |= line.starts_with(b"kind:") && line.trim_ascii_end().len() > b"kind:".len();
+    }
+}
+
+/// If the text opens with brackets or a brace: what follows them, if anything does yet.
+fn first_inside(text: &[u8]) -> Option<Option<u8>> {
+    let text = text.trim_ascii_start();
+    let opens = |byte: &u8| matches!(byte, b'{' | b'[');
+    // Looking only so far keeps a file of blank lines from being searched once for each.
+    let inside = || text.iter().take(1024).copied().find(|byte| !opens(byte) && !byte.is_ascii_whitespace());
+    text.first().is_some_and(opens).then(|| inside().or((text.len() >= 1024).then_some(b'"')))
+}
+
+/// What the first line of a document shows it to be, if that is kubectl's output for people.
+fn other_output(line: &[u8]) -> Option<&'static str> {
+    let line = String::from_utf8_lossy(line);
+    let mut words = line.split_whitespace();
+    match words.next()? {
+        "NAME" | "NAMESPACE" => Some("this is kubectl's table, which leaves out owners and templates"),
+        "Name:" => Some("this is the output of kubectl describe, which leaves out owners' UIDs and templates"),
+        _ => None,
+    }
+}
+
+/// Where the line's value starts, if it is a commit hash such as `7e12345`. That is too large for a number, so kubectl
+/// leaves it unquoted. The parser would read every such hash as infinity, and two revisions would look the same.
+fn false_number(line: &[u8]) -> Option<usize> {
+    let line = line.trim_ascii_end();
+    let at = line.iter().rposition(|byte| !byte.is_ascii_digit() && *byte != b'e')? + 1;
+    let (before, value) = line.split_at(at);
+    let is_value = value.contains(&b'e') && (before.ends_with(b": ") || before.ends_with(b"- "));
+    (is_value && str::from_utf8(value).ok()?.parse::<f64>().ok()?.is_infinite()).then_some(at)
+}

@@ -1,0 +1,95 @@
+//! Reading what `kubectl get -o json` or `-o yaml` printed, however it was saved.
+//!
+//! The input is streamed, and each object is made slim and handed on as it ends. With `--complete`, what is missing
+//! counts as gone, so every sign that part of a dump is missing is an error.
+
+mod documents;
+mod head;
+mod json;
+mod objects;
+mod rest;
+
+use std::{
+    cell::Cell,
+    fmt,
+    io::{self, Read},
+};
+
+use revkeeper_policy::{text::printable, wire::Placed};
+
+pub(crate) use self::rest::visit_scalars;
+use self::{documents::Documents, objects::Reading};
+use crate::decode::{self, Place};
+
+/// The most text that one dump may have.
+pub const MAX_BYTES: u64 = 4 << 30;
+/// The most text that one object may have. etcd stores 1.5 MiB, and indentation multiplies that.
+pub const MAX_OBJECT_BYTES: u64 = 16 << 20;
+
+const HOW: &str = "make a dump with: kubectl get deployments,replicasets,pods,services -A -o json";
+const CUT_OFF: &str = "the dump is cut off";
+const UNFINISHED_LIST: &str = "it has `items`, but not the `kind: List` that follows them";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Deployments, ReplicaSets, Pods and Services.
+    pub objects: usize,
+    /// Objects of other kinds.
+    pub skipped: usize,
+}
+
+/// Shown as `line 3, column 7: cause`, in text that is safe for a terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    place: Option<Place>,
+    cause: String,
+}
+
+impl Error {
+    pub(crate) fn new(place: Option<Place>, cause: impl Into<String>) -> Self {
+        Self { place, cause: cause.into() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((line, column)) = self.place {
+            write!(f, "line {line}, column {}: ", column.max(1))?;
+        }
+        f.write_str(&printable(&self.cause))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Gives each object to `sink`. After an error, what the sink has received is incomplete and must not be judged.
+pub fn read(input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
+    let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
+    let object_bytes = Cell::new(0);
+    let mut documents = Documents::new(&mut text, &object_bytes);
+    let mut reading = Reading::new(sink, &object_bytes);
+
+    while let Some(start) = documents.advance()? {
+        let parsed =
+            if start.is_json { json::read(&mut documents, &mut reading) } else { yaml(&mut documents, &mut reading) };
+        if let Err(Error { place, cause }) = parsed {
+            let place = place.map(|(line, column)| (start.line + line.saturating_sub(1), column));
+            let error = Error::new(place.or(Some((start.line, 1))), reading.explain(cause));
+            return Err(documents.fault().unwrap_or(error));
+        }
+    }
+    reading.summary().ok_or_else(|| Error::new(None, format!("the input is empty; {HOW}")))
+}
+
+fn yaml(document: &mut Documents<'_>, reading: &mut Reading<'_>) -> Result<(), Error> {
+    let options = decode::yaml_options();
+    let parsed =
+        serde_saphyr::with_deserializer_from_reader_with_options(&mut *document, options, |yaml| reading.root(yaml));
+    parsed.map_err(|error| {
+        // The last object of a cut-off List can be wrong in any way, so look a little further for the real cause.
+        // If that fails, the document remembers why.
+        let _ = io::copy(&mut document.take(1 << 20), &mut io::sink());
+        let (place, cause) = decode::yaml_fault(&error);
+        Error::new(place, cause)
+    })
+}
