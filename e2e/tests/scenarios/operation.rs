@@ -56,7 +56,7 @@ fn an_action_shows_in_the_log_the_metrics_and_an_event_on_the_owner() {
     let mut sidecar = revkeeper.run("--enforce");
 
     let dead = shop.dead_pod("web");
-    let action = [("rule", "dead-pod"), ("action", "delete")];
+    let action = [("rule", "dead-pod"), ("action", "delete"), ("outcome", "done")];
     sidecar.await_metric("revkeeper_actions_total", &action, |actions| actions == 1.0);
     sidecar.await_metric("revkeeper_findings", &[("rule", "dead-pod")], |found| found == 0.0);
 
@@ -65,10 +65,10 @@ fn an_action_shows_in_the_log_the_metrics_and_an_event_on_the_owner() {
     assert_eq!(gauges.map(|name| sidecar.metric(name, &[])), [1.0, 1.0, 0.0, 0.0].map(Some));
     assert!(sidecar.metric("revkeeper_evaluation_seconds_count", &[]) > Some(0.0));
 
-    let line = sidecar.process.await_line(dead.name());
+    let line = sidecar.process.await_line(&format!("deleted {dead}"));
     ["dead-pod", "Evicted", "137"].into_iter().for_each(|part| assert_contains(&line, part));
 
-    let is_ours = |event: &Value| event["reportingComponent"].as_str().is_some_and(|name| name.contains("revkeeper"));
+    let is_ours = |event: &Value| event["source"]["component"] == "revkeeper";
     let event = eventually("an Event", || shop.list("Event").into_iter().find(|event| is_ours(event)));
     assert_eq!(event["involvedObject"]["uid"], shop.await_complete("web").uid());
     assert_contains(&shop.kubectl("describe deployment/web"), "dead-pod");
