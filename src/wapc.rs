@@ -11,7 +11,8 @@ struct Kubewarden;
 
 impl Host for Kubewarden {
     fn get_resource(&self, request: &[u8]) -> Result<Vec<u8>, String> {
-        host_call("kubewarden", "kubernetes", "get_resource", request).map_err(|error| error.to_string())
+        host_call("kubewarden", "kubernetes", "get_resource", request)
+            .map_err(|error| error.to_string().trim_start_matches("Host error: ").into())
     }
 }
 

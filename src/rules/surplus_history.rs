@@ -37,7 +37,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     // While nothing serves in full, any old revision may be the way back.
     let serving = (family.sets.iter())
         .filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating())
-        .find(|set| deployment.observed && deployment.desired > 0 && set.set.available >= deployment.desired);
+        .filter(|set| deployment.observed && deployment.desired > 0 && set.set.available >= deployment.desired)
+        .max_by_key(|set| (set.set.revision, &set.set.meta.name));
 
     for set in history.into_iter().skip(limit as usize) {
         if pass.protects(set) {
