@@ -1,0 +1,199 @@
+//! Expands short descriptions into the JSON that an API server would give.
+//!
+//! Names set the defaults. `pod/web-1-a` belongs to `replicaset/web-1`, which is revision 1 of `deployment/web` and has
+//! template 1. A Deployment has template 2 and two replicas, and is complete. A ReplicaSet is empty. A pod is ready.
+
+use std::collections::BTreeMap;
+
+use revkeeper_inventory::Index;
+use revkeeper_policy::{model::Kind, time::Time, wire};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub const NAMESPACE: &str = "shop";
+
+pub fn now() -> Time {
+    "2026-06-01T12:00:00Z".parse().unwrap()
+}
+
+pub fn seconds(duration: &str) -> i64 {
+    let (sign, duration) = duration.strip_prefix('-').map_or((1, duration), |rest| (-1, rest));
+    sign * i64::try_from(humantime::parse_duration(duration).unwrap().as_secs()).unwrap()
+}
+
+/// `-30s` is in the future.
+pub fn ago(duration: &str) -> Time {
+    Time::from_unix(now().unix() - seconds(duration))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct Sketch {
+    /// Time since its creation. Higher revisions are younger by default.
+    age: Option<String>,
+    /// Time since its deletion timestamp.
+    deleted: Option<String>,
+    keep: bool,
+    /// Its `app` label and selector.
+    app: Option<String>,
+    /// `apiVersion Kind name [uid]` each, the controller first. `-` in place of the first means it has none.
+    owners: Option<Vec<String>>,
+
+    template: Option<u64>,
+    /// A number, or `none`.
+    revision: Option<Value>,
+    replicas: Option<u32>,
+    total: Option<u32>,
+    updated: Option<u32>,
+    available: Option<u32>,
+    unobserved: bool,
+    paused: bool,
+    recreate: bool,
+    history_limit: Option<u32>,
+    past_deadline: bool,
+
+    /// Time since its container ended. Makes the phase Failed.
+    died: Option<String>,
+    phase: Option<String>,
+    unready: bool,
+    draining: Option<String>,
+    /// This many pods, `NAME1` and up, each of which died a second before the last.
+    count: Option<u32>,
+
+    /// Merged into the finished object.
+    patch: Option<Value>,
+}
+
+/// Maps are merged key by key, and null removes a key that is there.
+pub fn merge(into: &mut Value, patch: &Value) {
+    let (Some(map), Some(patch)) = (into.as_object_mut(), patch.as_object()) else {
+        return into.clone_from(patch);
+    };
+    for (key, value) in patch {
+        if !value.is_null() || map.remove(key).is_none() {
+            merge(map.entry(key).or_insert(Value::Null), value);
+        }
+    }
+}
+
+/// Objects by `kind/name`.
+pub type Objects = BTreeMap<String, Value>;
+
+pub fn objects(sketches: &Value) -> Objects {
+    let mut objects = Objects::new();
+    for (id, sketch) in sketches.as_object().into_iter().flatten() {
+        let sketch = Sketch::deserialize(sketch).unwrap_or_else(|error| panic!("{id}: {error}"));
+        for copy in 0..sketch.count.unwrap_or(1) {
+            let id = if sketch.count.is_some() { format!("{id}{}", copy + 1) } else { id.clone() };
+            let mut object = sketch.build(&id, copy);
+            sketch.patch.iter().for_each(|patch| merge(&mut object, patch));
+            objects.insert(id, object);
+        }
+    }
+    objects
+}
+
+pub fn kind_of(id: &str) -> Kind {
+    Kind::ALL.into_iter().find(|kind| id.starts_with(&format!("{}/", kind.singular()))).expect(id)
+}
+
+pub fn index(objects: &Objects) -> Index {
+    let mut index = Index::default();
+    for (id, object) in objects {
+        index.insert_once(wire::read(kind_of(id), object).expect(id)).unwrap();
+    }
+    index
+}
+
+impl Sketch {
+    fn build(&self, id: &str, copy: u32) -> Value {
+        let (kind, name) = (kind_of(id), id.split_once('/').unwrap().1);
+        let mut parts = name.split('-');
+        let (maker, hash) = (parts.next().unwrap(), parts.next());
+        let number = hash.and_then(|hash| hash.parse::<u64>().ok());
+        let mut labels = json!({"app": self.app.as_deref().unwrap_or(maker)});
+        if let Some(hash) = hash {
+            labels["pod-template-hash"] = hash.into();
+        }
+        let owners = self.owners.clone().unwrap_or(match (kind, hash) {
+            (Kind::ReplicaSet, Some(_)) => vec![format!("apps/v1 Deployment {maker}")],
+            (Kind::Pod, Some(hash)) => vec![format!("apps/v1 ReplicaSet {maker}-{hash}")],
+            _ => Vec::new(),
+        });
+        let owners = owners.iter().enumerate().filter(|(_, owner)| *owner != "-");
+        let mut object = json!({"apiVersion": kind.api_version(), "kind": kind, "metadata": {
+            "name": name,
+            "namespace": NAMESPACE,
+            "uid": format!("uid-{id}"),
+            "resourceVersion": "7",
+            "creationTimestamp": ago(self.age.as_ref().unwrap_or(&format!("{}d", 100 - number.unwrap_or(0)))),
+            "deletionTimestamp": self.deleted.as_deref().map(ago),
+            "labels": labels,
+            "ownerReferences": Value::from_iter(owners.map(|(at, owner)| reference(owner, at == 0))),
+        }});
+        if self.keep {
+            object["metadata"]["labels"]["revkeeper/keep"] = "true".into();
+        }
+        let rest = match kind {
+            Kind::Pod => self.pod(copy),
+            Kind::Service => json!({"spec": {"selector": labels}}),
+            _ => self.workload(kind, self.template.or(number).unwrap_or(2), &labels),
+        };
+        merge(&mut object, &rest);
+        object
+    }
+
+    fn workload(&self, kind: Kind, template: u64, labels: &Value) -> Value {
+        let replicas = self.replicas.unwrap_or(if kind == Kind::Deployment { 2 } else { 0 });
+        let revision = self.revision.as_ref().map_or(Some(template), Value::as_u64);
+        let progressing = match self.past_deadline {
+            true => json!({"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}),
+            false => json!({"type": "Progressing", "status": "True", "reason": "ReplicaSetUpdated"}),
+        };
+        json!({
+            "metadata": {
+                "generation": 3,
+                "annotations": {"deployment.kubernetes.io/revision": revision.map(|revision| revision.to_string())},
+            },
+            "spec": {
+                "replicas": replicas,
+                "paused": self.paused,
+                "strategy": {"type": if self.recreate { "Recreate" } else { "RollingUpdate" }},
+                "revisionHistoryLimit": self.history_limit,
+                "selector": {"matchLabels": labels},
+                "template": {
+                    "metadata": {"labels": labels},
+                    "spec": {"containers": [{"name": "app", "image": format!("app:{template}")}]},
+                },
+            },
+            "status": {
+                "observedGeneration": if self.unobserved { 2 } else { 3 },
+                "replicas": self.total.unwrap_or(replicas),
+                "updatedReplicas": self.updated.unwrap_or(replicas),
+                "availableReplicas": self.available.unwrap_or(replicas),
+                "conditions": [progressing],
+            },
+        })
+    }
+
+    fn pod(&self, copy: u32) -> Value {
+        let died = self.died.as_deref().map(|died| Time::from_unix(ago(died).unix() - i64::from(copy)));
+        let ready = if self.unready || died.is_some() { "False" } else { "True" };
+        let ended = died.map(|died| json!({"finishedAt": died, "exitCode": 137, "reason": "OOMKilled"}));
+        json!({
+            "metadata": {"annotations": {"revkeeper/draining": self.draining}},
+            "spec": {"nodeName": "node-1", "containers": [{"name": "app"}]},
+            "status": {
+                "phase": self.phase.as_deref().unwrap_or(if died.is_some() { "Failed" } else { "Running" }),
+                "conditions": [{"type": "Ready", "status": ready}],
+                "containerStatuses": [{"name": "app", "state": {"terminated": ended}}],
+            },
+        })
+    }
+}
+
+fn reference(owner: &str, controller: bool) -> Value {
+    let words: Vec<&str> = owner.split(' ').collect();
+    let uid = words.get(3).map_or(format!("uid-{}/{}", words[1].to_lowercase(), words[2]), |uid| (*uid).into());
+    json!({"apiVersion": words[0], "kind": words[1], "name": words[2], "uid": uid, "controller": controller})
+}

@@ -1,0 +1,213 @@
+//! The format of `tests/cases/*.yaml`, and running one case. [`crate::builder`] has the keys of an object.
+//!
+//! In what a case expects, each ` | text` names words that the reason or message must contain.
+
+use std::collections::BTreeMap;
+
+use revkeeper_inventory::Index;
+use revkeeper_policy::{
+    family::Family,
+    plan::Plan,
+    snapshot::{Sight, Snapshot},
+    time::{Time, brief},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    builder::{self, NAMESPACE, Objects, ago, merge, now},
+    hosts::{self, Cluster},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Case {
+    objects: Value,
+    settings: Value,
+    /// Short for `settings: {rules: ...}`.
+    rules: Option<Value>,
+
+    /// `complete` unless given.
+    sight: Option<Sight>,
+    /// Names of owners that a live read showed gone.
+    absent: Vec<String>,
+    services_unreadable: bool,
+    no_wait: bool,
+    /// The family was also judged this long ago, with `earlier` merged into its objects.
+    first_seen: Option<String>,
+    earlier: Option<Value>,
+    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE]`,
+    /// `RULE keep TARGET` or `unknown TARGET`.
+    plan: Option<Vec<String>>,
+    /// When to look again, if that is not the end of the shortest wait.
+    look_again: Option<String>,
+    standing: BTreeMap<String, Value>,
+
+    /// `create ID`, `stored ID`, `delete ID`, `update ID FROM TO` or `scale ID FROM TO`.
+    request: Option<String>,
+    /// Merged into the admission request.
+    request_patch: Option<Value>,
+    host_errors: Objects,
+    /// `accept`, `warn` or `reject`.
+    reply: Option<String>,
+    reads: Option<usize>,
+
+    /// What `validate_settings` says: `valid` or `invalid`.
+    verdict: Option<String>,
+}
+
+impl Case {
+    pub fn run(mut self) {
+        assert!(
+            self.plan.is_some() || self.reply.is_some() || self.verdict.is_some() || !self.standing.is_empty(),
+            "the case expects nothing",
+        );
+        if let Some(rules) = self.rules.take() {
+            merge(&mut self.settings, &json!({"rules": rules}));
+        }
+        if let Some(verdict) = &self.verdict {
+            let refusal = hosts::validate_settings(self.settings.to_string().as_bytes()).err();
+            let word = if refusal.is_some() { "invalid" } else { "valid" };
+            compare(std::slice::from_ref(verdict), vec![(word.into(), refusal.unwrap_or_default())]);
+        }
+        if let Some(reply) = &self.reply {
+            self.admission(reply);
+        }
+        if self.plan.is_some() || !self.standing.is_empty() {
+            self.cleanup();
+        }
+    }
+
+    fn families(&self, index: &Index, now: Time) -> Vec<Snapshot> {
+        let snapshot = |key| {
+            let mut snapshot = index.snapshot(&key, now, self.sight.unwrap_or(Sight::Complete));
+            let members =
+                snapshot.replica_sets.iter().map(|set| &set.meta).chain(snapshot.pods.iter().map(|pod| &pod.meta));
+            let owners = members.flat_map(|meta| meta.owners.iter());
+            snapshot.absent = owners.filter(|owner| self.absent.contains(&owner.name.to_string())).cloned().collect();
+            snapshot.neighbours.services.take_if(|_| self.services_unreadable);
+            Snapshot { no_wait: self.no_wait, ..snapshot }
+        };
+        index.families().into_iter().map(snapshot).collect()
+    }
+
+    fn judge(&self, families: &[Snapshot]) -> Plan {
+        revkeeper_inventory::merge(families.iter().map(|family| hosts::plan(family, &self.settings)))
+    }
+
+    fn cleanup(&self) {
+        let mut families = self.families(&builder::index(&builder::objects(&self.objects)), now());
+        if let Some(then) = self.first_seen.as_deref().map(ago) {
+            let mut objects = self.objects.clone();
+            self.earlier.iter().for_each(|earlier| merge(&mut objects, earlier));
+            let marks = self.judge(&self.families(&builder::index(&builder::objects(&objects)), then)).marks;
+            for family in &mut families {
+                family.first_seen = marks.iter().map(|mark| (mark.clone(), then)).collect();
+            }
+        }
+        let plan = self.judge(&families);
+        if let Some(expected) = &self.plan {
+            compare(expected, lines(&plan));
+            let shortest = plan.directives.iter().filter_map(|directive| directive.not_before).min();
+            let given = self.look_again.as_ref().map(|wait| ago(&format!("-{wait}")));
+            assert_eq!(plan.look_again, given.or(shortest), "when to look again");
+        }
+        let standings: BTreeMap<String, Value> = families.iter().flat_map(standings).collect();
+        for (id, expected) in &self.standing {
+            assert_eq!(standings.get(id), Some(expected), "{id}");
+        }
+    }
+
+    fn admission(&self, expected: &String) {
+        let objects = builder::objects(&self.objects);
+        let mut request = request(self.request.as_ref().expect("a reply needs a request"), &objects);
+        self.request_patch.iter().for_each(|patch| merge(&mut request, patch));
+        let payload = json!({"request": request, "settings": self.settings}).to_string();
+        let (reply, reads) = hosts::validate(payload.as_bytes(), &Cluster::new(objects, self.host_errors.clone()));
+        assert!(!format!("{reply:?}").contains("hunter2"), "the reply quotes the object: {reply:?}");
+
+        let answer = match (reply.accepted, reply.message, reply.warnings) {
+            (true, None, None) => ("accept".into(), String::new()),
+            (true, None, Some(warnings)) => ("warn".into(), warnings.join("\n")),
+            (false, Some(message), None) => ("reject".into(), message),
+            other => panic!("a reply of no known form: {other:?}"),
+        };
+        compare(std::slice::from_ref(expected), vec![answer]);
+        assert_eq!(Some(reads), self.reads, "reads");
+    }
+}
+
+pub fn request(words: &str, objects: &Objects) -> Value {
+    let words: Vec<&str> = words.split(' ').collect();
+    let (kind, mut object) = (builder::kind_of(words[1]), objects[words[1]].clone());
+    let mut request = json!({
+        "uid": "1",
+        "kind": {"group": kind.group(), "version": "v1", "kind": kind},
+        "resource": {"group": kind.group(), "version": "v1", "resource": kind.plural()},
+        "namespace": NAMESPACE,
+        "name": object["metadata"]["name"],
+        "userInfo": {"username": "alice"},
+    });
+    let sized = |mut object: Value, replicas: &str| {
+        // A Scale leaves a zero out.
+        let replicas = replicas.parse::<u32>().ok().filter(|replicas| *replicas > 0 || object["kind"] != "Scale");
+        object["spec"]["replicas"] = json!(replicas);
+        object
+    };
+    if words[0] == "scale" {
+        object = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": {}});
+        merge(&mut request, &json!({"subResource": "scale", "kind": {"group": "autoscaling", "kind": "Scale"}}));
+    }
+    let change = match words[..] {
+        ["create", _] => {
+            object["metadata"]["resourceVersion"].take();
+            json!({"operation": "CREATE", "object": object})
+        }
+        ["stored", _] => json!({"operation": "CREATE", "object": object, "userInfo": {"username": null}}),
+        ["delete", _] => json!({"operation": "DELETE", "oldObject": object}),
+        ["update" | "scale", _, from, to] => {
+            json!({"operation": "UPDATE", "oldObject": sized(object.clone(), from), "object": sized(object, to)})
+        }
+        _ => panic!("no such request: {words:?}"),
+    };
+    merge(&mut request, &change);
+    request
+}
+
+pub fn standings(snapshot: &Snapshot) -> Vec<(String, Value)> {
+    let family = Family::of(snapshot);
+    let owned = family.sets.iter().flat_map(|set| set.pods.iter().map(|pod| (*pod, set.standing())));
+    let pods = owned.chain(family.loose.iter().map(|(pod, judgement)| (*pod, judgement.standing)));
+    let sets = family.sets.iter().map(|set| (format!("replicaset/{}", set.set.meta.name), json!(set.standing())));
+    sets.chain(pods.map(|(pod, standing)| (format!("pod/{}", pod.meta.name), json!(standing)))).collect()
+}
+
+/// Each entry as a case spells it, with its reason. Sorted.
+pub fn lines(plan: &Plan) -> Vec<(String, String)> {
+    let directives = plan.directives.iter().map(|it| {
+        let mut line = format!("{} {} {}", it.rule, it.action.name(), it.target);
+        line.extend(it.pending.map(|pending| format!(" would {}", pending.name())));
+        line.extend(it.not_before.map(|due| format!(" in {}", brief(due.since(now())))));
+        line.extend(it.drain.as_ref().map(|note| format!(" draining {note}")));
+        (line, it.reason.clone())
+    });
+    let kept = plan.kept.iter().map(|it| match &it.rule {
+        Some(rule) => (format!("{rule} keep {}", it.target), it.reason.clone()),
+        None => (format!("unknown {}", it.target), it.reason.clone()),
+    });
+    let mut lines: Vec<_> = directives.chain(kept).collect();
+    lines.sort();
+    lines
+}
+
+fn compare(expected: &[String], found: Vec<(String, String)>) {
+    let mut expected: Vec<Vec<&str>> = expected.iter().map(|line| line.split(" | ").collect()).collect();
+    expected.sort();
+    let agree = |(wanted, (line, text)): (&Vec<&str>, &(String, String))| {
+        wanted[0] == line && wanted[1..].iter().all(|words| text.contains(words))
+    };
+    assert!(
+        expected.len() == found.len() && expected.iter().zip(&found).all(agree),
+        "expected {expected:?}\n   found {found:?}",
+    );
+}

@@ -1,0 +1,47 @@
+//! Runs every file in `tests/cases/`. A file has `defaults`, and `cases` by name, each of which is merged over those.
+
+use std::panic::catch_unwind;
+
+use revkeeper_policy::rules;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{builder::merge, case::Case, in_repository};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    defaults: Value,
+    cases: Map<String, Value>,
+}
+
+#[test]
+fn every_case_holds_natively_and_in_wasmtime() {
+    let (mut ran, mut failed) = (0, Vec::new());
+    for entry in std::fs::read_dir(in_repository("tests/cases")).unwrap() {
+        let path = format!("tests/cases/{}", entry.unwrap().file_name().display());
+        let options = serde_saphyr::options! { strict_booleans: true };
+        let file: File = serde_saphyr::from_str_with_options(&crate::read(&path), options)
+            .unwrap_or_else(|error| panic!("{path}: {error}"));
+        assert!(!file.cases.is_empty(), "{path} has no cases");
+        for (name, given) in &file.cases {
+            let mut case = file.defaults.clone();
+            merge(&mut case, given);
+            ran += 1;
+            if let Err(panic) = catch_unwind(|| Case::deserialize(case).unwrap().run()) {
+                let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                failed.push(format!("{path}: {name}\n{}", cause.unwrap_or_default()));
+            }
+        }
+    }
+    println!("{ran} cases");
+    assert!(failed.is_empty(), "{} of {ran} cases failed:\n\n{}", failed.len(), failed.join("\n\n"));
+}
+
+#[test]
+fn every_rule_has_a_case_file() {
+    for rule in rules::ALL {
+        assert!(in_repository(&format!("tests/cases/{}.yaml", rule.name)).exists(), "{}", rule.name);
+    }
+}

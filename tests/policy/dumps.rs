@@ -1,0 +1,72 @@
+//! Dumps from Kubernetes 1.34.3 with a played kubelet, against `expected.json`, which is model-labelled.
+
+use std::collections::BTreeMap;
+
+use revkeeper_inventory::{Index, dump, merge};
+use revkeeper_policy::{
+    plan::{Action, Plan},
+    snapshot::Sight,
+    time::Time,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{hosts, read};
+
+#[derive(Deserialize)]
+struct Expected {
+    now: Time,
+    cases: BTreeMap<String, Outcome>,
+}
+
+#[derive(Deserialize)]
+struct Outcome {
+    writes: BTreeMap<String, usize>,
+    reports: Vec<String>,
+}
+
+fn expected() -> Expected {
+    serde_json::from_str(&read("tests/dumps/expected.json")).unwrap()
+}
+
+fn plan(name: &str, sight: Sight, settings: &Value) -> Plan {
+    let (mut index, now) = (Index::default(), expected().now);
+    dump::read(read(&format!("tests/dumps/{name}.json")).as_bytes(), &mut |placed| index.insert_once(placed)).unwrap();
+    merge(index.families().iter().map(|key| hosts::plan(&index.snapshot(key, now, sight), settings)))
+}
+
+fn writes(plan: &Plan) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for directive in plan.directives.iter().filter(|directive| directive.action.writes()) {
+        *counts.entry(format!("{} {}", directive.rule, directive.action.name())).or_default() += 1;
+    }
+    counts
+}
+
+#[test]
+fn every_dump_gives_its_expected_plan() {
+    for (name, outcome) in expected().cases {
+        let plan = plan(&name, Sight::Complete, &Value::Null);
+        assert_eq!(writes(&plan), outcome.writes, "{name}");
+        for rule in outcome.reports {
+            assert!(plan.directives.iter().any(|it| *it.rule == rule && it.action == Action::Report), "{name}: {rule}");
+        }
+    }
+}
+
+#[test]
+fn with_every_rule_enforced_at_once_only_what_is_spare_goes() {
+    let eager = json!({"mode": "enforce", "after": "0s"});
+    let rules = ["lingering-pod", "orphan-replicaset", "orphan-pod", "dangling-owner", "stuck-terminating"];
+    let settings = json!({"rules": Value::from_iter(rules.map(|rule| (rule, eager.clone())))});
+    for (name, outcome) in expected().cases {
+        assert_eq!(writes(&plan(&name, Sight::Partial, &settings)), outcome.writes, "{name}, without --complete");
+        let more = match name.as_str() {
+            "orphan-replaced" => Some(("orphan-replicaset delete".to_owned(), 1)),
+            "relabelled-pod" => Some(("orphan-pod evict".to_owned(), 1)),
+            _ => None,
+        };
+        let all = outcome.writes.into_iter().chain(more).collect();
+        assert_eq!(writes(&plan(&name, Sight::Complete, &settings)), all, "{name}");
+    }
+}

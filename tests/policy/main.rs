@@ -1,0 +1,22 @@
+//! The policy, natively and as the built module in wasmtime. `make wasm` builds that.
+
+mod builder;
+mod case;
+mod cases;
+mod docs;
+mod dumps;
+mod hosts;
+mod paging;
+mod robustness;
+mod standing;
+mod template;
+
+use std::path::{Path, PathBuf};
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
