@@ -26,6 +26,7 @@ pub fn text(mut input: impl Read) -> Result<impl Read, String> {
         [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => &[],
         [_, 0, ..] => &[0xff, 0xfe],
         [0, _, ..] => &[0xfe, 0xff],
+        [b'`', b'`', b'`', ..] => return Err("this is in a Markdown code fence; remove the ``` lines".into()),
         _ => &[0xef, 0xbb, 0xbf],
     };
     Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(mark.chain(io::Cursor::new(head)).chain(input)))
@@ -77,10 +78,17 @@ pub fn yaml_fault(error: &serde_saphyr::Error) -> (Option<Place>, String) {
     (place, cause)
 }
 
-/// A parser's message without the string it quotes, which could be a password.
+/// A parser's message without the string it quotes, which could be a password, and without Rust's type names.
 pub fn without_values(message: &str) -> String {
+    let message = [("i64", "a whole number"), ("u32", "a whole number, zero or more")].iter().fold(
+        message.to_owned(),
+        |message, (name, words)| {
+            let expected = format!("expected {words}");
+            message.replace(&format!("expected {name}"), &expected).replace(&format!("invalid {name}"), &expected)
+        },
+    );
     match (message.split_once("string \""), message.rsplit_once(", expected ")) {
         (Some((before, _)), Some((_, expected))) => format!("{before}a string, expected {}", clip(expected, 80)),
-        _ => clip(message, 200).into(),
+        _ => clip(&message, 200).into(),
     }
 }

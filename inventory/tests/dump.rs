@@ -123,6 +123,8 @@ fn other_kinds_are_skipped_whatever_their_shape() {
         json!({"apiVersion": "x.io/v1", "kind": "AllowList", "spec": {}}),
         json!({"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": "c"}}]}),
         json!({"apiVersion": "x.io/v1", "kind": "Status"}),
+        json!({"apiVersion": "v1", "kind": "Node"}),
+        json!({"apiVersion": "v1", "kind": "ServiceAccount"}),
     ];
     for other in others {
         let list = json!({"kind": "List", "items": [other, serde_json::from_str::<Value>(POD).unwrap()]});
@@ -186,6 +188,10 @@ fn what_is_no_dump_is_named_for_what_it_is() {
     refused(format!("{POD}\nerror: timed out\n"), &["line 2", "message from kubectl"]);
     refused([0x1f, 0x8b, 8, 0], &["gzip"]);
     refused([0; 64], &["binary"]);
+    refused(format!("```yaml\n{POD_YAML}```\n"), &["Markdown"]);
+    refused(YAML.replacen("kind: Deployment", "kind: deployment", 1), &["no kind \"deployment\" in \"apps/v1\""]);
+    refused(JSON.replacen("apps/v1", "v1", 1), &["no kind \"Deployment\" in \"v1\""]);
+    refused(format!("{POD_YAML}  generation: one\n"), &["expected a whole number"]);
     refused("replicas: 3\n", &["no `kind`"]);
     refused(r#"{"items":[{"metadata":{"name":"a"}}],"kind":"List"}"#, &["named a has no `kind`"]);
     refused(r#"{"items":[3],"kind":"List"}"#, &["not a Kubernetes object"]);

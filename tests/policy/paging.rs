@@ -18,7 +18,8 @@ fn family(sketches: &Value) -> Snapshot {
 
 /// What the kubelet says when it turns a pod away, at the greatest length that is kept.
 fn rejected() -> Value {
-    json!({"status": {"reason": "OutOfmemory", "message": "Pod was rejected: Node didn't have enough resource. ".repeat(5)}})
+    let message = "Pod was rejected: Node didn't have enough resource. ".repeat(5);
+    json!({"status": {"reason": "OutOfmemory", "message": message}})
 }
 
 fn assert_same(paged: &Plan, family: &Snapshot, settings: &Value) {

@@ -1,6 +1,9 @@
 //! What the keys read so far say about a map: which object or list it is, and whether it shows a dump to be unusable.
 
-use revkeeper_policy::{model::Kind, text::clip};
+use revkeeper_policy::{
+    model::Kind,
+    text::{clip, nearest},
+};
 use serde_json::{Map, Value};
 
 use super::{CUT_OFF, HOW, UNFINISHED_LIST};
@@ -47,6 +50,7 @@ impl Head {
         match (self.text("apiVersion"), self.text("kind"), role) {
             _ if self.is_list() || self.items.is_some() => None,
             (Some("v1"), Some("Status"), _) | (Some("meta.k8s.io/v1"), Some("Table"), _) => None,
+            (Some(api_version), Some(kind), _) if is_mistyped(api_version, kind) => None,
             (Some(api_version), Some(kind), _) => Some(Kind::of(api_version, kind)),
             (_, _, Role::ItemOf(kind)) => Some(kind),
             _ => None,
@@ -86,6 +90,9 @@ impl Head {
                 )
             }
             (Some("meta.k8s.io/v1"), Some("Table")) => format!("this is a Table, which leaves out templates; {HOW}"),
+            (Some(api_version), Some(kind)) if is_mistyped(api_version, kind) => {
+                format!("Kubernetes has no kind \"{}\" in \"{}\"", clip(kind, 60), clip(api_version, 60))
+            }
             (None, Some(kind)) if is_ours(kind) && !matches!(role, Role::ItemOf(_)) => {
                 format!("a {} has no `apiVersion`", clip(kind, 60))
             }
@@ -96,4 +103,11 @@ impl Head {
             _ => return None,
         })
     }
+}
+
+/// Nearly one of our kinds, and no custom resource, whose group would have a dot. To skip it as unrelated would make
+/// what it owns look abandoned.
+fn is_mistyped(api_version: &str, kind: &str) -> bool {
+    let is_near = || !kind.is_ascii() || nearest(kind, Kind::ALL.map(Kind::name)).is_some();
+    Kind::of(api_version, kind).is_none() && !api_version.contains('.') && is_near()
 }
