@@ -9,6 +9,8 @@ use std::{
 use revkeeper_e2e::{Cluster, Namespace, Object, Output, Revkeeper, Write, manifest, names};
 use serde_json::{Value, json};
 
+const WIDTH: usize = 120;
+
 /// Objects, and what the story calls them.
 type Cast = Vec<(Object, &'static str)>;
 
@@ -91,7 +93,15 @@ fn clean_up(shop: &Namespace, revkeeper: &Revkeeper<'_>, mess: &Mess) {
     chapter("The sidecar carries it out");
     let sidecar = revkeeper.run("--enforce");
     mess.going.iter().for_each(|(object, _)| shop.await_gone(object));
-    shown("revkeeper run --enforce", sidecar.stop());
+    let log = sidecar.stop().stderr;
+    say(
+        "It takes its Lease, reads the owners again, and acts. These are the actions in its log, without their reasons.",
+    );
+    prompt("revkeeper run --enforce");
+    let actions = log.lines().filter(|line| line.contains("INFO deleted ") || line.contains("INFO evicted "));
+    let actions: Vec<&str> = actions.filter_map(|line| Some(line.split_once(" reason=")?.0)).collect();
+    assert_eq!(actions.len(), mess.going.len(), "the log does not have every action:\n{log}");
+    actions.into_iter().for_each(say);
 }
 
 fn show_what_is_left(shop: &Namespace, revkeeper: &Revkeeper<'_>, mess: &Mess) {
@@ -118,17 +128,28 @@ fn kubectl(shop: &Namespace, arguments: &str) -> Output {
 }
 
 fn shown(command: &str, output: Output) -> Output {
-    println!("\n  {}", paint("36", &format!("$ {command}")));
+    prompt(command);
     output.stdout.lines().chain(output.stderr.lines()).for_each(say);
     output
+}
+
+fn prompt(command: &str) {
+    println!("\n  {}", paint("36", &format!("$ {command}")));
 }
 
 fn chapter(title: &str) {
     println!("\n{}\n", paint("1", &format!("== {title}")));
 }
 
-fn say(line: &str) {
-    println!("  {line}");
+/// A long line is folded at spaces, and goes on under its last column.
+fn say(mut line: &str) {
+    let hanging = 2 + line.rfind("   ").map_or(0, |gap| gap + 3).min(WIDTH * 2 / 3);
+    let mut indent = 2;
+    while let Some(space) = line.get(..WIDTH - indent).and_then(|fitting| fitting.rfind(' ')) {
+        println!("{:indent$}{}", "", &line[..space]);
+        (line, indent) = (&line[space + 1..], hanging);
+    }
+    println!("{:indent$}{line}", "");
 }
 
 fn paint(style: &str, text: &str) -> String {
