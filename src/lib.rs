@@ -9,12 +9,14 @@
 //! The crate has no client, runtime or clock, so it behaves the same natively and as WebAssembly.
 
 pub mod admission;
+pub mod config;
 pub mod entry;
 pub mod family;
 pub mod model;
 mod pass;
 pub mod plan;
 mod quantity;
+mod replace;
 pub mod rules;
 pub mod settings;
 pub mod snapshot;

@@ -6,9 +6,10 @@
 use std::time::Duration;
 
 use crate::{
+    config::{Read, State, Use},
     family::{Family, Member, Set},
     model::{KEEP_LABEL, Text},
-    plan::{Action, Directive, Kept, Plan},
+    plan::{Action, Directive, Kept, Plan, Progress},
     rules::{self, Check},
     settings::{Mode, RuleSettings, Settings},
     snapshot::{SCHEMA, Sight, Snapshot},
@@ -28,12 +29,15 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     for (member, judgement) in unknown_sets.chain(unknown_pods) {
         plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
     }
+    let mut restarting = false;
     for rule in rules::ALL {
         let settings = settings.of(rule);
         if let Check::Cleanup(check) = rule.check
             && settings.mode() != Mode::Off
         {
-            check(&family, &mut Pass { rule: rule.name.into(), settings, family: &family, plan: &mut plan });
+            let mut pass = Pass { rule: rule.name.into(), settings, family: &family, plan: &mut plan, restarting };
+            check(&family, &mut pass);
+            restarting = pass.restarting;
         }
     }
     plan
@@ -48,9 +52,10 @@ pub struct Pass<'a> {
     pub settings: RuleSettings<'a>,
     family: &'a Family<'a>,
     plan: &'a mut Plan,
+    restarting: bool,
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
     /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
     pub fn now(&self) -> Option<Time> {
         Some(self.family.snapshot.now).filter(|_| self.family.snapshot.sight != Sight::Lineage)
@@ -63,11 +68,44 @@ impl Pass<'_> {
 
     /// A wait that counts from when the caller first saw `state`.
     pub fn after_first_sight(&mut self, state: &str, wait: Duration) -> Due {
+        let start = self.first_seen(state);
+        self.after(start, wait).filter(|_| !self.skips_waits())
+    }
+
+    /// When the caller first saw `state`, which holds now.
+    pub fn first_seen(&mut self, state: &str) -> Time {
         let snapshot = self.family.snapshot;
         let mark: Text = format!("{}/{state}", self.rule).into();
-        let start = snapshot.first_seen.get(&mark).copied().unwrap_or(snapshot.now);
+        let seen = snapshot.first_seen.get(&mark).copied().unwrap_or(snapshot.now);
         self.plan.marks.push(mark);
-        self.after(start, wait).filter(|_| !snapshot.no_wait)
+        seen
+    }
+
+    pub fn skips_waits(&self) -> bool {
+        self.family.snapshot.no_wait
+    }
+
+    /// Asks to be told about a ConfigMap or Secret, and returns what the snapshot says of it already.
+    pub fn config(&mut self, of: &Use, content: bool) -> Option<&'a State> {
+        let id = of.id();
+        match self.plan.reads.iter_mut().find(|read| read.of.id() == id) {
+            Some(read) => read.content |= content,
+            None => self.plan.reads.push(Read { of: of.clone(), content }),
+        }
+        self.family.snapshot.config.get(&id)
+    }
+
+    pub fn restarting(&mut self, progress: Progress) {
+        self.restarting = self.settings.mode() == Mode::Enforce
+            && progress.outdated > 0
+            && !progress.refused
+            && progress.cutoff <= self.family.snapshot.now;
+        self.plan.restart = Some(progress);
+    }
+
+    /// Whether a requested restart is evicting this workload's pods.
+    pub fn is_restarting(&self) -> bool {
+        self.restarting
     }
 
     pub fn look_again(&mut self, time: Time) {
@@ -115,6 +153,7 @@ impl Pass<'_> {
             pending: Some(wanted).filter(|wanted| *wanted != action),
             not_before: due,
             drain: None,
+            patch: None,
         });
         self.plan.directives.last_mut().filter(|_| action.writes())
     }

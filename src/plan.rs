@@ -1,10 +1,11 @@
 //! What the policy answers to a snapshot.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::Read,
     model::{Kind, Text, is_default},
     time::Time,
 };
@@ -24,6 +25,42 @@ pub struct Plan {
     /// When the answer changes even if no object does.
     #[serde(default, skip_serializing_if = "is_default")]
     pub look_again: Option<Time>,
+    /// The ConfigMaps and Secrets that the answer depends on. A plan whose snapshot did not answer exactly these is
+    /// provisional: the caller reads them, and asks again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads: Vec<Read>,
+    /// How far the restart that the workload's label asks for has got.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restart: Option<Progress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub cutoff: Time,
+    /// Live pods from before the cutoff.
+    pub outdated: usize,
+    pub desired: usize,
+    pub available: usize,
+    /// What the next step waits for.
+    pub waiting: Option<String>,
+    /// Whether that is for someone to change the workload.
+    pub refused: bool,
+}
+
+impl Progress {
+    pub fn is_done(&self) -> bool {
+        self.outdated == 0 && self.waiting.is_none()
+    }
+}
+
+/// All that a policy can change in a workload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Patch {
+    /// `None` removes the label.
+    pub labels: BTreeMap<Text, Option<Text>>,
+    /// The value for [`crate::model::STAMP_ANNOTATION`] in the pod template.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stamp: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +79,8 @@ pub struct Directive {
     /// On deleting a ReplicaSet: leave its pods running, with this as their draining annotation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub drain: Option<Text>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patch: Option<Patch>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -49,6 +88,7 @@ pub struct Directive {
 pub enum Action {
     Delete,
     Evict,
+    Patch,
     Report,
 }
 
@@ -57,6 +97,7 @@ impl Action {
         match self {
             Self::Delete => "delete",
             Self::Evict => "evict",
+            Self::Patch => "patch",
             Self::Report => "report",
         }
     }

@@ -35,6 +35,8 @@ impl Mode {
 pub struct Key {
     pub name: &'static str,
     pub default: Setting,
+    /// For a count: whether zero is refused.
+    positive: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,20 +48,32 @@ pub enum Setting {
 }
 
 impl Key {
+    const fn new(name: &'static str, default: Setting) -> Self {
+        Self { name, default, positive: false }
+    }
+
+    pub const fn seconds(name: &'static str, seconds: u64) -> Self {
+        Self::new(name, Setting::Wait(Duration::from_secs(seconds)))
+    }
+
     pub const fn minutes(name: &'static str, minutes: u64) -> Self {
-        Self { name, default: Setting::Wait(Duration::from_secs(60 * minutes)) }
+        Self::seconds(name, 60 * minutes)
     }
 
     pub const fn count(name: &'static str, count: u32) -> Self {
-        Self { name, default: Setting::Count(count) }
+        Self::new(name, Setting::Count(count))
+    }
+
+    pub const fn at_least_one(name: &'static str, count: u32) -> Self {
+        Self { positive: true, ..Self::count(name, count) }
     }
 
     pub const fn flag(name: &'static str, flag: bool) -> Self {
-        Self { name, default: Setting::Flag(flag) }
+        Self::new(name, Setting::Flag(flag))
     }
 
     const fn mode(rule: &Rule) -> Self {
-        Self { name: "mode", default: Setting::Mode(rule.mode) }
+        Self::new("mode", Setting::Mode(rule.mode))
     }
 }
 
@@ -108,8 +122,8 @@ impl Settings {
                 let known: Vec<&str> = keys.iter().map(|key| key.name).collect();
                 return Err(unknown(&format!("rules.{}.", rule.name), "key", name, &known));
             };
-            let setting = parse(key.default, value)
-                .map_err(|wanted| mistyped(&format!("rules.{}.{name}", rule.name), wanted, value))?;
+            let setting =
+                parse(key, value).map_err(|wanted| mistyped(&format!("rules.{}.{name}", rule.name), wanted, value))?;
             self.given.push((rule.name, key.name, setting));
         }
         Ok(())
@@ -170,9 +184,9 @@ impl RuleSettings<'_> {
     }
 }
 
-/// Reads `value` as the same type of setting as `like`, or says what that type is.
-fn parse(like: Setting, value: &Value) -> Result<Setting, &'static str> {
-    match like {
+/// Reads `value` for `key`, or says what it should have been.
+fn parse(key: &Key, value: &Value) -> Result<Setting, &'static str> {
+    match key.default {
         // YAML 1.1, which kubectl and Helm follow, turns a bare `off` into false on the way here.
         Setting::Mode(_) if *value == false => Ok(Setting::Mode(Mode::Off)),
         Setting::Mode(_) => [Mode::Off, Mode::Report, Mode::Enforce]
@@ -185,8 +199,9 @@ fn parse(like: Setting, value: &Value) -> Result<Setting, &'static str> {
             value.as_str().and_then(wait).map(Setting::Wait).ok_or("a duration in s, m, h or d, such as 90s or 1h30m")
         }
         Setting::Count(_) => (value.as_u64().and_then(|count| count.try_into().ok()))
+            .filter(|count| *count > 0 || !key.positive)
             .map(Setting::Count)
-            .ok_or("a whole number, zero or more"),
+            .ok_or(if key.positive { "a whole number, one or more" } else { "a whole number, zero or more" }),
         Setting::Flag(_) => value.as_bool().map(Setting::Flag).ok_or("true or false"),
     }
 }

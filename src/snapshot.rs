@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::State,
     model::{OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     time::Time,
 };
@@ -32,6 +33,9 @@ pub struct Snapshot {
     /// When each of the last plan's marks was first made.
     #[serde(default, skip_serializing_if = "is_default")]
     pub first_seen: BTreeMap<Text, Time>,
+    /// The answers to the last plan's reads, by [`crate::config::Use::id`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub config: BTreeMap<Text, State>,
     /// Take every wait that counts from first sight as over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_wait: bool,

@@ -7,15 +7,13 @@
 //! container's `securityContext`, `{}` differs from absent and starts a rollout. A second digest keeps empty objects,
 //! and picks the right ReplicaSet when two are otherwise equal.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
 use crate::{
     model::{HASH_LABEL, Text},
     quantity,
+    text::short_hash,
 };
 
 /// Maps whose keys users choose. An empty value in one is a value, and no key in one names a quantity.
@@ -48,11 +46,7 @@ enum Empty {
 fn digest(template: &Value, empty: Empty, bytes: usize) -> Text {
     let mut template = normal(template, "", empty).unwrap_or_default();
     remove_hash_label(&mut template);
-    let mut hex = String::with_capacity(2 * bytes);
-    for byte in &Sha256::digest(template.to_string())[..bytes] {
-        let _ = write!(hex, "{byte:02x}");
-    }
-    hex.into()
+    short_hash(&template.to_string(), bytes)
 }
 
 fn remove_hash_label(template: &mut Value) {

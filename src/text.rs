@@ -1,6 +1,10 @@
 //! Wording shared by messages, and the handling of text that came from a cluster.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Write};
+
+use sha2::{Digest, Sha256};
+
+use crate::model::Text;
 
 /// Whether a character could move a cursor, start a log line or reorder what a reader sees.
 pub fn is_unprintable(c: char) -> bool {
@@ -40,6 +44,19 @@ pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
         0 => names.join(", "),
         more => format!("{} and {more} more", names[..SHOWN].join(", ")),
     }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let mut hex = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        let _ = write!(hex, "{byte:02x}");
+    }
+    hex
+}
+
+/// The first `bytes` of the SHA-256, in hex.
+pub(crate) fn short_hash(text: &str, bytes: usize) -> Text {
+    hex(&Sha256::digest(text)[..bytes]).into()
 }
 
 /// The candidate that `typed` was most likely meant to be, if any is close.

@@ -17,6 +17,11 @@ impl Time {
         Self(seconds.clamp(Self::RANGE.0, Self::RANGE.1))
     }
 
+    /// Unix seconds, as a label holds them. Milliseconds are refused, being past the year 9999.
+    pub fn from_label(value: &str) -> Option<Self> {
+        value.parse().ok().filter(|seconds| (0..=Self::RANGE.1).contains(seconds)).map(Self)
+    }
+
     pub fn unix(self) -> i64 {
         self.0
     }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Pod, Selector, Text},
+    model::{Kind, Labels, OwnerRef, Pod, Selector, Text},
     plan::Plan,
     snapshot::{Omitted, Snapshot},
 };
@@ -54,18 +54,25 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
     })
 }
 
-/// Labels and selectors matter for orphans only, and are most of a snapshot's size.
+/// Labels and selectors matter for orphans only, and are most of a snapshot's size. Versions matter only beside config.
 fn without_unread_labels(family: &Snapshot) -> Snapshot {
     let mut snapshot = family.clone();
     let mut owned = HashSet::new();
     for set in snapshot.replica_sets.iter_mut().filter(|set| set.meta.controller().is_some()) {
         (set.meta.labels, set.pod_labels, set.selector) = (Labels::default(), Labels::default(), Selector::default());
+        set.meta.resource_version = Text::default();
         owned.insert((set.meta.name.clone(), set.meta.uid.clone()));
     }
     for pod in &mut snapshot.pods {
-        let controller = pod.meta.controller().filter(|controller| controller.known_kind() == Some(Kind::ReplicaSet));
-        if controller.is_some_and(|set| owned.contains(&(set.name.clone(), set.uid.clone()))) {
+        let is_owned = |controller: &OwnerRef| {
+            controller.known_kind() != Some(Kind::ReplicaSet)
+                || owned.contains(&(controller.name.clone(), controller.uid.clone()))
+        };
+        if pod.meta.controller().is_some_and(is_owned) {
             pod.meta.labels = Labels::default();
+        }
+        if family.config.is_empty() {
+            pod.meta.resource_version = Text::default();
         }
     }
     snapshot
@@ -109,7 +116,7 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
     let mut pages = 0;
     for plan in plans {
         pages += 1;
-        whole.schema = plan.schema;
+        (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
         whole.directives.extend(plan.directives);
         whole.kept.extend(plan.kept);
         whole.marks.extend(plan.marks);

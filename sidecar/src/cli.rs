@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use revkeeper_policy::{model::Text, settings::is_namespace_name, time::Time};
 use tracing::level_filters::LevelFilter;
 
@@ -34,6 +34,24 @@ pub enum Command {
   revkeeper run
   revkeeper run --enforce -n shop -n blog --policy annotated-policy.wasm")]
     Run(Run),
+    /// Replace each pod of a Deployment, StatefulSet or DaemonSet once, leaving its template alone
+    #[command(after_help = "Examples:
+  revkeeper restart deploy/web -n shop
+  revkeeper restart -l tier=front --dry-run
+  revkeeper restart --all -A --timeout 1h")]
+    Restart(Restart),
+    /// Take over from another tool
+    #[command(subcommand)]
+    Migrate(Migrate),
+}
+
+#[derive(Subcommand)]
+pub enum Migrate {
+    /// Remove Wave's owner references, restore the schedulers it parked, then remove its finalizers
+    #[command(after_help = "Examples:
+  revkeeper migrate wave -A --dry-run
+  revkeeper migrate wave -n shop --yes")]
+    Wave(Wave),
 }
 
 #[derive(Args)]
@@ -84,9 +102,28 @@ pub struct Limits {
     /// 0 lifts the limit
     #[arg(long, value_name = "N", default_value_t = 20)]
     pub max_writes_per_second: u32,
-    /// Live pods removed in any 10 minutes; 0 lifts the limit
+    /// Live pods removed in any 10 minutes, restarts aside; 0 lifts the limit
     #[arg(long, value_name = "N", default_value_t = 50)]
     pub max_live_removals: usize,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Config tracking")]
+pub struct Digest {
+    /// A secret of 16 bytes or more that keys the config digests in workloads' labels; use the same one everywhere
+    #[arg(long, value_name = "FILE")]
+    pub digest_key_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Lease")]
+pub struct Lease {
+    /// Where the sidecar's Lease is [default: for `run`, this pod's namespace or the context's; else any]
+    #[arg(long, value_name = "NAME", value_parser = namespace)]
+    pub lease_namespace: Option<Text>,
+    /// Sidecars that watch different namespaces need different names
+    #[arg(long, value_name = "NAME", default_value = "revkeeper", value_parser = namespace)]
+    pub lease_name: Text,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -108,6 +145,8 @@ pub struct Scan {
     pub source: Source,
     #[command(flatten)]
     pub policy: Policy,
+    #[command(flatten)]
+    pub digest: Digest,
 }
 
 #[derive(Args)]
@@ -127,6 +166,8 @@ pub struct Sweep {
     #[command(flatten)]
     pub policy: Policy,
     #[command(flatten)]
+    pub digest: Digest,
+    #[command(flatten)]
     pub limits: Limits,
 }
 
@@ -138,19 +179,65 @@ pub struct Run {
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: SocketAddr,
-    /// Where the Lease is [default: this pod's namespace, or the context's]
-    #[arg(long, value_name = "NAME", value_parser = namespace)]
-    pub lease_namespace: Option<Text>,
-    /// Sidecars that watch different namespaces need different names
-    #[arg(long, value_name = "NAME", default_value = "revkeeper", value_parser = namespace)]
-    pub lease_name: Text,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub log_level: LevelFilter,
     #[command(flatten)]
+    pub lease: Lease,
+    #[command(flatten)]
     pub policy: Policy,
     #[command(flatten)]
+    pub digest: Digest,
+    #[command(flatten)]
     pub limits: Limits,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("which").required(true))]
+pub struct Restart {
+    /// deploy/NAME, sts/NAME or ds/NAME
+    #[arg(value_name = "KIND/NAME", group = "which")]
+    pub workloads: Vec<String>,
+    /// The workloads whose labels match
+    #[arg(short = 'l', long, value_name = "SELECTOR", group = "which", value_parser = NonEmptyStringValueParser::new())]
+    pub selector: Option<String>,
+    /// Every workload in the namespaces given
+    #[arg(long, group = "which")]
+    pub all: bool,
+    /// Say what would be replaced, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Start over, even if an earlier restart is unfinished
+    #[arg(long)]
+    pub fresh: bool,
+    /// Stop following after this long; 0s is never
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub lease: Lease,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Wave {
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show the steps, and change nothing
+    #[arg(long, conflicts_with = "yes")]
+    pub dry_run: bool,
+    /// How to print the steps
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    /// 0 lifts the limit
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub max_writes_per_second: u32,
 }
 
 fn namespace(name: &str) -> Result<Text, &'static str> {

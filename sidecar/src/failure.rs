@@ -1,6 +1,12 @@
 //! How a command ends when it cannot do its job.
 
-use std::{fmt::Display, io::Write, process::ExitCode};
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{Read, Write},
+    path::Path,
+    process::ExitCode,
+};
 
 use revkeeper_policy::text::printable;
 
@@ -21,4 +27,12 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
 /// The innermost cause, which for network errors is the only one that says anything.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// The start of a file that should be small: more than any reader takes, but a device is not read for ever.
+pub fn read_small(path: &Path) -> anyhow::Result<Vec<u8>> {
+    const MOST_BYTES: u64 = 4 * 1024 * 1024;
+    let mut bytes = Vec::new();
+    let outcome = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+    outcome.map(|_| bytes).map_err(|error| bad_input(format!("{}: {error}", path.display())))
 }

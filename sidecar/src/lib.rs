@@ -6,6 +6,7 @@
 mod cli;
 pub mod cluster;
 mod commands;
+mod config;
 mod controller;
 pub mod evaluator;
 mod failure;

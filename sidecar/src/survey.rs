@@ -14,6 +14,7 @@ use revkeeper_policy::{
 use crate::{
     cli::{Connection, Source},
     cluster::{self, Client, Scope},
+    config::{Configs, DigestKey},
     evaluator::Evaluator,
     failure::bad_input,
     judge::{Judged, Memory, judge},
@@ -25,7 +26,7 @@ const FAMILIES_AT_ONCE: usize = 8;
 pub struct Survey {
     pub index: Index,
     /// `None` for a dump.
-    pub client: Option<Client>,
+    pub live: Option<Configs>,
     pub now: Time,
     pub no_wait: bool,
     sight: Sight,
@@ -50,10 +51,10 @@ impl Connection {
 }
 
 impl Survey {
-    pub async fn of(connection: &Connection, source: &Source) -> Result<Self> {
+    pub async fn of(connection: &Connection, source: &Source, key: DigestKey) -> Result<Self> {
         let mut survey = if source.files.is_empty() {
             let client = connection.connect().await?;
-            Self::of_cluster(&client, &connection.scopes(Some(client.default_namespace()))).await?
+            Self::of_cluster(&client, &connection.scopes(Some(client.default_namespace())), key).await?
         } else {
             Self::of_dump(source, &connection.namespace)?
         };
@@ -61,11 +62,11 @@ impl Survey {
         Ok(survey)
     }
 
-    pub async fn of_cluster(client: &Client, scopes: &[Scope]) -> Result<Self> {
+    pub async fn of_cluster(client: &Client, scopes: &[Scope], key: DigestKey) -> Result<Self> {
         let mut index = Index::default();
         let mut services_known = true;
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
-        for kind in [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::Service] {
+        for kind in [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Service] {
             for scope in scopes {
                 let insert = |page: Vec<_>| page.into_iter().for_each(|placed| drop(index.insert(placed)));
                 match client.list(kind, scope.as_deref(), "", insert).await {
@@ -73,19 +74,17 @@ impl Survey {
                         note(format!("warning: orphans cannot be shown to have a successor: {error}"));
                         services_known = false;
                     }
+                    Err(error @ cluster::Error::Forbidden { .. })
+                        if matches!(kind, Kind::StatefulSet | Kind::DaemonSet) =>
+                    {
+                        note(format!("warning: {kind}s are left out: {error}"));
+                    }
                     outcome => drop(outcome?),
                 }
             }
         }
-        let client = client.clone();
-        Ok(Self {
-            index,
-            now: client.now(),
-            client: Some(client),
-            no_wait: false,
-            sight: Sight::Cluster,
-            services_known,
-        })
+        let live = Some(Configs { client: client.clone(), key, tracker: None });
+        Ok(Self { index, now: client.now(), live, no_wait: false, sight: Sight::Cluster, services_known })
     }
 
     fn of_dump(source: &Source, namespaces: &[Text]) -> Result<Self> {
@@ -101,14 +100,14 @@ impl Survey {
                 }
                 dump::read(std::io::stdin().lock(), &mut sink).map_err(|error| format!("standard input: {error}"))
             } else {
-                let file = File::open(path).map_err(|error| error.to_string());
+                let file = open_dump(path);
                 (file.and_then(|file| dump::read(file, &mut sink).map_err(|error| error.to_string())))
                     .map_err(|error| format!("{}: {error}", path.display()))
             };
             outcome.map_err(bad_input)?;
         }
         let sight = if source.complete { Sight::Complete } else { Sight::Partial };
-        Ok(Self { index, client: None, now: cluster::system_now(), no_wait: false, sight, services_known: true })
+        Ok(Self { index, live: None, now: cluster::system_now(), no_wait: false, sight, services_known: true })
     }
 
     pub fn snapshot(&self, key: &FamilyKey) -> Snapshot {
@@ -118,12 +117,23 @@ impl Survey {
         snapshot
     }
 
+    pub async fn judge(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Judged> {
+        let judged = judge(evaluator, self.live.as_ref(), key, snapshot, &mut Memory::default()).await;
+        judged.with_context(|| format!("judging {key}"))
+    }
+
     /// Every family with its plan, in order.
     pub fn judged<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Judged>> + 'a {
-        let one = async |key: FamilyKey| {
-            let judged = judge(evaluator, self.client.as_ref(), self.snapshot(&key), &mut Memory::default()).await;
-            judged.with_context(|| format!("judging {key}"))
-        };
+        let one = async |key: FamilyKey| self.judge(evaluator, &key, self.snapshot(&key)).await;
         futures::stream::iter(self.index.families()).map(one).buffered(FAMILIES_AT_ONCE)
     }
+}
+
+/// A file's size is known beforehand, so one that is too large need not be read to find that out.
+fn open_dump(path: &Path) -> Result<File, String> {
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > dump::MAX_BYTES) {
+        return Err(format!("it is larger than {} GiB; dump fewer namespaces at a time", dump::MAX_BYTES >> 30));
+    }
+    Ok(file)
 }

@@ -10,13 +10,17 @@ use crate::time::Time;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Deployment,
+    StatefulSet,
+    DaemonSet,
     ReplicaSet,
     Pod,
     Service,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Deployment, Self::ReplicaSet, Self::Pod, Self::Service];
+    pub const ALL: [Self; 6] =
+        [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::ReplicaSet, Self::Pod, Self::Service];
+    pub const WORKLOADS: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
 
     /// The kind that `apiVersion` and `kind` name. A Knative `Service` is not ours.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
@@ -27,6 +31,8 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Deployment => "Deployment",
+            Self::StatefulSet => "StatefulSet",
+            Self::DaemonSet => "DaemonSet",
             Self::ReplicaSet => "ReplicaSet",
             Self::Pod => "Pod",
             Self::Service => "Service",
@@ -67,8 +73,7 @@ impl fmt::Display for Kind {
 pub struct Meta {
     pub name: Text,
     pub uid: Text,
-    /// For the sidecar's preconditions. No rule reads it, so snapshots go without.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "is_default")]
     pub resource_version: Text,
     #[serde(skip_serializing_if = "is_default")]
     pub created: Option<Time>,
@@ -131,8 +136,7 @@ impl OwnerRef {
     /// The kind, if revkeeper may look this owner up. Anyone who can create a pod chooses the name in a reference,
     /// so one that no object could have must not reach a URL.
     pub fn readable_kind(&self) -> Option<Kind> {
-        let plain = self.name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.');
+        let plain = is_object_name(&self.name);
         self.known_kind().filter(|kind| plain && matches!(kind, Kind::Deployment | Kind::ReplicaSet))
     }
 }
@@ -141,4 +145,10 @@ impl fmt::Display for OwnerRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.kind, self.name)
     }
+}
+
+/// Whether an object could have this name.
+pub fn is_object_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'.')
 }

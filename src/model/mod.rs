@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     labels::{Labels, Requirement, Selector},
-    meta::{Kind, Meta, OwnerRef},
+    meta::{Kind, Meta, OwnerRef, is_object_name},
     pod::{Phase, Pod},
     workload::{ReplicaSet, Workload},
 };
@@ -26,6 +26,18 @@ pub const HASH_LABEL: &str = "pod-template-hash";
 pub const KEEP_LABEL: &str = "revkeeper/keep";
 /// On a pod whose orphaned ReplicaSet was deleted from over it: `NAME/PODS`, that ReplicaSet and how many pods it had.
 pub const DRAINING_ANNOTATION: &str = "revkeeper/draining";
+/// On a workload, in Unix seconds: pods created before this are replaced.
+pub const RESTART_LABEL: &str = "revkeeper/restart-before";
+/// On a workload, with the value `true`: its only pod may be evicted.
+pub const ALLOW_DOWNTIME_ANNOTATION: &str = "revkeeper/allow-downtime";
+/// On a workload: `rollout` or `evict`.
+pub const ON_CONFIG_CHANGE_ANNOTATION: &str = "revkeeper/on-config-change";
+/// Starts every label in which a workload's config is recorded.
+pub const CONFIG_LABEL_PREFIX: &str = "revkeeper/config";
+/// On a workload, in Unix seconds: pods created before this have outdated config.
+pub const CONFIG_CUTOFF_LABEL: &str = "revkeeper/config-before";
+/// On a pod template, to start a rollout.
+pub const STAMP_ANNOTATION: &str = "revkeeper/config-changed-at";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Service {

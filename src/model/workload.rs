@@ -1,9 +1,11 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default};
-use crate::template::Template;
+use crate::{config::Use, template::Template};
 
-/// A Deployment.
+/// A Deployment, StatefulSet or DaemonSet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Workload {
@@ -25,6 +27,17 @@ pub struct Workload {
     pub past_deadline: bool,
     /// Why its controller cannot create pods, in the cluster's words.
     pub trouble: Option<Text>,
+    /// Whether some of its pods have an earlier template.
+    pub rolling: bool,
+    /// Whether its strategy leaves it to others to replace those.
+    pub on_delete: bool,
+    /// `minReadySeconds`.
+    pub min_ready: u32,
+    /// Only revkeeper's, Wave's and Reloader's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub annotations: Labels,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uses: Arc<[Use]>,
 }
 
 impl Workload {

@@ -1,10 +1,12 @@
 //! The rules, one to a file. To add one: write its file, list it here, and give it a case file and a row in the docs.
 
+mod config_change;
 mod dangling_owner;
 mod dead_pod;
 mod lingering_pod;
 mod orphan_pod;
 mod orphan_replicaset;
+mod restart;
 mod retired_pod;
 mod retired_scale_up;
 mod stalled_rollout;
@@ -19,7 +21,7 @@ use crate::{
     settings::{Key, Mode},
 };
 
-pub static ALL: [&Rule; 11] = [
+pub static ALL: [&Rule; 13] = [
     &retired_scale_up::RULE,
     &retired_pod::RULE,
     &wrong_owner::RULE,
@@ -31,6 +33,9 @@ pub static ALL: [&Rule; 11] = [
     &dangling_owner::RULE,
     &stalled_rollout::RULE,
     &stuck_terminating::RULE,
+    // In this order: the second looks at what the first is doing.
+    &restart::RULE,
+    &config_change::RULE,
 ];
 
 pub struct Rule {

@@ -1,6 +1,8 @@
 //! Metadata and conditions, which several kinds share.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, de};
 
 use crate::{
     model::{KEEP_LABEL, Labels, Meta, OwnerRef, Text},
@@ -19,24 +21,62 @@ pub struct Metadata {
     creation_timestamp: Option<Time>,
     deletion_timestamp: Option<Time>,
     labels: Labels,
-    pub annotations: Option<Annotations>,
+    annotations: Option<Annotations>,
     owner_references: Option<Vec<OwnerRef>>,
     finalizers: Option<Vec<Text>>,
 }
 
-/// Only these are read. Others can be large, or hold a Secret's data.
-#[derive(Default, Deserialize)]
-#[serde(expecting = "annotations")]
-pub struct Annotations {
-    #[serde(rename = "deployment.kubernetes.io/revision")]
-    revision: Option<String>,
-    #[serde(rename = "revkeeper/draining")]
-    pub draining: Option<Text>,
+/// Only those that some rule reads. Others can be large, or hold a Secret's data.
+#[derive(Default)]
+pub struct Annotations(Vec<(Text, Text)>);
+
+const REVISION: &str = "deployment.kubernetes.io/revision";
+
+fn is_read(key: &str) -> bool {
+    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+    key == REVISION || domain == "revkeeper" || domain == "wave.pusher.com" || domain.ends_with("reloader.stakater.com")
+}
+
+impl<'de> Deserialize<'de> for Annotations {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> de::Visitor<'de> for Annotations {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("annotations")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match is_read(&key) {
+                true => self.0.push((key.into(), map.next_value::<Option<Text>>()?.unwrap_or_default())),
+                false => drop(map.next_value::<de::IgnoredAny>()?),
+            }
+        }
+        Ok(self)
+    }
 }
 
 impl Metadata {
+    fn annotations(&self) -> impl Iterator<Item = &(Text, Text)> {
+        self.annotations.iter().flat_map(|annotations| &annotations.0)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&Text> {
+        self.annotations().find(|(name, _)| **name == *key).map(|(_, value)| value)
+    }
+
+    /// The annotations with which users ask something of revkeeper, Wave or Reloader.
+    pub fn requests(&self) -> Labels {
+        self.annotations().filter(|(key, _)| **key != *REVISION).cloned().collect()
+    }
+
     pub fn revision(&self) -> Option<u64> {
-        self.annotations.as_ref()?.revision.as_ref()?.parse().ok()
+        self.annotation(REVISION)?.parse().ok()
     }
 
     pub fn slim(self) -> Meta {

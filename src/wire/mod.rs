@@ -20,7 +20,8 @@ pub struct Placed {
 /// Reads one object whose kind is already known.
 pub fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Placed, D::Error> {
     match kind {
-        Kind::Deployment => Whole::deserialize(input).map(|whole| whole.slim(workload::deployment)),
+        Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => Whole::deserialize(input)
+            .map(|whole| whole.slim(|metadata, spec, status| workload::workload(kind, metadata, spec, status))),
         Kind::ReplicaSet => Whole::deserialize(input).map(|whole| whole.slim(workload::replica_set)),
         Kind::Pod => Whole::deserialize(input).map(|whole| whole.slim(pod::pod)),
         Kind::Service => Whole::deserialize(input).map(|whole| whole.slim(service)),
@@ -40,7 +41,7 @@ struct Whole<Spec, Status> {
 }
 
 impl<Spec: Default, Status: Default> Whole<Spec, Status> {
-    fn slim(mut self, slim: fn(meta::Metadata, Spec, Status) -> Object) -> Placed {
+    fn slim(mut self, slim: impl FnOnce(meta::Metadata, Spec, Status) -> Object) -> Placed {
         let namespace = self.metadata.namespace.take().unwrap_or_default();
         Placed {
             namespace,

@@ -2,7 +2,7 @@ use serde::Deserialize;
 
 use super::meta::{Condition, Metadata, cause};
 use crate::{
-    model::{Object, Phase, Pod, Text},
+    model::{DRAINING_ANNOTATION, Object, Phase, Pod, Text},
     text::clip,
     time::Time,
 };
@@ -58,8 +58,8 @@ struct Run {
     reason: Option<String>,
 }
 
-pub fn pod(mut metadata: Metadata, spec: Spec, status: Status) -> Object {
-    let draining = metadata.annotations.take().and_then(|annotations| annotations.draining);
+pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
+    let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let meta = metadata.slim();
     let node = spec.node_name.filter(|_| meta.is_terminating());
     let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), node, draining, ..Pod::default() };

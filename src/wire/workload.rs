@@ -3,6 +3,7 @@ use serde_json::Value;
 
 use super::meta::{Condition, Metadata};
 use crate::{
+    config::uses_in,
     model::{Kind, Labels, Object, ReplicaSet, Selector, Workload},
     template::Template,
 };
@@ -14,7 +15,9 @@ pub struct Spec {
     selector: Option<Selector>,
     template: Option<Value>,
     paused: Option<bool>,
+    #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,
+    min_ready_seconds: Option<u32>,
     revision_history_limit: Option<u32>,
 }
 
@@ -28,9 +31,16 @@ struct Strategy {
 #[serde(rename_all = "camelCase", expecting = "a workload's status")]
 pub struct Status {
     observed_generation: Option<i64>,
+    // The aliases are a DaemonSet's names for the same counts.
+    #[serde(alias = "currentNumberScheduled")]
     replicas: Option<u32>,
+    #[serde(alias = "updatedNumberScheduled")]
     updated_replicas: Option<u32>,
+    #[serde(alias = "numberAvailable")]
     available_replicas: Option<u32>,
+    desired_number_scheduled: Option<u32>,
+    current_revision: Option<String>,
+    update_revision: Option<String>,
     conditions: Option<Vec<Condition>>,
 }
 
@@ -42,10 +52,19 @@ impl Spec {
     }
 }
 
-pub fn deployment(metadata: Metadata, spec: Spec, status: Status) -> Object {
+pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> Object {
     let stalled = Condition::find(&status.conditions, "Progressing", "False");
+    let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.r#type.as_deref());
+    // A StatefulSet counts a terminating pod as not updated, so its revisions have to differ too.
+    let one_revision = kind == Kind::StatefulSet && status.current_revision == status.update_revision;
     Object::Workload(Workload {
-        kind: Kind::Deployment,
+        kind,
+        recreate: strategy == Some("Recreate"),
+        on_delete: strategy == Some("OnDelete"),
+        rolling: !one_revision && status.updated_replicas.unwrap_or_default() < status.replicas.unwrap_or_default(),
+        min_ready: spec.min_ready_seconds.unwrap_or_default(),
+        annotations: metadata.requests(),
+        uses: spec.template.as_ref().map(|template| uses_in(template).into()).unwrap_or_default(),
         observed: status.observed_generation >= metadata.generation,
         revision: metadata.revision(),
         meta: metadata.slim(),
@@ -53,9 +72,11 @@ pub fn deployment(metadata: Metadata, spec: Spec, status: Status) -> Object {
         pod_labels: spec.pod_labels(),
         selector: spec.selector.unwrap_or_default(),
         paused: spec.paused.unwrap_or_default(),
-        recreate: spec.strategy.and_then(|strategy| strategy.r#type).as_deref() == Some("Recreate"),
         history_limit: spec.revision_history_limit.unwrap_or(10),
-        desired: spec.replicas.unwrap_or(1),
+        desired: match kind {
+            Kind::DaemonSet => status.desired_number_scheduled.unwrap_or_default(),
+            _ => spec.replicas.unwrap_or(1),
+        },
         total: status.replicas.unwrap_or_default(),
         updated: status.updated_replicas.unwrap_or_default(),
         available: status.available_replicas.unwrap_or_default(),

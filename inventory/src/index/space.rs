@@ -1,6 +1,6 @@
 //! One namespace of the index.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use revkeeper_policy::{
     model::{Kind, Meta, Object, Pod, ReplicaSet, Service, Text, Workload},
@@ -16,12 +16,13 @@ use super::{
 #[derive(Default)]
 pub struct Space {
     namespace: Text,
-    deployments: Table<Workload>,
+    workloads: BTreeMap<Kind, Table<Workload>>,
     sets: Table<ReplicaSet>,
     pods: Table<Pod>,
     services: Table<Service>,
     sets_of: Dependents,
-    pods_of: Dependents,
+    /// By the kind of their home.
+    pods_of: BTreeMap<Kind, Dependents>,
     ownerless_sets: BTreeSet<Text>,
     ownerless_pods: BTreeSet<Text>,
 }
@@ -30,10 +31,13 @@ fn controller_name(meta: &Meta, kind: Kind) -> Option<&str> {
     meta.controller().filter(|controller| controller.known_kind() == Some(kind)).map(|controller| &*controller.name)
 }
 
-/// The ReplicaSet whose family a pod is in: its controller, or the one it is being drained from.
-fn home(pod: &Pod) -> Option<&str> {
-    let drained_from = || pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| from);
-    controller_name(&pod.meta, Kind::ReplicaSet).or_else(drained_from)
+/// The object whose family a pod is in: its controller, or the ReplicaSet it is being drained from.
+fn home(pod: &Pod) -> Option<(Kind, &str)> {
+    let Some(controller) = pod.meta.controller() else {
+        return pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| (Kind::ReplicaSet, from));
+    };
+    let kind = controller.known_kind()?;
+    matches!(kind, Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet).then_some((kind, &controller.name))
 }
 
 /// Makes `own` another handle on `other` if the two are equal.
@@ -50,28 +54,28 @@ impl Space {
 
     pub fn get(&self, kind: Kind, name: &str) -> Option<Object> {
         match kind {
-            Kind::Deployment => self.deployments.get(name).cloned().map(Object::Workload),
             Kind::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
             Kind::Pod => self.pods.get(name).cloned().map(Object::Pod),
             Kind::Service => self.services.get(name).cloned().map(Object::Service),
+            _ => self.workload(kind, name).cloned().map(Object::Workload),
         }
     }
 
     pub fn count(&self, kind: Kind) -> usize {
         match kind {
-            Kind::Deployment => self.deployments.len(),
             Kind::ReplicaSet => self.sets.len(),
             Kind::Pod => self.pods.len(),
             Kind::Service => self.services.len(),
+            _ => self.workloads.get(&kind).map_or(0, Table::len),
         }
     }
 
     pub fn unseen_since(&self, epoch: Epoch, kind: Kind) -> Vec<Text> {
         match kind {
-            Kind::Deployment => self.deployments.unseen_since(epoch),
             Kind::ReplicaSet => self.sets.unseen_since(epoch),
             Kind::Pod => self.pods.unseen_since(epoch),
             Kind::Service => self.services.unseen_since(epoch),
+            _ => self.workloads.get(&kind).map(|table| table.unseen_since(epoch)).unwrap_or_default(),
         }
     }
 
@@ -84,7 +88,9 @@ impl Space {
         let mut dirty = self.remove(object.kind(), &name);
         dirty.extend(self.concerned(&object));
         match object {
-            Object::Workload(workload) => self.deployments.insert(name, workload, epoch),
+            Object::Workload(workload) => {
+                self.workloads.entry(workload.kind).or_default().insert(name, workload, epoch)
+            }
             Object::ReplicaSet(set) => self.insert_set(set, epoch),
             Object::Pod(pod) => self.insert_pod(pod, epoch),
             Object::Service(service) => self.services.insert(name, service, epoch),
@@ -116,9 +122,10 @@ impl Space {
             // A Job's pod, say. No rule looks at it, so it costs no memory.
             return;
         }
-        if let Some(owner) = home(&pod) {
-            let sibling = self.pods_of.of(owner).next().and_then(|name| self.pods.get(name));
-            self.pods_of.link(owner, &pod.meta.name);
+        if let Some((kind, owner)) = home(&pod) {
+            let siblings = self.pods_of.entry(kind).or_default();
+            let sibling = siblings.of(owner).next().and_then(|name| self.pods.get(name));
+            siblings.link(owner, &pod.meta.name);
             if let Some(sibling) = sibling {
                 share(&mut pod.meta.owners, &sibling.meta.owners);
                 share(&mut pod.meta.labels, &sibling.meta.labels);
@@ -129,7 +136,9 @@ impl Space {
 
     pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
         let removed = match kind {
-            Kind::Deployment => self.deployments.remove(name).map(Object::Workload),
+            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => {
+                self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload)
+            }
             Kind::Service => self.services.remove(name).map(Object::Service),
             Kind::ReplicaSet => self.sets.remove(name).map(|set| {
                 self.ownerless_sets.remove(name);
@@ -140,8 +149,8 @@ impl Space {
             }),
             Kind::Pod => self.pods.remove(name).map(|pod| {
                 self.ownerless_pods.remove(name);
-                if let Some(owner) = home(&pod) {
-                    self.pods_of.unlink(owner, name);
+                if let Some((kind, owner)) = home(&pod) {
+                    self.pods_of.entry(kind).or_default().unlink(owner, name);
                 }
                 Object::Pod(pod)
             }),
@@ -166,7 +175,7 @@ impl Space {
             Object::ReplicaSet(set) => {
                 families.push(self.family_of_set(set));
                 // While it is not in the index, its pods are a family under its name.
-                if self.pods_of.of(&set.meta.name).next().is_some() {
+                if self.pods_of(Kind::ReplicaSet, &set.meta.name).next().is_some() {
                     families.push(self.key(Kind::ReplicaSet, &set.meta.name));
                 }
                 let pods = pods.filter(|pod| neighbours::set_bears_on_pod(set, pod));
@@ -178,6 +187,15 @@ impl Space {
             }
         }
         families
+    }
+
+    fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
+        self.workloads.get(&kind)?.get(name)
+    }
+
+    fn pods_of<'a>(&'a self, kind: Kind, owner: &'a str) -> impl Iterator<Item = &'a Pod> {
+        let names = self.pods_of.get(&kind).into_iter().flat_map(move |pods| pods.of(owner));
+        names.filter_map(|name| self.pods.get(name))
     }
 
     fn key(&self, kind: Kind, name: &str) -> FamilyKey {
@@ -197,16 +215,23 @@ impl Space {
 
     fn family_of_pod(&self, pod: &Pod) -> Option<FamilyKey> {
         match home(pod) {
-            Some(set) => Some(self.family_under(set)),
+            Some((Kind::ReplicaSet, set)) => Some(self.family_under(set)),
+            Some((kind, workload)) => Some(self.key(kind, workload)),
             None => is_ownerless(&pod.meta).then(|| self.key(Kind::Pod, &pod.meta.name)),
         }
     }
 
     pub fn families(&self) -> BTreeSet<FamilyKey> {
         let ownerless = self.ownerless_pods.iter().filter_map(|name| self.family_of_pod(self.pods.get(name)?));
-        (self.deployments.values().map(|workload| self.key(workload.kind, &workload.meta.name)))
+        (self.workloads.values().flat_map(Table::values).map(|workload| self.key(workload.kind, &workload.meta.name)))
             .chain(self.sets.values().map(|set| self.family_of_set(set)))
-            .chain(self.pods_of.owners().map(|set| self.family_under(set)))
+            .chain(
+                self.pods_of
+                    .get(&Kind::ReplicaSet)
+                    .into_iter()
+                    .flat_map(Dependents::owners)
+                    .map(|set| self.family_under(set)),
+            )
             .chain(ownerless)
             .collect()
     }
@@ -214,20 +239,19 @@ impl Space {
     pub fn gather(&self, key: &FamilyKey, snapshot: &mut Snapshot) {
         let mut add_set = |name: &str| {
             snapshot.replica_sets.extend(self.sets.get(name).cloned());
-            snapshot.pods.extend(self.pods_of.of(name).filter_map(|pod| self.pods.get(pod)).cloned());
+            snapshot.pods.extend(self.pods_of(Kind::ReplicaSet, name).cloned());
         };
         match key.kind {
-            Kind::Deployment => {
-                self.sets_of.of(&key.name).for_each(|name| add_set(name));
-                snapshot.workload = self.deployments.get(&key.name).cloned();
-            }
+            Kind::Deployment => self.sets_of.of(&key.name).for_each(|name| add_set(name)),
+            Kind::StatefulSet | Kind::DaemonSet => snapshot.pods.extend(self.pods_of(key.kind, &key.name).cloned()),
             Kind::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
             Kind::Pod => snapshot.pods.extend(self.pods.get(&key.name).filter(|pod| home(pod).is_none()).cloned()),
             _ => {}
         }
+        snapshot.workload = self.workload(key.kind, &key.name).cloned();
         if neighbours::has_orphans(snapshot) {
-            snapshot.neighbours =
-                neighbours::among(snapshot, self.deployments.values(), self.sets.values(), self.services.values());
+            let deployments = self.workloads.get(&Kind::Deployment).into_iter().flat_map(Table::values);
+            snapshot.neighbours = neighbours::among(snapshot, deployments, self.sets.values(), self.services.values());
         }
     }
 }

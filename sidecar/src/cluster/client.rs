@@ -11,6 +11,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 use revkeeper_policy::{
+    config::ConfigKind,
     model::{Kind, Text},
     time::Time,
 };
@@ -46,7 +47,14 @@ impl From<Kind> for Resource {
     }
 }
 
+impl From<ConfigKind> for Resource {
+    fn from(kind: ConfigKind) -> Self {
+        Self { api_version: "v1", plural: format!("{kind:?}s").to_ascii_lowercase() }
+    }
+}
+
 /// A request, in the terms that RBAC uses.
+#[derive(Clone)]
 pub struct Call<'a> {
     verb: &'static str,
     resource: Resource,
@@ -55,12 +63,22 @@ pub struct Call<'a> {
     subresource: Option<&'static str>,
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
+    metadata_only: bool,
 }
 
 impl<'a> Call<'a> {
     pub fn new(verb: &'static str, resource: impl Into<Resource>, namespace: Option<&'a str>) -> Self {
         let resource = resource.into();
-        Self { verb, resource, namespace, name: None, subresource: None, query: Vec::new(), body: None }
+        Self {
+            verb,
+            resource,
+            namespace,
+            name: None,
+            subresource: None,
+            query: Vec::new(),
+            body: None,
+            metadata_only: false,
+        }
     }
 
     #[must_use]
@@ -83,6 +101,20 @@ impl<'a> Call<'a> {
     #[must_use]
     pub fn body(self, body: Value) -> Self {
         Self { body: Some(body), ..self }
+    }
+
+    /// Asks the API server to leave all but metadata out of its answer.
+    #[must_use]
+    pub fn metadata_only(self) -> Self {
+        Self { metadata_only: true, ..self }
+    }
+
+    fn accept(&self) -> &'static str {
+        match (self.metadata_only, self.verb) {
+            (false, _) => "application/json",
+            (true, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            (true, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
+        }
     }
 
     fn method(&self) -> Method {
@@ -198,7 +230,7 @@ impl Client {
             .method(call.method())
             .uri(call.uri())
             .header(header::USER_AGENT, concat!("revkeeper/", env!("CARGO_PKG_VERSION")))
-            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT, call.accept())
             .header(header::CONTENT_TYPE, content)
             .body(body)
             .map_err(|error| call.unreadable(error))?;

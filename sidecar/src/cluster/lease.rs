@@ -142,7 +142,24 @@ fn leases() -> Resource {
     Resource { api_version: "coordination.k8s.io/v1", plural: "leases".into() }
 }
 
-pub async fn read(client: &Client, namespace: &str, name: &str) -> Result<Option<Lease>, Error> {
+/// Who holds a Lease of this name that has not run out, as `NAMESPACE/HOLDER`. Without a namespace it looks in all, or
+/// failing that in the client's own.
+pub async fn holders(client: &Client, namespace: Option<&str>, name: &str) -> Result<Vec<String>, Error> {
+    let mut found: Vec<Lease> = Vec::new();
+    let everywhere = Call::new("list", leases(), None).query("fieldSelector", format!("metadata.name={name}"));
+    if namespace.is_some() || client.each(everywhere, |lease| found.push(lease)).await.is_err() {
+        found.extend(read(client, namespace.unwrap_or(&client.default_namespace()), name).await?);
+    }
+    let holder = |lease: Lease| {
+        let spec = lease.spec?;
+        let ends = spec.renew_time?.0.as_second() + i64::from(spec.lease_duration_seconds?);
+        let holder = spec.holder_identity.filter(|holder| !holder.is_empty() && client.now().unix() <= ends)?;
+        Some(format!("{}/{holder}", lease.metadata.namespace?))
+    };
+    Ok(found.into_iter().filter_map(holder).collect())
+}
+
+async fn read(client: &Client, namespace: &str, name: &str) -> Result<Option<Lease>, Error> {
     let call = Call::new("get", leases(), Some(namespace)).name(name);
     match client.send(&call).await {
         Ok(json) => serde_json::from_slice(&json).map_err(|error| call.unreadable(error)),

@@ -5,6 +5,7 @@ mod client;
 mod clock;
 mod error;
 pub mod lease;
+mod metadata;
 mod read;
 pub mod watch;
 
@@ -14,6 +15,7 @@ pub use self::{
     client::{Call, Client, Resource},
     clock::system_now,
     error::Error,
+    metadata::{Metadata, Partial},
 };
 
 /// One namespace, or all.

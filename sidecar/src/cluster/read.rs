@@ -4,7 +4,7 @@ use revkeeper_policy::{
     model::{Kind, Object, OwnerRef},
     wire::{self, Placed},
 };
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, de, de::DeserializeOwned};
 
 use super::{Call, Client, Error};
 
@@ -35,15 +35,39 @@ impl Client {
         kind: Kind,
         namespace: Option<&str>,
         labels: &str,
-        mut take: impl FnMut(Vec<Placed>),
+        take: impl FnMut(Vec<Placed>),
+    ) -> Result<String, Error> {
+        let decode = |json: &[u8]| {
+            de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(json))
+        };
+        self.pages(Call::new("list", kind, namespace).query("labelSelector", labels), decode, take).await
+    }
+
+    /// Lists objects that have no slim form.
+    pub async fn each<T: DeserializeOwned>(&self, call: Call<'_>, mut take: impl FnMut(T)) -> Result<(), Error> {
+        let decode = |json: &[u8]| {
+            serde_json::from_slice(json).map(|Page { metadata, items }| (metadata, items.unwrap_or_default()))
+        };
+        self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await.map(drop)
+    }
+
+    /// The resourceVersion from which a watch shows only what happens from now on.
+    pub async fn latest_version(&self, list: Call<'_>) -> Result<String, Error> {
+        let call = list.query("limit", 1);
+        let page = serde_json::from_slice::<Page<de::IgnoredAny>>(&self.send(&call).await?);
+        page.map(|page| page.metadata.resource_version).map_err(|error| call.unreadable(error))
+    }
+
+    async fn pages<T>(
+        &self,
+        list: Call<'_>,
+        decode: impl Fn(&[u8]) -> serde_json::Result<(ListMeta, Vec<T>)>,
+        mut take: impl FnMut(Vec<T>),
     ) -> Result<String, Error> {
         let mut next = String::new();
         loop {
-            let call = Call::new("list", kind, namespace).query("limit", PAGE_SIZE).query("labelSelector", labels);
-            let call = call.query("continue", &next);
-            let json = self.send(&call).await?;
-            let page = de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(&json));
-            let (metadata, items) = page.map_err(|error| call.unreadable(error))?;
+            let call = list.clone().query("limit", PAGE_SIZE).query("continue", &next);
+            let (metadata, items) = decode(&self.send(&call).await?).map_err(|error| call.unreadable(error))?;
             take(items);
             next = metadata.r#continue;
             if next.is_empty() {
@@ -65,6 +89,12 @@ struct ListMeta {
     resource_version: String,
     #[serde(default)]
     r#continue: String,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: ListMeta,
+    items: Option<Vec<T>>,
 }
 
 /// Reads a list in one pass. Its items name no kind, so that has to be carried down to them.

@@ -30,24 +30,70 @@ const LAST_RETRY: Duration = Duration::from_secs(10);
 /// Several times the largest object that etcd stores.
 const MOST_EVENT_BYTES: usize = 16 * 1024 * 1024;
 
-pub enum Event {
+/// What is followed, and how its objects are read.
+pub trait Feed: Copy {
+    type Item;
+
+    fn call<'a>(self, verb: &'static str, namespace: Option<&'a str>) -> Call<'a>;
+
+    /// Returns the resourceVersion to watch from.
+    fn list(
+        self,
+        client: &Client,
+        namespace: Option<&str>,
+        take: impl FnMut(Vec<Self::Item>) + Send,
+    ) -> impl Future<Output = Result<String, Error>> + Send;
+
+    /// An object, and its resourceVersion.
+    fn decode(self, json: &[u8]) -> serde_json::Result<(Self::Item, String)>;
+}
+
+impl Feed for Kind {
+    type Item = Placed;
+
+    fn call<'a>(self, verb: &'static str, namespace: Option<&'a str>) -> Call<'a> {
+        Call::new(verb, self, namespace)
+    }
+
+    async fn list(
+        self,
+        client: &Client,
+        namespace: Option<&str>,
+        take: impl FnMut(Vec<Placed>) + Send,
+    ) -> Result<String, Error> {
+        client.list(self, namespace, "", take).await
+    }
+
+    fn decode(self, json: &[u8]) -> serde_json::Result<(Placed, String)> {
+        let placed = wire::from_json(self, json)?;
+        let version = placed.object.meta().resource_version.to_string();
+        Ok((placed, version))
+    }
+}
+
+pub enum Event<T = Placed> {
     /// Until `Listed`, every object that exists is applied.
     Listing,
     Listed,
-    Applied(Vec<Placed>),
-    Deleted(Box<Placed>),
+    Applied(Vec<T>),
+    Deleted(Box<T>),
     /// Changes are arriving.
     Watching,
     /// Changes may be going unseen.
     Broken(Error),
 }
 
-pub async fn follow(client: &Client, kind: Kind, scope: &Scope, mut report: impl FnMut(Event)) -> ! {
+pub async fn follow<F: Feed>(
+    client: &Client,
+    feed: F,
+    scope: &Scope,
+    mut report: impl FnMut(Event<F::Item>) + Send,
+) -> ! {
     let mut version = None;
     let mut retry = FIRST_RETRY;
     loop {
         let began = Instant::now();
-        let outcome = list_and_watch(client, kind, scope.as_deref(), &mut version, &mut report).await;
+        let outcome = list_and_watch(client, feed, scope.as_deref(), &mut version, &mut report).await;
         if began.elapsed() > LAST_RETRY {
             retry = FIRST_RETRY;
         }
@@ -67,23 +113,23 @@ pub async fn follow(client: &Client, kind: Kind, scope: &Scope, mut report: impl
     }
 }
 
-async fn list_and_watch(
+async fn list_and_watch<F: Feed>(
     client: &Client,
-    kind: Kind,
+    feed: F,
     namespace: Option<&str>,
     version: &mut Option<String>,
-    report: &mut impl FnMut(Event),
+    report: &mut (impl FnMut(Event<F::Item>) + Send),
 ) -> Result<(), Error> {
     let version = match version {
         Some(version) => version,
         None => {
             report(Event::Listing);
-            let listed = client.list(kind, namespace, "", |page| report(Event::Applied(page))).await?;
+            let listed = feed.list(client, namespace, |page| report(Event::Applied(page))).await?;
             report(Event::Listed);
             version.insert(listed)
         }
     };
-    let call = (Call::new("watch", kind, namespace).query("watch", true).query("allowWatchBookmarks", true))
+    let call = (feed.call("watch", namespace).query("watch", true).query("allowWatchBookmarks", true))
         .query("timeoutSeconds", WATCH_FOR.as_secs())
         .query("resourceVersion", &version);
     let body =
@@ -100,11 +146,11 @@ async fn list_and_watch(
             let status: Status = serde_json::from_str(object.get()).map_err(|error| call.unreadable(error))?;
             return Err(Error::Refused { what: call.to_string(), status });
         }
-        let placed = wire::from_json(kind, object.get().as_bytes()).map_err(|error| call.unreadable(error))?;
-        *version = placed.object.meta().resource_version.to_string();
+        let item;
+        (item, *version) = feed.decode(object.get().as_bytes()).map_err(|error| call.unreadable(error))?;
         match r#type {
-            "ADDED" | "MODIFIED" => report(Event::Applied(vec![placed])),
-            "DELETED" => report(Event::Deleted(placed.into())),
+            "ADDED" | "MODIFIED" => report(Event::Applied(vec![item])),
+            "DELETED" => report(Event::Deleted(item.into())),
             _ => {}
         }
     }

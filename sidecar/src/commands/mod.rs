@@ -1,5 +1,7 @@
 //! One file for each command.
 
+mod migrate;
+mod restart;
 mod run;
 mod scan;
 mod sweep;
@@ -9,7 +11,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::{
-    cli::{Cli, Command, Connection, Policy},
+    cli::{Cli, Command, Connection, Digest, Migrate, Policy},
+    config::DigestKey,
     evaluator::Evaluator,
     output::note,
 };
@@ -18,7 +21,15 @@ pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Scan(args) => scan::run(&connection, &args).await,
         Command::Sweep(args) => sweep::run(&connection, &args).await,
+        Command::Restart(args) => restart::run(&connection, &args).await,
+        Command::Migrate(Migrate::Wave(args)) => migrate::wave(&connection, &args).await,
         Command::Run(args) => run::run(&connection, &args).await,
+    }
+}
+
+impl Digest {
+    fn load(&self) -> Result<DigestKey> {
+        DigestKey::load(self.digest_key_file.as_deref())
     }
 }
 

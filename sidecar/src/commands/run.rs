@@ -10,7 +10,7 @@ use tracing::info;
 use crate::{
     cli::{Connection, Run},
     cluster::{Call, Error, lease::Candidate},
-    controller::{Controller, serve},
+    controller::{Controller, Setup, serve},
     logging,
 };
 
@@ -44,6 +44,7 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
 
 async fn start(connection: &Connection, args: &Run) -> Result<(Arc<Controller>, Option<Candidate>)> {
     let evaluator = args.policy.start(connection).await?;
+    let key = args.digest.load()?;
     let client = connection.connect().await?;
     let scopes = connection.scopes(None);
     // A wrong address or credential will not mend itself. A missing right may, so that only keeps the process unready.
@@ -55,11 +56,12 @@ async fn start(connection: &Connection, args: &Run) -> Result<(Arc<Controller>, 
     let mode = if args.enforce { "enforcing" } else { "reporting only; --enforce would act" };
     info!(server = %client.address(), version = %env!("CARGO_PKG_VERSION"), "{mode}");
     let candidate = args.enforce.then(|| {
-        let namespace = args.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
-        Candidate::new(client.clone(), namespace, args.lease_name.clone())
+        let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
+        Candidate::new(client.clone(), namespace, args.lease.lease_name.clone())
     });
-    let leadership = candidate.as_ref().map(Candidate::leadership);
-    Ok((Controller::new(client, evaluator, &args.limits, leadership, scopes).into(), candidate))
+    let mandate = Arc::new(candidate.as_ref().map(Candidate::leadership));
+    let setup = Setup { client, evaluator, key, mandate, scopes, tracks_config: true };
+    Ok((Controller::new(setup, &args.limits), candidate))
 }
 
 /// Listens from the moment it is called, not from when it is first awaited.

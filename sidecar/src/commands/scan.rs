@@ -17,7 +17,7 @@ const FINDINGS: u8 = 3;
 pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     logging::start(tracing::Level::WARN.into());
     let evaluator = args.policy.start(connection).await?;
-    let survey = Survey::of(connection, &args.source).await?;
+    let survey = Survey::of(connection, &args.source, args.digest.load()?).await?;
 
     let mut report = Report::new(&survey);
     let mut families = std::pin::pin!(survey.judged(&evaluator));

@@ -104,7 +104,7 @@ async fn look(
     args: &Sweep,
     wanted: impl Fn(&Judged) -> bool,
 ) -> Result<(Report, Vec<Judged>)> {
-    let mut survey = Survey::of_cluster(client, scopes).await?;
+    let mut survey = Survey::of_cluster(client, scopes, args.digest.load()?).await?;
     survey.no_wait = args.no_wait;
     let (mut report, mut families) = (Report::new(&survey), Vec::new());
     let mut judged = std::pin::pin!(survey.judged(evaluator));

@@ -7,7 +7,10 @@ use std::{
 };
 
 use revkeeper_inventory::Epoch;
-use revkeeper_policy::{model::Text, plan::Directive};
+use revkeeper_policy::{
+    model::{Kind, Text},
+    plan::Directive,
+};
 use tokio::time::Instant;
 use tracing::{debug, info};
 
@@ -61,7 +64,9 @@ impl Ledger {
         for directive in &family.plan.directives {
             let Directive { rule, action, target, reason, not_before, pending, .. } = directive;
             *counted.entry(rule_label(rule)).or_default() += 1;
-            let finding = (rule, action, pending, &target.uid, not_before.is_some());
+            // What a workload waits for changes as it goes. A pod's reason changes only in detail.
+            let state = Kind::WORKLOADS.contains(&target.kind).then_some(reason);
+            let finding = (rule, action, pending, &target.uid, not_before.is_some(), state);
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(finding);
             if !logged.insert(hash) || self.logged.contains(&hash) || (writing && action.writes()) {
                 continue;

@@ -1,6 +1,7 @@
 //! The loop behind `run`. An event only marks a family dirty, and everything is worked out again from the index.
 
 mod ledger;
+mod mandate;
 mod queue;
 pub mod serve;
 mod view;
@@ -20,15 +21,18 @@ use revkeeper_policy::model::Kind;
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
+pub use self::mandate::Mandate;
 use self::{
     ledger::{Ledger, backoff},
     queue::Queue,
     view::View,
 };
 use crate::{
-    cluster::{Client, Scope, lease::Leadership, watch},
+    cli::Limits,
+    cluster::{Client, Scope, watch},
+    config::{Configs, DigestKey, Tracker},
     evaluator::Evaluator,
-    judge::{Judged, Memory, judge},
+    judge::{Judged, judge},
     metrics::Metrics,
     writer::Writer,
 };
@@ -38,41 +42,53 @@ const FAMILIES_AT_ONCE: usize = 64;
 const TIME_SLICE: Duration = Duration::from_secs(3);
 const STOP_WITHIN: Duration = Duration::from_secs(8);
 
+pub struct Setup {
+    pub client: Client,
+    pub evaluator: Evaluator,
+    pub key: DigestKey,
+    pub mandate: Arc<dyn Mandate>,
+    pub scopes: Vec<Scope>,
+    /// Whether to watch the config that the policy reads, rather than fetch it each time.
+    pub tracks_config: bool,
+}
+
 pub struct Controller {
     client: Client,
     evaluator: Evaluator,
-    writer: Writer,
-    /// `None` without `--enforce`.
-    leadership: Option<Leadership>,
+    configs: Configs,
+    pub writer: Writer,
+    mandate: Arc<dyn Mandate>,
     metrics: Arc<Metrics>,
     scopes: Vec<Scope>,
     view: Mutex<View>,
-    queue: Queue<FamilyKey>,
+    queue: Arc<Queue<FamilyKey>>,
     ledgers: Mutex<HashMap<FamilyKey, Ledger>>,
     stopping: AtomicBool,
 }
 
 impl Controller {
-    pub fn new(
-        client: Client,
-        evaluator: Evaluator,
-        limits: &crate::cli::Limits,
-        leadership: Option<Leadership>,
-        scopes: Vec<Scope>,
-    ) -> Self {
-        let metrics = Arc::<Metrics>::default();
-        Self {
+    pub fn new(Setup { client, evaluator, key, mandate, scopes, tracks_config }: Setup, limits: &Limits) -> Arc<Self> {
+        let (metrics, queue) = (Arc::<Metrics>::default(), Arc::<Queue<FamilyKey>>::default());
+        let dirty = queue.clone();
+        let tracker = tracks_config.then(|| Tracker::new(client.clone(), &scopes, move |keys| dirty.add(keys)));
+        Arc::new(Self {
+            configs: Configs { client: client.clone(), key, tracker },
             writer: Writer::new(client.clone(), limits, metrics.clone()),
             view: Mutex::new(View::new(&scopes)),
             client,
             evaluator,
-            leadership,
+            mandate,
             metrics,
             scopes,
-            queue: Queue::default(),
+            queue,
             ledgers: Mutex::default(),
             stopping: AtomicBool::new(false),
-        }
+        })
+    }
+
+    /// What is wrong with a watch that everything depends on, once it has been tried.
+    pub fn broken_watch(&self) -> Option<String> {
+        self.view.lock().fault().filter(|fault| !fault.ends_with(view::NOT_LISTED))
     }
 
     /// Runs until `stop` completes, then lets the writes that were already sent finish.
@@ -115,7 +131,7 @@ impl Controller {
                 // These include the families that vanished while the watch was broken.
                 self.revisit();
             }
-            self.queue.add(dirty);
+            self.queue.add(dirty.into_iter().filter(|key| self.mandate.covers(key)));
         })
         .await
     }
@@ -136,10 +152,10 @@ impl Controller {
         let (snapshot, listing) = self.view.lock().snapshot(key, self.client.now())?;
         // While nobody watched, an orphan may have been adopted and orphaned again.
         if std::mem::replace(&mut ledger.listing, listing) != listing {
-            ledger.memory = Memory::default();
+            ledger.memory.restart_waits();
         }
         let began = Instant::now();
-        let judged = judge(&self.evaluator, Some(&self.client), snapshot, &mut ledger.memory).await;
+        let judged = judge(&self.evaluator, Some(&self.configs), key, snapshot, &mut ledger.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         ledger.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { ledger.failures + 1 };
         let retry = (ledger.failures > 0).then(|| backoff(ledger.failures));
@@ -152,34 +168,35 @@ impl Controller {
             }
         };
 
-        let writing = self.permission(&key.namespace).is_ok();
+        self.mandate.judged(key, &family);
+        let writing = self.permission(key).is_ok();
         ledger.publish(&family, writing, &self.metrics);
-        let more = if writing { self.act(&family, ledger).await } else { None };
+        let more = if writing { self.act(key, &family, ledger).await } else { None };
         // Never at once, so that a policy which names a time in the past cannot make this spin.
         let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
         [retry, more, planned].into_iter().flatten().min()
     }
 
     /// Returns when there is more to write.
-    async fn act(&self, family: &Judged, ledger: &mut Ledger) -> Option<Duration> {
-        let permission = || self.permission(&family.snapshot.namespace);
-        let wanted: Vec<_> = family.writes().filter(|directive| ledger.should_try(family, directive)).collect();
+    async fn act(&self, key: &FamilyKey, family: &Judged, ledger: &mut Ledger) -> Option<Duration> {
+        let permission = || self.permission(key);
+        let wanted: Vec<_> =
+            family.writes().filter(|it| self.mandate.wants(it) && ledger.should_try(family, it)).collect();
         let until = Instant::now() + TIME_SLICE;
         let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
         let outcomes = self.writer.carry_out(family, in_time, &permission).await;
         for (directive, outcome) in &outcomes {
+            self.mandate.attempted(key, directive, outcome);
             ledger.note(family, directive, outcome);
         }
         if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { ledger.next_retry() }
     }
 
-    fn permission(&self, namespace: &str) -> Result<(), String> {
+    fn permission(&self, key: &FamilyKey) -> Result<(), String> {
         if self.stopping.load(Ordering::Relaxed) {
             return Err("this process is stopping".into());
         }
-        if !self.leadership.as_ref().is_some_and(Leadership::holds) {
-            return Err("this process does not hold the Lease".into());
-        }
-        self.view.lock().fault_in(namespace).map_or(Ok(()), Err)
+        self.mandate.may_write(key)?;
+        self.view.lock().fault_for(key).map_or(Ok(()), Err)
     }
 }

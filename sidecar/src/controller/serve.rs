@@ -7,7 +7,6 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use revkeeper_policy::{model::Kind, text::printable};
 
 use super::Controller;
-use crate::cluster::lease::Leadership;
 
 pub fn router(controller: Arc<Controller>) -> Router {
     Router::new()
@@ -28,7 +27,7 @@ async fn ready(State(controller): State<Arc<Controller>>) -> (StatusCode, String
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {
     let metrics = &controller.metrics;
-    metrics.leader.set(controller.leadership.as_ref().is_some_and(Leadership::holds).into());
+    metrics.leader.set(controller.mandate.is_leader().into());
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
     let view = controller.view.lock();
     metrics.ready.set(view.fault().is_none().into());

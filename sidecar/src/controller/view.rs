@@ -12,7 +12,7 @@ use tracing::{info, warn};
 
 use crate::cluster::{Scope, watch::Event};
 
-const NOT_LISTED: &str = "not listed yet";
+pub const NOT_LISTED: &str = "not listed yet";
 
 #[derive(Default)]
 pub struct View {
@@ -63,7 +63,7 @@ impl View {
             }
         }
         // What is skipped now is covered when the last watch comes into sync.
-        dirty.retain(|key| self.fault_in(&key.namespace).is_none());
+        dirty.retain(|key| self.fault_for(key).is_none());
         dirty
     }
 
@@ -71,32 +71,40 @@ impl View {
         self.watches.get(&None).or_else(|| self.watches.get(&Some(namespace.into())))
     }
 
-    /// Why nothing in this namespace can be judged, or written to, just now.
-    pub fn fault_in(&self, namespace: &str) -> Option<String> {
-        self.watches_on(namespace).map_or_else(|| Some(format!("namespace {namespace} is not watched")), fault)
+    /// Why this family cannot be judged, or written to, just now.
+    pub fn fault_for(&self, key: &FamilyKey) -> Option<String> {
+        let Some(watches) = self.watches_on(&key.namespace) else { return Some(format!("{key} is not watched")) };
+        fault(watches, key.kind)
     }
 
-    /// Why the process is not ready.
+    /// Why the process is not ready. The other kinds need only have been tried, so that their rights are optional.
     pub fn fault(&self) -> Option<String> {
-        self.watches.values().find_map(fault)
+        self.watches.values().find_map(|watches| {
+            let untried = watches.iter().find(|(_, watch)| watch.fault.as_deref() == Some(NOT_LISTED));
+            fault(watches, Kind::Deployment).or(untried.map(|(kind, _)| format!("{}: {NOT_LISTED}", kind.plural())))
+        })
     }
 
     /// The family, and the epoch of the latest listing that it rests on. `None` while it cannot be trusted.
     pub fn snapshot(&self, key: &FamilyKey, now: Time) -> Option<(Snapshot, Epoch)> {
-        let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches).is_none())?;
+        let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches, key.kind).is_none())?;
         let mut snapshot = self.index.snapshot(key, now, Sight::Cluster);
         snapshot.neighbours.services.take_if(|_| watches[&Kind::Service].fault.is_some());
-        Some((snapshot, essential(watches).map(|(_, watch)| watch.listing).max()?))
+        Some((snapshot, essential(key.kind).iter().map(|kind| watches[kind].listing).max()?))
     }
 }
 
-/// Without Services, orphans only cannot be shown to have a successor.
-fn essential(watches: &BTreeMap<Kind, Watch>) -> impl Iterator<Item = (&Kind, &Watch)> {
-    watches.iter().filter(|(kind, _)| **kind != Kind::Service)
+/// The watches that a family of this kind rests on. Without Services, orphans only cannot be shown to have a successor.
+fn essential(family: Kind) -> &'static [Kind] {
+    match family {
+        Kind::StatefulSet => &[Kind::StatefulSet, Kind::Pod],
+        Kind::DaemonSet => &[Kind::DaemonSet, Kind::Pod],
+        _ => &[Kind::Deployment, Kind::ReplicaSet, Kind::Pod],
+    }
 }
 
-fn fault(watches: &BTreeMap<Kind, Watch>) -> Option<String> {
-    essential(watches).find_map(|(kind, watch)| Some(format!("{}: {}", kind.plural(), watch.fault.as_ref()?)))
+fn fault(watches: &BTreeMap<Kind, Watch>, family: Kind) -> Option<String> {
+    essential(family).iter().find_map(|kind| Some(format!("{}: {}", kind.plural(), watches[kind].fault.as_ref()?)))
 }
 
 #[cfg(test)]
@@ -124,7 +132,7 @@ mod tests {
         assert_eq!(view.apply(&None, Kind::ReplicaSet, Event::Watching), []);
         let families = view.apply(&None, Kind::Pod, Event::Watching);
         assert_eq!(names(families.clone()), ["api", "web"]);
-        assert_eq!(view.fault(), None);
+        assert_eq!(view.fault_for(&families[0]), None);
 
         let broken = Error::Unauthorized { address: "https://127.0.0.1".into() };
         for event in [Event::Broken(broken), Event::Listing, deployment("web"), Event::Listed] {

@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 
 pub use self::module::Module;
 use self::remote::Remote;
-use crate::failure::bad_input;
+use crate::failure::{bad_input, read_small};
 
 /// Bounds the memory that module instances take together.
 const MOST_AT_ONCE: usize = 4;
@@ -130,14 +130,7 @@ impl Evaluator {
 }
 
 fn read_settings(path: &Path) -> Result<SettingsFile> {
-    use std::io::Read;
-    // One byte past anything `parse` takes, so that it can say why, and a device is not read for ever.
-    const MOST_BYTES: u64 = 4 * 1024 * 1024;
-    let at_fault = |error: &dyn std::fmt::Display| bad_input(format!("{}: {error}", path.display()));
-    let mut bytes = Vec::new();
-    (std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)))
-        .map_err(|error| at_fault(&error))?;
-    settings_file::parse(&bytes).map_err(|error| at_fault(&error))
+    settings_file::parse(&read_small(path)?).map_err(|error| bad_input(format!("{}: {error}", path.display())))
 }
 
 fn objection(module: &Module, settings: &Value) -> Result<Option<String>> {

@@ -1,8 +1,9 @@
 //! A waPC module in embedded wasmtime, with limits on time and memory.
 
 use std::{
+    cell::Cell,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, Once},
     time::Duration,
 };
 
@@ -66,9 +67,27 @@ impl Module {
             let instance = WapcHost::new(Box::new(instance), Some(Box::new(callback)));
             instance.and_then(|instance| instance.call(operation, payload)).map_err(|error| error.to_string())
         };
-        // The waPC glue panics when a module hands it an address outside its memory.
-        catch_unwind(AssertUnwindSafe(call))
-            .unwrap_or_else(|_| Err("it broke the waPC protocol".into()))
+        quietly(call)
+            .unwrap_or_else(|| Err("it broke the waPC protocol".into()))
             .map_err(|cause| anyhow!("the policy module failed: {}", clip(&cause, 300)))
     }
+}
+
+/// The waPC glue panics when a module hands it an address outside its memory. That is the module's failure, to be
+/// reported like its others, so this catches the panic and keeps it off standard error.
+fn quietly<T>(call: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !QUIET.get() {
+                report(panic);
+            }
+        }));
+    });
+    QUIET.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(call));
+    QUIET.set(false);
+    outcome.ok()
 }

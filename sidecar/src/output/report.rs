@@ -57,7 +57,7 @@ impl Report {
     }
 
     fn summary(&self) -> String {
-        let mut parts: Vec<String> = [Action::Delete, Action::Evict, Action::Report]
+        let mut parts: Vec<String> = [Action::Delete, Action::Evict, Action::Patch, Action::Report]
             .into_iter()
             .map(|action| (self.directives.iter().filter(|directive| directive.action == action).count(), action))
             .filter(|(number, _)| *number > 0)

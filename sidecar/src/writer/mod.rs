@@ -13,18 +13,20 @@ mod requests;
 use std::sync::Arc;
 
 use futures::StreamExt;
+use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::{Pod, ReplicaSet},
     plan::{Action, Directive},
+    time::Time,
 };
 use tokio::sync::Semaphore;
 use tracing::{info, warn};
 
-pub use self::outcome::Outcome;
-use self::{breaker::Breaker, pace::Pace, requests::Cascade};
+use self::{breaker::Breaker, requests::Cascade};
+pub use self::{outcome::Outcome, pace::Pace};
 use crate::{
     cli::Limits,
-    cluster::{Call, Client},
+    cluster::{Call, Client, Error},
     judge::{Judged, Subject},
     metrics::{Metrics, rule_label},
 };
@@ -89,6 +91,11 @@ impl Writer {
         outcomes
     }
 
+    pub async fn request_restart(&self, workload: &FamilyKey, uid: &str, cutoff: Time) -> Result<(), Error> {
+        self.pace.turn().await;
+        self.client.send(&requests::set_cutoff(workload, uid, cutoff)).await.map(drop)
+    }
+
     async fn write(
         &self,
         family: &Judged,
@@ -120,17 +127,22 @@ impl Writer {
                 };
                 self.send(&requests::delete(directive, &set.meta, cascade), permission).await
             }
+            (Action::Patch, Some(Subject::Workload(meta))) if let Some(patch) = &directive.patch => {
+                self.pace.turn().await;
+                self.send(&requests::patch(&directive.target, meta, patch), permission).await
+            }
             _ => Err(Outcome::Withheld(format!("{} in {namespace} is nothing to write to", directive.target))),
         }
     }
 
     async fn evict(&self, family: &Judged, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
-        self.breaker.check()?;
+        let counts = !family.is_restarted(pod);
+        counts.then(|| self.breaker.check()).transpose()?;
         self.pace.turn().await;
         recheck::live_pod(&self.client, family, pod).await?;
-        let removal = self.breaker.take()?;
+        let removal = counts.then(|| self.breaker.take()).transpose()?;
         let outcome = self.send(&requests::evict(&family.snapshot.namespace, &pod.meta), permission).await;
-        if outcome.as_ref().is_err_and(Outcome::wrote_nothing) {
+        if let Some(removal) = removal.filter(|_| outcome.as_ref().is_err_and(Outcome::wrote_nothing)) {
             self.breaker.give_back(removal);
         }
         outcome

@@ -76,6 +76,7 @@ pub fn past_tense(action: Action) -> &'static str {
     match action {
         Action::Delete => "deleted",
         Action::Evict => "evicted",
+        Action::Patch => "patched",
         Action::Report => "reported",
     }
 }

@@ -1,8 +1,10 @@
 //! The exact requests that revkeeper writes with. None sets a grace period, a finalizer or an owner reference.
 
+use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{DRAINING_ANNOTATION, Kind, Meta},
-    plan::Directive,
+    model::{DRAINING_ANNOTATION, Kind, Meta, RESTART_LABEL, STAMP_ANNOTATION},
+    plan::{Directive, Patch, Target},
+    time::Time,
 };
 use serde_json::{Value, json};
 
@@ -38,6 +40,21 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &'a Meta, origin: &str) -> Cal
     Call::new("patch", Kind::Pod, Some(namespace)).name(&pod.name).body(json!({
         "metadata": {"resourceVersion": pod.resource_version, "annotations": {DRAINING_ANNOTATION: origin}},
     }))
+}
+
+/// One request, so the record and the stamp land together or not at all.
+pub fn patch<'a>(target: &'a Target, meta: &Meta, patch: &Patch) -> Call<'a> {
+    let mut body = json!({"metadata": {"resourceVersion": meta.resource_version, "labels": patch.labels}});
+    if let Some(stamp) = patch.stamp {
+        body["spec"] = json!({"template": {"metadata": {"annotations": {STAMP_ANNOTATION: stamp}}}});
+    }
+    Call::new("patch", target.kind, Some(&target.namespace)).name(&target.name).metadata_only().body(body)
+}
+
+/// A UID cannot be changed, so naming it makes the patch fail on another workload of the same name.
+pub fn set_cutoff<'a>(workload: &'a FamilyKey, uid: &str, cutoff: Time) -> Call<'a> {
+    let body = json!({"metadata": {"uid": uid, "labels": {RESTART_LABEL: cutoff.unix().to_string()}}});
+    Call::new("patch", workload.kind, Some(&workload.namespace)).name(&workload.name).metadata_only().body(body)
 }
 
 pub fn create_event(namespace: &str, event: Value) -> Call<'_> {

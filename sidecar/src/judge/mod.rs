@@ -1,17 +1,20 @@
 //! From a family's snapshot to a plan that can be trusted not to reach beyond that family.
 
+mod vet;
+
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, bail};
-use revkeeper_inventory::{merge, pages};
+use revkeeper_inventory::{FamilyKey, merge, pages};
 use revkeeper_policy::{
+    config::{Read, State},
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Text},
-    plan::{Action, Directive, Plan, Target},
+    plan::{Directive, Plan, Target},
     snapshot::Snapshot,
     time::Time,
 };
 
-use crate::{cluster::Client, evaluator::Evaluator};
+use crate::{config::Configs, evaluator::Evaluator};
 
 /// What is remembered about a family between two looks. Losing it only delays.
 #[derive(Default)]
@@ -19,11 +22,17 @@ pub struct Memory {
     first_seen: BTreeMap<Text, Time>,
     /// A UID that is gone does not come back, so one read is enough.
     absent: Vec<OwnerRef>,
+    /// What the last plan read, and the next is likely to.
+    reads: Vec<Read>,
 }
 
 impl Memory {
     pub fn is_empty(&self) -> bool {
-        self.first_seen.is_empty() && self.absent.is_empty()
+        self.first_seen.is_empty() && self.absent.is_empty() && self.reads.is_empty()
+    }
+
+    pub fn restart_waits(&mut self) {
+        self.first_seen.clear();
     }
 }
 
@@ -37,10 +46,11 @@ pub struct Judged {
     pub incomplete: bool,
 }
 
-/// With a `client`, owners that the snapshot lacks are looked up live, since a watch cannot prove absence.
+/// With a cluster behind it (`live`), the config that the policy asks about is read, and owners that the snapshot lacks are looked up live, since a watch cannot prove absence.
 pub async fn judge(
     evaluator: &Evaluator,
-    client: Option<&Client>,
+    live: Option<&Configs>,
+    key: &FamilyKey,
     mut snapshot: Snapshot,
     memory: &mut Memory,
 ) -> Result<Judged> {
@@ -51,7 +61,7 @@ pub async fn judge(
     snapshot.first_seen.clone_from(&memory.first_seen);
     let mut judged = Judged { snapshot, plan: Plan::default(), places, incomplete: false };
 
-    if let Some(client) = client {
+    if let Some(Configs { client, .. }) = live {
         for owner in judged.missing_owners() {
             let known = memory.absent.contains(&owner);
             match if known { Ok(true) } else { client.is_gone(&judged.snapshot.namespace, &owner).await } {
@@ -65,11 +75,27 @@ pub async fn judge(
         memory.absent.clone_from(&judged.snapshot.absent);
     }
 
-    let mut plans = Vec::new();
-    for page in pages(&judged.snapshot) {
-        plans.push(evaluator.plan(&page).await?);
+    let mut provisional = true;
+    loop {
+        if let Some(live) = live {
+            judged.read_config(live, key, &mut memory.reads).await;
+        }
+        let mut plans = Vec::new();
+        for page in pages(&judged.snapshot) {
+            plans.push(evaluator.plan(&page).await?);
+        }
+        judged.plan = merge(plans);
+        if live.is_none() || judged.plan.reads == memory.reads {
+            break;
+        }
+        if !std::mem::take(&mut provisional) {
+            bail!("the policy's plan is refused: it keeps asking about other config");
+        }
+        if let Some(read) = judged.plan.reads.iter().find(|read| !judged.may_read(read)) {
+            bail!("the policy's plan is refused: it asks about {}, which the workload does not name", read.of);
+        }
+        memory.reads.clone_from(&judged.plan.reads);
     }
-    judged.plan = merge(plans);
     for directive in &judged.plan.directives {
         // One impossible directive discredits the rest.
         judged.vet(directive).with_context(|| {
@@ -146,36 +172,14 @@ impl Judged {
         missing
     }
 
-    /// What no policy may ask for.
-    fn vet(&self, directive: &Directive) -> Result<()> {
-        let Some(subject) = self.subject(&directive.target) else { bail!("that was not in the snapshot") };
-        if !directive.action.writes() {
-            return Ok(());
-        }
-        let meta = subject.meta();
-        if meta.is_terminating() {
-            bail!("that is terminating already");
-        }
-        if meta.kept || self.owners_of(meta).any(|(_, owner)| owner.kept) {
-            bail!("the keep label covers that");
-        }
-        match (directive.action, subject) {
-            (Action::Evict, Subject::Pod(_)) => Ok(()),
-            (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => Ok(()),
-            (Action::Delete, Subject::Pod(_)) => bail!("a live pod leaves by eviction only"),
-            (Action::Delete, Subject::ReplicaSet(_)) if self.pods_of(meta).any(|pod| pod.meta.kept) => {
-                bail!("one of its pods has the keep label")
-            }
-            (Action::Delete, Subject::ReplicaSet(set)) => {
-                let runs_pods = set.desired > 0 || set.total > 0 || self.pods_of(meta).any(|pod| pod.is_live());
-                let drains = directive.drain.is_some() && meta.owners.is_empty();
-                if (runs_pods || directive.drain.is_some()) && !drains && !self.is_condemned(meta) {
-                    bail!("its live pods would go without an eviction");
-                }
-                Ok(())
-            }
-            _ => bail!("that is never done to a {}", directive.target.kind),
-        }
+    async fn read_config(&mut self, live: &Configs, key: &FamilyKey, reads: &mut Vec<Read>) {
+        let workload = self.snapshot.workload.as_ref().map(|workload| workload.meta.uid.clone());
+        reads.retain(|read| self.may_read(read));
+        self.snapshot.config = live.read(key, &workload.unwrap_or_default(), reads).await;
+        let failed = |state: &State| matches!(state, State::Unreadable(_) | State::Forbidden(_));
+        let mut states =
+            reads.iter().filter(|read| read.content).filter_map(|read| self.snapshot.config.get(&read.of.id()));
+        self.incomplete |= states.any(failed);
     }
 }
 

@@ -1,0 +1,34 @@
+//! The metadata of objects that the policy never sees. Annotations are left unread: on a Secret they can hold its data.
+
+use revkeeper_policy::{model::Text, time::Time};
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Metadata {
+    pub namespace: Text,
+    pub name: Text,
+    pub uid: Text,
+    pub resource_version: Text,
+    /// As they came, so that those which are written back lose nothing.
+    pub owner_references: Vec<Value>,
+    pub managed_fields: Vec<Manager>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Manager {
+    pub time: Option<Time>,
+}
+
+/// Any object, read for its metadata alone.
+#[derive(Deserialize)]
+pub struct Partial {
+    pub metadata: Metadata,
+}
+
+impl Metadata {
+    pub fn of(json: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice::<Partial>(json).map(|object| object.metadata)
+    }
+}

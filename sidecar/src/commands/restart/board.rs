@@ -1,0 +1,131 @@
+//! The state of each workload in a `restart`, and the mandate under which the command evicts by itself.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use parking_lot::Mutex;
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{
+    model::{RESTART_LABEL, Text},
+    plan::{Action, Directive, Progress},
+    text::count,
+};
+use tokio::{sync::Notify, time::Instant};
+
+use crate::{cluster::Error, controller::Mandate, judge::Judged, writer::Outcome};
+
+/// The Lease's holder may not watch this namespace, or be held up by a disruption budget and unable to tell us.
+/// Both evicting is safe, since both choose the same pods.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Clone, PartialEq)]
+pub enum Stage {
+    Running,
+    Done,
+    Skipped(String),
+    Failed(String),
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub key: FamilyKey,
+    pub uid: Text,
+    pub progress: Progress,
+    pub resumed: bool,
+    pub stage: Stage,
+    /// The pod that is to be evicted next, and since when.
+    next: Option<(Text, Instant)>,
+    /// Why it has not been.
+    hindrance: Option<String>,
+}
+
+impl Job {
+    pub fn new(key: FamilyKey, uid: Text, progress: Progress, resumed: bool, stage: Stage) -> Self {
+        Self { key, uid, progress, resumed, stage, next: None, hindrance: None }
+    }
+
+    pub fn state(&self) -> String {
+        let Progress { outdated, available, desired, waiting, .. } = &self.progress;
+        let next = match (waiting.as_ref().or(self.hindrance.as_ref()), &self.next) {
+            (Some(why), _) => format!("; waiting: {why}"),
+            (None, Some((pod, _))) => format!("; evicting {pod}"),
+            (None, None) => String::new(),
+        };
+        match &self.stage {
+            Stage::Running => {
+                format!("{} to go, {available} of {desired} available{next}", count(*outdated, "old pod"))
+            }
+            Stage::Done => format!("restarted, {available} of {desired} available"),
+            Stage::Skipped(why) => format!("skipped: {why}"),
+            Stage::Failed(why) => format!("not restarted: {why}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Board {
+    jobs: Mutex<BTreeMap<FamilyKey, Job>>,
+    pub sidecar_leads: Mutex<bool>,
+    pub changed: Notify,
+}
+
+impl Board {
+    pub fn new(jobs: Vec<Job>) -> Self {
+        Self { jobs: Mutex::new(jobs.into_iter().map(|job| (job.key.clone(), job)).collect()), ..Self::default() }
+    }
+
+    pub fn jobs(&self) -> Vec<Job> {
+        self.jobs.lock().values().cloned().collect()
+    }
+
+    pub fn update(&self, key: &FamilyKey, change: impl FnOnce(&mut Job)) {
+        self.jobs.lock().get_mut(key).filter(|job| job.stage == Stage::Running).map(change);
+        self.changed.notify_one();
+    }
+}
+
+impl Mandate for Board {
+    fn may_write(&self, key: &FamilyKey) -> Result<(), String> {
+        let since = self.jobs.lock().get(key).and_then(|job| Some(job.next.as_ref()?.1));
+        let defers = *self.sidecar_leads.lock() && since.is_none_or(|since| since.elapsed() < PATIENCE);
+        if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
+    }
+
+    fn covers(&self, key: &FamilyKey) -> bool {
+        self.jobs.lock().get(key).is_some_and(|job| job.stage == Stage::Running)
+    }
+
+    fn wants(&self, directive: &Directive) -> bool {
+        &*directive.rule == "restart" && directive.action == Action::Evict
+    }
+
+    fn judged(&self, key: &FamilyKey, family: &Judged) {
+        self.update(key, |job| {
+            let workload = family.snapshot.workload.as_ref().map(|workload| &workload.meta);
+            if workload.is_none_or(|meta| meta.uid != job.uid || meta.is_terminating()) {
+                return job.stage = Stage::Failed("it was deleted".into());
+            }
+            let Some(progress) = family.plan.restart.clone() else {
+                return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));
+            };
+            let next = family.writes().find(|directive| self.wants(directive)).map(|it| it.target.name.clone());
+            if next.as_ref() != job.next.as_ref().map(|(pod, _)| pod) {
+                (job.next, job.hindrance) = (next.map(|pod| (pod, Instant::now())), None);
+            }
+            if progress.is_done() {
+                job.stage = Stage::Done;
+            } else if progress.refused {
+                job.stage = Stage::Failed(progress.waiting.clone().unwrap_or_default());
+            }
+            job.progress = progress;
+        });
+    }
+
+    fn attempted(&self, key: &FamilyKey, _: &Directive, outcome: &Outcome) {
+        self.update(key, |job| match outcome {
+            Outcome::Failed(error @ Error::Forbidden { .. }) => job.stage = Stage::Failed(error.to_string()),
+            Outcome::Failed(error) => job.hindrance = Some(error.to_string()),
+            Outcome::Blocked(budget) => job.hindrance = Some(budget.clone()),
+            _ => {}
+        });
+    }
+}

@@ -1,0 +1,140 @@
+//! `restart`: set the cutoff, and show the pods being replaced.
+//!
+//! The label is the whole request, and the policy does the rest. This follows the same loop as the sidecar, narrowed
+//! to these workloads and this rule, and writes only while no sidecar does.
+
+mod board;
+mod display;
+mod select;
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::{Result, bail};
+use futures::StreamExt;
+use revkeeper_policy::{rules, settings::Mode, time::brief};
+
+use self::{
+    board::{Board, Job, Stage},
+    display::{Display, Summary},
+};
+use super::run::stop_signal;
+use crate::{
+    cli::{Connection, Restart},
+    cluster::{Client, lease},
+    config::DigestKey,
+    controller::{Controller, Setup},
+    failure::bad_input,
+    logging,
+    output::{self, note},
+    survey::Survey,
+};
+
+const LOOK_AT_LEASE: Duration = Duration::from_secs(2);
+const LABELS_AT_ONCE: usize = 16;
+
+pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
+    logging::start(tracing::Level::ERROR.into());
+    args.named()?;
+    let evaluator = args.policy.start(connection).await?;
+    let settings = evaluator.settings().unwrap_or_default();
+    if let Some(mode) =
+        rules::named("restart").map(|rule| settings.of(rule).mode()).filter(|mode| *mode != Mode::Enforce)
+    {
+        return Err(bad_input(format!("rules.restart.mode is {}, so no pod would be replaced", mode.name())));
+    }
+    let client = connection.connect().await?;
+    let scopes = connection.scopes(Some(client.default_namespace()));
+    let survey = Survey::of_cluster(&client, &scopes, DigestKey::load(None)?).await?;
+
+    let mut chosen = select::workloads(&client, &survey, &scopes, args).await?;
+    if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
+        return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
+    }
+    chosen.retain(|key| !settings.excludes(&key.namespace));
+    if chosen.is_empty() {
+        bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
+    }
+    let mut jobs = select::jobs(&survey, &evaluator, chosen, args.fresh).await?;
+    drop(survey);
+    if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
+        note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
+    }
+
+    if !args.dry_run {
+        let board = Arc::new(Board::new(jobs));
+        let (key, mandate) = (DigestKey::load(None)?, board.clone());
+        let setup = Setup { client: client.clone(), evaluator, key, mandate, scopes, tracks_config: false };
+        follow(&client, &Controller::new(setup, &args.limits), &board, args).await?;
+        jobs = board.jobs();
+    }
+    output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
+    let fell_short = |job: &Job| match job.stage {
+        Stage::Done => false,
+        Stage::Running => !args.dry_run,
+        Stage::Skipped(_) => !args.workloads.is_empty(),
+        Stage::Failed(_) => true,
+    };
+    Ok(if jobs.iter().any(fell_short) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, args: &Restart) -> Result<()> {
+    let mut display = Display::new(args.output);
+    let interrupted = stop_signal()?;
+    let timeout = tokio::time::sleep(args.timeout);
+    let mut stop = std::pin::pin!(async {
+        tokio::select! {
+            () = interrupted => "Interrupted".to_string(),
+            () = timeout, if !args.timeout.is_zero() => format!("Not done after {}", brief(args.timeout)),
+        }
+    });
+    let mut stopped = tokio::select! {
+        why = &mut stop => Some(why),
+        () = async { tokio::join!(set_cutoffs(controller, board), look_at_lease(client, board, args)); } => None,
+    };
+
+    let watch_lease = async {
+        loop {
+            tokio::time::sleep(LOOK_AT_LEASE).await;
+            look_at_lease(client, board, args).await;
+            controller.revisit();
+            board.changed.notify_one();
+        }
+    };
+    if stopped.is_none() {
+        let show = async {
+            while board.jobs().iter().any(|job| job.stage == Stage::Running) {
+                display.show(&board.jobs(), controller.broken_watch().as_deref(), false);
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                board.changed.notified().await;
+            }
+        };
+        let until = async {
+            tokio::select! {
+                why = stop => stopped = Some(why),
+                () = show => {}
+                () = watch_lease => {}
+            }
+        };
+        controller.run(until).await?;
+    }
+    display.show(&board.jobs(), None, true);
+    if let Some(why) = stopped {
+        note(format!("{why}. The request stands: a sidecar carries it on, and so does this command if run again."));
+    }
+    Ok(())
+}
+
+async fn set_cutoffs(controller: &Controller, board: &Board) {
+    let new = board.jobs().into_iter().filter(|job| job.stage == Stage::Running && !job.resumed);
+    let label = async |job: Job| {
+        if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff).await {
+            board.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
+        }
+    };
+    futures::stream::iter(new).for_each_concurrent(LABELS_AT_ONCE, label).await;
+}
+
+async fn look_at_lease(client: &Client, board: &Board, args: &Restart) {
+    let holders = lease::holders(client, args.lease.lease_namespace.as_deref(), &args.lease.lease_name).await;
+    *board.sidecar_leads.lock() = holders.is_ok_and(|holders| !holders.is_empty());
+}

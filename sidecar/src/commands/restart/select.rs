@@ -1,0 +1,144 @@
+//! Which workloads a `restart` is for, and with which cutoff each.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use anyhow::{Result, anyhow};
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{
+    model::{KEEP_LABEL, Kind, RESTART_LABEL},
+    plan::Progress,
+    snapshot::Snapshot,
+    text::nearest,
+    time::Time,
+};
+
+use super::board::{Job, Stage};
+use crate::{
+    cli::Restart,
+    cluster::{Client, Scope},
+    evaluator::Evaluator,
+    failure::bad_input,
+    survey::Survey,
+};
+
+/// A workload that only waits for its last replacement counts as unfinished for this long after its cutoff, and a
+/// finished one as part of an unfinished restart. Later, the same command is taken to ask for a new restart.
+const SAME_REQUEST: Duration = Duration::from_secs(3600);
+
+pub async fn workloads(
+    client: &Client,
+    survey: &Survey,
+    scopes: &[Scope],
+    args: &Restart,
+) -> Result<BTreeSet<FamilyKey>> {
+    let mut known = survey.index.families();
+    known.retain(|key| Kind::WORKLOADS.contains(&key.kind) && survey.snapshot(key).workload.is_some());
+    let mut chosen = BTreeSet::new();
+    if args.all {
+        chosen.extend(known);
+    } else if let Some(selector) = &args.selector {
+        for (kind, scope) in Kind::WORKLOADS.into_iter().flat_map(|kind| scopes.iter().map(move |scope| (kind, scope)))
+        {
+            let key = |placed: revkeeper_policy::wire::Placed| FamilyKey {
+                name: placed.object.meta().name.clone(),
+                namespace: placed.namespace,
+                kind,
+            };
+            match client.list(kind, scope.as_deref(), selector, |page| chosen.extend(page.into_iter().map(key))).await {
+                Err(error) if error.code() == Some(400) => return Err(bad_input(format!("-l {selector}: {error}"))),
+                outcome => drop(outcome?),
+            }
+        }
+    } else {
+        let [Some(namespace)] = scopes else {
+            return Err(bad_input("a workload is named within one namespace; give one -n"));
+        };
+        for (kind, name) in args.named()? {
+            let key = FamilyKey { namespace: namespace.clone(), kind, name: name.as_str().into() };
+            if !known.contains(&key) {
+                let names = known.iter().filter(|known| known.kind == kind).map(|known| &*known.name);
+                let hint = nearest(&name, names).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+                // The live read tells a missing right from a missing workload.
+                client.get(kind, namespace, &name).await?;
+                return Err(anyhow!("there is no {key}{hint}"));
+            }
+            chosen.insert(key);
+        }
+    }
+    Ok(chosen)
+}
+
+/// A job for each workload: resumed if a restart of it is unfinished, else with a cutoff just after now.
+pub async fn jobs(
+    survey: &Survey,
+    evaluator: &Evaluator,
+    chosen: BTreeSet<FamilyKey>,
+    fresh: bool,
+) -> Result<Vec<Job>> {
+    let is_recent = |cutoff: Time| survey.now.since(cutoff) < SAME_REQUEST;
+    // Every pod that exists was created in this second or before.
+    let next_second = survey.now.plus(Duration::from_secs(1));
+
+    let mut earlier = Vec::new();
+    for key in chosen {
+        let progress = if fresh { None } else { progress(survey, evaluator, &key, survey.snapshot(&key)).await? };
+        // A cutoff in the future is a restart scheduled for later, and this one is wanted now.
+        earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(Duration::from_secs(1)))));
+    }
+    let is_unfinished = |it: &Progress| it.outdated > 0 || (!it.is_done() && is_recent(it.cutoff));
+    let all_progress = earlier.iter().filter_map(|(_, progress)| progress.as_ref());
+    let open: BTreeSet<Time> = all_progress.filter(|it| is_unfinished(it)).map(|it| it.cutoff).collect();
+
+    let mut jobs = Vec::new();
+    for (key, earlier) in earlier {
+        let resumed = earlier.filter(|it| is_unfinished(it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
+        let mut snapshot = survey.snapshot(&key);
+        let Some(workload) = &mut snapshot.workload else { continue };
+        let (meta, is_resumed) = (workload.meta.clone(), resumed.is_some());
+        let label = (RESTART_LABEL.into(), next_second.unix().to_string().into());
+        workload.meta.labels = meta.labels.iter().cloned().chain([label]).collect();
+        snapshot.now = next_second;
+
+        let progress = if is_resumed { resumed } else { progress(survey, evaluator, &key, snapshot).await? };
+        let stage = match &progress {
+            None if meta.kept => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
+            None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
+            None => Stage::Failed("the policy does not restart it".into()),
+            Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
+            Some(_) => Stage::Running,
+        };
+        jobs.push(Job::new(key, meta.uid, progress.unwrap_or_default(), is_resumed, stage));
+    }
+    Ok(jobs)
+}
+
+async fn progress(
+    survey: &Survey,
+    evaluator: &Evaluator,
+    key: &FamilyKey,
+    snapshot: Snapshot,
+) -> Result<Option<Progress>> {
+    Ok(survey.judge(evaluator, key, snapshot).await?.plan.restart)
+}
+
+impl Restart {
+    /// The workloads given as `KIND/NAME ...` or `KIND NAME ...`.
+    pub(super) fn named(&self) -> Result<Vec<(Kind, String)>> {
+        let pairs: Vec<(&str, &str)> = match &self.workloads[..] {
+            [kind, names @ ..] if !kind.contains('/') && !names.is_empty() => {
+                names.iter().map(|name| (&**kind, &**name)).collect()
+            }
+            words => words.iter().map(|word| word.split_once('/').unwrap_or((word, ""))).collect(),
+        };
+        let workload = |(kind, name): (&str, &str)| {
+            let spelt = kind.to_ascii_lowercase();
+            let spelt = spelt.trim_end_matches(".apps");
+            let mut kinds = Kind::WORKLOADS.into_iter().zip(["deploy", "sts", "ds"]);
+            match kinds.find(|(kind, short)| spelt == *short || spelt == kind.singular() || spelt == kind.plural()) {
+                Some((kind, _)) if !name.is_empty() => Ok((kind, name.to_string())),
+                _ => Err(bad_input(format!("{kind}/{name}: expected deploy/NAME, sts/NAME or ds/NAME"))),
+            }
+        };
+        pairs.into_iter().map(workload).collect()
+    }
+}

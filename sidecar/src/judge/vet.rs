@@ -1,0 +1,83 @@
+//! What no policy may ask for.
+
+use anyhow::{Result, bail};
+use revkeeper_policy::{
+    config::Read,
+    model::{
+        CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, ON_CONFIG_CHANGE_ANNOTATION, Pod, RESTART_LABEL, is_object_name,
+    },
+    plan::{Action, Directive},
+    time::Time,
+};
+
+use super::{Judged, Subject};
+
+impl Judged {
+    /// Whether it has revkeeper's opt-in, or any annotation of Wave's or Reloader's.
+    fn has_opted_in(&self) -> bool {
+        let mut annotations = self.snapshot.workload.iter().flat_map(|workload| workload.annotations.iter());
+        annotations.any(|(key, _)| **key == *ON_CONFIG_CHANGE_ANNOTATION || !key.starts_with("revkeeper/"))
+    }
+
+    /// Only what the workload names, and the content only if it has opted in.
+    pub(super) fn may_read(&self, Read { of, content }: &Read) -> bool {
+        let Some(workload) = &self.snapshot.workload else { return false };
+        let mut extras = workload.annotations.iter().flat_map(|(_, list)| list.split([',', '/']));
+        let is_named = workload.uses.iter().any(|used| used.kind == of.kind && used.name == of.name)
+            || extras.any(|name| *name.trim() == *of.name);
+        is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
+    }
+
+    /// Whether the workload's own labels ask for this pod to be replaced, which the breaker does not count.
+    pub fn is_restarted(&self, pod: &Pod) -> bool {
+        let workload = self.owners_of(&pod.meta).last().zip(self.snapshot.workload.as_ref());
+        let Some(((_, meta), _)) = workload.filter(|((_, top), workload)| top.uid == workload.meta.uid) else {
+            return false;
+        };
+        let mut cutoffs = [RESTART_LABEL, CONFIG_CUTOFF_LABEL]
+            .into_iter()
+            .filter_map(|label| Time::from_label(meta.labels.get(label)?));
+        cutoffs.any(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|created| created < cutoff))
+    }
+
+    pub(super) fn vet(&self, directive: &Directive) -> Result<()> {
+        let Some(subject) = self.subject(&directive.target) else { bail!("that was not in the snapshot") };
+        if !directive.action.writes() {
+            return Ok(());
+        }
+        let meta = subject.meta();
+        if meta.is_terminating() {
+            bail!("that is terminating already");
+        }
+        if meta.kept || self.owners_of(meta).any(|(_, owner)| owner.kept) {
+            bail!("the keep label covers that");
+        }
+        match (directive.action, subject) {
+            (Action::Evict, Subject::Pod(_)) => Ok(()),
+            (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => Ok(()),
+            (Action::Delete, Subject::Pod(_)) => bail!("a live pod leaves by eviction only"),
+            (Action::Delete, Subject::ReplicaSet(_)) if self.pods_of(meta).any(|pod| pod.meta.kept) => {
+                bail!("one of its pods has the keep label")
+            }
+            (Action::Delete, Subject::ReplicaSet(set)) => {
+                let runs_pods = set.desired > 0 || set.total > 0 || self.pods_of(meta).any(|pod| pod.is_live());
+                let drains = directive.drain.is_some() && meta.owners.is_empty();
+                if (runs_pods || directive.drain.is_some()) && !drains && !self.is_condemned(meta) {
+                    bail!("its live pods would go without an eviction");
+                }
+                Ok(())
+            }
+            (Action::Patch, Subject::Workload(_)) => {
+                let Some(patch) = &directive.patch else { bail!("it gives no patch") };
+                if let Some(label) = patch.labels.keys().find(|label| !label.starts_with(CONFIG_LABEL_PREFIX)) {
+                    bail!("label {label} is not revkeeper's to write");
+                }
+                if !self.has_opted_in() && (patch.stamp.is_some() || patch.labels.values().any(Option::is_some)) {
+                    bail!("that has not opted in");
+                }
+                Ok(())
+            }
+            _ => bail!("that is never done to a {}", directive.target.kind),
+        }
+    }
+}

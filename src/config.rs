@@ -1,0 +1,149 @@
+//! The ConfigMaps and Secrets that a workload consumes, and what the policy is told about them: digests, never values.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    model::{Text, is_default, is_object_name},
+    text::short_hash,
+    time::Time,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ConfigKind {
+    ConfigMap,
+    Secret,
+}
+
+/// One object, and how much of it the pods consume.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Use {
+    pub kind: ConfigKind,
+    pub name: Text,
+    /// Sorted. `None` is all of them.
+    pub keys: Option<Vec<Text>>,
+    /// Whether pods cannot start without the object.
+    pub required: bool,
+    /// The keys that they cannot start without.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required_keys: Vec<Text>,
+}
+
+impl Use {
+    /// Names the object and the keys, so that a digest is only ever compared with one of the same keys.
+    pub fn id(&self) -> Text {
+        let keys = self.keys.as_ref().map_or("*".into(), |keys| keys.join("/"));
+        short_hash(&format!("{self}:{keys}"), 5)
+    }
+}
+
+impl fmt::Display for Use {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.name)
+    }
+}
+
+/// Adds one reference, merging it with any other to the same object.
+pub fn add_use(uses: &mut Vec<Use>, kind: ConfigKind, name: &str, keys: Option<Vec<&str>>, required: bool) {
+    let at = uses.iter().position(|known| known.kind == kind && *known.name == *name).unwrap_or_else(|| {
+        uses.push(Use { kind, name: name.into(), keys: Some(Vec::new()), required, required_keys: Vec::new() });
+        uses.len() - 1
+    });
+    let merged = &mut uses[at];
+    merged.required |= required;
+    let Some(keys) = keys else { return merged.keys = None };
+    for list in merged.keys.iter_mut().chain(required.then_some(&mut merged.required_keys)) {
+        for key in &keys {
+            if let Err(at) = list.binary_search_by(|known| (**known).cmp(key)) {
+                list.insert(at, (*key).into());
+            }
+        }
+    }
+}
+
+/// Every reference in a pod template: volumes, projected volumes, `env` and `envFrom`, in init containers too.
+pub fn uses_in(template: &Value) -> Vec<Use> {
+    fn each<'a>(value: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+        value[field].as_array().into_iter().flatten()
+    }
+    let spec = &template["spec"];
+    let volumes = each(spec, "volumes").flat_map(|volume| each(&volume["projected"], "sources").chain([volume]));
+    let variables = each(spec, "initContainers").chain(each(spec, "containers")).flat_map(|container| {
+        each(container, "envFrom").chain(each(container, "env").map(|variable| &variable["valueFrom"]))
+    });
+
+    let mut uses = Vec::new();
+    for (field, reference) in volumes.chain(variables).filter_map(Value::as_object).flatten() {
+        let kind = match field.as_str() {
+            "configMap" | "configMapRef" | "configMapKeyRef" => ConfigKind::ConfigMap,
+            "secret" | "secretRef" | "secretKeyRef" => ConfigKind::Secret,
+            _ => continue,
+        };
+        let name = reference["name"].as_str().or(reference["secretName"].as_str()).filter(|name| is_object_name(name));
+        let keys: Vec<&str> = each(reference, "items").chain([reference]).filter_map(|it| it["key"].as_str()).collect();
+        if let Some(name) = name {
+            add_use(&mut uses, kind, name, Some(keys).filter(|keys| !keys.is_empty()), reference["optional"] != true);
+        }
+    }
+    uses
+}
+
+/// The policy's request to be told about an object in the next snapshot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Read {
+    #[serde(rename = "use")]
+    pub of: Use,
+    /// Its digest, now and whenever it changes. Otherwise only whether it exists.
+    pub content: bool,
+}
+
+/// The answer to a [`Read`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    /// With the content if that was asked for.
+    Present(Option<Content>),
+    /// With the content of an object that has no keys, which is how pods see a missing optional one.
+    Missing(Option<Content>),
+    Forbidden(String),
+    Unreadable(String),
+    /// Its watch is still starting.
+    Pending,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Content {
+    /// Names the version of the digest and the key it was made with. Digests of different schemes say nothing.
+    pub scheme: Text,
+    /// Of the keys that are consumed.
+    pub digest: Text,
+    /// How many of those there are.
+    pub keys: usize,
+    /// Required keys that it does not have.
+    pub lacking: Vec<Text>,
+    /// When it was last written to, if its managed fields say.
+    pub written: Option<Time>,
+    pub resource_version: Text,
+}
+
+impl State {
+    pub fn content(&self) -> Option<&Content> {
+        match self {
+            Self::Present(content) | Self::Missing(content) => content.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Why a new pod could not start, if this shows that it could not.
+    pub fn shortfall(&self, of: &Use) -> Option<String> {
+        match self {
+            Self::Missing(_) if of.required => Some(format!("{of} is required and missing")),
+            Self::Present(Some(content)) => content.lacking.first().map(|key| format!("{of} lacks required key {key}")),
+            _ => None,
+        }
+    }
+}
