@@ -31,6 +31,18 @@ pub enum Standing {
 }
 
 impl Standing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Foreign => "foreign",
+            Self::Unknown => "unknown",
+            Self::Dangling => "dangling",
+            Self::Orphaned => "orphaned",
+            Self::Current => "current",
+            Self::Retired => "retired",
+            Self::Outgoing => "outgoing",
+        }
+    }
+
     /// One of a living Deployment's revisions.
     pub fn is_revision(self) -> bool {
         self == Self::Current || self.is_superseded()

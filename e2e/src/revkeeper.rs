@@ -55,9 +55,18 @@ impl Revkeeper<'_> {
         self.namespace.cluster.plane.grant(&self.user, Some(&self.namespace.name), rules);
     }
 
+    pub fn grant_everywhere(&self, rules: &Value) {
+        self.namespace.cluster.plane.grant(&self.user, None, rules);
+    }
+
+    /// Changes the settings file under a running sidecar.
+    pub fn rewrite_settings(&self, text: &str) {
+        std::fs::write(self.settings.as_ref().expect("a settings file"), text).expect("a writable scratch folder");
+    }
+
     /// `-A`, with the rights for it. Only for a cluster of one's own.
     pub fn everywhere(self) -> Self {
-        self.namespace.cluster.plane.grant(&self.user, None, &Self::rights());
+        self.grant_everywhere(&Self::rights());
         Self { all_namespaces: true, ..self }
     }
 

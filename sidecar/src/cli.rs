@@ -43,6 +43,11 @@ pub enum Command {
     /// Take over from another tool
     #[command(subcommand)]
     Migrate(Migrate),
+    /// Check the connection, the rights that the settings need, the policy in Kubewarden, and who leads
+    #[command(after_help = "Examples:
+  revkeeper doctor
+  revkeeper doctor --enforce --settings settings.yaml --as system:serviceaccount:revkeeper:revkeeper")]
+    Doctor(Doctor),
 }
 
 #[derive(Subcommand)]
@@ -171,17 +176,51 @@ pub struct Sweep {
     pub limits: Limits,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Check for `run --enforce`, rather than for reporting only
+    #[arg(long)]
+    pub enforce: bool,
+    /// Check for `run` with this flag
+    #[arg(long, value_name = "SELECTOR", requires = "enforce")]
+    pub enforce_namespace_selector: Option<String>,
+    /// Check this user's rights rather than your own, such as system:serviceaccount:NAMESPACE:NAME
+    #[arg(long = "as", value_name = "USER")]
+    pub as_user: Option<String>,
+    /// How to print the checks
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub digest: Digest,
+    #[command(flatten)]
+    pub lease: Lease,
+}
+
 #[derive(Args)]
 pub struct Run {
     /// Carry plans out. Without this, nothing is written
     #[arg(long)]
     pub enforce: bool,
+    /// Write only in namespaces whose labels match; the rest are still reported on
+    #[arg(long, value_name = "SELECTOR", requires = "enforce", value_parser = NonEmptyStringValueParser::new())]
+    pub enforce_namespace_selector: Option<String>,
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: SocketAddr,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub log_level: LevelFilter,
+    /// How to write log lines
+    #[arg(long, value_enum, default_value = "text")]
+    pub log_format: LogFormat,
     #[command(flatten)]
     pub lease: Lease,
     #[command(flatten)]

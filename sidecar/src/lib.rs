@@ -14,6 +14,7 @@ mod judge;
 mod logging;
 mod metrics;
 mod output;
+mod rights;
 mod survey;
 mod writer;
 

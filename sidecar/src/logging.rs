@@ -1,10 +1,11 @@
 //! Log lines, on standard error.
 
-use std::fmt;
+use std::{fmt, io};
 
 use revkeeper_policy::text::printable;
 use tracing::{field::Field, level_filters::LevelFilter};
 use tracing_subscriber::{
+    Layer,
     field::MakeExt,
     filter::Targets,
     fmt::format::{Writer, debug_fn},
@@ -12,11 +13,33 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-/// Only revkeeper's own events are logged: its libraries would print request bodies and a module's own text.
+use crate::{cli::LogFormat, output::escaped};
+
 pub fn start(level: LevelFilter) {
-    let fields = debug_fn(write_field).delimited(" ");
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).fmt_fields(fields);
+    start_as(LogFormat::Text, level);
+}
+
+/// Only revkeeper's own events are logged: its libraries would print request bodies and a module's own text.
+pub fn start_as(format: LogFormat, level: LevelFilter) {
+    let lines = tracing_subscriber::fmt::layer().with_target(false);
+    let lines = match format {
+        LogFormat::Text => lines.with_writer(io::stderr).fmt_fields(debug_fn(write_field).delimited(" ")).boxed(),
+        LogFormat::Json => lines.with_writer(|| JsonLine).json().flatten_event(true).boxed(),
+    };
     let _ = tracing_subscriber::registry().with(Targets::new().with_target("revkeeper", level)).with(lines).try_init();
+}
+
+/// Is given each line whole.
+struct JsonLine;
+
+impl io::Write for JsonLine {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        io::stderr().write_all(escaped(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Every value goes through here, so nothing from the cluster can start a line of its own or move a cursor.

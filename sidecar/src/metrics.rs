@@ -19,6 +19,12 @@ pub struct Metrics {
     pub actions: Family<Labels<3>, Counter>,
     pub findings: Family<Labels<1>, Gauge>,
     pub objects: Family<Labels<1>, Gauge>,
+    pub standings: Family<Labels<2>, Gauge>,
+    pub watch_synced: Family<Labels<1>, Gauge>,
+    pub watch_age: Family<Labels<1>, Gauge>,
+    pub enforcing: Gauge,
+    pub stopped: Gauge,
+    pub settings_valid: Gauge,
     pub evaluation_seconds: Histogram,
     pub evaluation_errors: Counter,
     pub leader: Gauge,
@@ -39,6 +45,12 @@ impl Default for Metrics {
             actions: add(to, "actions", "Writes attempted, by rule, action and outcome", Family::default()),
             findings: add(to, "findings", "Directives in the latest plans, by rule", Family::default()),
             objects: add(to, "indexed_objects", "Objects in the index, by kind", Family::default()),
+            standings: add(to, "objects", "ReplicaSets and Pods, by standing", Family::default()),
+            watch_synced: add(to, "watch_synced", "1 while the watch on this kind is in sync", Family::default()),
+            watch_age: add(to, "watch_age_seconds", "Time since the watch on this kind showed life", Family::default()),
+            enforcing: add(to, "enforcing", "1 with --enforce", Gauge::default()),
+            stopped: add(to, "stopped", "1 while the stop switch is on", Gauge::default()),
+            settings_valid: add(to, "settings_valid", "0 while the settings file is refused", Gauge::default()),
             evaluation_seconds: add(to, "evaluation_seconds", "Time to get one family's plan", seconds),
             evaluation_errors: add(to, "evaluation_errors", "Families that got no usable plan", Counter::default()),
             leader: add(to, "leader", "1 while this process holds the Lease", Gauge::default()),
@@ -46,6 +58,7 @@ impl Default for Metrics {
             breaker_open: add(to, "breaker_open", "1 while --max-live-removals holds removals back", Gauge::default()),
             registry,
         };
+        metrics.settings_valid.set(1);
         for rule in rules::ALL.iter().filter(|rule| rule.is_cleanup()) {
             metrics.findings.get_or_create(&[("rule", rule.name)]).set(0);
         }

@@ -2,6 +2,8 @@
 
 mod admission;
 mod cleanup;
+mod controls;
+mod doctor;
 mod evaluators;
 mod everyday;
 mod harness;

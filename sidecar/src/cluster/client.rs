@@ -208,6 +208,18 @@ impl Client {
         self.clock.until(time)
     }
 
+    /// The API server's version, such as `v1.34.3`.
+    pub async fn version(&self) -> Result<String, Error> {
+        match tokio::time::timeout(CONNECT_TIMEOUT * 2, self.inner.apiserver_version()).await {
+            Ok(Ok(version)) => Ok(version.git_version),
+            Ok(Err(kube::Error::Api(status))) if status.code == 401 => {
+                Err(Error::Unauthorized { address: self.address.to_string() })
+            }
+            Ok(Err(error)) => Err(self.unreachable(root_cause(&error))),
+            Err(_) => Err(self.unreachable("it does not answer".into())),
+        }
+    }
+
     /// Sends the request and reads the whole answer.
     pub async fn send(&self, call: &Call<'_>) -> Result<Bytes, Error> {
         self.in_time(call, async { self.collect(self.respond(call).await?.into_body()).await }).await

@@ -12,7 +12,7 @@ use k8s_openapi::{
 };
 use parking_lot::Mutex;
 use revkeeper_policy::model::Text;
-use tokio::time::Instant;
+use tokio::time::{Instant, MissedTickBehavior};
 use tracing::{error, info, warn};
 
 use super::{Call, Client, Error, Resource, client::WRITE_TIMEOUT};
@@ -23,13 +23,41 @@ const DURATION: Duration = Duration::from_secs(15);
 const TENURE: Duration = DURATION.saturating_sub(WRITE_TIMEOUT);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 
+/// The stop switch. On the Lease, with any value but `false`, it stops every write. It is there because that is read
+/// every two seconds anyway, and a process that cannot read it may not write either.
+pub const STOP_ANNOTATION: &str = "revkeeper/stop";
+
 #[derive(Clone, Default)]
-pub struct Leadership(Arc<Mutex<Option<Instant>>>);
+pub struct Leadership(Arc<Mutex<Tenure>>);
+
+#[derive(Default)]
+struct Tenure {
+    until: Option<Instant>,
+    stop: Option<String>,
+}
 
 impl Leadership {
     pub fn holds(&self) -> bool {
-        self.0.lock().is_some_and(|until| Instant::now() < until)
+        self.0.lock().until.is_some_and(|until| Instant::now() < until)
     }
+
+    pub fn is_stopped(&self) -> bool {
+        self.0.lock().stop.is_some()
+    }
+
+    pub fn may_write(&self) -> Result<(), &'static str> {
+        if self.is_stopped() {
+            Err("the stop switch is on")
+        } else if !self.holds() {
+            Err("this process does not hold the Lease")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn stop_of(lease: &Lease) -> Option<String> {
+    lease.metadata.annotations.as_ref()?.get(STOP_ANNOTATION).filter(|value| *value != "false").cloned()
 }
 
 pub struct Candidate {
@@ -40,53 +68,76 @@ pub struct Candidate {
     leadership: Leadership,
     /// Someone else's Lease as last seen, and since when it has looked like that. Their clock is never believed.
     rival: Option<(LeaseSpec, Instant)>,
+    /// What was last logged.
+    leading: bool,
+    last_error: String,
 }
 
 impl Candidate {
     pub fn new(client: Client, namespace: Text, name: Text) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "revkeeper".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
-        Self { client, namespace, name, identity, leadership: Leadership::default(), rival: None }
+        let (leadership, rival, leading, last_error) = Default::default();
+        Self { client, namespace, name, identity, leadership, rival, leading, last_error }
     }
 
     pub fn leadership(&self) -> Leadership {
         self.leadership.clone()
     }
 
-    /// Takes the Lease when it is free and renews it for ever, calling `on_gain` at the start of each tenure.
+    /// Takes the Lease when it is free and renews it for ever, calling `on_gain` whenever writes become allowed.
     pub async fn campaign(&mut self, on_gain: impl Fn()) -> ! {
-        let lease = format!("{}/{}", self.namespace, self.name);
-        let (mut leading, mut last_error) = (false, String::new());
+        let mut turns = tokio::time::interval_at(Instant::now() + RENEW_EVERY, RENEW_EVERY);
+        turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let sent = Instant::now();
-            let claim = self.claim().await;
-            if leading && (!self.leadership.holds() || matches!(claim, Ok(false))) {
-                leading = false;
-                warn!(%lease, "lost the Lease; writes are stopped");
-            }
-            match claim {
-                Ok(held) => {
-                    *self.leadership.0.lock() = held.then_some(sent + TENURE);
-                    last_error.clear();
-                }
-                Err(error) if error.to_string() != last_error => {
-                    last_error = error.to_string();
-                    error!(%lease, "{error}");
-                }
-                Err(_) => {}
-            }
-            if !leading && self.leadership.holds() {
-                leading = true;
-                info!(%lease, identity = %self.identity, "took the Lease");
+            turns.tick().await;
+            if self.try_once().await {
                 on_gain();
             }
-            tokio::time::sleep_until(sent + RENEW_EVERY).await;
+        }
+    }
+
+    /// Takes or renews the Lease if it can. Returns whether that has made writes allowed.
+    pub async fn try_once(&mut self) -> bool {
+        let lease = format!("{}/{}", self.namespace, self.name);
+        let (sent, was_stopped) = (Instant::now(), self.leadership.is_stopped());
+        // A read that hangs must not use up the tenure that the next try could have saved.
+        let late = self.client.unreachable("no answer in time about the Lease".into());
+        let claim = tokio::time::timeout(WRITE_TIMEOUT, self.claim()).await.unwrap_or(Err(late));
+        if self.leading && (!self.leadership.holds() || matches!(claim, Ok(false))) {
+            self.leading = false;
+            warn!(%lease, "lost the Lease; writes are stopped");
+        }
+        match claim {
+            Ok(held) => {
+                self.leadership.0.lock().until = held.then_some(sent + TENURE);
+                self.last_error.clear();
+            }
+            Err(error) if error.to_string() != self.last_error => {
+                self.last_error = error.to_string();
+                error!(%lease, "{error}");
+            }
+            Err(_) => {}
+        }
+        let gained = !self.leading && self.leadership.holds();
+        if gained {
+            self.leading = true;
+            info!(%lease, identity = %self.identity, "took the Lease");
+        }
+        gained || (was_stopped && !self.leadership.is_stopped())
+    }
+
+    fn obey(&self, stop: Option<String>) {
+        match (std::mem::replace(&mut self.leadership.0.lock().stop, stop.clone()), stop) {
+            (None, Some(why)) => warn!("the stop switch is on, so nothing is written: {why}"),
+            (Some(_), None) => warn!("the stop switch is off again"),
+            _ => {}
         }
     }
 
     /// Gives the Lease up, so that a successor need not wait it out. Call it once no write is under way.
     pub async fn resign(&mut self) {
-        *self.leadership.0.lock() = None;
+        self.leadership.0.lock().until = None;
         let release = async {
             let mut lease = read(&self.client, &self.namespace, &self.name).await.ok()??;
             lease.spec.as_mut()?.holder_identity.take_if(|holder| *holder == self.identity)?;
@@ -99,6 +150,7 @@ impl Candidate {
 
     async fn claim(&mut self) -> Result<bool, Error> {
         let found = read(&self.client, &self.namespace, &self.name).await?;
+        self.obey(found.as_ref().and_then(stop_of));
         let verb = if found.is_some() { "update" } else { "create" };
         let metadata = ObjectMeta { name: Some(self.name.to_string()), ..ObjectMeta::default() };
         let mut lease = found.unwrap_or(Lease { metadata, spec: None });
@@ -142,21 +194,32 @@ fn leases() -> Resource {
     Resource { api_version: "coordination.k8s.io/v1", plural: "leases".into() }
 }
 
-/// Who holds a Lease of this name that has not run out, as `NAMESPACE/HOLDER`. Without a namespace it looks in all, or
-/// failing that in the client's own.
-pub async fn holders(client: &Client, namespace: Option<&str>, name: &str) -> Result<Vec<String>, Error> {
+/// A sidecar's Lease, as others see it.
+pub struct Seen {
+    pub namespace: String,
+    /// `None` if it was released or has run out.
+    pub holder: Option<String>,
+    /// The value of the stop switch, if that is on.
+    pub stop: Option<String>,
+}
+
+/// The Leases of this name. Without a namespace it looks in all, or failing that in the client's own.
+pub async fn find(client: &Client, namespace: Option<&str>, name: &str) -> Result<Vec<Seen>, Error> {
     let mut found: Vec<Lease> = Vec::new();
     let everywhere = Call::new("list", leases(), None).query("fieldSelector", format!("metadata.name={name}"));
     if namespace.is_some() || client.each(everywhere, |lease| found.push(lease)).await.is_err() {
         found.extend(read(client, namespace.unwrap_or(&client.default_namespace()), name).await?);
     }
-    let holder = |lease: Lease| {
-        let spec = lease.spec?;
+    let holder = |spec: LeaseSpec| {
         let ends = spec.renew_time?.0.as_second() + i64::from(spec.lease_duration_seconds?);
-        let holder = spec.holder_identity.filter(|holder| !holder.is_empty() && client.now().unix() <= ends)?;
-        Some(format!("{}/{holder}", lease.metadata.namespace?))
+        spec.holder_identity.filter(|holder| !holder.is_empty() && client.now().unix() <= ends)
     };
-    Ok(found.into_iter().filter_map(holder).collect())
+    let seen = |lease: Lease| Seen {
+        stop: stop_of(&lease),
+        namespace: lease.metadata.namespace.unwrap_or_default(),
+        holder: lease.spec.and_then(holder),
+    };
+    Ok(found.into_iter().map(seen).collect())
 }
 
 async fn read(client: &Client, namespace: &str, name: &str) -> Result<Option<Lease>, Error> {

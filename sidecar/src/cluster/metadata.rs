@@ -28,7 +28,10 @@ pub struct Partial {
 }
 
 impl Metadata {
-    pub fn of(json: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice::<Partial>(json).map(|object| object.metadata)
+    /// An object's metadata, and its resourceVersion.
+    pub fn versioned(json: &[u8]) -> serde_json::Result<(Self, String)> {
+        let Partial { metadata } = serde_json::from_slice(json)?;
+        let version = metadata.resource_version.to_string();
+        Ok((metadata, version))
     }
 }

@@ -43,12 +43,12 @@ impl Client {
         self.pages(Call::new("list", kind, namespace).query("labelSelector", labels), decode, take).await
     }
 
-    /// Lists objects that have no slim form.
-    pub async fn each<T: DeserializeOwned>(&self, call: Call<'_>, mut take: impl FnMut(T)) -> Result<(), Error> {
+    /// The same for objects that have no slim form.
+    pub async fn each<T: DeserializeOwned>(&self, call: Call<'_>, mut take: impl FnMut(T)) -> Result<String, Error> {
         let decode = |json: &[u8]| {
             serde_json::from_slice(json).map(|Page { metadata, items }| (metadata, items.unwrap_or_default()))
         };
-        self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await.map(drop)
+        self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await
     }
 
     /// The resourceVersion from which a watch shows only what happens from now on.

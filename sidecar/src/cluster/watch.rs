@@ -151,7 +151,8 @@ async fn list_and_watch<F: Feed>(
         match r#type {
             "ADDED" | "MODIFIED" => report(Event::Applied(vec![item])),
             "DELETED" => report(Event::Deleted(item.into())),
-            _ => {}
+            // A bookmark: nothing changed, but the watch is alive.
+            _ => report(Event::Applied(Vec::new())),
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod doctor;
 mod migrate;
 mod restart;
 mod run;
@@ -23,6 +24,7 @@ pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
         Command::Sweep(args) => sweep::run(&connection, &args).await,
         Command::Restart(args) => restart::run(&connection, &args).await,
         Command::Migrate(Migrate::Wave(args)) => migrate::wave(&connection, &args).await,
+        Command::Doctor(args) => doctor::run(&connection, &args).await,
         Command::Run(args) => run::run(&connection, &args).await,
     }
 }

@@ -140,8 +140,6 @@ impl Feed for Changes {
     }
 
     fn decode(self, json: &[u8]) -> serde_json::Result<(Metadata, String)> {
-        let metadata = Metadata::of(json)?;
-        let version = metadata.resource_version.to_string();
-        Ok((metadata, version))
+        Metadata::versioned(json)
     }
 }

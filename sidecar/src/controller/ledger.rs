@@ -8,8 +8,10 @@ use std::{
 
 use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
+    family::Family,
     model::{Kind, Text},
     plan::Directive,
+    standing::Standing,
 };
 use tokio::time::Instant;
 use tracing::{debug, info};
@@ -33,6 +35,7 @@ pub struct Ledger {
     /// Hashes of the findings that have been logged.
     logged: HashSet<u64>,
     counted: BTreeMap<&'static str, i64>,
+    standings: Vec<((Kind, Standing), i64)>,
     /// By the target's UID.
     attempts: HashMap<Text, Attempt>,
     /// Looks in a row that gave no full plan.
@@ -54,11 +57,19 @@ pub fn backoff(failures: u32) -> Duration {
 
 impl Ledger {
     pub fn is_empty(&self) -> bool {
-        self.memory.is_empty() && self.logged.is_empty() && self.attempts.is_empty() && self.failures == 0
+        self.memory.is_empty()
+            && self.logged.is_empty()
+            && self.attempts.is_empty()
+            && self.failures == 0
+            && self.standings.is_empty()
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.logged.is_empty()
     }
 
     /// Counts the findings, and logs each that is new and not about to be acted on.
-    pub fn publish(&mut self, family: &Judged, writing: bool, metrics: &Metrics) {
+    pub fn publish(&mut self, family: &Judged, held_back: Option<&str>, metrics: &Metrics) {
         let mut logged = HashSet::new();
         let mut counted = BTreeMap::new();
         for directive in &family.plan.directives {
@@ -68,14 +79,16 @@ impl Ledger {
             let state = Kind::WORKLOADS.contains(&target.kind).then_some(reason);
             let finding = (rule, action, pending, &target.uid, not_before.is_some(), state);
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(finding);
-            if !logged.insert(hash) || self.logged.contains(&hash) || (writing && action.writes()) {
+            if !logged.insert(hash) || self.logged.contains(&hash) || (held_back.is_none() && action.writes()) {
                 continue;
             }
             let namespace = &target.namespace;
             match (not_before, pending.or(Some(*action).filter(|action| action.writes()))) {
                 // Every rollout makes a few of these for a moment.
                 (Some(time), _) => debug!(%rule, %namespace, reason, "waiting until {time} on {target}"),
-                (None, Some(action)) => info!(%rule, %namespace, reason, "would {} {target}", action.name()),
+                (None, Some(action)) => {
+                    info!(%rule, %namespace, reason, held_back = held_back.filter(|_| pending.is_none()), "would {} {target}", action.name())
+                }
                 (None, None) => info!(%rule, %namespace, reason, "found {target}"),
             }
         }
@@ -88,9 +101,28 @@ impl Ledger {
             }
         }
         (self.logged, self.counted) = (logged, counted);
+        self.count_standings(family, metrics);
 
         let wanted: HashSet<&Text> = family.writes().map(|directive| &directive.target.uid).collect();
         self.attempts.retain(|uid, _| wanted.contains(uid));
+    }
+
+    fn count_standings(&mut self, family: &Judged, metrics: &Metrics) {
+        let Family { sets, loose, .. } = Family::of(&family.snapshot);
+        let in_sets = sets
+            .iter()
+            .flat_map(|set| [(Kind::ReplicaSet, set.standing(), 1), (Kind::Pod, set.standing(), set.pods.len())]);
+        let mut counts = BTreeMap::<_, i64>::new();
+        for (kind, standing, count) in
+            in_sets.chain(loose.iter().map(|(_, judgement)| (Kind::Pod, judgement.standing, 1)))
+        {
+            *counts.entry((kind, standing)).or_default() += i64::try_from(count).unwrap_or_default();
+        }
+        let earlier = std::mem::replace(&mut self.standings, counts.into_iter().collect());
+        let changes = earlier.into_iter().map(|(key, count)| (key, -count)).chain(self.standings.iter().copied());
+        for ((kind, standing), change) in changes {
+            metrics.standings.get_or_create(&[("kind", kind.name()), ("standing", standing.name())]).inc_by(change);
+        }
     }
 
     pub fn should_try(&self, family: &Judged, directive: &Directive) -> bool {

@@ -34,7 +34,7 @@ use crate::{
     evaluator::Evaluator,
     judge::{Judged, judge},
     metrics::Metrics,
-    writer::Writer,
+    writer::{Permission, Writer},
 };
 
 const FAMILIES_AT_ONCE: usize = 64;
@@ -54,15 +54,16 @@ pub struct Setup {
 
 pub struct Controller {
     client: Client,
-    evaluator: Evaluator,
+    evaluator: Mutex<Arc<Evaluator>>,
     configs: Configs,
     pub writer: Writer,
     mandate: Arc<dyn Mandate>,
-    metrics: Arc<Metrics>,
+    pub metrics: Arc<Metrics>,
     scopes: Vec<Scope>,
     view: Mutex<View>,
     queue: Arc<Queue<FamilyKey>>,
-    ledgers: Mutex<HashMap<FamilyKey, Ledger>>,
+    /// `None` while a worker has it.
+    ledgers: Mutex<HashMap<FamilyKey, Option<Box<Ledger>>>>,
     stopping: AtomicBool,
 }
 
@@ -76,7 +77,7 @@ impl Controller {
             writer: Writer::new(client.clone(), limits, metrics.clone()),
             view: Mutex::new(View::new(&scopes)),
             client,
-            evaluator,
+            evaluator: Mutex::new(evaluator.into()),
             mandate,
             metrics,
             scopes,
@@ -117,19 +118,37 @@ impl Controller {
         outcome
     }
 
-    /// Looks again at every family that had a finding or a wait.
+    pub fn evaluator(&self) -> Arc<Evaluator> {
+        self.evaluator.lock().clone()
+    }
+
+    /// Plans that the old one gave are dropped, and every family is judged again.
+    pub fn replace_evaluator(&self, evaluator: Evaluator) {
+        *self.evaluator.lock() = evaluator.into();
+        let families = self.view.lock().index.families();
+        self.queue.add(families);
+    }
+
+    /// Looks again at every family that has a finding.
     pub fn revisit(&self) {
-        let keys: Vec<FamilyKey> = self.ledgers.lock().keys().cloned().collect();
-        self.queue.add(keys);
+        self.revisit_where(Ledger::has_findings);
+    }
+
+    fn revisit_where(&self, wanted: impl Fn(&Ledger) -> bool) {
+        let ledgers = self.ledgers.lock();
+        let families = ledgers.iter().filter(|(_, ledger)| ledger.as_deref().is_none_or(&wanted));
+        self.queue.add(families.map(|(key, _)| key.clone()));
     }
 
     async fn watch(&self, scope: Scope, kind: Kind) {
+        let mut listed = false;
         watch::follow(&self.client, kind, &scope, |event| {
-            let is_sync = matches!(event, watch::Event::Watching);
+            listed |= matches!(event, watch::Event::Listed);
+            let was_listed = matches!(event, watch::Event::Watching) && std::mem::take(&mut listed);
             let dirty = self.view.lock().apply(&scope, kind, event);
-            if is_sync && !dirty.is_empty() {
-                // These include the families that vanished while the watch was broken.
-                self.revisit();
+            if was_listed {
+                // Families that vanished meanwhile are no longer in the index, but still in the metrics.
+                self.revisit_where(|_| true);
             }
             self.queue.add(dirty.into_iter().filter(|key| self.mandate.covers(key)));
         })
@@ -138,24 +157,27 @@ impl Controller {
 
     async fn work(self: Arc<Self>, key: FamilyKey) {
         // The entry stays, so that `revisit` finds a family that is being worked on.
-        let mut ledger = std::mem::take(self.ledgers.lock().entry(key.clone()).or_default());
+        let mut ledger = self.ledgers.lock().insert(key.clone(), None).flatten().unwrap_or_default();
         let again = self.look(&key, &mut ledger).await;
         match ledger.is_empty() {
             true => self.ledgers.lock().remove(&key),
-            false => self.ledgers.lock().insert(key.clone(), ledger),
+            false => self.ledgers.lock().insert(key.clone(), Some(ledger)),
         };
         self.queue.done(key, again);
     }
 
     /// Returns when to look again if no event comes first.
     async fn look(&self, key: &FamilyKey, ledger: &mut Ledger) -> Option<Duration> {
-        let (snapshot, listing) = self.view.lock().snapshot(key, self.client.now())?;
+        let Some((snapshot, listing)) = self.view.lock().snapshot(key, self.client.now()) else {
+            // The watch's return brings a look at every family in the index. This is for those that have left it.
+            return (!ledger.is_empty()).then_some(backoff(u32::MAX));
+        };
         // While nobody watched, an orphan may have been adopted and orphaned again.
         if std::mem::replace(&mut ledger.listing, listing) != listing {
             ledger.memory.restart_waits();
         }
-        let began = Instant::now();
-        let judged = judge(&self.evaluator, Some(&self.configs), key, snapshot, &mut ledger.memory).await;
+        let (began, evaluator) = (Instant::now(), self.evaluator());
+        let judged = judge(&evaluator, Some(&self.configs), key, snapshot, &mut ledger.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         ledger.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { ledger.failures + 1 };
         let retry = (ledger.failures > 0).then(|| backoff(ledger.failures));
@@ -169,22 +191,28 @@ impl Controller {
         };
 
         self.mandate.judged(key, &family);
-        let writing = self.permission(key).is_ok();
-        ledger.publish(&family, writing, &self.metrics);
-        let more = if writing { self.act(key, &family, ledger).await } else { None };
+        let permission = || self.permission(key, &evaluator);
+        let held_back = permission().err();
+        ledger.publish(&family, held_back.as_deref(), &self.metrics);
+        let more = if held_back.is_none() { self.act(key, &family, ledger, &permission).await } else { None };
         // Never at once, so that a policy which names a time in the past cannot make this spin.
         let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
         [retry, more, planned].into_iter().flatten().min()
     }
 
     /// Returns when there is more to write.
-    async fn act(&self, key: &FamilyKey, family: &Judged, ledger: &mut Ledger) -> Option<Duration> {
-        let permission = || self.permission(key);
+    async fn act(
+        &self,
+        key: &FamilyKey,
+        family: &Judged,
+        ledger: &mut Ledger,
+        permission: Permission<'_>,
+    ) -> Option<Duration> {
         let wanted: Vec<_> =
             family.writes().filter(|it| self.mandate.wants(it) && ledger.should_try(family, it)).collect();
         let until = Instant::now() + TIME_SLICE;
         let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
-        let outcomes = self.writer.carry_out(family, in_time, &permission).await;
+        let outcomes = self.writer.carry_out(family, in_time, permission).await;
         for (directive, outcome) in &outcomes {
             self.mandate.attempted(key, directive, outcome);
             ledger.note(family, directive, outcome);
@@ -192,9 +220,12 @@ impl Controller {
         if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { ledger.next_retry() }
     }
 
-    fn permission(&self, key: &FamilyKey) -> Result<(), String> {
+    fn permission(&self, key: &FamilyKey, judged_by: &Arc<Evaluator>) -> Result<(), String> {
         if self.stopping.load(Ordering::Relaxed) {
             return Err("this process is stopping".into());
+        }
+        if !Arc::ptr_eq(judged_by, &self.evaluator.lock()) {
+            return Err("the settings have changed".into());
         }
         self.mandate.may_write(key)?;
         self.view.lock().fault_for(key).map_or(Ok(()), Err)

@@ -27,13 +27,16 @@ async fn ready(State(controller): State<Arc<Controller>>) -> (StatusCode, String
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {
     let metrics = &controller.metrics;
-    metrics.leader.set(controller.mandate.is_leader().into());
+    controller.mandate.measure(metrics);
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
     let view = controller.view.lock();
     metrics.ready.set(view.fault().is_none().into());
     for kind in Kind::ALL {
         let count = view.index.count(kind).try_into().unwrap_or(i64::MAX);
         metrics.objects.get_or_create(&[("kind", kind.name())]).set(count);
+        let (in_sync, silence) = view.health(kind);
+        metrics.watch_synced.get_or_create(&[("kind", kind.name())]).set(in_sync.into());
+        metrics.watch_age.get_or_create(&[("kind", kind.name())]).set(silence.as_secs().try_into().unwrap_or(i64::MAX));
     }
     drop(view);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.text())

@@ -1,6 +1,6 @@
 //! The index as the watches feed it, and whether it can be trusted.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use revkeeper_inventory::{Epoch, FamilyKey, Index};
 use revkeeper_policy::{
@@ -8,6 +8,7 @@ use revkeeper_policy::{
     snapshot::{Sight, Snapshot},
     time::Time,
 };
+use tokio::time::Instant;
 use tracing::{info, warn};
 
 use crate::cluster::{Scope, watch::Event};
@@ -24,12 +25,17 @@ struct Watch {
     /// Why it is not in sync.
     fault: Option<String>,
     listing: Epoch,
+    /// When it last showed life.
+    heard: Instant,
 }
 
 impl View {
     pub fn new(scopes: &[Scope]) -> Self {
-        let watches =
-            || Kind::ALL.map(|kind| (kind, Watch { fault: Some(NOT_LISTED.into()), listing: Epoch::default() }));
+        let watches = || {
+            Kind::ALL.map(|kind| {
+                (kind, Watch { fault: Some(NOT_LISTED.into()), listing: Epoch::default(), heard: Instant::now() })
+            })
+        };
         Self {
             index: Index::default(),
             watches: scopes.iter().map(|scope| (scope.clone(), watches().into())).collect(),
@@ -42,6 +48,9 @@ impl View {
             return Vec::new();
         };
         let namespace = scope.as_deref().unwrap_or("*");
+        if !matches!(event, Event::Broken(_) | Event::Listing) {
+            watch.heard = Instant::now();
+        }
         let mut dirty = Vec::new();
         match event {
             Event::Listing => watch.listing = self.index.begin_listing(),
@@ -65,6 +74,15 @@ impl View {
         // What is skipped now is covered when the last watch comes into sync.
         dirty.retain(|key| self.fault_for(key).is_none());
         dirty
+    }
+
+    /// Whether all watches on this kind are in sync, and the longest that one has been silent.
+    pub fn health(&self, kind: Kind) -> (bool, Duration) {
+        let watches = || self.watches.values().map(|watches| &watches[&kind]);
+        (
+            watches().all(|watch| watch.fault.is_none()),
+            watches().map(|watch| watch.heard.elapsed()).max().unwrap_or_default(),
+        )
     }
 
     fn watches_on(&self, namespace: &str) -> Option<&BTreeMap<Kind, Watch>> {

@@ -25,17 +25,20 @@ use crate::failure::{bad_input, read_small};
 /// Bounds the memory that module instances take together.
 const MOST_AT_ONCE: usize = 4;
 
+const SERVER_DIFFERS: &str = "the policy-server judges by its own settings, and they differ from --settings; change them there, or leave --settings out";
+
 pub struct Evaluator {
     backend: Backend,
     /// The settings in force, which for a policy-server are its own.
     document: Value,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
 }
 
+#[derive(Clone)]
 enum Backend {
     Linked(Settings),
     Module(Arc<Module>),
-    Remote(Box<Remote>),
+    Remote(Arc<Remote>),
 }
 
 #[derive(Serialize)]
@@ -77,17 +80,30 @@ impl Evaluator {
             }
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut evaluator = Self { backend, document, turns: Semaphore::new(cores.min(MOST_AT_ONCE)) };
+        let mut evaluator = Self { backend, document, turns: Semaphore::new(cores.min(MOST_AT_ONCE)).into() };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
         }
         if expected.is_some_and(|expected| evaluator.settings() != Some(expected)) {
-            return Err(bad_input(
-                "the policy-server judges by its own settings, and they differ from --settings; \
-                 change them there, or leave --settings out",
-            ));
+            return Err(bad_input(SERVER_DIFFERS));
         }
         Ok(evaluator)
+    }
+
+    /// The same policy with the settings in `bytes`, which were read from `path`.
+    pub fn with_settings(&self, path: &Path, bytes: &[u8]) -> Result<Self> {
+        let file = settings_file::parse(bytes).map_err(|error| anyhow!("{}: {error}", path.display()))?;
+        let invalid = |message: String| anyhow!("{}: {}", path.display(), file.locate(&message));
+        let understood = Settings::read(&file.document).map_err(|error| invalid(error.to_string()));
+        let backend = match &self.backend {
+            Backend::Linked(_) => Backend::Linked(understood?),
+            Backend::Module(module) if let Some(message) = objection(module, &file.document)? => {
+                return Err(invalid(message));
+            }
+            Backend::Remote(_) if self.settings().as_ref() != understood.as_ref().ok() => bail!(SERVER_DIFFERS),
+            same => same.clone(),
+        };
+        Ok(Self { backend, document: file.document, turns: self.turns.clone() })
     }
 
     /// The settings in force, if this build understands them.

@@ -31,7 +31,7 @@ pub fn print(format: Format, value: &impl Printable) -> Result<()> {
 }
 
 /// JSON escapes only the first 32 controls. The rest can occur only inside strings, where an escape means the same.
-fn escaped(json: &str) -> String {
+pub fn escaped(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         if c != '\n' && is_unprintable(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }

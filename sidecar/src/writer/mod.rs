@@ -22,7 +22,11 @@ use revkeeper_policy::{
 use tokio::sync::Semaphore;
 use tracing::{info, warn};
 
-use self::{breaker::Breaker, requests::Cascade};
+use self::{
+    breaker::Breaker,
+    events::{Series, Summary},
+    requests::Cascade,
+};
 pub use self::{outcome::Outcome, pace::Pace};
 use crate::{
     cli::Limits,
@@ -41,6 +45,7 @@ pub struct Writer {
     pace: Pace,
     pub breaker: Breaker,
     connections: Semaphore,
+    series: Series,
     metrics: Arc<Metrics>,
 }
 
@@ -51,6 +56,7 @@ impl Writer {
             pace: Pace::new(limits.max_writes_per_second),
             breaker: Breaker::new(limits.max_live_removals),
             connections: Semaphore::new(WRITES_AT_ONCE),
+            series: Series::default(),
             metrics,
         }
     }
@@ -81,14 +87,25 @@ impl Writer {
         let at_once = self.pace.per_second().map_or(WRITES_AT_ONCE, |rate| (rate / 10).clamp(1, WRITES_AT_ONCE));
         let outcomes: Vec<_> = futures::stream::iter(wanted).map(one).buffer_unordered(at_once).boxed().collect().await;
 
-        for event in events::summaries(family, &outcomes, self.client.now()) {
-            let call = requests::create_event(&family.snapshot.namespace, event);
-            self.pace.turn().await;
-            if let Err(Outcome::Failed(error)) = self.send(&call, permission).await {
+        for summary in events::summaries(family, &outcomes, self.client.now()) {
+            if let Err(Outcome::Failed(error)) = self.publish(&family.snapshot.namespace, summary, permission).await {
                 warn!("no Event records this: {error}");
             }
         }
         outcomes
+    }
+
+    async fn publish(&self, namespace: &str, mut summary: Summary, permission: Permission<'_>) -> Result<(), Outcome> {
+        if let Some((name, patch)) = self.series.continued(&summary, self.client.now()) {
+            self.pace.turn().await;
+            match self.send(&requests::continue_event(namespace, &name, patch), permission).await {
+                Err(Outcome::Gone | Outcome::Failed(Error::Forbidden { .. })) => {}
+                outcome => return outcome,
+            }
+        }
+        self.series.begin(&mut summary, self.client.now());
+        self.pace.turn().await;
+        self.send(&requests::create_event(namespace, summary.event), permission).await
     }
 
     pub async fn request_restart(&self, workload: &FamilyKey, uid: &str, cutoff: Time) -> Result<(), Error> {

@@ -58,5 +58,13 @@ pub fn set_cutoff<'a>(workload: &'a FamilyKey, uid: &str, cutoff: Time) -> Call<
 }
 
 pub fn create_event(namespace: &str, event: Value) -> Call<'_> {
-    Call::new("create", Resource { api_version: "v1", plural: "events".into() }, Some(namespace)).body(event)
+    Call::new("create", events(), Some(namespace)).body(event)
+}
+
+pub fn continue_event<'a>(namespace: &'a str, name: &'a str, patch: Value) -> Call<'a> {
+    Call::new("patch", events(), Some(namespace)).name(name).body(patch)
+}
+
+fn events() -> Resource {
+    Resource { api_version: "v1", plural: "events".into() }
 }

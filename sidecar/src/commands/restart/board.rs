@@ -65,6 +65,8 @@ impl Job {
 pub struct Board {
     jobs: Mutex<BTreeMap<FamilyKey, Job>>,
     pub sidecar_leads: Mutex<bool>,
+    /// Why the stop switch is on.
+    pub stop: Mutex<Option<String>>,
     pub changed: Notify,
 }
 
@@ -85,6 +87,7 @@ impl Board {
 
 impl Mandate for Board {
     fn may_write(&self, key: &FamilyKey) -> Result<(), String> {
+        self.stop.lock().clone().map_or(Ok(()), Err)?;
         let since = self.jobs.lock().get(key).and_then(|job| Some(job.next.as_ref()?.1));
         let defers = *self.sidecar_leads.lock() && since.is_none_or(|since| since.elapsed() < PATIENCE);
         if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }

@@ -103,7 +103,8 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     if stopped.is_none() {
         let show = async {
             while board.jobs().iter().any(|job| job.stage == Stage::Running) {
-                display.show(&board.jobs(), controller.broken_watch().as_deref(), false);
+                let remark = board.stop.lock().clone().or_else(|| controller.broken_watch());
+                display.show(&board.jobs(), remark.as_deref(), false);
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 board.changed.notified().await;
             }
@@ -135,6 +136,8 @@ async fn set_cutoffs(controller: &Controller, board: &Board) {
 }
 
 async fn look_at_lease(client: &Client, board: &Board, args: &Restart) {
-    let holders = lease::holders(client, args.lease.lease_namespace.as_deref(), &args.lease.lease_name).await;
-    *board.sidecar_leads.lock() = holders.is_ok_and(|holders| !holders.is_empty());
+    let leases = lease::find(client, args.lease.lease_namespace.as_deref(), &args.lease.lease_name).await;
+    let leases = leases.unwrap_or_default();
+    *board.sidecar_leads.lock() = leases.iter().any(|lease| lease.holder.is_some());
+    *board.stop.lock() = leases.into_iter().find_map(|lease| Some(format!("the stop switch is on: {}", lease.stop?)));
 }

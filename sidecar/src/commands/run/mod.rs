@@ -1,0 +1,117 @@
+//! `run`: the sidecar.
+
+mod enforcement;
+mod reload;
+
+use std::{future::pending, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use revkeeper_policy::model::Kind;
+use tokio::net::TcpListener;
+use tracing::info;
+
+use self::enforcement::{Enforcement, Selection};
+use crate::{
+    cli::{Connection, Run},
+    cluster::{Call, Client, Error, lease::Candidate},
+    controller::{Controller, Setup, serve},
+    failure::bad_input,
+    logging,
+};
+
+struct Sidecar {
+    client: Client,
+    controller: Arc<Controller>,
+    enforcement: Arc<Enforcement>,
+    candidate: Option<Candidate>,
+    listener: TcpListener,
+}
+
+pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
+    logging::start_as(args.log_format, args.log_level);
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let settings = args.policy.settings.as_deref().filter(|path| path.is_file());
+    let settings = settings.map(|path| (path, reload::content(path)));
+    let Sidecar { client, controller, enforcement, mut candidate, listener } = tokio::select! {
+        started = start(connection, args) => started?,
+        () = &mut stop => return Ok(ExitCode::SUCCESS),
+    };
+
+    let campaign = candidate.as_mut().map(|candidate| candidate.campaign(|| controller.revisit()));
+    let selection = enforcement.namespaces.as_ref().map(|selection| selection.follow(&client, || controller.revisit()));
+    let reload = settings.map(|(path, content)| reload::follow(&controller, path, content));
+    let outcome = tokio::select! {
+        outcome = controller.run(stop) => outcome,
+        outcome = axum::serve(listener, serve::router(controller.clone())) => outcome.map_err(Into::into),
+        never = for_ever(campaign) => never,
+        never = for_ever(selection) => never,
+        never = for_ever(reload) => never,
+    };
+    if let Some(candidate) = &mut candidate {
+        candidate.resign().await;
+    }
+    info!("stopped");
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+async fn for_ever(task: Option<impl Future>) -> Result<()> {
+    if let Some(task) = task {
+        task.await;
+    }
+    pending().await
+}
+
+async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
+    let evaluator = args.policy.start(connection).await?;
+    let key = args.digest.load()?;
+    let client = connection.connect().await?;
+    let scopes = connection.scopes(None);
+    // A wrong address or credential will not mend itself. A missing right may, so that only keeps the process unready.
+    let probe = Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1);
+    if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {
+        return Err(error.into());
+    }
+    let namespaces = args.enforce_namespace_selector.clone().map(Selection::new);
+    if let Some(selection) = &namespaces
+        && let Err(error) = selection.probe(&client).await
+        && error.code() == Some(400)
+    {
+        return Err(bad_input(format!("--enforce-namespace-selector: {error}")));
+    }
+
+    let mode = if args.enforce { "enforcing" } else { "reporting only; --enforce would act" };
+    info!(server = %client.address(), version = %env!("CARGO_PKG_VERSION"), "{mode}");
+    let listener = TcpListener::bind(args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+    info!(address = %listener.local_addr()?, "listening");
+
+    let mut candidate = args.enforce.then(|| {
+        let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
+        Candidate::new(client.clone(), namespace, args.lease.lease_name.clone())
+    });
+    if let Some(candidate) = &mut candidate {
+        // Before the first plan, which would otherwise be logged as if it were a dry run.
+        candidate.try_once().await;
+    }
+    let enforcement = Arc::new(Enforcement { leadership: candidate.as_ref().map(Candidate::leadership), namespaces });
+    let setup =
+        Setup { client: client.clone(), evaluator, key, mandate: enforcement.clone(), scopes, tracks_config: true };
+    Ok(Sidecar { client, controller: Controller::new(setup, &args.limits), enforcement, candidate, listener })
+}
+
+/// Listens from the moment it is called, not from when it is first awaited.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
