@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, thread};
 
+use http::Method;
 use serde_json::{Value, json};
 
 use crate::{
@@ -60,6 +61,19 @@ impl Namespace {
         let file = self.cluster.plane.scratch.file("patch.json", patch.to_string());
         let name = file.file_name().expect("a file name").display();
         self.kubectl(&format!("patch {} --type=merge --patch-file={name}", target.to_string()));
+    }
+
+    /// A merge patch straight to the API, for when a program is kept waiting: on a busy machine kubectl takes seconds.
+    #[track_caller]
+    pub fn edit(&self, object: &Object, patch: &Value) {
+        self.api().call(Method::PATCH, &object.path(), Some(patch)).json();
+    }
+
+    /// Removes a pod at once and creates another, as quickly as [`Self::edit`].
+    #[track_caller]
+    pub fn swap_pod(&self, old: &Object, new: &Value) -> Object {
+        self.api().call(Method::DELETE, &old.path(), Some(&json!({"gracePeriodSeconds": 0}))).json();
+        Object(self.api().post(&collection("Pod", &self.name), new).json())
     }
 
     /// Applies a Deployment and waits until it is complete.

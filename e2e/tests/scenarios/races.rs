@@ -1,11 +1,12 @@
 //! What changes between the plan and the write is left alone.
 
 use revkeeper_e2e::{Namespace, Object, Relay, manifest, until};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{deletion, done, eager, shop};
 
 /// Sweeps, making `change` after the policy has planned and before the sidecar hears of it. Nothing may be written.
+/// The sidecar gives up on an answer after ten seconds, so `change` does not use kubectl.
 #[track_caller]
 fn sweep_overtaken_by(shop: &Namespace, change: impl FnOnce()) {
     let server = shop.cluster.policy_server(&eager()).unwrap();
@@ -20,13 +21,21 @@ fn sweep_overtaken_by(shop: &Namespace, change: impl FnOnce()) {
     assert_eq!(done(&revkeeper), [""; 0]);
 }
 
-fn keep(shop: &Namespace, target: impl ToString) {
-    shop.kubectl(&format!("label {} revkeeper/keep=true", target.to_string()));
+fn keep(shop: &Namespace, object: &Object) {
+    shop.edit(object, &json!({"metadata": {"labels": {"revkeeper/keep": "true"}}}));
+}
+
+fn edit_web(shop: &Namespace, spec: &Value) {
+    shop.edit(&shop.find("Deployment", "web").unwrap(), &json!({"spec": spec}));
+}
+
+fn roll_back(shop: &Namespace, to: &Object) {
+    edit_web(shop, &json!({"template": {"spec": to["spec"]["template"]["spec"]}}));
 }
 
 /// The oldest of the failed revisions, which is one too many.
 fn surplus_revision(shop: &Namespace) -> Object {
-    shop.patch("deployment/web", &json!({"spec": {"revisionHistoryLimit": 0}}));
+    edit_web(shop, &json!({"revisionHistoryLimit": 0}));
     let surplus = shop.failed_rollout("web", 1);
     shop.failed_rollout("web", 2);
     surplus
@@ -57,10 +66,7 @@ fn a_new_pod_under_the_same_name() {
     let shop = shop("race-same-name", 1);
     let orphan = shop.orphan_pod("web");
 
-    sweep_overtaken_by(&shop, || {
-        shop.kubectl(&format!("delete {orphan}"));
-        shop.apply(&manifest::pod(orphan.name()));
-    });
+    sweep_overtaken_by(&shop, || _ = shop.swap_pod(&orphan, &manifest::pod(orphan.name())));
 
     assert!(!shop.find("Pod", orphan.name()).unwrap().is_terminating());
 }
@@ -70,7 +76,7 @@ fn a_replica_set_that_is_rolled_back_to() {
     let shop = shop("race-rollback", 1);
     let surplus = surplus_revision(&shop);
 
-    sweep_overtaken_by(&shop, || _ = shop.kubectl("rollout undo deployment/web --to-revision=2"));
+    sweep_overtaken_by(&shop, || roll_back(&shop, &surplus));
 
     assert!(shop.keeps(&surplus));
 }
@@ -80,7 +86,7 @@ fn a_replica_set_whose_owner_changes() {
     let shop = shop("race-set-owner", 1);
     let surplus = surplus_revision(&shop);
 
-    sweep_overtaken_by(&shop, || shop.patch("deployment/web", &json!({"spec": {"revisionHistoryLimit": 5}})));
+    sweep_overtaken_by(&shop, || edit_web(&shop, &json!({"revisionHistoryLimit": 5})));
 
     assert!(shop.keeps(&surplus));
 }
@@ -90,7 +96,7 @@ fn a_live_pod_whose_deployment_goes_back_to_it() {
     let shop = shop("race-pod-owner", 1);
     let lingering = shop.lingering_pod("web", "web:2");
 
-    sweep_overtaken_by(&shop, || _ = shop.kubectl("rollout undo deployment/web"));
+    sweep_overtaken_by(&shop, || roll_back(&shop, &shop.replica_set("web:1")));
 
     assert!(shop.keeps(&lingering));
 }
@@ -102,7 +108,7 @@ fn an_orphaned_replica_set_whose_successor_goes() {
     shop.kubectl("delete deployment/web --cascade=orphan");
     shop.deploy(&manifest::successor("web", 1));
 
-    sweep_overtaken_by(&shop, || _ = shop.kubectl("scale deployment/web --replicas=0"));
+    sweep_overtaken_by(&shop, || edit_web(&shop, &json!({"replicas": 0})));
 
     assert!(shop.keeps(&set));
 }
