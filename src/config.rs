@@ -11,6 +11,16 @@ use crate::{
     time::Time,
 };
 
+/// Wave's and Reloader's annotations that opt in, with the value `true`.
+pub const THEIR_OPT_INS: [&str; 2] = ["wave.pusher.com/update-on-config-change", "reloader.stakater.com/auto"];
+/// The annotations that list further objects.
+pub const EXTRAS: [(&str, ConfigKind); 4] = [
+    ("revkeeper/extra-configmaps", ConfigKind::ConfigMap),
+    ("revkeeper/extra-secrets", ConfigKind::Secret),
+    ("wave.pusher.com/extra-configmaps", ConfigKind::ConfigMap),
+    ("wave.pusher.com/extra-secrets", ConfigKind::Secret),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ConfigKind {
     ConfigMap,
@@ -125,7 +135,7 @@ pub struct Content {
     pub keys: usize,
     /// Required keys that it does not have.
     pub lacking: Vec<Text>,
-    /// When it was last written to, if its managed fields say.
+    /// When its data was last written to, if its managed fields say.
     pub written: Option<Time>,
     pub resource_version: Text,
 }

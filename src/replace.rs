@@ -71,8 +71,12 @@ impl<'a> Fleet<'a> {
             Some("it has a template change that its OnDelete strategy is holding back")
         } else if workload.rolling || has_old_revisions {
             Some("it is in the middle of a rollout")
+        } else if self.pods.len() <= workload.desired as usize {
+            None
+        } else if workload.kind == Kind::DaemonSet {
+            Some("it has pods on nodes where it would not replace them")
         } else {
-            (self.pods.len() > workload.desired as usize).then_some("it is scaling down")
+            Some("it is scaling down")
         }
     }
 
@@ -190,10 +194,16 @@ impl<'a> Fleet<'a> {
     fn shortage(&self, cutoff: Time) -> String {
         let down = self.pods.iter().map(|(pod, _)| *pod).filter(|pod| !self.is_available(pod));
         let Some(pod) = down.min_by_key(|pod| (is_older(pod, cutoff), pod.ready, &pod.meta.name)) else {
-            return match &self.workload.trouble {
-                Some(trouble) => format!("a replacement cannot be created ({trouble})"),
-                None if self.pods.len() < self.workload.desired as usize => "a replacement is yet to be created".into(),
-                None => "its status does not show enough pods available yet".into(),
+            let Workload { kind, meta, trouble, desired, .. } = self.workload;
+            // Unlike a ReplicaSet, a StatefulSet or DaemonSet makes no replacement until the old pod has gone.
+            let mut leaving = self.family.loose.iter().map(|(pod, _)| &pod.meta);
+            return match (trouble, leaving.find(|pod| pod.is_terminating() && pod.is_controlled_by(*kind, meta))) {
+                (Some(trouble), _) => format!("a replacement cannot be created ({trouble})"),
+                _ if self.pods.len() >= *desired as usize => {
+                    "its status does not show enough pods available yet".into()
+                }
+                (None, Some(pod)) => format!("pod {} is still terminating", pod.name),
+                (None, None) => "a replacement is yet to be created".into(),
             };
         };
         let which = if is_older(pod, cutoff) { "pod" } else { "replacement" };

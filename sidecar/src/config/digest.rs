@@ -51,7 +51,7 @@ impl Hashed {
         };
         Some(Self {
             values: data.into_iter().chain(binary_data).flatten().map(hash).collect(),
-            written: metadata.managed_fields.iter().filter_map(|manager| manager.time).max(),
+            written: metadata.data_written(),
             resource_version: metadata.resource_version,
         })
     }
@@ -145,6 +145,20 @@ mod tests {
         assert_ne!(digest(json!({"binaryData": {"a": "AA=="}})), digest(json!({"binaryData": {"a": "AQ=="}})));
         assert_ne!(digest(json!({"data": {"a": ""}})), digest(json!({})), "an empty value is not an absent key");
         assert_eq!(content(b"k", "uid", Some(vec!["a"]), json!({})).lacking, ["a".into()]);
+    }
+
+    #[test]
+    fn a_change_is_dated_by_the_managers_of_its_data_and_never_before_its_creation() {
+        let day = |day: u8| format!("2026-06-0{day}T00:00:00Z");
+        let written = |created, managers: &[(&str, u8)]| {
+            let manager = |(field, at): &(&str, u8)| json!({"time": day(*at), "fieldsV1": {*field: {}}});
+            let managers = Value::from_iter(managers.iter().map(manager));
+            let object = json!({"metadata": {"creationTimestamp": day(created), "managedFields": managers}});
+            content(b"k", "uid", None, object).written.map(|time| time.to_string())
+        };
+        assert_eq!(written(1, &[("f:data", 2), ("f:binaryData", 3), ("f:metadata", 4)]), Some(day(3)));
+        assert_eq!(written(5, &[("f:data", 2)]), Some(day(5)), "restored from a backup");
+        assert_eq!(written(1, &[("f:metadata", 4)]), None);
     }
 
     #[test]

@@ -16,6 +16,9 @@ use revkeeper_policy::{
 
 use crate::{config::Configs, evaluator::Evaluator};
 
+/// The policy asks for what it tracks, then for what a replacement needs in order to start, and then it has all.
+const MOST_ROUNDS: usize = 3;
+
 /// What is remembered about a family between two looks. Losing it only delays.
 #[derive(Default)]
 pub struct Memory {
@@ -46,7 +49,8 @@ pub struct Judged {
     pub incomplete: bool,
 }
 
-/// With a cluster behind it (`live`), the config that the policy asks about is read, and owners that the snapshot lacks are looked up live, since a watch cannot prove absence.
+/// With a cluster behind it (`live`), the config that the policy asks about is read, and owners that the snapshot
+/// lacks are looked up live, since a watch cannot prove absence.
 pub async fn judge(
     evaluator: &Evaluator,
     live: Option<&Configs>,
@@ -75,8 +79,7 @@ pub async fn judge(
         memory.absent.clone_from(&judged.snapshot.absent);
     }
 
-    let mut provisional = true;
-    loop {
+    for round in 1.. {
         if let Some(live) = live {
             judged.read_config(live, key, &mut memory.reads).await;
         }
@@ -88,7 +91,7 @@ pub async fn judge(
         if live.is_none() || judged.plan.reads == memory.reads {
             break;
         }
-        if !std::mem::take(&mut provisional) {
+        if round == MOST_ROUNDS {
             bail!("the policy's plan is refused: it keeps asking about other config");
         }
         if let Some(read) = judged.plan.reads.iter().find(|read| !judged.may_read(read)) {

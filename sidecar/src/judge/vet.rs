@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use revkeeper_policy::{
-    config::Read,
+    config::{EXTRAS, Read, THEIR_OPT_INS},
     model::{
         CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, ON_CONFIG_CHANGE_ANNOTATION, Pod, RESTART_LABEL, is_object_name,
     },
@@ -13,18 +13,22 @@ use revkeeper_policy::{
 use super::{Judged, Subject};
 
 impl Judged {
-    /// Whether it has revkeeper's opt-in, or any annotation of Wave's or Reloader's.
+    /// Whether it has revkeeper's opt-in, or Wave's or Reloader's.
     fn has_opted_in(&self) -> bool {
         let mut annotations = self.snapshot.workload.iter().flat_map(|workload| workload.annotations.iter());
-        annotations.any(|(key, _)| **key == *ON_CONFIG_CHANGE_ANNOTATION || !key.starts_with("revkeeper/"))
+        annotations.any(|(key, value)| {
+            **key == *ON_CONFIG_CHANGE_ANNOTATION || (THEIR_OPT_INS.contains(&&**key) && **value == *"true")
+        })
     }
 
     /// Only what the workload names, and the content only if it has opted in.
     pub(super) fn may_read(&self, Read { of, content }: &Read) -> bool {
         let Some(workload) = &self.snapshot.workload else { return false };
-        let mut extras = workload.annotations.iter().flat_map(|(_, list)| list.split([',', '/']));
+        let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
+        let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
+        let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
         let is_named = workload.uses.iter().any(|used| used.kind == of.kind && used.name == of.name)
-            || extras.any(|name| *name.trim() == *of.name);
+            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()));
         is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
     }
 

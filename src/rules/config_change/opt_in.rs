@@ -1,21 +1,14 @@
 //! The annotations with which a workload asks for its config to be followed: revkeeper's, Wave's and Reloader's.
 
 use crate::{
-    config::{ConfigKind, Use, add_use},
+    config::{ConfigKind, EXTRAS, THEIR_OPT_INS, Use, add_use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, Workload, is_object_name},
     text::{clip, list},
 };
 
 const OWN_PREFIX: &str = "revkeeper/";
-const THEIR_OPT_INS: [&str; 2] = ["wave.pusher.com/update-on-config-change", "reloader.stakater.com/auto"];
 /// What Wave writes for itself, which asks for nothing.
 const THEIR_NOTES: [&str; 2] = ["wave.pusher.com/config-hash", "wave.pusher.com/scheduling-disabled"];
-const EXTRAS: [(&str, ConfigKind); 4] = [
-    ("revkeeper/extra-configmaps", ConfigKind::ConfigMap),
-    ("revkeeper/extra-secrets", ConfigKind::Secret),
-    ("wave.pusher.com/extra-configmaps", ConfigKind::ConfigMap),
-    ("wave.pusher.com/extra-secrets", ConfigKind::Secret),
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum How {
