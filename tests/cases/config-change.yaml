@@ -1,10 +1,228 @@
+# The Secret is as recorded unless a case says otherwise. Pods are 98 days old, at resourceVersion 7.
 defaults:
   objects:
-    deployment/web: {patch: {metadata: {annotations: {revkeeper/on-config-change: evict}}}}
+    deployment/web: {secrets: [db], annotations: {revkeeper/on-config-change: evict}}
     replicaset/web-2: {replicas: 2}
-    pod/web-2-up: {count: 2}
+    pod/web-2-a: {}
+    pod/web-2-b: {}
+  config:
+    Secret db: {record: v1-k.old.1}
+  firstSeen: 11s
 cases:
-  an unreadable opt-in is reported:
+  # Records
+  unchanged config gives nothing:
+    configReads: [Secret db]
+    plan: []
+  first sight records, and sets no cutoff:
+    config: {Secret db: {record: null}}
+    plan: [config-change patch deployment/web | first sight of Secret db]
+    patch: {Secret db: v1-k.old.1}
+  another key is first sight:
+    config: {Secret db: {record: v1-other.xyz.1}}
+    plan: [config-change patch deployment/web | first sight]
+    patch: {Secret db: v1-k.old.1}
+  so is another version of the digest:
+    config: {Secret db: {record: v2}}
+    plan: [config-change patch deployment/web | first sight]
+    patch: {Secret db: v1-k.old.1}
+  a new reference hides no change in another:
+    objects: {deployment/web: {secrets: [db, tls]}}
+    config: {Secret db: {digest: new, written: 20s}, Secret tls: {}}
+    plan: [config-change patch deployment/web | Secret db changed]
+    patch: {Secret db: v1-k.new.1, Secret tls: v1-k.old.1, cutoff: 20s}
+  a reference that has gone is dropped:
+    objects: {deployment/web: {labels: {revkeeper/config.gone: v1-k.old.1}}}
+    plan: [config-change patch deployment/web | no longer uses]
+    patch: {revkeeper/config.gone: removed}
+  opting out drops every record, and reads nothing:
     objects:
-      deployment/web: {patch: {metadata: {annotations: {revkeeper/on-config-change: "yes"}}}}
+      deployment/web: {annotations: null, configBefore: 20s, labels: {revkeeper/config.any: v1-k.old.1}}
+    configReads: []
+    plan: [config-change patch deployment/web | opted out]
+    patch: {revkeeper/config.any: removed, revkeeper/config-before: removed}
+  without an opt-in nothing is read:
+    objects: {deployment/web: {annotations: null}}
+    configReads: []
+    plan: []
+  nor for a kept workload:
+    objects: {deployment/web: {keep: true}}
+    configReads: []
+    plan: [config-change keep deployment/web]
+  a dump cannot tell:
+    config: null
+    plan: [config-change keep deployment/web | only a cluster]
+
+  # Gathering changes
+  a change waits for the debounce, plus the second that times are cut to:
+    config: {Secret db: {digest: new, written: 20s}}
+    firstSeen: 10s
+    plan: [config-change report deployment/web would patch in 1s | being gathered]
+  then it is recorded with the time of the change:
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+  a further change starts the wait again:
+    config: {Secret db: {earlierDigest: mid, digest: new, written: 0s}}
+    plan: [config-change report deployment/web would patch in 11s]
+  but only up to six times the debounce:
+    config: {Secret db: {earlierDigest: mid, digest: new, written: 0s}}
+    firstSeen: 60s
+    plan: [config-change report deployment/web would patch in 1s]
+  two changes make one patch, with the later time:
+    objects: {deployment/web: {secrets: [db, tls], annotations: {revkeeper/on-config-change: rollout}}}
+    config: {Secret db: {digest: new, written: 20s}, Secret tls: {record: v1-k.old.1, digest: new, written: 15s}}
+    plan: ["config-change patch deployment/web | Secret db, Secret tls changed | stamped"]
+    patch: {Secret db: v1-k.new.1, Secret tls: v1-k.new.1, cutoff: 15s, stamp: true}
+  report mode records nothing:
+    rules: {config-change: {mode: report}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change report deployment/web would patch]
+    patch: {}
+
+  # The cutoff
+  a rollout that has the change is not followed by another:
+    objects:
+      deployment/web: {annotations: {revkeeper/on-config-change: rollout}}
+      pod/web-2-a: {age: 19s}
+      pod/web-2-b: {age: 20s, version: 9}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+  a pod that was up earlier in the same second is old:
+    objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 20s}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 19s}
+  nothing is written before the cutoff has passed:
+    rules: {config-change: {debounce: 0s}}
+    objects: {pod/web-2-b: {age: 0s}}
+    config: {Secret db: {digest: new, written: 0s}}
+    firstSeen: 0s
+    plan: [config-change report deployment/web would patch in 1s]
+  removing a key leaves no time, so it is that of noticing:
+    config: {Secret db: {record: v1-k.old.2, digest: new, written: 9d}}
+    plan: [config-change patch deployment/web]
+    patch: {Secret db: v1-k.new.1, cutoff: 11s}
+  so it is for an optional object that goes:
+    objects: {deployment/web: {secrets: ["db?"]}}
+    config: {Secret db: {fault: missing, digest: nil, keys: 0}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.nil.0, cutoff: 11s}
+  a cutoff never moves back:
+    objects: {deployment/web: {configBefore: 15s}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web]
+    patch: {Secret db: v1-k.new.1, cutoff: 15s}
+
+  # Replacing
+  pods from before the cutoff are evicted in turn:
+    objects: {deployment/web: {configBefore: 20s}}
+    plan: [config-change evict pod/web-2-b | when its config changed]
+  so are those that a reverted stamp leaves:
+    objects: {deployment/web: {configBefore: 20s, annotations: {revkeeper/on-config-change: rollout}}}
+    plan: [config-change evict pod/web-2-b]
+  but not while the stamp rolls out:
+    objects: {deployment/web: {configBefore: 20s, template: 3, annotations: {revkeeper/on-config-change: rollout}}}
+    plan: [config-change report deployment/web | middle of a rollout]
+  nor while another change is being gathered:
+    objects: {deployment/web: {configBefore: 20s}}
+    config: {Secret db: {digest: new, written: 0s}}
+    firstSeen: 0s
+    plan: [config-change report deployment/web would patch in 11s]
+  a requested restart goes first, so that the limit is not taken twice:
+    objects: {deployment/web: {configBefore: 20s, restartBefore: 50s}, pod/web-2-b: {age: 30s}}
+    plan: [restart evict pod/web-2-a]
+  one that is scheduled for later does not:
+    objects: {deployment/web: {configBefore: 20s, restartBefore: -1h}}
+    plan: [restart report deployment/web in 1h, config-change evict pod/web-2-b]
+  a paused workload is not stamped:
+    objects: {deployment/web: {paused: true, annotations: {revkeeper/on-config-change: rollout}}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change report deployment/web | paused]
+  a single replica is stamped:
+    objects: {deployment/web: {replicas: 1, annotations: {revkeeper/on-config-change: rollout}}, pod/web-2-b: null}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | stamped]
+  but not evicted:
+    objects: {deployment/web: {replicas: 1, configBefore: 20s}, pod/web-2-b: null}
+    plan: [config-change report deployment/web | kubectl rollout restart]
+
+  # Missing and unreadable
+  a required object that is missing keeps its record, and stops evictions:
+    objects: {deployment/web: {configBefore: 20s}}
+    config: {Secret db: {fault: missing, digest: nil, keys: 0}}
+    plan: [config-change report deployment/web | Secret db is required and missing]
+  so does a required key:
+    config: {Secret db: {digest: new, lacking: [password]}}
+    plan: [config-change report deployment/web | lacks required key password]
+  a change in one waits while another is missing:
+    objects: {deployment/web: {secrets: [db, tls]}}
+    config: {Secret db: {digest: new, written: 20s}, Secret tls: {fault: missing}}
+    plan: [config-change report deployment/web | Secret tls is required and missing]
+  a refusal is not an absence:
+    objects: {deployment/web: {secrets: ["db?"]}}
+    config: {Secret db: {fault: forbidden}}
+    plan: [config-change report deployment/web | could not be read]
+  nor is a watch that is starting:
+    config: {Secret db: {fault: pending}}
+    plan: [config-change keep deployment/web | has not been read]
+  an unreadable opt-in is reported:
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: "yes"}}}
+    configReads: []
     plan: [config-change report deployment/web | not rollout or evict]
+  so is an unreadable record:
+    config: {Secret db: {record: garbage}}
+    plan: [config-change report deployment/web | not a record]
+  and a truncated one:
+    config: {Secret db: {record: v1-k.ol.1}}
+    plan: [config-change report deployment/web | not a record]
+  and an unreadable cutoff:
+    objects: {deployment/web: {labels: {revkeeper/config-before: soon}}}
+    plan: [config-change report deployment/web | not a time]
+
+  # Extras, Wave and Reloader
+  extras are followed:
+    objects: {deployment/web: {annotations: {revkeeper/extra-configmaps: "a, shop/b,", revkeeper/extra-secrets: c}}}
+    config: {ConfigMap a: {}, ConfigMap b: {}, Secret c: {fault: missing, digest: nil, keys: 0}}
+    plan: [config-change patch deployment/web | first sight]
+    patch: {ConfigMap a: v1-k.old.1, ConfigMap b: v1-k.old.1, Secret c: v1-k.nil.0}
+  an extra in another namespace restarts nothing:
+    objects: {deployment/web: {annotations: {revkeeper/extra-secrets: bank/db}}}
+    configReads: []
+    plan: [config-change report deployment/web | not a name in this namespace]
+  an extra may widen a reference to one key:
+    objects:
+      deployment/web:
+        secrets: null
+        configBefore: 20s
+        annotations: {revkeeper/extra-secrets: db}
+        patch: {spec: {template: {spec: {volumes: [{secret: {secretName: db, items: [{key: a}]}}]}}}}
+      replicaset/web-2: {patch: {spec: {template: {spec: {volumes: [{secret: {secretName: db, items: [{key: a}]}}]}}}}}
+    configReads: [Secret db, Secret db exists]
+    plan: [config-change evict pod/web-2-b]
+  their opt-ins are only reported by default:
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: null, wave.pusher.com/update-on-config-change: "true"}}}
+    configReads: []
+    plan: [config-change report deployment/web | not honoured | waveAndReloader]
+  with the setting they mean rollout:
+    rules: {config-change: {waveAndReloader: true}}
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: null, reloader.stakater.com/auto: "true"}}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | stamped]
+  but not when they are false:
+    rules: {config-change: {waveAndReloader: true}}
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: null, reloader.stakater.com/auto: "false"}}}
+    configReads: []
+    plan: []
+  revkeeper's own opt-in wins:
+    rules: {config-change: {waveAndReloader: true}}
+    objects: {deployment/web: {annotations: {reloader.stakater.com/auto: "true"}}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+  what is not honoured is reported, and the rest is followed:
+    rules: {config-change: {waveAndReloader: true}}
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: x, wave.pusher.com/extra-secrets: "bank/db,tls"}}
+    config: {Secret tls: {record: v1-k.old.1}}
+    configReads: [Secret db, Secret tls]
+    plan: [config-change report deployment/web | secret.reloader.stakater.com/reload | wave.pusher.com/extra-secrets]

@@ -1,7 +1,7 @@
 //! Expands short descriptions into the JSON that an API server would give.
 //!
 //! Names set the defaults. `pod/web-1-a` belongs to `replicaset/web-1`, which is revision 1 of `deployment/web` and has
-//! template 1. A Deployment has template 2 and two replicas, and is complete. A ReplicaSet is empty. A pod is ready.
+//! template 1. A workload has template 2 and two replicas, and is complete. A ReplicaSet is empty. A pod is ready.
 
 use std::collections::BTreeMap;
 
@@ -38,6 +38,10 @@ struct Sketch {
     app: Option<String>,
     /// `apiVersion Kind name [uid]` each, the controller first. `-` in place of the first means it has none.
     owners: Option<Vec<String>>,
+    /// Its resourceVersion.
+    version: Option<u32>,
+    labels: Option<Value>,
+    annotations: Option<Value>,
 
     template: Option<u64>,
     /// A number, or `none`.
@@ -51,11 +55,19 @@ struct Sketch {
     recreate: bool,
     history_limit: Option<u32>,
     past_deadline: bool,
+    on_delete: bool,
+    min_ready: Option<u32>,
+    /// Time since each cutoff.
+    restart_before: Option<String>,
+    config_before: Option<String>,
+    /// Mounted whole, by its ReplicaSets too. `NAME?` is optional.
+    secrets: Option<Vec<String>>,
 
     /// Time since its container ended. Makes the phase Failed.
     died: Option<String>,
     phase: Option<String>,
     unready: bool,
+    ready_for: Option<String>,
     draining: Option<String>,
     /// This many pods, `NAME1` and up, each of which died a second before the last.
     count: Option<u32>,
@@ -86,11 +98,22 @@ pub fn objects(sketches: &Value) -> Objects {
         for copy in 0..sketch.count.unwrap_or(1) {
             let id = if sketch.count.is_some() { format!("{id}{}", copy + 1) } else { id.clone() };
             let mut object = sketch.build(&id, copy);
+            mount_secrets(&mut object, &id, sketches);
             sketch.patch.iter().for_each(|patch| merge(&mut object, patch));
             objects.insert(id, object);
         }
     }
     objects
+}
+
+fn mount_secrets(object: &mut Value, id: &str, sketches: &Value) {
+    let workload = id.replace("replicaset/", "deployment/");
+    for name in sketches[workload.split('-').next().unwrap()]["secrets"].as_array().into_iter().flatten() {
+        let name = name.as_str().unwrap();
+        let volume = json!({"secret": {"secretName": name.trim_end_matches('?'), "optional": name.ends_with('?')}});
+        let volumes = &mut object["spec"]["template"]["spec"]["volumes"];
+        *volumes = volumes.as_array().into_iter().flatten().cloned().chain([volume]).collect();
+    }
 }
 
 pub fn kind_of(id: &str) -> Kind {
@@ -125,7 +148,7 @@ impl Sketch {
             "name": name,
             "namespace": NAMESPACE,
             "uid": format!("uid-{id}"),
-            "resourceVersion": "7",
+            "resourceVersion": self.version.unwrap_or(7).to_string(),
             "creationTimestamp": ago(self.age.as_ref().unwrap_or(&format!("{}d", 100 - number.unwrap_or(0)))),
             "deletionTimestamp": self.deleted.as_deref().map(ago),
             "labels": labels,
@@ -140,15 +163,46 @@ impl Sketch {
             _ => self.workload(kind, self.template.or(number).unwrap_or(2), &labels),
         };
         merge(&mut object, &rest);
+        for (label, since) in [("restart-before", &self.restart_before), ("config-before", &self.config_before)] {
+            if let Some(since) = since {
+                object["metadata"]["labels"][format!("revkeeper/{label}")] = ago(since).unix().to_string().into();
+            }
+        }
+        for (field, given) in [("labels", &self.labels), ("annotations", &self.annotations)] {
+            given.iter().for_each(|given| merge(&mut object["metadata"][field], given));
+        }
         object
     }
 
     fn workload(&self, kind: Kind, template: u64, labels: &Value) -> Value {
-        let replicas = self.replicas.unwrap_or(if kind == Kind::Deployment { 2 } else { 0 });
+        let replicas = self.replicas.unwrap_or(if kind == Kind::ReplicaSet { 0 } else { 2 });
         let revision = self.revision.as_ref().map_or(Some(template), Value::as_u64);
         let progressing = match self.past_deadline {
             true => json!({"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}),
             false => json!({"type": "Progressing", "status": "True", "reason": "ReplicaSetUpdated"}),
+        };
+        let [total, updated, available] = [self.total, self.updated, self.available].map(|it| it.unwrap_or(replicas));
+        let mut status = match kind {
+            Kind::DaemonSet => json!({
+                "desiredNumberScheduled": replicas,
+                "currentNumberScheduled": total,
+                "updatedNumberScheduled": updated,
+                "numberAvailable": available,
+            }),
+            _ => json!({"replicas": total, "updatedReplicas": updated, "availableReplicas": available}),
+        };
+        let generation = if self.unobserved { 2 } else { 3 };
+        merge(&mut status, &json!({"observedGeneration": generation, "conditions": [progressing]}));
+        if kind == Kind::StatefulSet {
+            merge(
+                &mut status,
+                &json!({"currentRevision": if updated < total { "1" } else { "2" }, "updateRevision": "2"}),
+            );
+        }
+        let strategy = match (self.recreate, self.on_delete) {
+            (true, _) => "Recreate",
+            (_, true) => "OnDelete",
+            _ => "RollingUpdate",
         };
         json!({
             "metadata": {
@@ -158,7 +212,8 @@ impl Sketch {
             "spec": {
                 "replicas": replicas,
                 "paused": self.paused,
-                "strategy": {"type": if self.recreate { "Recreate" } else { "RollingUpdate" }},
+                if kind == Kind::Deployment { "strategy" } else { "updateStrategy" }: {"type": strategy},
+                "minReadySeconds": self.min_ready,
                 "revisionHistoryLimit": self.history_limit,
                 "selector": {"matchLabels": labels},
                 "template": {
@@ -166,13 +221,7 @@ impl Sketch {
                     "spec": {"containers": [{"name": "app", "image": format!("app:{template}")}]},
                 },
             },
-            "status": {
-                "observedGeneration": if self.unobserved { 2 } else { 3 },
-                "replicas": self.total.unwrap_or(replicas),
-                "updatedReplicas": self.updated.unwrap_or(replicas),
-                "availableReplicas": self.available.unwrap_or(replicas),
-                "conditions": [progressing],
-            },
+            "status": status,
         })
     }
 
@@ -185,7 +234,7 @@ impl Sketch {
             "spec": {"nodeName": "node-1", "containers": [{"name": "app"}]},
             "status": {
                 "phase": self.phase.as_deref().unwrap_or(if died.is_some() { "Failed" } else { "Running" }),
-                "conditions": [{"type": "Ready", "status": ready}],
+                "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": self.ready_for.as_deref().map(ago)}],
                 "containerStatuses": [{"name": "app", "state": {"terminated": ended}}],
             },
         })

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::{
     builder::{self, NAMESPACE, Objects, ago, merge, now},
+    config::{self, Config},
     hosts::{self, Cluster},
 };
 
@@ -42,6 +43,10 @@ pub struct Case {
     /// When to look again, if that is not the end of the shortest wait.
     look_again: Option<String>,
     standing: BTreeMap<String, Value>,
+    /// [`crate::config`] has the form of these three.
+    config: Config,
+    config_reads: Option<Vec<String>>,
+    patch: Option<Value>,
 
     /// `create ID`, `stored ID`, `delete ID`, `update ID FROM TO` or `scale ID FROM TO`.
     request: Option<String>,
@@ -92,7 +97,7 @@ impl Case {
     }
 
     fn judge(&self, families: &[Snapshot]) -> Plan {
-        revkeeper_inventory::merge(families.iter().map(|family| hosts::plan(family, &self.settings)))
+        revkeeper_inventory::merge(families.iter().map(|family| self.config.plan(family, &self.settings)))
     }
 
     fn cleanup(&self) {
@@ -112,6 +117,8 @@ impl Case {
             let given = self.look_again.as_ref().map(|wait| ago(&format!("-{wait}")));
             assert_eq!(plan.look_again, given.or(shortest), "when to look again");
         }
+        self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));
+        self.patch.iter().for_each(|expected| assert_eq!(config::patch(&plan), *expected));
         let standings: BTreeMap<String, Value> = families.iter().flat_map(standings).collect();
         for (id, expected) in &self.standing {
             assert_eq!(standings.get(id), Some(expected), "{id}");

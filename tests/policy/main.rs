@@ -3,6 +3,7 @@
 mod builder;
 mod case;
 mod cases;
+mod config;
 mod docs;
 mod dumps;
 mod hosts;
@@ -10,6 +11,7 @@ mod paging;
 mod robustness;
 mod standing;
 mod template;
+mod uses;
 
 use std::path::{Path, PathBuf};
 

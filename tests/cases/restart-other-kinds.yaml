@@ -1,0 +1,55 @@
+# StatefulSets and DaemonSets own their pods directly. Each case gives the label to one of the two.
+defaults:
+  objects:
+    statefulset/db: {replicas: 3}
+    pod/db-0: {owners: [apps/v1 StatefulSet db]}
+    pod/db-9: {owners: [apps/v1 StatefulSet db]}
+    pod/db-10: {owners: [apps/v1 StatefulSet db]}
+    daemonset/agent: {}
+    pod/agent-a: {owners: [apps/v1 DaemonSet agent]}
+    pod/agent-b: {owners: [apps/v1 DaemonSet agent]}
+cases:
+  a StatefulSet starts at its highest ordinal:
+    objects: {statefulset/db: {restartBefore: 100s}}
+    plan: [restart evict pod/db-10]
+  a new pod under the old name is a replacement:
+    objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {age: 9s}}
+    plan: [restart evict pod/db-9]
+  of those that are down the lowest goes first, since the others wait for it:
+    objects: {statefulset/db: {restartBefore: 100s}, pod/db-9: {unready: true}, pod/db-10: {unready: true}}
+    plan: [restart evict pod/db-9]
+  no replacement comes while the old pod terminates:
+    objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {deleted: -30s}}
+    plan: [restart report statefulset/db | pod db-10 is still terminating]
+  a pod of an earlier StatefulSet of that name is not its own:
+    objects: {statefulset/db: {restartBefore: 100s, replicas: 2}, pod/db-10: {owners: [apps/v1 StatefulSet db uid-earlier]}}
+    plan: [restart evict pod/db-9]
+  a StatefulSet in a rollout, or behind a partition, waits:
+    objects: {statefulset/db: {restartBefore: 100s, updated: 1}}
+    plan: [restart report statefulset/db | middle of a rollout]
+  OnDelete with a template change waits, since an eviction would deploy that:
+    objects: {statefulset/db: {restartBefore: 100s, updated: 0, onDelete: true}}
+    plan: [restart report statefulset/db | OnDelete]
+  OnDelete without one does not:
+    objects: {statefulset/db: {restartBefore: 100s, onDelete: true}}
+    plan: [restart evict pod/db-10]
+  a DaemonSet goes one node at a time:
+    objects: {daemonset/agent: {restartBefore: 100s}}
+    plan: [restart evict pod/agent-b]
+  its unready replacement stops it:
+    objects: {daemonset/agent: {restartBefore: 100s}, pod/agent-b: {age: 9s, unready: true}}
+    plan: [restart report daemonset/agent | replacement agent-b is not ready]
+  a DaemonSet in a rollout waits:
+    objects: {daemonset/agent: {restartBefore: 100s, updated: 1}}
+    plan: [restart report daemonset/agent | middle of a rollout]
+  a pod on a node that it no longer wants would not come back:
+    objects: {daemonset/agent: {restartBefore: 100s}, pod/agent-c: {owners: [apps/v1 DaemonSet agent]}}
+    plan: [restart report daemonset/agent | nodes where it would not replace them]
+  a DaemonSet on one node is a single replica:
+    objects: {daemonset/agent: {restartBefore: 100s, replicas: 1}, pod/agent-b: null}
+    plan: [restart report daemonset/agent | kubectl rollout restart daemonset/agent]
+  a config change would not roll out under OnDelete:
+    objects: {statefulset/db: {onDelete: true, secrets: [db], annotations: {revkeeper/on-config-change: rollout}}}
+    config: {Secret db: {record: v1-k.old.1, digest: new, written: 20s}}
+    noWait: true
+    plan: [config-change report statefulset/db | opt in with evict instead]

@@ -1,0 +1,117 @@
+//! ConfigMaps and Secrets in a case, by `KIND NAME`: what the sidecar would answer, and what the workload has recorded.
+
+use std::collections::BTreeMap;
+
+use revkeeper_policy::{
+    config::{Content, Read, State},
+    model::Text,
+    plan::Plan,
+    snapshot::Snapshot,
+    time::brief,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    builder::{ago, now},
+    hosts,
+};
+
+/// An object that the case does not list goes unanswered, as in a dump.
+#[derive(Default, Deserialize)]
+pub struct Config(BTreeMap<String, Sketch>);
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+struct Sketch {
+    /// The value of its label on the workload. The digest's scheme is `v1-k`.
+    record: Option<String>,
+    /// `missing`, `forbidden`, `unreadable` or `pending`.
+    fault: Option<String>,
+    /// `old` unless given.
+    digest: Option<String>,
+    /// The digest at `firstSeen`, if that was another.
+    earlier_digest: Option<String>,
+    /// 1 unless given.
+    keys: Option<usize>,
+    lacking: Vec<Text>,
+    /// Time since its data was written.
+    written: Option<String>,
+    /// Later than the pods' unless given.
+    version: Option<u32>,
+}
+
+impl Config {
+    /// Asks again with the answers to the plan's reads, as the sidecar does.
+    pub fn plan(&self, family: &Snapshot, settings: &Value) -> Plan {
+        let (mut family, mut answered) = (family.clone(), Vec::new());
+        for _ in 0..3 {
+            let plan = hosts::plan(&family, settings);
+            if plan.reads == answered {
+                return plan;
+            }
+            for read in &plan.reads {
+                let Some(sketch) = self.0.get(&read.of.to_string()) else { continue };
+                family.config.insert(read.of.id(), sketch.state(read, family.now < now()));
+                let labels = &mut family.workload.as_mut().unwrap().meta.labels;
+                let record = sketch.record.as_deref().filter(|_| read.content).map(|text| (label(read), text.into()));
+                *labels = labels.iter().cloned().chain(record).collect();
+            }
+            answered = plan.reads;
+        }
+        panic!("the policy keeps asking about other config");
+    }
+}
+
+impl Sketch {
+    fn state(&self, read: &Read, is_earlier: bool) -> State {
+        let digest = self.earlier_digest.as_ref().filter(|_| is_earlier).or(self.digest.as_ref());
+        let content = read.content.then(|| Content {
+            scheme: "v1-k".into(),
+            digest: digest.map_or("old", String::as_str).into(),
+            keys: self.keys.unwrap_or(1),
+            lacking: self.lacking.clone(),
+            written: self.written.as_deref().map(ago),
+            resource_version: self.version.unwrap_or(8).to_string().into(),
+        });
+        match self.fault.as_deref() {
+            None => State::Present(content),
+            Some("missing") => State::Missing(content),
+            Some("forbidden") => State::Forbidden("not allowed".into()),
+            Some("unreadable") => State::Unreadable("timed out".into()),
+            Some("pending") => State::Pending,
+            Some(other) => panic!("no such fault: {other}"),
+        }
+    }
+}
+
+fn label(read: &Read) -> Text {
+    format!("revkeeper/config.{}", read.of.id()).into()
+}
+
+/// `Secret db`, with ` exists` where its content is not asked for.
+pub fn reads(plan: &Plan) -> Vec<String> {
+    plan.reads.iter().map(|read| format!("{}{}", read.of, if read.content { "" } else { " exists" })).collect()
+}
+
+/// What the plan patches: records by their object, `cutoff` as a time ago, `stamp`, and `removed` labels.
+pub fn patch(plan: &Plan) -> Value {
+    let mut found = json!({});
+    for patch in plan.directives.iter().filter_map(|directive| directive.patch.as_ref()) {
+        for (name, value) in &patch.labels {
+            match (plan.reads.iter().find(|read| label(read) == *name), value) {
+                (_, None) => found[&**name] = "removed".into(),
+                (Some(read), Some(record)) => found[read.of.to_string()] = json!(record),
+                (None, Some(cutoff)) => {
+                    assert_eq!(&**name, "revkeeper/config-before");
+                    let cutoff = revkeeper_policy::time::Time::from_label(cutoff).unwrap();
+                    found["cutoff"] = brief(now().since(cutoff)).into();
+                }
+            }
+        }
+        if let Some(stamp) = patch.stamp {
+            found["stamp"] = (stamp == now()).into();
+        }
+    }
+    found
+}
