@@ -4,7 +4,7 @@ TOOLS := scripts/tools.sh
 NATIVE := --locked --release --workspace
 MODULE := --locked --lib -p revkeeper-policy --features wapc --profile wasm --target wasm32-unknown-unknown
 
-.PHONY: help build wasm control-plane lint test demo
+.PHONY: help build wasm control-plane lint test demo bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -34,3 +34,6 @@ test: control-plane build ## Run every test, including the scenarios on a real c
 
 demo: control-plane build ## Make a mess on a throwaway control plane, and watch revkeeper clear it
 	@"$(TARGET)/release/demo"
+
+bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
+	@"$(TARGET)/release/bench" $(BENCH)

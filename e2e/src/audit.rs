@@ -9,6 +9,8 @@ use crate::wait::eventually;
 /// Where the service accounts of the programs under test live. Their request bodies are logged.
 pub(crate) const ACCOUNTS: &str = "revkeeper";
 
+const READS: [&str; 3] = ["get", "list", "watch"];
+
 pub(crate) fn policy() -> Value {
     let verbs = ["create", "update", "patch", "delete", "deletecollection"];
     json!({
@@ -16,7 +18,13 @@ pub(crate) fn policy() -> Value {
         "kind": "Policy",
         "rules": [
             {"level": "Request", "verbs": verbs, "userGroups": [format!("system:serviceaccounts:{ACCOUNTS}")]},
+            {"level": "Request", "verbs": ["create"], "resources": [{"resources": ["pods"]}]},
             {"level": "Metadata", "verbs": verbs},
+            {
+                "level": "Metadata",
+                "userGroups": [format!("system:serviceaccounts:{ACCOUNTS}")],
+                "resources": [{"resources": ["configmaps", "secrets"]}],
+            },
         ],
     })
 }
@@ -29,7 +37,7 @@ pub struct Write {
     /// With the subresource: `pods/eviction`.
     pub resource: String,
     pub name: String,
-    /// Null unless the user is a program under test.
+    /// Null unless the user is a program under test, or this creates a pod.
     pub body: Value,
     pub code: u64,
     /// Why it was refused.
@@ -69,18 +77,32 @@ impl Write {
 /// A request is logged before it is handled, but its outcome only after the client has it. So this takes the
 /// requests that have arrived, and waits for their outcomes.
 pub(crate) fn writes(log: &Path, pointer: &str, value: &str) -> Vec<Write> {
-    let events = || -> Vec<Value> {
-        let log = fs::read(log).expect("cannot read the audit log");
-        (String::from_utf8_lossy(&log).lines().filter(|line| line.contains(value)))
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .filter(|event| event.pointer(pointer).is_some_and(|found| found == value))
-            .collect()
-    };
-    let arrived: Vec<Value> = events().into_iter().filter(|event| event["stage"] == "RequestReceived").collect();
+    let events = || events(log, pointer, value);
+    let is_write = |event: &Value| event["stage"] == "RequestReceived" && !is_read(event);
+    let arrived: Vec<Value> = events().into_iter().filter(is_write).collect();
     eventually("the audit log to have every outcome", || {
         let events = events();
         let ended = events.iter().filter(|event| event["stage"] != "RequestReceived");
         let outcomes: HashMap<_, _> = ended.map(|event| (event["auditID"].as_str(), event)).collect();
         arrived.iter().map(|request| outcomes.get(&request["auditID"].as_str()).copied().map(Write::read)).collect()
     })
+}
+
+/// A user's attempts so far to read ConfigMaps and Secrets: `get secrets db`, `watch configmaps`.
+pub(crate) fn config_reads(log: &Path, user: &str) -> Vec<String> {
+    let events = events(log, "/user/username", user);
+    let reads = events.iter().filter(|event| event["stage"] == "RequestReceived" && is_read(event)).map(Write::read);
+    reads.map(|read| format!("{} {} {}", read.verb, read.resource, read.name).trim_end().into()).collect()
+}
+
+fn is_read(event: &Value) -> bool {
+    READS.iter().any(|verb| event["verb"] == *verb)
+}
+
+fn events(log: &Path, pointer: &str, value: &str) -> Vec<Value> {
+    let log = fs::read(log).expect("cannot read the audit log");
+    (String::from_utf8_lossy(&log).lines().filter(|line| line.contains(value)))
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|event| event.pointer(pointer).is_some_and(|found| found == value))
+        .collect()
 }

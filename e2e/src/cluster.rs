@@ -20,7 +20,7 @@ use crate::{
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
 pub struct Cluster {
-    _kubelet: Kubelet,
+    pub(crate) kubelet: Kubelet,
     webhook: Mutex<PolicyServer>,
     /// Whom the policy's host calls read as.
     reader: User,
@@ -39,8 +39,13 @@ impl Cluster {
 
     /// A cluster of one's own, to break.
     pub fn start() -> Arc<Self> {
+        Self::holding([])
+    }
+
+    /// With these namespaced objects written straight into etcd, which is far quicker than creating them.
+    pub fn holding(objects: impl IntoIterator<Item = Value>) -> Arc<Self> {
         let rules = &METADATA["rules"];
-        let plane = ControlPlane::start();
+        let plane = ControlPlane::start(objects);
         let api = &plane.admin.http;
         let kubelet = Kubelet::start(&plane.kubelet.http);
         api.post("/api/v1/namespaces", &json!({"metadata": {"name": ACCOUNTS}})).json();
@@ -65,7 +70,7 @@ impl Cluster {
         api.post(&format!("{ADMISSION}/validatingwebhookconfigurations"), &configuration).json();
         await_webhook(api);
 
-        Arc::new(Self { _kubelet: kubelet, webhook: webhook.into(), reader, plane })
+        Arc::new(Self { kubelet, webhook: webhook.into(), reader, plane })
     }
 
     /// Creates it. The name must be new to this cluster.

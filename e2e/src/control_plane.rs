@@ -7,13 +7,15 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use serde_json::Value;
+
 use crate::{
     audit,
     certificate::Certificate,
     http::Http,
     net::Port,
     process::{Process, Scratch},
-    tools,
+    seed, tools,
     user::User,
 };
 
@@ -40,7 +42,7 @@ struct ApiServer {
 }
 
 impl ControlPlane {
-    pub fn start() -> Self {
+    pub fn start(objects: impl IntoIterator<Item = Value>) -> Self {
         let scratch = Scratch::new();
         let certificate = Certificate::new(&scratch);
         let [api, etcd_client, etcd_peer] = [(); 3].map(|()| Port::reserve());
@@ -54,6 +56,7 @@ impl ControlPlane {
         });
 
         let etcd = start_etcd(&scratch, &etcd_client, &etcd_peer);
+        seed::put(&etcd_client, objects);
         let audit_log = scratch.path("audit.log");
         let mut command = api_server(&scratch, &certificate, &api, &etcd_client);
         command.arg("--token-auth-file").arg(scratch.file("tokens.csv", tokens));
@@ -107,6 +110,7 @@ fn start_etcd(scratch: &Scratch, client: &Port, peer: &Port) -> Process {
     command.args(["--listen-client-urls", &client, "--advertise-client-urls", &client]);
     command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
     command.args(["--initial-cluster", &format!("default={peer}"), "--unsafe-no-fsync"]);
+    command.args(seed::ETCD_FLAGS);
     // Before 3.5 it starts on Arm only when told to.
     command.envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")));
 

@@ -1,13 +1,13 @@
 //! The played scheduler and kubelet: binds each pod, reports it ready, and confirms its termination.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use futures::StreamExt;
 use http::Method;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::{Api, runtime::WatchStreamExt, runtime::watcher};
 use serde_json::{Value, json};
-use tokio::{task::JoinSet, time::sleep};
+use tokio::{sync::watch::Sender, task::JoinSet, time::sleep};
 
 use crate::{http::Http, manifest::merged, net::RUNTIME, object::Object};
 
@@ -20,9 +20,14 @@ pub const HANG_LABEL: &str = "e2e/hang";
 pub const READY_AFTER_LABEL: &str = "e2e/ready-after";
 
 const RETRY: Duration = Duration::from_millis(250);
+const CRASHING: &str = "CrashLoopBackOff";
+
+/// The namespaces in which pods that start now crash.
+type Crashing = Sender<BTreeSet<String>>;
 
 /// Runs until dropped.
 pub(crate) struct Kubelet {
+    pub crashing: Crashing,
     _watch: JoinSet<()>,
 }
 
@@ -31,18 +36,18 @@ impl Kubelet {
         for node in NODES {
             api.post("/api/v1/nodes", &json!({"metadata": {"name": node}})).json();
         }
-        let mut task = JoinSet::new();
-        task.spawn_on(watch(api.clone()), RUNTIME.handle());
-        Self { _watch: task }
+        let (mut task, crashing) = (JoinSet::new(), Crashing::default());
+        task.spawn_on(watch(api.clone(), crashing.clone()), RUNTIME.handle());
+        Self { crashing, _watch: task }
     }
 }
 
-async fn watch(api: Http) {
+async fn watch(api: Http, crashing: Crashing) {
     let mut pods = watcher(Api::<Pod>::all(api.0.clone()), watcher::Config::default()).applied_objects().boxed();
     let mut steps = JoinSet::new();
     while let Some(event) = pods.next().await {
         match event {
-            Ok(pod) => _ = steps.spawn(step(api.clone(), Object(json!(pod)))),
+            Ok(pod) => _ = steps.spawn(step(api.clone(), Object(json!(pod)), crashing.clone())),
             Err(_) => sleep(RETRY).await,
         }
         while steps.try_join_next().is_some() {}
@@ -50,8 +55,8 @@ async fn watch(api: Http) {
 }
 
 /// Takes a pod one step on. The write causes the event for the next step.
-async fn step(api: Http, pod: Object) {
-    let Some((method, subresource, body)) = next_write(&pod).await else { return };
+async fn step(api: Http, pod: Object, crashing: Crashing) {
+    let Some((method, subresource, body)) = next_write(&pod, &crashing).await else { return };
     loop {
         let response = api.send(method.clone(), &format!("{}{subresource}", pod.path()), Some(&body)).await;
         // If the pod has gone or changed, a later event deals with it.
@@ -62,7 +67,7 @@ async fn step(api: Http, pod: Object) {
     }
 }
 
-async fn next_write(pod: &Object) -> Option<(Method, &'static str, Value)> {
+async fn next_write(pod: &Object, crashing: &Crashing) -> Option<(Method, &'static str, Value)> {
     if pod.is_terminating() {
         let confirms = pod.label(HANG_LABEL).is_none() && pod["metadata"]["deletionGracePeriodSeconds"] != 0;
         let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
@@ -78,6 +83,13 @@ async fn next_write(pod: &Object) -> Option<(Method, &'static str, Value)> {
         (true, _) if pod.image().ends_with(BROKEN_IMAGE) => {
             let message = format!("Back-off pulling image \"{}\"", pod.image());
             status(pod, "Pending", false, &json!({"waiting": {"reason": "ImagePullBackOff", "message": message}}))
+        }
+        (true, _) if crashing.borrow().contains(pod.namespace()) => {
+            status(pod, "Running", false, &json!({"waiting": {"reason": CRASHING}}))
+        }
+        (false, _) if pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == CRASHING => {
+            crashing.subscribe().wait_for(|namespaces| !namespaces.contains(pod.namespace())).await.ok()?;
+            status(pod, "Running", true, &running)
         }
         (true, _) => status(pod, "Running", delay.is_none(), &running),
         (false, Some(seconds)) if pod["status"]["phase"] == "Running" && !pod.is_serving() => {

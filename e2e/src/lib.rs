@@ -14,6 +14,7 @@
 //! ```
 
 mod audit;
+mod availability;
 mod certificate;
 mod cluster;
 mod control_plane;
@@ -27,13 +28,16 @@ mod net;
 mod object;
 mod process;
 mod relay;
+mod replacement;
 mod revkeeper;
+mod seed;
 mod tools;
 mod user;
 mod wait;
 
 pub use self::{
     audit::Write,
+    availability::Availability,
     cluster::Cluster,
     kubelet::{BROKEN_IMAGE, HANG_LABEL, NODES, READY_AFTER_LABEL},
     kubewarden::PolicyServer,

@@ -1,5 +1,6 @@
 //! The smallest manifests that work. Change them by indexing, or with [`merged`].
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::object::Object;
@@ -52,6 +53,30 @@ pub fn service(name: &str) -> Value {
         "metadata": {"name": name},
         "spec": {"selector": {"app": name}, "ports": [{"port": 80}]},
     })
+}
+
+/// A ConfigMap or Secret with these plain values.
+pub fn config(kind: &str, name: &str, values: &Value) -> Value {
+    let encoded = |(key, value): (&String, &Value)| (key.clone(), STANDARD.encode(value.as_str().expect("text")));
+    let data = match kind {
+        "Secret" => values.as_object().into_iter().flatten().map(encoded).collect(),
+        _ => values.clone(),
+    };
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "data": data})
+}
+
+/// Opts a workload in with `rollout` or `evict`, and has it mount the whole of each `(KIND, NAME)`.
+pub fn tracking(workload: Value, how: &str, objects: &[(&str, &str)]) -> Value {
+    let source =
+        |(kind, name): &(&str, &str)| json!({if *kind == "Secret" { "secret" } else { "configMap" }: {"name": name}});
+    let volume = json!({"name": "config", "projected": {"sources": Value::from_iter(objects.iter().map(source))}});
+    let metadata = json!({"annotations": {"revkeeper/on-config-change": how}});
+    merged(workload, json!({"metadata": metadata, "spec": {"template": {"spec": {"volumes": [volume]}}}}))
+}
+
+/// Several manifests, to apply at once.
+pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
+    json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)})
 }
 
 /// Maps are merged key by key, and anything else is replaced.

@@ -98,6 +98,13 @@ impl Process {
         read(&self.stderr)
     }
 
+    /// The most memory that it has had resident so far, in MiB.
+    pub fn peak_memory(&self) -> f64 {
+        let status = read(Path::new(&format!("/proc/{}/status", self.child.id())));
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        kibibytes.and_then(|text| text.trim().parse::<f64>().ok()).expect("the process is running") / 1024.0
+    }
+
     pub fn type_in(&mut self, text: &str) {
         let stdin = self.child.stdin.as_mut().expect("standard input is open");
         stdin.write_all(text.as_bytes()).unwrap_or_else(|error| panic!("cannot write to {}: {error}", self.name));

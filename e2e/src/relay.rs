@@ -34,6 +34,7 @@ pub struct Relay {
     _server: Server,
     port: Port,
     tampered: Arc<AtomicUsize>,
+    heard: Arc<Mutex<String>>,
 }
 
 impl Relay {
@@ -45,14 +46,17 @@ impl Relay {
             count.fetch_add(1, Ordering::SeqCst);
             tamper(plan)
         });
+        let heard = Arc::<Mutex<String>>::default();
+        let log = heard.clone();
         let handler = post(|review: String| async move {
+            log.lock().unwrap_or_else(PoisonError::into_inner).push_str(&review);
             let answer = tokio::task::spawn_blocking(move || forward(&upstream, &review, &*tamper));
             let (code, body) = answer.await.expect("the relay failed");
             (StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), [(CONTENT_TYPE, "application/json")], body)
         });
         let port = Port::reserve();
         let router = Router::new().route(&kubewarden::path("validate_raw"), handler);
-        Self { _server: Server::start(&port, router, None), port, tampered }
+        Self { _server: Server::start(&port, router, None), port, tampered, heard }
     }
 
     /// Calls `start` with the relay's URL, holds back the first plan that has a write while `meanwhile` runs, and
@@ -76,6 +80,11 @@ impl Relay {
     /// For `--policy`.
     pub fn url(&self) -> String {
         format!("http://{}{}", self.port.address(), kubewarden::path("validate_raw"))
+    }
+
+    /// Every request so far, one after the other.
+    pub fn heard(&self) -> String {
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// How many plans it has stepped in on.

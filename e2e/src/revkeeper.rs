@@ -64,6 +64,21 @@ impl Revkeeper<'_> {
         std::fs::write(self.settings.as_ref().expect("a settings file"), text).expect("a writable scratch folder");
     }
 
+    /// Adds the rights to restart all three kinds of workload.
+    pub fn restarting(self) -> Self {
+        let (kinds, verbs) = (["statefulsets", "daemonsets", "deployments"], ["patch", "list", "watch", "get"]);
+        self.grant(&json!([{"apiGroups": ["apps"], "resources": kinds, "verbs": verbs}]));
+        self
+    }
+
+    /// Adds the rights to restart, and to read ConfigMaps and Secrets.
+    pub fn tracking(self) -> Self {
+        self.grant(
+            &json!([{"apiGroups": [""], "resources": ["secrets", "configmaps"], "verbs": ["list", "watch", "get"]}]),
+        );
+        self.restarting()
+    }
+
     /// `-A`, with the rights for it. Only for a cluster of one's own.
     pub fn everywhere(self) -> Self {
         self.grant_everywhere(&Self::rights());
@@ -129,6 +144,11 @@ impl Revkeeper<'_> {
     /// Its every attempt to write so far, in any namespace.
     pub fn writes(&self) -> Vec<Write> {
         audit::writes(&self.namespace.cluster.plane.audit_log, "/user/username", &self.user.name)
+    }
+
+    /// Its every attempt so far to read ConfigMaps and Secrets: `get secrets db`, `watch configmaps`.
+    pub fn config_reads(&self) -> Vec<String> {
+        audit::config_reads(&self.namespace.cluster.plane.audit_log, &self.user.name)
     }
 
     /// [`Self::writes`] without its Lease and Events.

@@ -32,6 +32,9 @@ fn main() {
     show_the_plan(&revkeeper, &mess);
     clean_up(&shop, &revkeeper, &mess);
     show_what_is_left(&shop, &revkeeper, &mess);
+    let bank = shop.cluster.namespace("bank");
+    let ledger = restart(&bank);
+    change_a_secret(&bank, &ledger);
 
     println!();
     say(&format!("That took {} s. The control plane stops now, and its files go with it.", start.elapsed().as_secs()));
@@ -121,6 +124,42 @@ fn show_what_is_left(shop: &Namespace, revkeeper: &Revkeeper<'_>, mess: &Mess) {
     }
     println!();
     say(&format!("The API server's audit log has these {} removals by revkeeper, and no other.", writes.len()));
+}
+
+fn restart(bank: &Namespace) -> Object {
+    chapter("A restart");
+    say("The StatefulSet ledger has two pods. A label sets a cutoff, and the pods from before it are evicted in turn.");
+    let ledger = manifest::merged(manifest::workload("StatefulSet", "ledger"), json!({"spec": {"replicas": 2}}));
+    let secret = manifest::config("Secret", "db", &json!({"password": "first"}));
+    let [_, ledger] = bank.install([secret, manifest::tracking(ledger, "evict", &[("Secret", "db")])]);
+    let (old, availability) = (bank.pods(), bank.availability());
+
+    shown("revkeeper restart sts/ledger", bank.revkeeper().tracking().exec("restart sts/ledger")).succeeds();
+    bank.await_replaced(&ledger, &old);
+    assert_eq!((bank.created("ledger"), availability.lowest("ledger")), (4, 1));
+    println!();
+    say("The audit log has exactly two new pods, and one pod was serving throughout.");
+    ledger
+}
+
+fn change_a_secret(bank: &Namespace, ledger: &Object) {
+    chapter("A Secret changes");
+    say("ledger mounts the Secret db, and is annotated revkeeper/on-config-change=evict. The debounce is set to zero.");
+    let (old, settings) = (bank.pods(), json!({"rules": {"config-change": {"debounce": "0s"}}}));
+    let mut sidecar = bank.revkeeper().tracking().settings(&settings).run("--enforce");
+    sidecar.process.await_line("patched statefulset/ledger");
+
+    prompt(r#"kubectl patch secret db -p '{"stringData": {"password": "second"}}'"#);
+    bank.patch("secret/db", &json!({"stringData": {"password": "second"}}));
+    let after = bank.await_replaced(ledger, &old);
+    prompt("revkeeper run --enforce");
+    let log = sidecar.stop().stderr;
+    log.lines().filter(|line| line.contains("INFO patched ") || line.contains("INFO evicted ")).for_each(say);
+    assert_eq!((bank.created("ledger"), &after["spec"]), (6, &ledger["spec"]));
+    println!();
+    say(
+        "Again exactly two new pods. The template is as it was, so an operator or a GitOps tool has nothing to revert.",
+    );
 }
 
 fn kubectl(shop: &Namespace, arguments: &str) -> Output {

@@ -2,15 +2,22 @@
 
 mod admission;
 mod cleanup;
+mod config_change;
+mod config_rollouts;
 mod controls;
 mod doctor;
 mod evaluators;
 mod everyday;
 mod harness;
 mod hostile;
+mod hostile_config;
 mod limits;
 mod operation;
 mod orphans;
 mod outages;
 mod races;
+mod restart;
+mod restart_command;
 mod support;
+mod tracking;
+mod wave;

@@ -10,6 +10,21 @@ pub fn shop(name: &str, replicas: u32) -> Namespace {
     shop
 }
 
+/// The Deployment `web`, the StatefulSet `db` and the DaemonSet `agent`, which has a pod on each of two nodes.
+pub fn three_kinds(replicas: u32, suffix: &str) -> [Value; 3] {
+    let [web, db, agent] = [("Deployment", "web"), ("StatefulSet", "db"), ("DaemonSet", "agent")]
+        .map(|(kind, name)| manifest::workload(kind, &format!("{name}{suffix}")));
+    let [web, db] = [web, db].map(|workload| manifest::merged(workload, json!({"spec": {"replicas": replicas}})));
+    [web, db, agent]
+}
+
+/// Checks that a scan finds nothing that is left to do or to wait for.
+#[track_caller]
+pub fn assert_at_rest(revkeeper: &Revkeeper<'_>) {
+    let plan = revkeeper.scan();
+    assert!(plan.is_empty(), "{plan:#?}");
+}
+
 /// Settings under which every rule acts, at once, and spares no dead pod.
 pub fn eager() -> Value {
     let at_once = json!({"mode": "enforce", "after": "0s"});

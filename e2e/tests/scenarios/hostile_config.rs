@@ -1,0 +1,44 @@
+//! Whatever a policy answers, it cannot use config tracking to write other labels or to read other Secrets.
+
+use revkeeper_e2e::{Answer, Namespace, Relay, manifest};
+use serde_json::{Value, json};
+
+use crate::{
+    support::assert_none,
+    tracking::{holding, records},
+};
+
+#[test]
+fn a_foreign_label_and_an_unnamed_secret_are_refused() {
+    let shop = Namespace::shared("hostile-config");
+    let mut web = manifest::tracking(manifest::deployment("web", 0), "evict", &[("Secret", "db")]);
+    web["metadata"]["annotations"]["revkeeper/extra-configmaps"] = "extra".into();
+    let [_, web] = shop.install([holding("Secret", "db", "1"), web]);
+    let server = shop.cluster.policy_server(&json!({})).unwrap();
+    let sweep = |pointer: &'static str, forged: Value| {
+        let relay = Relay::tampering(&server, move |mut plan| {
+            *plan.pointer_mut(pointer).expect(pointer) = forged.clone();
+            Answer::Plan(plan)
+        });
+        let revkeeper = shop.revkeeper().tracking().policy(Some(&relay.url()));
+        (revkeeper.exec("sweep --yes"), revkeeper.workload_writes(), revkeeper.config_reads())
+    };
+
+    for label in ["app", "revkeeper/keep", "revkeeper/restart-before"] {
+        let (output, writes, _) = sweep("/directives/0/patch/labels", json!({label: "1"}));
+        output.fails(1, &format!("label {label} is not revkeeper's to write"));
+        assert_none(&writes);
+    }
+    // The last two are words in the workload's annotations, but not in its list of Secrets.
+    for name in ["root", "evict", "extra"] {
+        let (output, writes, reads) = sweep("/reads/0/use/name", name.into());
+        output.fails(1, &format!("Secret {name}, which the workload does not name"));
+        assert!(!reads.contains(&format!("get secrets {name}")), "{reads:?}");
+        assert_none(&writes);
+    }
+
+    let (output, _, reads) = sweep("/reads/0/use/name", "db".into());
+    output.succeeds();
+    assert!(reads.contains(&"get secrets db".into()), "{reads:?}");
+    assert_eq!(records(&shop, &web).len(), 2);
+}
