@@ -7,9 +7,12 @@
 //! container's `securityContext`, `{}` differs from absent and starts a rollout. A second digest keeps empty objects,
 //! and picks the right ReplicaSet when two are otherwise equal.
 
+mod diff;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::diff::{Difference, differences};
 use crate::{
     model::{HASH_LABEL, Text},
     quantity,
@@ -43,10 +46,14 @@ enum Empty {
     Drop,
 }
 
-fn digest(template: &Value, empty: Empty, bytes: usize) -> Text {
+fn normal_form(template: &Value, empty: Empty) -> Value {
     let mut template = normal(template, "", empty).unwrap_or_default();
     remove_hash_label(&mut template);
-    short_hash(&template.to_string(), bytes)
+    template
+}
+
+fn digest(template: &Value, empty: Empty, bytes: usize) -> Text {
+    short_hash(&normal_form(template, empty).to_string(), bytes)
 }
 
 fn remove_hash_label(template: &mut Value) {

@@ -3,7 +3,7 @@
 //!
 //! A ReplicaSet goes first, or it would replace each pod that leaves. Its pods then dangle in their turn.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::HASH_LABEL,
@@ -16,8 +16,13 @@ use crate::{
 const AFTER: Key = Key::minutes("after", 10);
 const ADVICE: &str = "the garbage collector should have removed it, so check kube-controller-manager";
 
-pub static RULE: Rule =
-    Rule { name: "dangling-owner", mode: Mode::Report, keys: &[AFTER], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "dangling-owner",
+    finds: described("ReplicaSets and pods whose owners are all gone, and that the garbage collector has not removed"),
+    mode: Mode::Report,
+    keys: &[AFTER],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let wait = pass.settings.wait(AFTER);

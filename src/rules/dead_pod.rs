@@ -3,7 +3,7 @@
 //! Kubernetes leaves them until the cluster has 12,500. The current revision's latest are evidence that someone may
 //! want to read, so they stay.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::Pod,
@@ -21,6 +21,7 @@ const MAX_PER_OWNER: Key = Key::count("maxPerOwner", 50);
 
 pub static RULE: Rule = Rule {
     name: "dead-pod",
+    finds: described("Failed and Succeeded pods of a Deployment that is not being deleted"),
     mode: Mode::Enforce,
     keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER],
     check: Check::Cleanup(check),

@@ -1,6 +1,6 @@
 //! `lingering-pod`: a live pod that its old ReplicaSet does not want and has not removed.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::Workload,
@@ -12,8 +12,13 @@ use crate::{
 
 const AFTER: Key = Key::minutes("after", 5);
 
-pub static RULE: Rule =
-    Rule { name: "lingering-pod", mode: Mode::Enforce, keys: &[AFTER], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "lingering-pod",
+    finds: described("live pods of an old revision that wants no pods"),
+    mode: Mode::Enforce,
+    keys: &[AFTER],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };

@@ -40,6 +40,8 @@ pub static ALL: [&Rule; 13] = [
 
 pub struct Rule {
     pub name: &'static str,
+    /// What it looks for, as a noun phrase. `explain` shows it when the rule has nothing to say about an object.
+    pub finds: &'static str,
     /// The default.
     pub mode: Mode,
     /// Its settings, besides `mode`.
@@ -61,6 +63,11 @@ pub(crate) enum Check {
         judge: fn(&Case<'_>) -> Option<String>,
     },
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
+}
+
+/// Leaves a description out of the Kubewarden module, which never shows one.
+const fn described(finds: &'static str) -> &'static str {
+    if cfg!(feature = "wapc") { "" } else { finds }
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

@@ -2,7 +2,7 @@
 //!
 //! Often someone took it out of its ReplicaSet on purpose, to debug it, so the default only reports.
 
-use super::{Check, Rule, orphan_replicaset};
+use super::{Check, Rule, described, orphan_replicaset};
 use crate::{
     family::Family,
     model::KEEP_LABEL,
@@ -14,7 +14,13 @@ use crate::{
 
 const AFTER: Key = Key::minutes("after", 60);
 
-pub static RULE: Rule = Rule { name: "orphan-pod", mode: Mode::Report, keys: &[AFTER], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "orphan-pod",
+    finds: described("pods that a Deployment made and that nothing controls"),
+    mode: Mode::Report,
+    keys: &[AFTER],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let snapshot = family.snapshot;

@@ -6,7 +6,7 @@
 //! The annotation is all the state there is: any process can carry a drain on, and the successor is checked anew
 //! before each pod.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::{Labels, Pod, Service},
@@ -23,6 +23,7 @@ const REQUIRE_SUCCESSOR: Key = Key::flag("requireSuccessor", true);
 
 pub static RULE: Rule = Rule {
     name: "orphan-replicaset",
+    finds: described("ReplicaSets that a Deployment made and that nothing controls, and the pods drained from them"),
     mode: Mode::Report,
     keys: &[AFTER, REQUIRE_SUCCESSOR],
     check: Check::Cleanup(check),

@@ -1,6 +1,6 @@
 //! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::RESTART_LABEL,
@@ -10,8 +10,13 @@ use crate::{
     settings::Mode,
 };
 
-pub static RULE: Rule =
-    Rule { name: "restart", mode: Mode::Enforce, keys: &[MAX_UNAVAILABLE], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "restart",
+    finds: described("live pods created before their workload's revkeeper/restart-before label"),
+    mode: Mode::Enforce,
+    keys: &[MAX_UNAVAILABLE],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(workload) = &family.snapshot.workload else { return };

@@ -1,6 +1,6 @@
 //! `stalled-rollout`: old revisions still serving past the progress deadline. It only reports: they are what serves.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::Workload,
@@ -10,7 +10,13 @@ use crate::{
     text::{count, list},
 };
 
-pub static RULE: Rule = Rule { name: "stalled-rollout", mode: Mode::Report, keys: &[], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "stalled-rollout",
+    finds: described("unpaused Deployments past their progress deadline that still run old pods"),
+    mode: Mode::Report,
+    keys: &[],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment().filter(|deployment| deployment.past_deadline && !deployment.paused)

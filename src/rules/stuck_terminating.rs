@@ -2,7 +2,7 @@
 //!
 //! It only reports. Forcing the deletion would hide a container that may still be running.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::Pod,
@@ -15,8 +15,13 @@ use crate::{
 
 const AFTER: Key = Key::minutes("after", 10);
 
-pub static RULE: Rule =
-    Rule { name: "stuck-terminating", mode: Mode::Report, keys: &[AFTER], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "stuck-terminating",
+    finds: described("pods of a Deployment that are still there after their grace period"),
+    mode: Mode::Report,
+    keys: &[AFTER],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(now) = pass.now() else { return };

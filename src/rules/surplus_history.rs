@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     pass::Pass,
@@ -14,8 +14,13 @@ use crate::{
 
 const AFTER: Key = Key::minutes("after", 10);
 
-pub static RULE: Rule =
-    Rule { name: "surplus-history", mode: Mode::Enforce, keys: &[AFTER], check: Check::Cleanup(check) };
+pub static RULE: Rule = Rule {
+    name: "surplus-history",
+    finds: described("empty old ReplicaSets beyond their Deployment's revisionHistoryLimit"),
+    mode: Mode::Enforce,
+    keys: &[AFTER],
+    check: Check::Cleanup(check),
+};
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };

@@ -2,7 +2,7 @@
 //!
 //! The API server accepts it, and the garbage collector deletes it a moment later without a word.
 
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -11,6 +11,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "wrong-owner",
+    finds: described("the creation of a pod or ReplicaSet whose owners do not exist"),
     mode: Mode::Enforce,
     keys: &[],
     check: Check::Admission {

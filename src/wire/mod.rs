@@ -28,6 +28,21 @@ pub fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Placed, D
     }
 }
 
+/// Like [`read`], and also gives the whole pod template of a Deployment or ReplicaSet.
+pub fn read_with_template<'de, D: Deserializer<'de>>(
+    kind: Kind,
+    input: D,
+) -> Result<(Placed, Option<serde_json::Value>), D::Error> {
+    let slim = match kind {
+        Kind::Deployment => |metadata, spec, status| workload::workload(Kind::Deployment, metadata, spec, status),
+        Kind::ReplicaSet => workload::replica_set,
+        _ => return read(kind, input).map(|placed| (placed, None)),
+    };
+    let whole = Whole::<workload::Spec, _>::deserialize(input)?;
+    let template = whole.spec.as_ref().and_then(|spec| spec.template.clone());
+    Ok((whole.slim(slim), template))
+}
+
 pub fn from_json(kind: Kind, json: &[u8]) -> serde_json::Result<Placed> {
     read(kind, &mut serde_json::Deserializer::from_slice(json))
 }

@@ -13,7 +13,7 @@ use crate::{
 pub struct Spec {
     replicas: Option<u32>,
     selector: Option<Selector>,
-    template: Option<Value>,
+    pub template: Option<Value>,
     paused: Option<bool>,
     #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,

@@ -17,7 +17,7 @@ use self::{
     opt_in::{How, OptIn},
     record::Record,
 };
-use super::{Check, Rule};
+use super::{Check, Rule, described};
 use crate::{
     config::{Content, State, Use},
     family::Family,
@@ -38,6 +38,9 @@ const SECOND: Duration = Duration::from_secs(1);
 
 pub static RULE: Rule = Rule {
     name: "config-change",
+    finds: described(
+        "changed ConfigMaps and Secrets of workloads that opted in, and the pods that still have the old content",
+    ),
     mode: Mode::Enforce,
     keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
     check: Check::Cleanup(check),
