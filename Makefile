@@ -3,8 +3,11 @@ TOOLS := scripts/tools.sh
 # Always the whole workspace in one profile: anything else changes features, and wasmtime is compiled again.
 NATIVE := --locked --release --workspace
 MODULE := --locked --lib -p revkeeper-policy --features wapc --profile wasm --target wasm32-unknown-unknown
+WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
+BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
+PORT := 8000
 
-.PHONY: help build wasm control-plane lint test demo bench
+.PHONY: help build wasm page web browser control-plane lint test demo bench
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -20,17 +23,38 @@ wasm: ## Build only dist/annotated-policy.wasm
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/revkeeper_policy.wasm" \
 		policy-metadata.yml dist/annotated-policy.wasm
 
+page: ## Build the page's static files in dist/web
+	$(TOOLS) wasm-cargo rustc $(WEB) --crate-type cdylib
+	rm -rf dist/web
+	cargo run $(BINDGEN) -- "$(TARGET)/wasm32-unknown-unknown/web/revkeeper_web.wasm" dist/web/pkg
+	cp web/page/* dist/web
+	cp -R tests/dumps dist/web/examples
+
+web: page ## Build the page and serve it on loopback, on PORT=8000
+	cargo run --locked -p xtask -- serve dist/web $(PORT)
+
+web/node_modules: web/package-lock.json
+	$(TOOLS) npm --prefix web ci --no-audit --no-fund
+	touch $@
+
 control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl, unless they are on PATH
 	$(TOOLS) control-plane
 
-lint: ## Check formatting, and run clippy and shellcheck
+lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(MODULE) -- -D warnings
+	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
+	cargo clippy $(BINDGEN) -- -D warnings
+	$(TOOLS) npm --prefix web run lint
 	$(TOOLS) shellcheck scripts/*.sh .ci/run
 
-test: control-plane build ## Run every test, including the scenarios on a real control plane
+browser:
+	$(TOOLS) browser
+
+test: browser control-plane build page web/node_modules ## Run every test, on a real control plane and in Chromium too
 	cargo test $(NATIVE)
+	XTASK="$(abspath $(TARGET))/release/xtask" $(TOOLS) npm --prefix web test
 
 demo: control-plane build ## Make a mess on a throwaway control plane, and watch revkeeper clear it
 	@"$(TARGET)/release/demo"

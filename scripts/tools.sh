@@ -4,6 +4,8 @@
 #   tools.sh control-plane      make sure of etcd, kube-apiserver, kube-controller-manager and kubectl
 #   tools.sh wasm-cargo ARGS    run a cargo that has the wasm32-unknown-unknown target
 #   tools.sh shellcheck ARGS    run shellcheck
+#   tools.sh npm ARGS           run npm
+#   tools.sh browser            make sure of node and chromium, which it does not install
 set -eu
 
 KUBERNETES=1.34.3
@@ -134,12 +136,23 @@ run_shellcheck() {
     exec "$CACHE/shellcheck/bin/shellcheck" "$@"
 }
 
+need_node() {
+    { have node && have npm; } || die "node and npm are not on PATH. The page's checks need Node.js 20.19 or later"
+}
+
+need_browser() {
+    need_node
+    have chromium || die "chromium is not on PATH. The page's test needs it; on Debian: apt-get install chromium"
+}
+
 case ${1-} in
 control-plane) control_plane ;;
 wasm-cargo) shift && wasm_cargo "$@" ;;
 shellcheck) shift && run_shellcheck "$@" ;;
+npm) shift && need_node && exec npm "$@" ;;
+browser) need_browser ;;
 *)
-    say "usage: tools.sh control-plane | wasm-cargo ARGS | shellcheck ARGS"
+    say "usage: tools.sh control-plane | wasm-cargo ARGS | shellcheck ARGS | npm ARGS | browser"
     exit 2
     ;;
 esac

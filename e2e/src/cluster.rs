@@ -13,6 +13,8 @@ use crate::{
     manifest::{self, merged},
     mess,
     namespace::Namespace,
+    process::Output,
+    tools,
     user::User,
     wait::until,
 };
@@ -81,6 +83,15 @@ impl Cluster {
     /// Another policy server, on plain HTTP and with its own settings, or its reason for not starting.
     pub fn policy_server(&self, settings: &Value) -> Result<PolicyServer, String> {
         PolicyServer::start(settings, &self.reader, None, &self.plane.scratch)
+    }
+
+    /// Runs a line in `sh` as the administrator. Its PATH has only the directories of revkeeper and kubectl.
+    pub fn shell(&self, line: &str) -> Output {
+        let programs = [tools::control_plane("kubectl"), tools::revkeeper()];
+        let path = std::env::join_paths(programs.iter().rev().filter_map(|program| program.parent()));
+        let mut command = self.plane.scratch.command("/bin/sh".as_ref());
+        command.env("PATH", path.expect("paths without colons")).env("KUBECONFIG", &self.plane.admin.kubeconfig);
+        self.plane.scratch.spawn(command.args(["-c", line])).finish()
     }
 
     /// The API server's URL.

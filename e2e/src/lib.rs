@@ -18,6 +18,7 @@ mod availability;
 mod certificate;
 mod cluster;
 mod control_plane;
+mod direct;
 mod http;
 mod kubelet;
 mod kubewarden;

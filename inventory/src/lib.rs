@@ -4,6 +4,7 @@
 mod decode;
 pub mod dump;
 mod index;
+pub mod ownership;
 mod paging;
 pub mod settings_file;
 

@@ -1,5 +1,7 @@
 //! The command line. It follows kubectl wherever kubectl has a way.
 
+pub mod ownership;
+
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
@@ -48,6 +50,25 @@ pub enum Command {
   revkeeper doctor
   revkeeper doctor --enforce --settings settings.yaml --as system:serviceaccount:revkeeper:revkeeper")]
     Doctor(Doctor),
+    /// Show who owns what, with each object's revision, standing and directive
+    #[command(after_help = "Examples:
+  revkeeper tree -n shop
+  revkeeper tree deploy/web --no-fold
+  revkeeper tree -f dump.json --complete -o json")]
+    Tree(ownership::Tree),
+    /// Say why an object stays or goes
+    #[command(after_help = "Examples:
+  revkeeper explain po/web-7cc558855f-x2x9k -n shop
+  revkeeper explain rs web-7cc558855f --settings settings.yaml")]
+    Explain(ownership::Explain),
+    /// Show what Kubernetes would do. Never writes
+    #[command(subcommand, after_help = ownership::SIMULATE_EXAMPLES)]
+    Simulate(ownership::Simulate),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  source <(revkeeper completions bash)
+  revkeeper completions fish > ~/.config/fish/completions/revkeeper.fish")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]

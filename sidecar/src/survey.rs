@@ -1,14 +1,22 @@
 //! One look at a cluster or a dump, for the commands that do not keep watching.
 
-use std::{fs::File, io::IsTerminal, path::Path};
+use std::{
+    fs::File,
+    io::{IsTerminal, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result};
 use futures::{Stream, StreamExt};
-use revkeeper_inventory::{FamilyKey, Index, dump};
+use revkeeper_inventory::{
+    FamilyKey, Index, dump,
+    ownership::{Catalog, Record},
+};
 use revkeeper_policy::{
     model::{Kind, Text},
     snapshot::{Sight, Snapshot},
     time::Time,
+    wire::Placed,
 };
 
 use crate::{
@@ -18,7 +26,7 @@ use crate::{
     evaluator::Evaluator,
     failure::bad_input,
     judge::{Judged, Memory, judge},
-    output::note,
+    output::{note, progress::Progress},
 };
 
 const FAMILIES_AT_ONCE: usize = 8;
@@ -52,23 +60,50 @@ impl Connection {
 
 impl Survey {
     pub async fn of(connection: &Connection, source: &Source, key: DigestKey) -> Result<Self> {
+        Self::gather(connection, source, key, None).await
+    }
+
+    /// With a `catalog`, every object that is read goes there too, whether or not a rule could look at it.
+    pub async fn gather(
+        connection: &Connection,
+        source: &Source,
+        key: DigestKey,
+        catalog: Option<&mut Catalog>,
+    ) -> Result<Self> {
         let mut survey = if source.files.is_empty() {
             let client = connection.connect().await?;
-            Self::of_cluster(&client, &connection.scopes(Some(client.default_namespace())), key).await?
+            Self::list(&client, &connection.scopes(Some(client.default_namespace())), key, catalog).await?
         } else {
-            Self::of_dump(source, &connection.namespace)?
+            Self::of_dump(source, &connection.namespace, catalog)?
         };
         survey.now = source.now.unwrap_or(survey.now);
         Ok(survey)
     }
 
     pub async fn of_cluster(client: &Client, scopes: &[Scope], key: DigestKey) -> Result<Self> {
+        Self::list(client, scopes, key, None).await
+    }
+
+    async fn list(
+        client: &Client,
+        scopes: &[Scope],
+        key: DigestKey,
+        mut catalog: Option<&mut Catalog>,
+    ) -> Result<Self> {
+        let progress = Progress::start();
         let mut index = Index::default();
         let mut services_known = true;
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
         for kind in [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Service] {
+            let mut listed = 0;
             for scope in scopes {
-                let insert = |page: Vec<_>| page.into_iter().for_each(|placed| drop(index.insert(placed)));
+                let insert = |page: Vec<Placed>| {
+                    progress.add(page.len(), &kind.plural());
+                    if let Some(catalog) = &mut catalog {
+                        page.iter().for_each(|placed| catalog.insert(Record::of(placed, None)));
+                    }
+                    page.into_iter().for_each(|placed| drop(index.insert(placed)));
+                };
                 match client.list(kind, scope.as_deref(), "", insert).await {
                     Err(error @ cluster::Error::Forbidden { .. }) if kind == Kind::Service => {
                         note(format!("warning: orphans cannot be shown to have a successor: {error}"));
@@ -79,29 +114,37 @@ impl Survey {
                     {
                         note(format!("warning: {kind}s are left out: {error}"));
                     }
-                    outcome => drop(outcome?),
+                    outcome => listed += outcome.map(|_| 1)?,
                 }
+            }
+            if let Some(catalog) = catalog.as_mut().filter(|_| listed == scopes.len()) {
+                catalog.mark_whole(kind.into());
             }
         }
         let live = Some(Configs { client: client.clone(), key, tracker: None });
         Ok(Self { index, now: client.now(), live, no_wait: false, sight: Sight::Cluster, services_known })
     }
 
-    fn of_dump(source: &Source, namespaces: &[Text]) -> Result<Self> {
+    pub fn of_dump(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catalog>) -> Result<Self> {
         let mut index = Index::default();
-        let mut sink = |placed: revkeeper_policy::wire::Placed| {
-            let wanted = namespaces.is_empty() || namespaces.contains(&placed.namespace);
-            if wanted { index.insert_once(placed) } else { Ok(()) }
+        // An object in no namespace can own objects in any.
+        let wanted = |namespace: &Text| namespaces.is_empty() || namespace.is_empty() || namespaces.contains(namespace);
+        let mut sink = |placed: Placed| if wanted(&placed.namespace) { index.insert_once(placed) } else { Ok(()) };
+        let mut read = |input: &mut dyn Read| match &mut catalog {
+            None => dump::read(input, &mut sink),
+            Some(catalog) => dump::read_every_kind(input, &mut sink, &mut |record| {
+                if wanted(&record.namespace) { catalog.insert_once(record) } else { Ok(()) }
+            }),
         };
         for path in &source.files {
             let outcome = if path == Path::new("-") {
                 if std::io::stdin().is_terminal() {
                     note("Reading a dump from standard input; end it with Ctrl-D.");
                 }
-                dump::read(std::io::stdin().lock(), &mut sink).map_err(|error| format!("standard input: {error}"))
+                read(&mut std::io::stdin().lock()).map_err(|error| format!("standard input: {error}"))
             } else {
                 let file = open_dump(path);
-                (file.and_then(|file| dump::read(file, &mut sink).map_err(|error| error.to_string())))
+                (file.and_then(|mut file| read(&mut file).map_err(|error| error.to_string())))
                     .map_err(|error| format!("{}: {error}", path.display()))
             };
             outcome.map_err(bad_input)?;

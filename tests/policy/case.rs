@@ -67,9 +67,7 @@ impl Case {
             self.plan.is_some() || self.reply.is_some() || self.verdict.is_some() || !self.standing.is_empty(),
             "the case expects nothing",
         );
-        if let Some(rules) = self.rules.take() {
-            merge(&mut self.settings, &json!({"rules": rules}));
-        }
+        self.expand();
         if let Some(verdict) = &self.verdict {
             let refusal = hosts::validate_settings(self.settings.to_string().as_bytes()).err();
             let word = if refusal.is_some() { "invalid" } else { "valid" };
@@ -81,6 +79,18 @@ impl Case {
         if self.plan.is_some() || !self.standing.is_empty() {
             self.cleanup();
         }
+    }
+
+    fn expand(&mut self) {
+        if let Some(rules) = self.rules.take() {
+            merge(&mut self.settings, &json!({"rules": rules}));
+        }
+    }
+
+    /// What a case about a plan asks the policy: each snapshot, and the settings.
+    pub fn questions(mut self) -> Option<(Vec<Snapshot>, Value)> {
+        self.expand();
+        (self.plan.is_some() || !self.standing.is_empty()).then(|| (self.snapshots(), self.settings))
     }
 
     fn families(&self, index: &Index, now: Time) -> Vec<Snapshot> {
@@ -100,7 +110,7 @@ impl Case {
         revkeeper_inventory::merge(families.iter().map(|family| self.config.plan(family, &self.settings)))
     }
 
-    fn cleanup(&self) {
+    fn snapshots(&self) -> Vec<Snapshot> {
         let mut families = self.families(&builder::index(&builder::objects(&self.objects)), now());
         if let Some(then) = self.first_seen.as_deref().map(ago) {
             let mut objects = self.objects.clone();
@@ -110,6 +120,11 @@ impl Case {
                 family.first_seen = marks.iter().map(|mark| (mark.clone(), then)).collect();
             }
         }
+        families
+    }
+
+    fn cleanup(&self) {
+        let families = self.snapshots();
         let plan = self.judge(&families);
         if let Some(expected) = &self.plan {
             compare(expected, lines(&plan));

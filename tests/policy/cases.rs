@@ -16,9 +16,9 @@ struct File {
     cases: Map<String, Value>,
 }
 
-#[test]
-fn every_case_holds_natively_and_in_wasmtime() {
-    let (mut ran, mut failed) = (0, Vec::new());
+/// Each with its file and name.
+pub fn all() -> Vec<(String, Value)> {
+    let mut cases = Vec::new();
     for entry in std::fs::read_dir(in_repository("tests/cases")).unwrap() {
         let path = format!("tests/cases/{}", entry.unwrap().file_name().display());
         let options = serde_saphyr::options! { strict_booleans: true };
@@ -28,11 +28,20 @@ fn every_case_holds_natively_and_in_wasmtime() {
         for (name, given) in &file.cases {
             let mut case = file.defaults.clone();
             merge(&mut case, given);
-            ran += 1;
-            if let Err(panic) = catch_unwind(|| Case::deserialize(case).unwrap().run()) {
-                let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                failed.push(format!("{path}: {name}\n{}", cause.unwrap_or_default()));
-            }
+            cases.push((format!("{path}: {name}"), case));
+        }
+    }
+    cases
+}
+
+#[test]
+fn every_case_holds_natively_and_in_wasmtime() {
+    let (mut ran, mut failed) = (0, Vec::new());
+    for (name, case) in all() {
+        ran += 1;
+        if let Err(panic) = catch_unwind(|| Case::deserialize(case).unwrap().run()) {
+            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            failed.push(format!("{name}\n{}", cause.unwrap_or_default()));
         }
     }
     println!("{ran} cases");

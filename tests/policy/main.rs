@@ -1,5 +1,6 @@
 //! The policy, natively and as the built module in wasmtime. `make wasm` builds that.
 
+mod bindgen;
 mod builder;
 mod case;
 mod cases;

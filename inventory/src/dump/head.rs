@@ -7,6 +7,7 @@ use revkeeper_policy::{
 use serde_json::{Map, Value};
 
 use super::{CUT_OFF, HOW, UNFINISHED_LIST};
+use crate::ownership::Type;
 
 /// What the surroundings say about a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +56,11 @@ impl Head {
             (_, _, Role::ItemOf(kind)) => Some(kind),
             _ => None,
         }
+    }
+
+    /// Its own type or, for a `SecretList` or the like, that of its items.
+    pub fn type_of_objects(&self) -> Option<Type> {
+        Some(Type::new(self.text("apiVersion")?, self.text("kind")?.trim_end_matches("List")))
     }
 
     pub fn role_of_items(&self) -> Role {

@@ -19,7 +19,10 @@ use revkeeper_policy::{text::printable, wire::Placed};
 
 pub(crate) use self::rest::visit_scalars;
 use self::{documents::Documents, objects::Reading};
-use crate::decode::{self, Place};
+use crate::{
+    decode::{self, Place},
+    ownership::Record,
+};
 
 /// The most text that one dump may have.
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -64,10 +67,30 @@ impl std::error::Error for Error {}
 
 /// Gives each object to `sink`. After an error, what the sink has received is incomplete and must not be judged.
 pub fn read(input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
+    read_into(input, Sinks { objects: sink, records: None })
+}
+
+/// Like [`read`], and also gives `records` a record of each object, of whatever kind.
+pub fn read_every_kind(
+    input: impl Read,
+    sink: &mut dyn FnMut(Placed) -> Result<(), String>,
+    records: &mut dyn FnMut(Record) -> Result<(), String>,
+) -> Result<Summary, Error> {
+    read_into(input, Sinks { objects: sink, records: Some(records) })
+}
+
+type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
+
+struct Sinks<'a> {
+    objects: Sink<'a, Placed>,
+    records: Option<Sink<'a, Record>>,
+}
+
+fn read_into(input: impl Read, Sinks { objects, records }: Sinks<'_>) -> Result<Summary, Error> {
     let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
     let object_bytes = Cell::new(0);
     let mut documents = Documents::new(&mut text, &object_bytes);
-    let mut reading = Reading::new(sink, &object_bytes);
+    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _) }, &object_bytes);
 
     while let Some(start) = documents.advance()? {
         let parsed =

@@ -8,22 +8,25 @@ use revkeeper_policy::{
     wire::{self, Placed},
 };
 use serde::{
-    Deserializer,
+    Deserialize, Deserializer,
     de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
 };
 use serde_json::Value;
 
 use super::{
-    HOW, Summary,
+    HOW, Sinks, Summary,
     head::{Head, Held, Role},
     rest::{Rest, visit_scalars},
 };
+use crate::ownership::{Other, Record, Type};
 
 /// The most JSON that may wait for the `kind` of its list.
 const MAX_HELD_BYTES: usize = 256 << 20;
 
 pub struct Reading<'a> {
-    sink: &'a mut dyn FnMut(Placed) -> Result<(), String>,
+    sinks: Sinks<'a>,
+    /// The type that the latest list gave its items.
+    listed: Option<Type>,
     object_bytes: &'a Cell<u64>,
     summary: Option<Summary>,
     /// The kind of the object that is being read.
@@ -33,8 +36,8 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(sink: &'a mut dyn FnMut(Placed) -> Result<(), String>, object_bytes: &'a Cell<u64>) -> Self {
-        Self { sink, object_bytes, summary: None, inside: None, refusal: None }
+    pub fn new(sinks: Sinks<'a>, object_bytes: &'a Cell<u64>) -> Self {
+        Self { sinks, listed: None, object_bytes, summary: None, inside: None, refusal: None }
     }
 
     pub fn root<'de, D: Deserializer<'de>>(&mut self, document: D) -> Result<(), D::Error> {
@@ -59,17 +62,34 @@ impl<'a> Reading<'a> {
         E::custom(self.refusal.insert(cause))
     }
 
-    /// Reads an object of one of our kinds, or passes over any other.
-    fn object<'de, D: Deserializer<'de>>(&mut self, kind: Option<Kind>, input: D) -> Result<(), D::Error> {
+    fn type_for_record(&self, head: &Head) -> Option<Type> {
+        self.sinks.records.as_ref().and_then(|_| head.type_of_objects())
+    }
+
+    /// Reads an object of one of our kinds, and of any other only what a record needs, if one is wanted.
+    fn object<'de, D: Deserializer<'de>>(
+        &mut self,
+        kind: Option<Kind>,
+        named: Option<Type>,
+        input: D,
+    ) -> Result<(), D::Error> {
         self.inside = kind;
         match kind {
             Some(kind) => {
-                let placed = wire::read(kind, input)?;
-                self.deliver(placed).map_err(|cause| self.refuse::<D::Error>(cause))?;
+                let (placed, template) = match self.sinks.records {
+                    Some(_) => wire::read_with_template(kind, input)?,
+                    None => (wire::read(kind, input)?, None),
+                };
+                self.deliver(placed, template.as_ref()).map_err(|cause| self.refuse::<D::Error>(cause))?;
                 self.summary.get_or_insert_default().objects += 1;
             }
             None => {
-                input.deserialize_ignored_any(IgnoredAny)?;
+                if let Some((sink, of)) = self.sinks.records.as_mut().zip(named.or_else(|| self.listed.clone())) {
+                    let delivered = Record::other(of, Other::deserialize(input)?).map_or(Ok(()), sink);
+                    delivered.map_err(|cause| self.refuse::<D::Error>(cause))?;
+                } else {
+                    input.deserialize_ignored_any(IgnoredAny)?;
+                }
                 self.summary.get_or_insert_default().skipped += 1;
             }
         }
@@ -78,7 +98,7 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
-    fn deliver(&mut self, mut placed: Placed) -> Result<(), String> {
+    fn deliver(&mut self, mut placed: Placed, template: Option<&Value>) -> Result<(), String> {
         if placed.namespace.is_empty() {
             placed.namespace = "default".into();
         }
@@ -92,7 +112,9 @@ impl<'a> Reading<'a> {
         if meta.uid.is_empty() && kind != Kind::Service {
             return Err(format!("{} has no uid, so this is a manifest and not a dump; {HOW}", title()));
         }
-        (self.sink)(placed).map_err(|cause| format!("{}: {cause}", title()))
+        let record = self.sinks.records.as_mut().map(|sink| (sink, Record::of(&placed, template)));
+        (self.sinks.objects)(placed).map_err(|cause| format!("{}: {cause}", title()))?;
+        record.map_or(Ok(()), |(sink, record)| sink(record))
     }
 }
 
@@ -132,11 +154,13 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
         while let Some(key) = map.next_key::<String>()? {
             let names_type = key == "apiVersion" || key == "kind";
             if let Some(kind) = head.object_kind(self.role).filter(|_| !names_type) {
+                let named = self.reading.type_for_record(&head);
                 let rest = Rest::new(head.fields, key, map);
-                return self.reading.object(kind, MapAccessDeserializer::new(rest));
+                return self.reading.object(kind, named, MapAccessDeserializer::new(rest));
             }
             let repeated = if key == "items" {
                 let (role, mut held) = (head.role_of_items(), Held::default());
+                self.reading.listed = self.reading.type_for_record(&head).filter(|_| role == Role::ItemOf(None));
                 map.next_value_seed(Items(Node { reading: self.reading, role, held: &mut held }))?;
                 head.items.replace(held).is_some()
             } else {
@@ -169,6 +193,7 @@ impl Node<'_, '_> {
         let role = head.role_of_items();
         if let Some(held) = head.items.take().filter(|_| head.is_list()) {
             self.reading.summary.get_or_insert_default();
+            self.reading.listed = self.reading.type_for_record(&head);
             if held.strays {
                 Node { reading: self.reading, role, held: self.held }.stray::<E>()?;
             }
@@ -178,9 +203,12 @@ impl Node<'_, '_> {
             });
         }
         let (kind, named) = (head.object_kind(self.role).flatten(), head.text("kind").is_some());
+        let of = self.reading.type_for_record(&head);
+        // A kind without a version is no stored object, and must not be taken for an item of an earlier list.
+        self.reading.listed.take_if(|_| !matches!(self.role, Role::ItemOf(_)));
         let object = Value::Object(head.fields);
         if named || matches!(self.role, Role::ItemOf(_)) {
-            return self.reading.object(kind, object).map_err(E::custom);
+            return self.reading.object(kind, of, object).map_err(E::custom);
         }
         let json = object.to_string();
         self.held.bytes += json.len();

@@ -64,6 +64,8 @@ pub struct Call<'a> {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     metadata_only: bool,
+    /// In place of the resource's, for one that was discovered or for discovery itself.
+    root: Option<&'a str>,
 }
 
 impl<'a> Call<'a> {
@@ -78,7 +80,13 @@ impl<'a> Call<'a> {
             query: Vec::new(),
             body: None,
             metadata_only: false,
+            root: None,
         }
+    }
+
+    /// A request under `root`, such as `/apis/batch/v1`. Without a `plural` it is for the root itself.
+    pub(super) fn under(verb: &'static str, root: &'a str, plural: &str, namespace: Option<&'a str>) -> Self {
+        Self { root: Some(root), ..Self::new(verb, Resource { api_version: "", plural: plural.into() }, namespace) }
     }
 
     #[must_use]
@@ -133,9 +141,10 @@ impl<'a> Call<'a> {
 
     fn uri(&self) -> String {
         let root = if self.resource.api_version.contains('/') { "apis" } else { "api" };
-        let mut uri = format!("/{root}/{}", self.resource.api_version);
+        let mut uri = self.root.map_or_else(|| format!("/{root}/{}", self.resource.api_version), String::from);
         let namespace = self.namespace.map(|namespace| ["namespaces", namespace]).into_iter().flatten();
-        for segment in namespace.chain([&*self.resource.plural]).chain(self.name).chain(self.subresource) {
+        let plural = Some(&*self.resource.plural).filter(|plural| !plural.is_empty());
+        for segment in namespace.chain(plural).chain(self.name).chain(self.subresource) {
             uri.push('/');
             uri.extend(form_urlencoded::byte_serialize(segment.as_bytes()));
         }
@@ -157,6 +166,9 @@ impl<'a> Call<'a> {
 /// `list pods in namespace shop`.
 impl fmt::Display for Call<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(root) = self.root.filter(|_| self.resource.plural.is_empty()) {
+            return write!(f, "{} {root}", self.verb);
+        }
         write!(f, "{} {}", self.verb, self.resource.plural)?;
         self.subresource.iter().try_for_each(|subresource| write!(f, "/{subresource}"))?;
         match self.namespace {

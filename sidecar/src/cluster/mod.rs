@@ -3,6 +3,7 @@
 
 mod client;
 mod clock;
+mod discovery;
 mod error;
 pub mod lease;
 mod metadata;

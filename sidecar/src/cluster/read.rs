@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, de, de::DeserializeOwned};
 use super::{Call, Client, Error};
 
 /// A page of real pods is about 5 MB.
-const PAGE_SIZE: usize = 500;
+pub(super) const PAGE_SIZE: usize = 500;
 
 impl Client {
     /// `None` only if the API server says that there is no such object.

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod migrate;
+mod ownership;
 mod restart;
 mod run;
 mod scan;
@@ -10,12 +11,13 @@ mod sweep;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::CommandFactory;
 
 use crate::{
-    cli::{Cli, Command, Connection, Digest, Migrate, Policy},
+    cli::{Cli, Command, Connection, Digest, Migrate, Policy, ownership::Simulate},
     config::DigestKey,
     evaluator::Evaluator,
-    output::note,
+    output::{self, note},
 };
 
 pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
@@ -26,6 +28,15 @@ pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
         Command::Migrate(Migrate::Wave(args)) => migrate::wave(&connection, &args).await,
         Command::Doctor(args) => doctor::run(&connection, &args).await,
         Command::Run(args) => run::run(&connection, &args).await,
+        Command::Tree(args) => ownership::tree(&connection, &args).await,
+        Command::Explain(args) => ownership::explain(&connection, &args).await,
+        Command::Simulate(Simulate::Delete(args)) => ownership::simulate(&connection, &args).await,
+        Command::Completions { shell } => {
+            // Straight to standard output, a closed pipe would be a panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "revkeeper", &mut script);
+            output::to_stdout(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
+        }
     }
 }
 

@@ -1,7 +1,12 @@
 //! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
 
+mod explanation;
+pub mod progress;
 mod report;
+mod simulation;
+mod style;
 pub mod table;
+mod tree;
 
 use std::io::{self, BufWriter, Write};
 
@@ -9,7 +14,10 @@ use anyhow::{Context, Result};
 use revkeeper_policy::text::{is_unprintable, printable};
 use serde::Serialize;
 
-pub use self::report::{Report, SweepResult};
+pub use self::{
+    report::{Report, SweepResult},
+    tree::TreeView,
+};
 use crate::{cli::Format, failure::bad_input};
 
 /// Something that a command prints, as text for people or as data.
@@ -18,13 +26,17 @@ pub trait Printable: Serialize {
 }
 
 pub fn print(format: Format, value: &impl Printable) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    let written = match format {
-        Format::Table => value.write_text(&mut out),
-        Format::Json => writeln!(out, "{}", escaped(&serde_json::to_string_pretty(value)?)),
-        Format::Yaml => out.write_all(yaml(value)?.as_bytes()),
+    let data = match format {
+        Format::Table => return to_stdout(|out| value.write_text(out)),
+        Format::Json => escaped(&serde_json::to_string_pretty(value)?) + "\n",
+        Format::Yaml => yaml(value)?,
     };
-    match written.and_then(|()| out.flush()) {
+    to_stdout(|out| out.write_all(data.as_bytes()))
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
     }
@@ -58,6 +70,7 @@ pub fn line(text: &str) {
 
 /// A remark for the person at the terminal, kept out of the output proper.
 pub fn note(text: impl AsRef<str>) {
+    progress::erase();
     let _ = writeln!(io::stderr(), "{}", printable(text.as_ref()));
 }
 

@@ -2,5 +2,6 @@
 
 mod input;
 mod modules;
+mod ownership;
 mod program;
 mod scan;

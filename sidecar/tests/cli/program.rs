@@ -41,11 +41,17 @@ pub struct Ran {
     pub stderr: String,
 }
 
-/// `revkeeper scan` in the repository's root, at the time the dumps are judged at, with no cluster to fall back on.
+/// `revkeeper scan`, at the time the dumps are judged at.
 pub fn command(args: &[&str]) -> Command {
+    let mut command = program(&["scan", "--now", expected()["now"].as_str().unwrap()]);
+    command.args(args);
+    command
+}
+
+/// In the repository's root, with no cluster to fall back on.
+pub fn program(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_revkeeper"));
-    command.current_dir(REPOSITORY).env_clear().env("KUBECONFIG", "/dev/null");
-    command.args(["scan", "--now", expected()["now"].as_str().unwrap()]).args(args);
+    command.current_dir(REPOSITORY).env_clear().env("KUBECONFIG", "/dev/null").args(args);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -55,7 +61,11 @@ pub fn scan(args: &[&str]) -> Ran {
 }
 
 pub fn scan_input(args: &[&str], input: impl AsRef<[u8]>) -> Ran {
-    let mut child = command(args).spawn().unwrap();
+    run(&mut command(args), input)
+}
+
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
+    let mut child = command.spawn().unwrap();
     // The program may refuse the input before it has read it all.
     let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();

@@ -1,0 +1,205 @@
+//! Why one object stays or goes.
+
+use revkeeper_policy::{
+    model::{KEEP_LABEL, Kind, Object, Text},
+    plan::{Action, Directive},
+    rules::{self, Rule},
+    settings::Mode,
+    standing::Standing,
+    template::{Difference, Template, differences},
+    text::{count, list},
+    time::{Time, brief},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Entry, Findings, Graph, Id, Reference, Type, graph::Node, named, tree};
+
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    pub now: Time,
+    pub object: Reference,
+    /// From the topmost owner down to the object.
+    pub chain: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
+    pub evidence: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<Comparison>,
+    /// Those with something to say come first.
+    pub rules: Vec<RuleVerdict>,
+}
+
+/// A ReplicaSet's template against its Deployment's, which is the current revision.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub from: Reference,
+    pub to: Reference,
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RuleVerdict {
+    pub rule: Text,
+    pub verdict: Verdict,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
+}
+
+named!(Verdict {
+    Acts = "acts",
+    Waits = "waits",
+    Reports = "reports",
+    Keeps = "keeps",
+    Passes = "passes",
+    /// It judges requests, and never a stored object.
+    Guards = "guards",
+    Off = "off",
+});
+
+pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation, String> {
+    graph.present(id)?;
+    let node = &graph.nodes[id];
+    let judgement = findings.judgement(node);
+    let standing = judgement.as_ref().map(|judgement| judgement.standing);
+
+    let mode = |name: &str| findings.mode(name);
+    let directives = findings.directives(node).iter().map(|it| of_directive(it, mode(&it.rule), findings.now));
+    let kept = findings.kept(node).iter().filter_map(|note| {
+        Some(RuleVerdict {
+            rule: note.rule.clone()?,
+            verdict: Verdict::Keeps,
+            reason: note.reason.clone(),
+            until: None,
+        })
+    });
+    let mut verdicts: Vec<RuleVerdict> = directives.chain(kept).collect();
+    let excluded = findings.settings.as_ref().is_some_and(|settings| settings.excludes(&node.record.namespace));
+    for rule in rules::ALL {
+        if verdicts.iter().all(|said| *said.rule != *rule.name) {
+            verdicts.push(of_silence(rule, mode(rule.name), excluded.then_some(&node.record.namespace), standing));
+        }
+    }
+    verdicts.sort_by_key(|said| said.verdict);
+
+    let facts = graph.chain(id).into_iter().rev().flat_map(|id| facts(graph, id));
+    Ok(Explanation {
+        now: findings.now,
+        object: graph.reference(id),
+        chain: tree::chain(graph, findings, id),
+        standing,
+        evidence: judgement.map(|judgement| judgement.why).into_iter().chain(facts).collect(),
+        template: graph.compare(id, standing),
+        rules: verdicts,
+    })
+}
+
+fn of_directive(directive: &Directive, mode: Option<Mode>, now: Time) -> RuleVerdict {
+    let wanted = directive.pending.unwrap_or(directive.action);
+    let (action, only_reports) = (wanted.name(), wanted != Action::Report && mode == Some(Mode::Report));
+    let (verdict, lead) = match directive.not_before {
+        Some(due) => {
+            let then = if only_reports { format!("report; enforced, it would {action}") } else { action.into() };
+            (Verdict::Waits, format!("until {due} (in {}), then {then}: ", brief(due.since(now))))
+        }
+        None if directive.action.writes() => (Verdict::Acts, format!("{action}: ")),
+        None if wanted.writes() => (Verdict::Reports, format!("enforced, it would {action}: ")),
+        None => (Verdict::Reports, String::new()),
+    };
+    RuleVerdict { rule: directive.rule.clone(), verdict, reason: lead + &directive.reason, until: directive.not_before }
+}
+
+fn of_silence(rule: &Rule, mode: Option<Mode>, excluded: Option<&Text>, standing: Option<Standing>) -> RuleVerdict {
+    let finds = rule.finds;
+    let (verdict, reason) = match excluded {
+        Some(namespace) => (Verdict::Off, format!("namespace {namespace} is in excludeNamespaces")),
+        None if mode == Some(Mode::Off) => (Verdict::Off, "its mode is off".into()),
+        None if !rule.is_cleanup() => {
+            let reply = if mode == Some(Mode::Enforce) { "refuses" } else { "warns of" };
+            (Verdict::Guards, format!("in admission, it {reply} {finds}"))
+        }
+        None if standing == Some(Standing::Unknown) => (Verdict::Passes, "the standing is unknown".into()),
+        None => (Verdict::Passes, format!("no finding: it looks for {finds}")),
+    };
+    RuleVerdict { rule: rule.name.into(), verdict, reason, until: None }
+}
+
+/// What the rules can see of one object in the chain.
+fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
+    let (node, name) = (&graph.nodes[id], graph.reference(id));
+    let meta = &node.record.meta;
+    let state = match node.object() {
+        Some(Object::Pod(pod)) => {
+            let readiness = match (pod.is_dead(), pod.ready) {
+                (true, _) => "",
+                (_, true) => " and ready",
+                _ => " and not ready",
+            };
+            let since = pod.since.map(|since| format!(" since {since}")).unwrap_or_default();
+            let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
+            Some(format!("is {:?}{readiness}{since}{cause}", pod.phase))
+        }
+        Some(Object::ReplicaSet(set)) => {
+            let wanted = count(set.desired as usize, "pod");
+            Some(format!("wants {wanted} and has {}, with {} available", set.total, set.available))
+        }
+        Some(Object::Workload(it)) if it.kind == Kind::Deployment => Some(it.unsettled().unwrap_or_else(|| {
+            format!("is complete: it wants {} and has them, updated and available", count(it.desired as usize, "pod"))
+        })),
+        _ => None,
+    };
+    let finalizers = || list(meta.finalizers.iter().map(|name| &**name));
+    let facts = [
+        state,
+        meta.deleted.map(|deadline| format!("has the deletion timestamp {deadline}")),
+        (!meta.finalizers.is_empty()).then(|| format!("has the finalizer {}", finalizers())),
+        meta.kept.then(|| format!("has the label {KEEP_LABEL}")),
+        (node.owners.len() > 1).then(|| format!("is owned by {}", graph.list(node.owners.iter().copied()))),
+    ];
+    facts.into_iter().flatten().map(move |fact| format!("{name} {fact}"))
+}
+
+impl Node {
+    fn digest(&self) -> Option<&Template> {
+        match self.object()? {
+            Object::Workload(workload) => workload.template.as_ref(),
+            Object::ReplicaSet(set) => set.template.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+impl Graph {
+    /// The ReplicaSet that `id` is or belongs to, and its Deployment. For an orphan, the one with its maker's name.
+    pub fn compared(&self, id: Id) -> Option<[(Kind, Id); 2]> {
+        let is_pod = self.nodes[id].record.of.is(Kind::Pod);
+        let set = if is_pod { self.nodes[id].controller()? } else { id };
+        let node = &self.nodes[set];
+        let Object::ReplicaSet(object) = node.object()? else { return None };
+        let deployment = node.controller().or_else(|| {
+            let key = (node.record.namespace.clone(), Type::from(Kind::Deployment), object.maker()?.into());
+            self.by_key.get(&key).copied()
+        })?;
+        let usable = self.nodes[deployment].record.of.is(Kind::Deployment) && self.present(deployment).is_ok();
+        usable.then_some([(Kind::ReplicaSet, set), (Kind::Deployment, deployment)])
+    }
+
+    /// Supplies a template that was read later. False if it is no longer the one that was judged.
+    pub fn supply_template(&mut self, id: Id, template: &Value) -> bool {
+        let same = self.nodes[id].digest() == Some(&Template::of(template));
+        self.nodes[id].record.template = same.then(|| template.to_string().into());
+        same
+    }
+
+    fn compare(&self, id: Id, standing: Option<Standing>) -> Option<Comparison> {
+        let [(_, from), (_, to)] = self.compared(id)?;
+        let template = |id: Id| serde_json::from_str::<Value>(self.nodes[id].record.template.as_ref()?).ok();
+        let found = if standing == Some(Standing::Current) {
+            Vec::new()
+        } else {
+            differences(&template(from)?, &template(to)?)
+        };
+        Some(Comparison { from: self.reference(from), to: self.reference(to), differences: found })
+    }
+}

@@ -1,0 +1,86 @@
+//! What the policy made of each object.
+
+use std::collections::HashMap;
+
+use revkeeper_policy::{
+    family::Family,
+    model::{Object, Text},
+    plan::{Directive, Kept, Plan},
+    rules,
+    settings::{Mode, Settings},
+    snapshot::Snapshot,
+    standing::{self, Judgement},
+    time::Time,
+};
+
+use super::graph::Node;
+
+pub struct Findings {
+    pub now: Time,
+    pub(super) settings: Option<Settings>,
+    by_uid: HashMap<Text, Finding>,
+}
+
+#[derive(Default)]
+struct Finding {
+    judgement: Option<Judgement>,
+    directives: Vec<Directive>,
+    kept: Vec<Kept>,
+}
+
+impl Findings {
+    /// `settings` are those that the plans are made with, or `None` if they have keys that this build does not know.
+    pub fn new(now: Time, settings: Option<Settings>) -> Self {
+        Self { now, settings, by_uid: HashMap::new() }
+    }
+
+    pub(super) fn mode(&self, rule: &str) -> Option<Mode> {
+        Some(self.settings.as_ref()?.of(rules::named(rule)?).mode())
+    }
+
+    /// Takes in one family, and the plan that was given for it.
+    pub fn add(&mut self, snapshot: &Snapshot, plan: Plan) {
+        let family = Family::of(snapshot);
+        for set in &family.sets {
+            self.entry(&set.set.meta.uid).judgement = Some(set.judgement.clone());
+            let why = format!("it takes the standing of its ReplicaSet: {}", set.judgement.why);
+            for pod in &set.pods {
+                self.entry(&pod.meta.uid).judgement = Some(Judgement { standing: set.standing(), why: why.clone() });
+            }
+        }
+        for (pod, judgement) in family.loose {
+            self.entry(&pod.meta.uid).judgement = Some(judgement);
+        }
+        for directive in plan.directives {
+            self.entry(&directive.target.uid).directives.push(directive);
+        }
+        for note in plan.kept {
+            self.entry(&note.target.uid).kept.push(note);
+        }
+    }
+
+    fn entry(&mut self, uid: &Text) -> &mut Finding {
+        self.by_uid.entry(uid.clone()).or_default()
+    }
+
+    fn of(&self, node: &Node) -> Option<&Finding> {
+        node.object().and_then(|object| self.by_uid.get(&object.meta().uid))
+    }
+
+    /// For ReplicaSets and pods.
+    pub(super) fn judgement(&self, node: &Node) -> Option<Judgement> {
+        self.of(node).and_then(|finding| finding.judgement.clone()).or_else(|| match node.object()? {
+            // It is in no family, because nothing ties it to a Deployment.
+            Object::Pod(pod) => Some(standing::of_loose_pod(pod, &Snapshot::default())),
+            _ => None,
+        })
+    }
+
+    pub(super) fn directives(&self, node: &Node) -> &[Directive] {
+        self.of(node).map_or(&[], |finding| &finding.directives)
+    }
+
+    pub(super) fn kept(&self, node: &Node) -> &[Kept] {
+        self.of(node).map_or(&[], |finding| &finding.kept)
+    }
+}

@@ -1,0 +1,133 @@
+//! `tree`, `explain` and `simulate`: reading what they need, and printing what [`ownership`] makes of it.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use futures::TryStreamExt;
+use revkeeper_inventory::ownership::{self, Catalog, Findings, Graph, Id};
+use revkeeper_policy::text::clip;
+use serde_json::Value;
+
+use crate::{
+    cli::{
+        Connection, Source,
+        ownership::{Delete, Explain, Tree},
+    },
+    cluster::{Call, Client},
+    evaluator::Evaluator,
+    failure::bad_input,
+    logging,
+    output::{self, TreeView, note},
+    survey::Survey,
+};
+
+/// What was typed to name an object.
+struct Typed<'a> {
+    kind: &'a str,
+    name: &'a str,
+}
+
+impl<'a> Typed<'a> {
+    fn parse(words: &'a [String]) -> Result<Self> {
+        let parts = match words {
+            [both] => both.split_once('/'),
+            [kind, name] => Some((kind.as_str(), name.as_str())),
+            _ => None,
+        };
+        match parts {
+            Some((kind, name)) if [kind, name].iter().all(|part| !part.is_empty() && !part.contains('/')) => {
+                Ok(Self { kind, name })
+            }
+            _ => Err(bad_input(format!(
+                "expected one object, as KIND/NAME or KIND NAME, such as deploy/web; found {}",
+                clip(&words.join(" "), 100),
+            ))),
+        }
+    }
+
+    fn find(&self, graph: &Graph) -> Result<Id> {
+        graph.find(self.kind, self.name).map_err(bad_input)
+    }
+}
+
+pub async fn tree(connection: &Connection, args: &Tree) -> Result<ExitCode> {
+    let typed = (!args.object.is_empty()).then(|| Typed::parse(&args.object)).transpose()?;
+    let evaluator = args.policy.start(connection).await?;
+    let mut catalog = Catalog::default();
+    let survey = Survey::gather(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    let graph = graph(catalog, &args.source);
+    let focus = typed.map(|typed| typed.find(&graph)).transpose()?;
+
+    let tree = ownership::tree(&graph, &findings(&survey, &evaluator).await?, focus);
+    output::print(args.output, &TreeView { tree, fold: !args.no_fold })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn explain(connection: &Connection, args: &Explain) -> Result<ExitCode> {
+    let typed = Typed::parse(&args.object)?;
+    let evaluator = args.policy.start(connection).await?;
+    let mut catalog = Catalog::with_templates();
+    let survey = Survey::gather(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    let mut graph = graph(catalog, &args.source);
+    let id = typed.find(&graph)?;
+    if let Some(live) = &survey.live {
+        fetch_templates(&live.client, &mut graph, id).await;
+    }
+
+    let findings = findings(&survey, &evaluator).await?;
+    let explanation = ownership::explain(&graph, &findings, id).map_err(bad_input)?;
+    output::print(args.output, &explanation)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn simulate(connection: &Connection, args: &Delete) -> Result<ExitCode> {
+    let typed = Typed::parse(&args.object)?;
+    let (mut catalog, mut unread) = (Catalog::default(), Vec::new());
+    if args.source.files.is_empty() {
+        let client = connection.connect().await?;
+        (catalog, unread) = client.catalog(&connection.scopes(Some(client.default_namespace()))).await?;
+    } else {
+        Survey::of_dump(&args.source, &connection.namespace, Some(&mut catalog))?;
+    }
+    let graph = graph(catalog, &args.source);
+    let id = typed.find(&graph).inspect_err(|_| {
+        if !unread.is_empty() {
+            note(format!("warning: these could not be listed: {}", unread.join(", ")));
+        }
+    })?;
+
+    let mut simulation = ownership::simulate(&graph, id, args.cascade).map_err(bad_input)?;
+    simulation.unread = unread;
+    output::print(args.output, &simulation)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn graph(catalog: Catalog, source: &Source) -> Graph {
+    let mut graph = Graph::from(catalog);
+    if source.complete {
+        graph.set_complete_dump(true);
+    }
+    graph
+}
+
+async fn findings(survey: &Survey, evaluator: &Evaluator) -> Result<Findings> {
+    logging::start(tracing::Level::WARN.into());
+    let mut findings = Findings::new(survey.now, evaluator.settings());
+    let mut families = std::pin::pin!(survey.judged(evaluator));
+    while let Some(family) = families.try_next().await? {
+        findings.add(&family.snapshot, family.plan);
+    }
+    Ok(findings)
+}
+
+/// Lists keep only digests, so the two templates that are compared are read again.
+async fn fetch_templates(client: &Client, graph: &mut Graph, id: Id) {
+    for (kind, id) in graph.compared(id).into_iter().flatten() {
+        let object = graph.reference(id);
+        match client.read::<Value>(&Call::new("get", kind, Some(&object.namespace)).name(&object.name)).await {
+            Ok(found) if graph.supply_template(id, &found["spec"]["template"]) => {}
+            Ok(_) => note(format!("warning: the templates are not compared, because {object} has just changed")),
+            Err(error) => note(format!("warning: the templates are not compared: {error}")),
+        }
+    }
+}

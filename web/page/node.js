@@ -1,0 +1,56 @@
+// One object's box in the graph.
+
+import { figure, make, pill, title } from "./dom.js";
+
+/** @import { Placed } from "./layout.js" */
+/** @import { Directive, Row } from "./types.js" */
+
+/** @param {Directive} directive */
+export const toneOf = (directive) => (directive.action !== "report" ? "acts" : directive.notBefore ? "waits" : "reports");
+
+/** @param {Row} row */
+function planPill({ plan, directives }) {
+  return plan && pill(directives?.[0] ? toneOf(directives[0]) : "keeps", plan.split(" (")[0]);
+}
+
+/**
+ * Pods differ in their last few characters, so a long name loses its middle.
+ * @param {string} name
+ */
+const shortenable = (name) => [make("span", {}, name.slice(0, -6)), make("span", {}, name.slice(-6))];
+
+/**
+ * @param {Placed} placed
+ * @param {string | undefined} event What a simulated deletion has done to it so far.
+ */
+export function drawNode({ row, folded }, event) {
+  const status = { present: row.status, gone: "does not exist", unread: "not in the dump" }[row.presence];
+  const revision = row.revision === undefined ? undefined : `rev ${row.revision}`;
+  const unwell = row.kind === "Pod" && status !== "Ready";
+  const facts = [
+    row.kind,
+    revision,
+    unwell ? make("strong", {}, status) : status,
+    row.otherOwners && "shared",
+    row.standing && make("b", {}, row.standing),
+  ];
+  const name = folded ? `${figure(folded)} more like these` : row.name;
+  const label = [folded ? name : title(row), row.standing, revision, status, event ?? row.plan].filter(Boolean).join(", ");
+  const attributes = {
+    class: ["node", folded && "fold", unwell && "unwell", row.presence !== "present" && "missing"].filter(Boolean).join(" "),
+    role: "treeitem",
+    title: label,
+    "aria-label": label,
+    "aria-level": String(row.depth + 1),
+    "aria-expanded": folded ? "false" : undefined,
+    "data-tone": row.standing ?? "",
+    "data-event": event,
+  };
+  return make(
+    "div",
+    attributes,
+    make("span", { class: "name" }, ...(folded ? [make("span", {}, name)] : shortenable(name))),
+    make("small", {}, ...facts.flatMap((fact) => (fact ? [" · ", fact] : [])).slice(1)),
+    event ? pill(event) : planPill(row),
+  );
+}

@@ -1,0 +1,43 @@
+// The plan's totals and the legend. Each line is a way into the search.
+
+import { button, figure, make, part, pill } from "./dom.js";
+import { toneOf } from "./node.js";
+
+/** @import { Row } from "./types.js" */
+
+const STANDINGS = {
+  current: "Its template is the Deployment's",
+  outgoing: "Not current, but the Deployment may still need it",
+  retired: "Replaced, and the Deployment is complete without it",
+  orphaned: "Made by a Deployment, and now without a controller",
+  dangling: "Every owner is gone",
+  unknown: "The evidence is missing or conflicts, so it is not touched",
+  foreign: "Not a Deployment's",
+};
+const TOTALS = { acts: "due now", waits: "waiting", reports: "reported" };
+
+/** @param {Row[]} rows @param {(words: string) => void} search */
+export function showSummary(rows, search) {
+  const objects = [...new Map(rows.map((row) => [row.id, row])).values()];
+  const directives = objects.flatMap((row) => row.directives ?? []);
+
+  const totals = Object.entries(TOTALS).map(([tone, label]) => {
+    const number = directives.filter((directive) => toneOf(directive) === tone).length;
+    return make("p", { "data-tone": number ? tone : "" }, make("strong", {}, figure(number)), ` ${label}`);
+  });
+  const groups = Map.groupBy(directives, (directive) => `${directive.rule} ${toneOf(directive)} ${directive.action}`);
+  const findings = [...groups.keys()].sort().flatMap((key) => {
+    const [first, ...more] = groups.get(key) ?? [];
+    if (!first) return [];
+    const tone = toneOf(first);
+    const label = `${figure(more.length + 1)} ${tone === "acts" ? `to ${first.action}` : TOTALS[tone]}`;
+    return button({ class: "finding" }, () => search(first.rule), first.rule, pill(tone, label));
+  });
+  part("plan").replaceChildren(make("div", { class: "totals" }, ...totals), ...findings);
+
+  const legend = Object.entries(STANDINGS).map(([standing, meaning]) => {
+    const number = make("span", { class: "muted" }, figure(objects.filter((row) => row.standing === standing).length));
+    return make("li", {}, button({ "data-tone": standing, title: meaning }, () => search(standing), standing, number));
+  });
+  part("legend").replaceChildren(...legend);
+}

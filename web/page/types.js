@@ -1,0 +1,41 @@
+// The shapes that the Rust side answers with.
+
+/** @typedef {{kind: string, namespace: string, name: string, uid: string}} Reference */
+/** @typedef {{rule: string, action: string, reason: string, pending?: string, notBefore?: string}} Directive */
+
+/**
+ * @typedef {Reference & {
+ *   depth: number, parent?: string, otherOwners?: Reference[], presence: "present" | "gone" | "unread",
+ *   revision?: number, standing?: string, status?: string, age?: string, plan?: string, directives?: Directive[],
+ * }} Entry
+ */
+
+/**
+ * An entry of the tree. `standsFor` is how many pods fold into it, or zero if it folds into another.
+ * @typedef {Entry & {id: number, standsFor?: number}} Row
+ */
+
+/**
+ * @typedef {{rule: string, verdict: string, reason: string}} RuleVerdict
+ * @typedef {{from: Reference, to: Reference, differences: {path: string, from: ?string, to: ?string}[]}} Comparison
+ * @typedef {{chain: Entry[], evidence: string[], template?: Comparison, rules: RuleVerdict[]}} Explanation
+ * @typedef {{step: number, event: string, object: Reference, why: string, afterFinalizers: boolean}} Step
+ * @typedef {{target: Reference, cascade: string, summary: string, steps: Step[], notes: string[]}} Simulation
+ * @typedef {string | number | boolean} Setting
+ * @typedef {{name: string, finds: string, mode: string, keys: {name: string, default: Setting}[]}} Rule
+ * @typedef {{excludeNamespaces?: ?string[], rules?: ?Record<string, ?Record<string, Setting>>}} SettingsDocument
+ * @typedef {{name: string, content: Blob}} Dump
+ */
+
+/**
+ * What the worker can be asked.
+ * @typedef {object} Calls
+ * @property {() => Rule[]} rules
+ * @property {(text: string) => ?SettingsDocument} parseSettings
+ * @property {(dumps: Dump[]) => Promise<void>} load
+ * @property {(settings: string, complete: boolean, start: string, later: number) => Row[]} judge
+ * @property {(id: number) => Explanation} explain
+ * @property {(id: number, cascade: string) => Simulation} simulate
+ */
+
+export {};

@@ -1,0 +1,160 @@
+//! The policy and the ownership logic, for the page. Answers are JSON, in the shapes that `-o json` prints.
+
+#![cfg(target_arch = "wasm32")]
+
+use revkeeper_inventory::{
+    Index, dump,
+    ownership::{self, Catalog, Entry, Findings, Fold, Graph, Id},
+    settings_file,
+};
+use revkeeper_policy::{
+    plan::Plan,
+    rules,
+    settings::{Setting, Settings},
+    snapshot::{Sight, Snapshot},
+    text::printable,
+    time::{Time, brief},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use wasm_bindgen::prelude::{JsError, wasm_bindgen};
+
+fn fault(cause: impl ToString) -> JsError {
+    JsError::new(&printable(&cause.to_string()))
+}
+
+fn to_json(value: &impl Serialize) -> Result<String, JsError> {
+    serde_json::to_string(value).map_err(fault)
+}
+
+fn read_settings(text: &str) -> Result<Settings, JsError> {
+    let file = settings_file::parse(text.as_bytes()).map_err(fault)?;
+    Settings::read(&file.document).map_err(|invalid| fault(file.locate(&invalid.to_string())))
+}
+
+/// The plan for one snapshot, which is JSON, under a settings document.
+#[wasm_bindgen]
+pub fn plan(snapshot: &str, settings: &str) -> Result<String, JsError> {
+    to_json(&revkeeper_policy::plan(&serde_json::from_str(snapshot).map_err(fault)?, &read_settings(settings)?))
+}
+
+/// The cleanup rules with their keys and defaults, from which the page makes its form.
+#[wasm_bindgen]
+pub fn rules() -> Result<String, JsError> {
+    let spelt = |setting| match setting {
+        Setting::Mode(mode) => json!(mode.name()),
+        Setting::Wait(wait) => json!(brief(wait)),
+        Setting::Count(count) => json!(count),
+        Setting::Flag(flag) => json!(flag),
+    };
+    let describe = |rule: &rules::Rule| {
+        let keys: Value =
+            rule.keys.iter().map(|key| json!({"name": key.name, "default": spelt(key.default)})).collect();
+        json!({"name": rule.name, "finds": rule.finds, "mode": rule.mode.name(), "keys": keys})
+    };
+    to_json(&rules::ALL.into_iter().filter(|rule| rule.is_cleanup()).map(describe).collect::<Value>())
+}
+
+/// A settings document as JSON, if it is valid.
+#[wasm_bindgen(js_name = parseSettings)]
+pub fn parse_settings(text: &str) -> Result<String, JsError> {
+    read_settings(text)?;
+    to_json(&settings_file::parse(text.as_bytes()).map_err(fault)?.document)
+}
+
+/// Dumps that are being read.
+#[wasm_bindgen]
+pub struct Loader {
+    index: Index,
+    catalog: Catalog,
+}
+
+#[wasm_bindgen]
+impl Loader {
+    pub fn start() -> Self {
+        Self { index: Index::default(), catalog: Catalog::with_templates() }
+    }
+
+    /// After an error, what was read is incomplete and must be dropped.
+    pub fn read(&mut self, name: &str, bytes: &[u8]) -> Result<(), JsError> {
+        let Self { index, catalog } = self;
+        dump::read_every_kind(bytes, &mut |it| index.insert_once(it), &mut |it| catalog.insert_once(it))
+            .map(drop)
+            .map_err(|error| fault(format!("{name}: {error}")))
+    }
+
+    pub fn finish(self) -> Session {
+        let findings = Findings::new(Time::default(), None);
+        Session { index: self.index, graph: self.catalog.into(), findings }
+    }
+}
+
+/// Dumps that were read, and the latest judgement of them.
+#[wasm_bindgen]
+pub struct Session {
+    index: Index,
+    graph: Graph,
+    findings: Findings,
+}
+
+/// An entry of the tree, with what the terminal uses and does not print.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    id: Id,
+    /// How many pods fold into this one, itself included; zero if it folds into another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stands_for: Option<usize>,
+    #[serde(flatten)]
+    entry: &'a Entry,
+}
+
+#[wasm_bindgen]
+impl Session {
+    /// The tree as it would be `later` seconds after `start`, had a sidecar been watching since then.
+    pub fn judge(&mut self, settings: &str, complete: bool, start: &str, later: u32) -> Result<String, JsError> {
+        let (settings, start) = (read_settings(settings)?, start.parse::<Time>().map_err(fault)?);
+        let now = start.plus(std::time::Duration::from_secs(later.into()));
+        let sight = if complete { Sight::Complete } else { Sight::Partial };
+        self.graph.set_complete_dump(complete);
+        self.findings = Findings::new(now, Some(settings.clone()));
+        for key in self.index.families() {
+            let mut snapshot = self.index.snapshot(&key, now, sight);
+            let plan = watched_since(start, &mut snapshot, &settings);
+            self.findings.add(&snapshot, plan);
+        }
+
+        let tree = ownership::tree(&self.graph, &self.findings, None);
+        let rows = tree.objects.iter().map(|entry| {
+            let stands_for = match entry.fold {
+                Fold::Shown => None,
+                Fold::First(pods) => Some(pods),
+                Fold::Rest => Some(0),
+            };
+            Row { id: entry.id, stands_for, entry }
+        });
+        to_json(&rows.collect::<Vec<_>>())
+    }
+
+    pub fn explain(&self, id: Id) -> Result<String, JsError> {
+        to_json(&ownership::explain(&self.graph, &self.findings, self.known(id)?).map_err(fault)?)
+    }
+
+    pub fn simulate(&self, id: Id, cascade: &str) -> Result<String, JsError> {
+        to_json(&ownership::simulate(&self.graph, self.known(id)?, cascade.parse().map_err(fault)?).map_err(fault)?)
+    }
+
+    fn known(&self, id: Id) -> Result<Id, JsError> {
+        self.graph.ids().contains(&id).then_some(id).ok_or_else(|| fault("that object is not in this dump"))
+    }
+}
+
+/// Waits that count from first sight would otherwise start anew wherever the clock is set, and never end.
+fn watched_since(start: Time, snapshot: &mut Snapshot, settings: &Settings) -> Plan {
+    let plan = revkeeper_policy::plan(snapshot, settings);
+    if plan.marks.is_empty() || snapshot.now == start {
+        return plan;
+    }
+    snapshot.first_seen = plan.marks.into_iter().map(|mark| (mark, start)).collect();
+    revkeeper_policy::plan(snapshot, settings)
+}
