@@ -3,6 +3,7 @@
 //! Objects are gathered into families by the names in their owner references. That only decides what the policy is
 //! shown together: whether a reference really points at that object is for the policy to judge, by UID.
 
+mod compact;
 pub mod neighbours;
 mod space;
 mod table;
@@ -16,7 +17,7 @@ use revkeeper_policy::{
     wire::Placed,
 };
 
-use self::space::Space;
+use self::{compact::Words, space::Space};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,14 +40,16 @@ pub struct Epoch(u32);
 #[derive(Default)]
 pub struct Index {
     spaces: BTreeMap<Text, Space>,
+    words: Words,
     epoch: Epoch,
 }
 
 impl Index {
     /// Adds or replaces an object. Returns the families whose plans may have changed.
-    pub fn insert(&mut self, Placed { namespace, object }: Placed) -> Vec<FamilyKey> {
+    pub fn insert(&mut self, Placed { namespace, mut object }: Placed) -> Vec<FamilyKey> {
         let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
-        space.insert(object, self.epoch)
+        self.words.share_in(&mut object);
+        space.insert(object, self.epoch, &mut self.words)
     }
 
     /// Adds an object from a dump, where a second, different version of it leaves no way to tell which is true.

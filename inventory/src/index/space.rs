@@ -9,6 +9,7 @@ use revkeeper_policy::{
 
 use super::{
     Epoch, FamilyKey,
+    compact::{StoredPod, Words},
     neighbours::{self, is_ownerless},
     table::{Dependents, Table},
 };
@@ -18,7 +19,7 @@ pub struct Space {
     namespace: Text,
     workloads: BTreeMap<Kind, Table<Workload>>,
     sets: Table<ReplicaSet>,
-    pods: Table<Pod>,
+    pods: Table<StoredPod>,
     services: Table<Service>,
     sets_of: Dependents,
     /// By the kind of their home.
@@ -55,7 +56,7 @@ impl Space {
     pub fn get(&self, kind: Kind, name: &str) -> Option<Object> {
         match kind {
             Kind::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
-            Kind::Pod => self.pods.get(name).cloned().map(Object::Pod),
+            Kind::Pod => self.pod(name).map(Object::Pod),
             Kind::Service => self.services.get(name).cloned().map(Object::Service),
             _ => self.workload(kind, name).cloned().map(Object::Workload),
         }
@@ -83,7 +84,7 @@ impl Space {
         Kind::ALL.into_iter().all(|kind| self.count(kind) == 0)
     }
 
-    pub fn insert(&mut self, object: Object, epoch: Epoch) -> Vec<FamilyKey> {
+    pub fn insert(&mut self, object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
         let name = object.meta().name.clone();
         let mut dirty = self.remove(object.kind(), &name);
         dirty.extend(self.concerned(&object));
@@ -92,7 +93,7 @@ impl Space {
                 self.workloads.entry(workload.kind).or_default().insert(name, workload, epoch)
             }
             Object::ReplicaSet(set) => self.insert_set(set, epoch),
-            Object::Pod(pod) => self.insert_pod(pod, epoch),
+            Object::Pod(pod) => self.insert_pod(pod, epoch, words),
             Object::Service(service) => self.services.insert(name, service, epoch),
         }
         dirty.sort_unstable();
@@ -115,7 +116,7 @@ impl Space {
         self.sets.insert(set.meta.name.clone(), set, epoch);
     }
 
-    fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch) {
+    fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch, words: &mut Words) {
         if is_ownerless(&pod.meta) {
             self.ownerless_pods.insert(pod.meta.name.clone());
         } else if home(&pod).is_none() {
@@ -126,12 +127,14 @@ impl Space {
             let siblings = self.pods_of.entry(kind).or_default();
             let sibling = siblings.of(owner).next().and_then(|name| self.pods.get(name));
             siblings.link(owner, &pod.meta.name);
-            if let Some(sibling) = sibling {
-                share(&mut pod.meta.owners, &sibling.meta.owners);
-                share(&mut pod.meta.labels, &sibling.meta.labels);
+            let common = sibling.map(StoredPod::common);
+            common.iter().for_each(|(_, owners)| share(&mut pod.meta.owners, owners));
+            match common.filter(|(labels, _)| **labels == pod.meta.labels) {
+                Some((labels, _)) => pod.meta.labels = labels.clone(),
+                None => words.share(&mut pod.meta.labels),
             }
         }
-        self.pods.insert(pod.meta.name.clone(), pod, epoch);
+        self.pods.insert(pod.meta.name.clone(), StoredPod::new(pod), epoch);
     }
 
     pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
@@ -147,7 +150,8 @@ impl Space {
                 }
                 Object::ReplicaSet(set)
             }),
-            Kind::Pod => self.pods.remove(name).map(|pod| {
+            Kind::Pod => self.pods.remove(name).map(|stored| {
+                let pod = stored.pod(&name.into());
                 self.ownerless_pods.remove(name);
                 if let Some((kind, owner)) = home(&pod) {
                     self.pods_of.entry(kind).or_default().unlink(owner, name);
@@ -161,7 +165,7 @@ impl Space {
     /// The families whose snapshots `object` is in.
     fn concerned(&self, object: &Object) -> Vec<FamilyKey> {
         let sets = self.ownerless_sets.iter().filter_map(|name| self.sets.get(name));
-        let pods = self.ownerless_pods.iter().filter_map(|name| self.pods.get(name));
+        let pods = self.ownerless_pods();
         let mut families = Vec::new();
         match object {
             Object::Pod(pod) => families.extend(self.family_of_pod(pod)),
@@ -193,9 +197,17 @@ impl Space {
         self.workloads.get(&kind)?.get(name)
     }
 
-    fn pods_of<'a>(&'a self, kind: Kind, owner: &'a str) -> impl Iterator<Item = &'a Pod> {
+    fn pods_of<'a>(&'a self, kind: Kind, owner: &'a str) -> impl Iterator<Item = Pod> + 'a {
         let names = self.pods_of.get(&kind).into_iter().flat_map(move |pods| pods.of(owner));
-        names.filter_map(|name| self.pods.get(name))
+        names.filter_map(|name| self.pod(name))
+    }
+
+    fn pod(&self, name: &str) -> Option<Pod> {
+        self.pods.get_named(name).map(|(name, stored)| stored.pod(name))
+    }
+
+    fn ownerless_pods(&self) -> impl Iterator<Item = &Pod> {
+        self.ownerless_pods.iter().filter_map(|name| self.pods.get(name)?.whole())
     }
 
     fn key(&self, kind: Kind, name: &str) -> FamilyKey {
@@ -222,7 +234,7 @@ impl Space {
     }
 
     pub fn families(&self) -> BTreeSet<FamilyKey> {
-        let ownerless = self.ownerless_pods.iter().filter_map(|name| self.family_of_pod(self.pods.get(name)?));
+        let ownerless = self.ownerless_pods().filter_map(|pod| self.family_of_pod(pod));
         (self.workloads.values().flat_map(Table::values).map(|workload| self.key(workload.kind, &workload.meta.name)))
             .chain(self.sets.values().map(|set| self.family_of_set(set)))
             .chain(
@@ -239,13 +251,13 @@ impl Space {
     pub fn gather(&self, key: &FamilyKey, snapshot: &mut Snapshot) {
         let mut add_set = |name: &str| {
             snapshot.replica_sets.extend(self.sets.get(name).cloned());
-            snapshot.pods.extend(self.pods_of(Kind::ReplicaSet, name).cloned());
+            snapshot.pods.extend(self.pods_of(Kind::ReplicaSet, name));
         };
         match key.kind {
             Kind::Deployment => self.sets_of.of(&key.name).for_each(|name| add_set(name)),
-            Kind::StatefulSet | Kind::DaemonSet => snapshot.pods.extend(self.pods_of(key.kind, &key.name).cloned()),
+            Kind::StatefulSet | Kind::DaemonSet => snapshot.pods.extend(self.pods_of(key.kind, &key.name)),
             Kind::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
-            Kind::Pod => snapshot.pods.extend(self.pods.get(&key.name).filter(|pod| home(pod).is_none()).cloned()),
+            Kind::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| home(pod).is_none())),
             _ => {}
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();

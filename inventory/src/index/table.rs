@@ -20,6 +20,10 @@ impl<T> Table<T> {
         self.0.get(name).map(|entry| &entry.0)
     }
 
+    pub fn get_named(&self, name: &str) -> Option<(&Text, &T)> {
+        self.0.get_key_value(name).map(|(name, entry)| (name, &entry.0))
+    }
+
     pub fn insert(&mut self, name: Text, object: T, epoch: Epoch) {
         self.0.insert(name, Box::new((object, epoch)));
     }

@@ -28,6 +28,8 @@ impl Module {
         let mut config = Config::new();
         config.epoch_interruption(true).wasm_backtrace_details(WasmBacktraceDetails::Disable);
         config.wasm_backtrace_max_frames(None);
+        // Each compiler thread would keep its own heap for good.
+        config.parallel_compilation(false);
         // The memory limit counts each plain memory by itself, so these would be ways round it.
         config.wasm_multi_memory(false).wasm_threads(false).wasm_gc(false);
         let engine = Engine::new(&config).map_err(|error| anyhow!("cannot start wasmtime: {error}"))?;

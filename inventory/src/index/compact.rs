@@ -1,0 +1,153 @@
+//! What lets 150,000 pods fit: a small form for the ordinary ones, and one copy of each label key and value.
+
+use std::{collections::HashSet, sync::Arc};
+
+use revkeeper_policy::{
+    model::{Labels, Meta, Object, OwnerRef, Phase, Pod, Text},
+    time::Time,
+};
+
+pub enum StoredPod {
+    /// Owned, running and ready, with nothing else to say: nearly every pod.
+    Serving {
+        uid_and_version: Box<str>,
+        created: Time,
+        since: Time,
+        labels: Labels,
+        owners: Arc<[OwnerRef]>,
+    },
+    Whole(Box<Pod>),
+}
+
+impl StoredPod {
+    pub fn new(pod: Pod) -> Self {
+        let Meta { name, uid, resource_version, created, labels, owners, .. } = &pod.meta;
+        let small = Self::Serving {
+            uid_and_version: format!("{uid} {resource_version}").into(),
+            created: created.unwrap_or_default(),
+            since: pod.since.unwrap_or_default(),
+            labels: labels.clone(),
+            owners: owners.clone(),
+        };
+        // Tried rather than assumed, so that nothing is lost when a pod gains a field.
+        if pod.meta.controller().is_some() && small.pod(name) == pod { small } else { Self::Whole(pod.into()) }
+    }
+
+    pub fn pod(&self, name: &Text) -> Pod {
+        match self {
+            Self::Whole(pod) => (**pod).clone(),
+            Self::Serving { uid_and_version, created, since, labels, owners } => {
+                let (uid, version) = uid_and_version.split_once(' ').unwrap_or_default();
+                let meta = Meta {
+                    name: name.clone(),
+                    uid: uid.into(),
+                    resource_version: version.into(),
+                    created: Some(*created),
+                    labels: labels.clone(),
+                    owners: owners.clone(),
+                    ..Meta::default()
+                };
+                Pod { meta, phase: Phase::Running, ready: true, since: Some(*since), ..Pod::default() }
+            }
+        }
+    }
+
+    /// Always there for a pod without a controller.
+    pub fn whole(&self) -> Option<&Pod> {
+        if let Self::Whole(pod) = self { Some(pod) } else { None }
+    }
+
+    /// What it is likely to have in common with its siblings.
+    pub fn common(&self) -> (&Labels, &Arc<[OwnerRef]>) {
+        match self {
+            Self::Serving { labels, owners, .. } => (labels, owners),
+            Self::Whole(pod) => (&pod.meta.labels, &pod.meta.owners),
+        }
+    }
+}
+
+/// The label keys and values that are in use.
+#[derive(Default)]
+pub struct Words(HashSet<Text>);
+
+impl Words {
+    /// Pods are left out: nearly all take a sibling's labels whole.
+    pub fn share_in(&mut self, object: &mut Object) {
+        let all = match object {
+            Object::Workload(it) => vec![&mut it.meta.labels, &mut it.pod_labels, &mut it.selector.match_labels],
+            Object::ReplicaSet(it) => vec![&mut it.meta.labels, &mut it.pod_labels, &mut it.selector.match_labels],
+            Object::Service(it) => vec![&mut it.selector],
+            Object::Pod(_) => Vec::new(),
+        };
+        all.into_iter().for_each(|labels| self.share(labels));
+    }
+
+    pub fn share(&mut self, labels: &mut Labels) {
+        if !labels.is_empty() {
+            *labels = labels.iter().map(|(key, value)| (self.word(key), self.word(value))).collect();
+        }
+    }
+
+    fn word(&mut self, word: &Text) -> Text {
+        if let Some(known) = self.0.get(word) {
+            return known.clone();
+        }
+        // Before growing, drop what no object holds any more, and leave room so that this stays rare.
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|word| Arc::strong_count(word) > 1);
+            self.0.reserve(self.0.len() / 2);
+        }
+        self.0.insert(word.clone());
+        word.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use revkeeper_policy::{model::Kind, wire};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    type Change = fn(&mut Value);
+
+    fn pod(change: Change) -> Pod {
+        let owner =
+            json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": true});
+        let time = "2026-01-31T09:30:00Z";
+        let mut pod = json!({
+            "metadata": {"name": "a", "uid": "2", "resourceVersion": "3", "creationTimestamp": time, "ownerReferences": [owner]},
+            "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": time}]},
+        });
+        change(&mut pod);
+        let Object::Pod(pod) = wire::read(Kind::Pod, pod).unwrap().object else { panic!("not a pod") };
+        pod
+    }
+
+    #[test]
+    fn only_an_ordinary_pod_is_stored_small_and_every_pod_comes_back_the_same() {
+        let cases: [(bool, Change); 7] = [
+            (true, |_| {}),
+            (false, |pod| pod["metadata"]["labels"] = json!({"revkeeper/keep": "true"})),
+            (false, |pod| pod["metadata"]["deletionTimestamp"] = json!("2026-02-01T00:00:00Z")),
+            (false, |pod| pod["metadata"]["creationTimestamp"] = Value::Null),
+            (false, |pod| pod["metadata"]["ownerReferences"] = Value::Null),
+            (false, |pod| pod["metadata"]["uid"] = json!("with space")),
+            (false, |pod| pod["status"]["phase"] = json!("Failed")),
+        ];
+        for (is_small, change) in cases {
+            let (pod, stored) = (pod(change), StoredPod::new(pod(change)));
+            assert_eq!((stored.whole().is_none(), stored.pod(&pod.meta.name)), (is_small, pod));
+        }
+    }
+
+    #[test]
+    fn words_that_nothing_holds_are_dropped() {
+        let mut words = Words::default();
+        let held = words.word(&"app".into());
+        for revision in 0..10_000 {
+            words.word(&revision.to_string().into());
+        }
+        assert!(words.0.len() < 10 && Arc::ptr_eq(&held, &words.word(&"app".into())));
+    }
+}
