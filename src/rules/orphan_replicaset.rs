@@ -85,6 +85,9 @@ pub fn draining<'a>(pod: &'a Pod, snapshot: &Snapshot) -> Option<(&'a str, u32)>
 
 fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
     let snapshot = family.snapshot;
+    // The garbage collector releases the pods one by one. Until it is through, the first by name may be yet to come.
+    let unreleased =
+        snapshot.pods.iter().find(|pod| pod.is_live() && pod.draining.is_some() && !pod.meta.owners.is_empty());
     let mut leaving = snapshot.pods.iter().find(|pod| pod.meta.is_terminating() && !pod.is_dead());
     let mut pods: Vec<_> =
         family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();
@@ -101,6 +104,9 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
             pass.find(pod.into(), Action::Delete, None, found);
         } else if let Some(obstacle) = role.unfilled(snapshot, pass) {
             pass.find(pod.into(), Action::Report, None, format!("{found}; it stays because {obstacle}"));
+        } else if let Some(owned) = unreleased {
+            let reason = format!("{found}; it waits for the garbage collector to release {}", owned.meta.name);
+            pass.find(pod.into(), Action::Report, None, reason);
         } else if let Some(first) = leaving {
             pass.find(pod.into(), Action::Report, None, format!("{found}; its turn comes after {}", first.meta.name));
         } else {

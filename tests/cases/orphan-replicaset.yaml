@@ -97,6 +97,12 @@ cases:
       pod/web-1-z: {<<: *left, deleted: -30s}
     plan: [orphan-replicaset report pod/web-1-p1 | after web-1-z]
     lookAgain: 30s
+  a drain starts only once every pod is released, or two could go at once:
+    objects:
+      replicaset/web-1: {owners: [], deleted: 1s}
+      pod/web-1-p: {<<: *left, count: 1}
+      pod/web-1-a: {draining: web-1/2}
+    plan: [orphan-replicaset report pod/web-1-p1 | release web-1-a]
   a drain stops if the successor falters:
     objects: {replicaset/web-1: null, pod/web-1-p: {<<: *left, count: 1}, deployment/web: {available: 1}}
     plan: [orphan-replicaset report pod/web-1-p1 | 1 of the 2]
