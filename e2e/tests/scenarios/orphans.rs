@@ -18,6 +18,18 @@ fn pods_made(shop: &Namespace) -> usize {
 }
 
 #[test]
+fn a_dead_orphan_pod_leaves_by_the_eviction_that_was_planned() {
+    let shop = shop("dead-orphan", 1);
+    let dead = shop.kill(&shop.orphan_pod("web"), "Evicted", 137);
+    let revkeeper = shop.revkeeper().settings(&eager());
+
+    planned(&revkeeper.scan(), "orphan-pod", "evict", &dead);
+    revkeeper.exec("sweep --yes").succeeds();
+
+    assert_eq!(done(&revkeeper), [eviction(&dead)]);
+}
+
+#[test]
 fn an_orphaned_replica_set_stays_while_it_has_no_successor() {
     let shop = shop("orphan-alone", 2);
     let set = orphan(&shop);

@@ -42,13 +42,12 @@ pub struct Ledger {
     pub failures: u32,
 }
 
-enum Attempt {
-    /// Written at this resourceVersion. The watch has yet to show it.
-    Written(Text),
-    Refused {
-        times: u32,
-        retry: Instant,
-    },
+struct Attempt {
+    times: u32,
+    /// When to try again if nothing changes.
+    retry: Instant,
+    /// The target's resourceVersion, if it has moved on from that and the watch has yet to show it.
+    outdated: Option<Text>,
 }
 
 pub fn backoff(failures: u32) -> Duration {
@@ -126,34 +125,28 @@ impl Ledger {
     }
 
     pub fn should_try(&self, family: &Judged, directive: &Directive) -> bool {
-        match self.attempts.get(&directive.target.uid) {
-            None => true,
-            Some(Attempt::Written(version)) => *version != version_of(family, directive),
-            Some(Attempt::Refused { retry, .. }) => *retry <= Instant::now(),
-        }
+        self.attempts.get(&directive.target.uid).is_none_or(|Attempt { retry, outdated, .. }| {
+            *retry <= Instant::now() || outdated.as_ref().is_some_and(|seen| *seen != version_of(family, directive))
+        })
     }
 
     pub fn note(&mut self, family: &Judged, directive: &Directive, outcome: &Outcome) {
         let uid = &directive.target.uid;
-        let times = if let Some(Attempt::Refused { times, .. }) = self.attempts.get(uid) { times + 1 } else { 1 };
-        let refused = |wait| Attempt::Refused { times, retry: Instant::now() + wait };
-        let attempt = match outcome {
-            // In each case the target has moved on, and its event will bring the next look.
-            Outcome::Done | Outcome::Gone | Outcome::Changed => Attempt::Written(version_of(family, directive)),
+        let times = self.attempts.get(uid).map_or(1, |attempt| attempt.times.saturating_add(1));
+        let (wait, outdated) = match outcome {
+            // The target's own event should bring the next look. But an eviction can answer 409 for a conflict on
+            // something else, and then none comes.
+            Outcome::Done | Outcome::Gone | Outcome::Changed => (LAST_RETRY, Some(version_of(family, directive))),
             // As a rule the watch is only a moment behind.
-            Outcome::Stale(_) => refused(backoff(times) / 10),
-            Outcome::Blocked(_) => refused(backoff(times).min(LAST_BUDGET_RETRY)),
-            Outcome::Withheld(_) | Outcome::Failed(_) => refused(backoff(times)),
+            Outcome::Stale(_) => (backoff(times) / 10, None),
+            Outcome::Blocked(_) => (backoff(times).min(LAST_BUDGET_RETRY), None),
+            Outcome::Withheld(_) | Outcome::Failed(_) => (backoff(times), None),
         };
-        self.attempts.insert(uid.clone(), attempt);
+        self.attempts.insert(uid.clone(), Attempt { times, retry: Instant::now() + wait, outdated });
     }
 
     pub fn next_retry(&self) -> Option<Duration> {
-        let retries = self.attempts.values().filter_map(|attempt| match attempt {
-            Attempt::Refused { retry, .. } => Some(retry.saturating_duration_since(Instant::now())),
-            Attempt::Written(_) => None,
-        });
-        retries.min()
+        self.attempts.values().map(|attempt| attempt.retry.saturating_duration_since(Instant::now())).min()
     }
 }
 

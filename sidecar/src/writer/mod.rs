@@ -124,7 +124,7 @@ impl Writer {
         let namespace = &family.snapshot.namespace;
         match (directive.action, subject) {
             // Its resourceVersion shows that it is still the dead pod that was judged.
-            (_, Some(Subject::Pod(pod))) if pod.is_dead() => {
+            (Action::Delete, Some(Subject::Pod(pod))) if pod.is_dead() => {
                 self.pace.turn().await;
                 if family.controller_of(&pod.meta).is_none() {
                     recheck::owners(&self.client, family, &pod.meta).await?;
@@ -153,7 +153,7 @@ impl Writer {
     }
 
     async fn evict(&self, family: &Judged, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
-        let counts = !family.is_restarted(pod);
+        let counts = pod.is_live() && !family.is_restarted(pod);
         counts.then(|| self.breaker.check()).transpose()?;
         self.pace.turn().await;
         recheck::live_pod(&self.client, family, pod).await?;
