@@ -103,9 +103,16 @@ pub struct Policy {
     /// The settings document, as YAML or JSON
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
-    /// Who judges: a .wasm file, or a policy-server's http(s)://HOST/validate_raw/ID [default: the built-in policy]
+    /// Who judges: a .wasm file, registry://HOST/NAME:TAG or @DIGEST, or a policy-server's
+    /// http(s)://HOST/validate_raw/ID [default: the built-in policy]
     #[arg(long, value_name = "FILE|URL")]
     pub policy: Option<String>,
+    /// Reach the registry without TLS
+    #[arg(long, requires = "policy")]
+    pub policy_plain_http: bool,
+    /// How long to wait for a policy-server that is still starting
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
+    pub policy_wait: Duration,
 }
 
 #[derive(Args)]

@@ -48,7 +48,7 @@ impl Digest {
 
 impl Policy {
     async fn start(&self, connection: &Connection) -> Result<Evaluator> {
-        let evaluator = Evaluator::start(self.policy.as_deref(), self.settings.as_deref()).await?;
+        let evaluator = Evaluator::start(self).await?;
         if let Some(settings) = evaluator.settings() {
             for namespace in connection.namespace.iter().filter(|namespace| settings.excludes(namespace)) {
                 note(format!("warning: namespace {namespace} is in excludeNamespaces, so nothing in it is judged"));

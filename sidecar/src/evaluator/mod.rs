@@ -1,6 +1,8 @@
 //! Asking the policy, wherever it runs. All three evaluators give the same plan.
 
+mod http;
 mod module;
+mod registry;
 mod remote;
 
 use std::{path::Path, sync::Arc};
@@ -20,7 +22,10 @@ use tokio::sync::Semaphore;
 
 pub use self::module::Module;
 use self::remote::Remote;
-use crate::failure::{bad_input, read_small};
+use crate::{
+    cli::Policy,
+    failure::{bad_input, read_small},
+};
 
 /// Bounds the memory that module instances take together.
 const MOST_AT_ONCE: usize = 4;
@@ -55,7 +60,8 @@ struct Request<'a> {
 
 impl Evaluator {
     /// Loads the policy, has it check the settings, and refuses one that speaks another schema.
-    pub async fn start(policy: Option<&str>, settings: Option<&Path>) -> Result<Self> {
+    pub(crate) async fn start(args: &Policy) -> Result<Self> {
+        let (policy, settings) = (args.policy.as_deref(), args.settings.as_deref());
         let file = settings.map(read_settings).transpose()?;
         let document = file.as_ref().map_or(Value::Null, |file| file.document.clone());
         let invalid = |message: String| match settings.zip(file.as_ref()) {
@@ -66,12 +72,18 @@ impl Evaluator {
 
         let (backend, expected) = match policy {
             None => (Backend::Linked(understood?), None),
-            Some(url) if url.contains("://") => {
-                (Backend::Remote(Remote::new(url)?.into()), Some(understood?).filter(|_| file.is_some()))
+            Some(url) if url.contains("://") && !url.starts_with(registry::SCHEME) => {
+                let expected = Some(understood?).filter(|_| file.is_some());
+                let remote = Remote::new(url)?;
+                remote.wait(args.policy_wait).await;
+                (Backend::Remote(remote.into()), expected)
             }
             // The module checks the settings itself: it may know keys that this build does not.
             Some(path) => {
-                let bytes = std::fs::read(path).map_err(|error| bad_input(format!("{path}: {error}")))?;
+                let bytes = match path.starts_with(registry::SCHEME) {
+                    true => registry::pull(path, args.policy_plain_http).await?,
+                    false => std::fs::read(path).map_err(|error| bad_input(format!("{path}: {error}")))?,
+                };
                 let module = Module::compile(&bytes).map_err(|error| bad_input(format!("{path}: {error:#}")))?;
                 if let Some(message) = objection(&module, &document).with_context(|| format!("policy {path}"))? {
                     return Err(invalid(message));

@@ -2,20 +2,14 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
-use bytes::Bytes;
+use anyhow::{Result, anyhow, bail};
 use http::{Request, Uri, header::CONTENT_TYPE};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::TokioExecutor,
-};
 use revkeeper_policy::{entry::Reply, text::clip};
-use rustls::{ClientConfig, RootCertStore};
 use serde::Deserialize;
+use tokio::net::TcpStream;
 
-use crate::failure::{bad_input, root_cause};
+use super::http::Http;
+use crate::failure::bad_input;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_REQUEST_BYTES: usize = 2 * 1024 * 1024;
@@ -23,7 +17,7 @@ const MOST_REPLY_BYTES: usize = 32 * 1024 * 1024;
 
 pub struct Remote {
     url: Uri,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    http: Http,
 }
 
 #[derive(Deserialize)]
@@ -50,31 +44,39 @@ impl Remote {
         let usable =
             |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.path().contains("/validate_raw/");
         let url: Uri = url.parse().ok().filter(usable).ok_or_else(|| {
-            bad_input(format!("--policy {url}: expected a .wasm file or http(s)://HOST/validate_raw/ID"))
+            bad_input(format!(
+                "--policy {url}: expected a .wasm file, registry://HOST/NAME:TAG or http(s)://HOST/validate_raw/ID"
+            ))
         })?;
-        let tls = ClientConfig::builder_with_provider(crate::crypto().into()).with_safe_default_protocol_versions()?;
-        let tls = match url.scheme_str() {
-            Some("https") => tls.with_native_roots().context("cannot load trusted certificates")?,
-            _ => tls.with_root_certificates(RootCertStore::empty()),
+        Ok(Self { http: Http::new(url.scheme_str() == Some("https"), TIMEOUT)?, url })
+    }
+
+    /// Waits until the server listens, for at most `patience`. If it still does not, the first question says why.
+    pub async fn wait(&self, patience: Duration) {
+        let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let port = self.url.port_u16().unwrap_or(if self.url.scheme_str() == Some("https") { 443 } else { 80 });
+        let listening = async {
+            let mut told = false;
+            while let Err(cause) = TcpStream::connect((host, port)).await {
+                if !std::mem::replace(&mut told, true) {
+                    tracing::info!(url = %self.url, %cause, "waiting for the policy-server");
+                }
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
         };
-        let connector = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth()).https_or_http();
-        Ok(Self { url, client: Client::builder(TokioExecutor::new()).build(connector.enable_http1().build()) })
+        if !patience.is_zero() {
+            let _ = tokio::time::timeout(patience, listening).await;
+        }
     }
 
     pub async fn post(&self, payload: Vec<u8>) -> Result<Reply> {
         if payload.len() > MOST_REQUEST_BYTES {
             bail!("it has too many live pods or ReplicaSets for a policy-server's 2 MiB; give --policy the .wasm file");
         }
-        let request = Request::post(&self.url).header(CONTENT_TYPE, "application/json").body(Full::from(payload))?;
-        let exchange = async {
-            let response = self.client.request(request).await.map_err(|error| root_cause(&error))?;
-            let status = response.status();
-            let body = Limited::new(response.into_body(), MOST_REPLY_BYTES).collect().await;
-            Ok((status, body.map_err(|error| error.to_string())?.to_bytes()))
-        };
-        let (status, body) = (tokio::time::timeout(TIMEOUT, exchange).await)
-            .unwrap_or_else(|_| Err(format!("no answer in {} s", TIMEOUT.as_secs())))
+        let request = Request::post(&self.url).header(CONTENT_TYPE, "application/json").body(payload.into())?;
+        let answer = (self.http.send(request, MOST_REPLY_BYTES).await)
             .map_err(|cause| anyhow!("cannot reach the policy-server at {}: {cause}", self.url))?;
+        let (status, body) = (answer.status(), answer.into_body());
         if !status.is_success() {
             bail!("the policy-server answered {status}: {}", clip(&String::from_utf8_lossy(&body), 200));
         }

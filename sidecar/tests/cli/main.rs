@@ -4,4 +4,5 @@ mod input;
 mod modules;
 mod ownership;
 mod program;
+mod registry;
 mod scan;
