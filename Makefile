@@ -8,6 +8,7 @@ BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
 
 .PHONY: help build wasm page web browser control-plane lint test demo bench
+.PHONY: packaging generate push archive check-install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -48,11 +49,12 @@ lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, esl
 	cargo clippy $(BINDGEN) -- -D warnings
 	$(TOOLS) npm --prefix web run lint
 	$(TOOLS) shellcheck scripts/*.sh .ci/run
+	$(TOOLS) actionlint
 
 browser:
 	$(TOOLS) browser
 
-test: browser control-plane build page web/node_modules ## Run every test, on a real control plane and in Chromium too
+test: browser packaging control-plane build page web/node_modules ## Run every test, on a real control plane and in Chromium too
 	cargo test $(NATIVE)
 	XTASK="$(abspath $(TARGET))/release/xtask" $(TOOLS) npm --prefix web test
 
@@ -61,3 +63,25 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 
 bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
 	@"$(TARGET)/release/bench" $(BENCH)
+
+OUT := dist
+
+packaging: ## Get helm, oras, promtool and docker-registry, unless they are on PATH
+	$(TOOLS) packaging
+
+generate: ## Write artifacthub-pkg.yml and chart/files/policy.json from the metadata and the rules
+	cargo build $(NATIVE) --bin xtask
+	"$(TARGET)/release/xtask" generate
+
+push: wasm ## Publish the module as REGISTRY/revkeeper-policy; PLAIN_HTTP=true for a registry without TLS
+	@scripts/push.sh "$(REGISTRY)" dist/annotated-policy.wasm "$(TARGET)/release/xtask" "$(OUT)"
+
+archive: build ## Pack a release archive for this machine into dist/, with its checksum
+	@scripts/archive.sh dist/revkeeper dist/annotated-policy.wasm "$(OUT)"
+
+# Not part of `test`: cargo install chooses other features, so it compiles wasmtime a second time.
+check-install: control-plane build ## Try `cargo install --git` on the last commit, outside the checkout
+	cd / && cargo install --force --locked --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" \
+		--root "$(abspath $(TARGET))/installed" --target-dir "$(abspath $(TARGET))/installed/target" revkeeper
+	REVKEEPER_INSTALLED="$(abspath $(TARGET))/installed/bin/revkeeper" \
+		cargo test $(NATIVE) --test scenarios -- --ignored what_cargo_installs

@@ -3,7 +3,8 @@
 #
 #   tools.sh control-plane      make sure of etcd, kube-apiserver, kube-controller-manager and kubectl
 #   tools.sh wasm-cargo ARGS    run a cargo that has the wasm32-unknown-unknown target
-#   tools.sh shellcheck ARGS    run shellcheck
+#   tools.sh shellcheck ARGS    run shellcheck; likewise actionlint and oras
+#   tools.sh packaging          make sure of helm, oras, promtool and docker-registry
 #   tools.sh npm ARGS           run npm
 #   tools.sh browser            make sure of node and chromium, which it does not install
 set -eu
@@ -105,7 +106,31 @@ install_control_plane() {
 
 install_rust() { from_conda "$1" "rust=$CONDA_RUST" "rust-std-$WASM=$CONDA_RUST"; }
 
-install_shellcheck() { from_conda "$1" shellcheck; }
+# from_debian DIRECTORY PACKAGE: only unpacks it, which needs no root and starts no service.
+from_debian() {
+    have apt-get && mkdir -p "$1" && cd "$1" &&
+        apt-get download "$2" >&2 && dpkg-deb --extract ./*.deb . && rm ./*.deb && ln -s usr/bin bin
+}
+
+install_tool() {
+    case ${1##*/} in
+    helm) from_conda "$1" kubernetes-helm ;;
+    promtool) from_debian "$1" prometheus ;;
+    docker-registry) from_debian "$1" docker-registry ;;
+    *) from_conda "$1" "${1##*/}" ;;
+    esac
+}
+
+# tool NAME: prints its path.
+tool() {
+    command -v "$1" && return
+    case $1 in
+    promtool | docker-registry) otherwise="run \`apt-get update\` on Debian or Ubuntu" ;;
+    *) otherwise="install micromamba" ;;
+    esac
+    cached "$1" any install_tool || die "$1 is not on PATH. Install it, or $otherwise, and try again"
+    echo "$CACHE/$1/bin/$1"
+}
 
 control_plane() {
     missing=
@@ -130,10 +155,10 @@ wasm_cargo() {
     PATH=$CACHE/wasm-rust/bin:$PATH exec cargo "$@"
 }
 
-run_shellcheck() {
-    ! have shellcheck || exec shellcheck "$@"
-    cached shellcheck any install_shellcheck || die "shellcheck is not on PATH. Install it, or micromamba, and try again"
-    exec "$CACHE/shellcheck/bin/shellcheck" "$@"
+run_tool() {
+    program=$(tool "$1")
+    shift
+    exec "$program" "$@"
 }
 
 need_node() {
@@ -148,11 +173,12 @@ need_browser() {
 case ${1-} in
 control-plane) control_plane ;;
 wasm-cargo) shift && wasm_cargo "$@" ;;
-shellcheck) shift && run_shellcheck "$@" ;;
+shellcheck | actionlint | oras) run_tool "$@" ;;
+packaging) for name in helm oras promtool docker-registry; do tool "$name" >/dev/null; done ;;
 npm) shift && need_node && exec npm "$@" ;;
 browser) need_browser ;;
 *)
-    say "usage: tools.sh control-plane | wasm-cargo ARGS | shellcheck ARGS | npm ARGS | browser"
+    say "usage: tools.sh control-plane | packaging | browser | {wasm-cargo|shellcheck|actionlint|oras|npm} ARGS"
     exit 2
     ;;
 esac

@@ -11,7 +11,7 @@ use crate::{
     text::{clip, nearest},
 };
 
-const EXCLUDED_BY_DEFAULT: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kubewarden"];
+pub const EXCLUDED_BY_DEFAULT: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kubewarden"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -1,6 +1,10 @@
 //! A control plane with a played kubelet, and the policy checking every request.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, Mutex, PoisonError, Weak},
+};
 
 use serde_json::{Value, json};
 
@@ -19,7 +23,7 @@ use crate::{
     wait::until,
 };
 
-const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+pub(crate) const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
 pub struct Cluster {
     pub(crate) kubelet: Kubelet,
@@ -89,9 +93,18 @@ impl Cluster {
     pub fn shell(&self, line: &str) -> Output {
         let programs = [tools::control_plane("kubectl"), tools::revkeeper()];
         let path = std::env::join_paths(programs.iter().rev().filter_map(|program| program.parent()));
-        let mut command = self.plane.scratch.command("/bin/sh".as_ref());
-        command.env("PATH", path.expect("paths without colons")).env("KUBECONFIG", &self.plane.admin.kubeconfig);
-        self.plane.scratch.spawn(command.args(["-c", line])).finish()
+        self.exec("/bin/sh".as_ref(), |sh| sh.env("PATH", path.expect("paths without colons")).args(["-c", line]))
+    }
+
+    /// A path that goes with the cluster, and that nothing has used.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.plane.scratch.path(name)
+    }
+
+    /// Runs a program to its end, outside the checkout, as the administrator and with no other environment.
+    pub fn exec(&self, program: &Path, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Output {
+        let mut command = self.plane.scratch.command(program);
+        self.plane.scratch.spawn(prepare(command.env("KUBECONFIG", &self.plane.admin.kubeconfig))).finish()
     }
 
     /// The API server's URL.

@@ -16,6 +16,7 @@
 mod audit;
 mod availability;
 mod certificate;
+mod chart;
 mod cluster;
 mod control_plane;
 mod direct;
@@ -27,18 +28,21 @@ mod mess;
 mod namespace;
 mod net;
 mod object;
+mod pod;
 mod process;
+mod registry;
 mod relay;
 mod replacement;
 mod revkeeper;
 mod seed;
-mod tools;
+pub mod tools;
 mod user;
 mod wait;
 
 pub use self::{
     audit::Write,
     availability::Availability,
+    chart::Release,
     cluster::Cluster,
     kubelet::{BROKEN_IMAGE, HANG_LABEL, NODES, READY_AFTER_LABEL},
     kubewarden::PolicyServer,
@@ -46,6 +50,7 @@ pub use self::{
     namespace::Namespace,
     object::{Object, names},
     process::{Output, Process},
+    registry::Registry,
     relay::{Answer, Relay},
     revkeeper::{Revkeeper, Sidecar},
     wait::{eventually, until},

@@ -20,6 +20,8 @@ pub struct Revkeeper<'a> {
     all_namespaces: bool,
     policy: Option<OsString>,
     settings: Option<PathBuf>,
+    program: PathBuf,
+    environment: Vec<(OsString, OsString)>,
 }
 
 impl Namespace {
@@ -32,7 +34,15 @@ impl Namespace {
 
     pub fn revkeeper_without_rights(&self) -> Revkeeper<'_> {
         let user = self.cluster.plane.account(&format!("{}-{:08x}", self.name, fastrand::u32(..)));
-        Revkeeper { namespace: self, user, all_namespaces: false, policy: Some(tools::module().into()), settings: None }
+        Revkeeper {
+            namespace: self,
+            user,
+            all_namespaces: false,
+            policy: Some(tools::module().into()),
+            settings: None,
+            program: tools::revkeeper(),
+            environment: Vec::new(),
+        }
     }
 }
 
@@ -95,10 +105,21 @@ impl Revkeeper<'_> {
         Self { policy: policy.map(Into::into), ..self }
     }
 
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// Another build of it.
+    pub fn program(self, program: PathBuf) -> Self {
+        Self { program, ..self }
+    }
+
     /// The arguments are split at spaces.
     pub fn spawn(&self, arguments: &str) -> Process {
         let scratch = &self.namespace.cluster.plane.scratch;
-        let mut command = scratch.command(&tools::revkeeper());
+        let mut command = scratch.command(&self.program);
+        command.envs(self.environment.iter().cloned());
         command.args(arguments.split_whitespace()).arg("--kubeconfig").arg(&self.user.kubeconfig);
         command.args(if self.all_namespaces { vec!["-A"] } else { vec!["-n", &self.namespace.name] });
         if let Some(policy) = &self.policy {
@@ -132,13 +153,7 @@ impl Revkeeper<'_> {
     #[track_caller]
     pub fn start(&self, flags: &str) -> Sidecar {
         let lease = &self.namespace.name;
-        let mut process = self.spawn(&format!("run --listen 127.0.0.1:0 --lease-namespace {lease} {flags}"));
-        let port = process.eventually("the sidecar to listen", |process| {
-            let log = process.stderr();
-            let line = log.split_inclusive('\n').find(|line| line.contains("listening") && line.ends_with('\n'))?;
-            line.split_once("address=127.0.0.1:")?.1.split_whitespace().next().map(String::from)
-        });
-        Sidecar { process, http: Http::new(&format!("http://127.0.0.1:{port}"), None, None) }
+        Sidecar::attach(self.spawn(&format!("run --listen 127.0.0.1:0 --lease-namespace {lease} {flags}")))
     }
 
     /// Its every attempt to write so far, in any namespace.
@@ -164,6 +179,17 @@ pub struct Sidecar {
 }
 
 impl Sidecar {
+    /// Waits until it listens, which it says in either log format.
+    #[track_caller]
+    pub fn attach(mut process: Process) -> Self {
+        let port = process.eventually("the sidecar to listen", |process| {
+            let log = process.stderr();
+            let line = log.split_inclusive('\n').find(|line| line.contains("listening") && line.ends_with('\n'))?;
+            Some(line.split_once("127.0.0.1:")?.1.chars().take_while(char::is_ascii_digit).collect::<String>())
+        });
+        Self { process, http: Http::new(&format!("http://127.0.0.1:{port}"), None, None) }
+    }
+
     /// The HTTP status of a path.
     pub fn probe(&self, path: &str) -> u16 {
         self.http.get(path).code

@@ -29,8 +29,15 @@ pub fn control_plane(name: &str) -> PathBuf {
     cached.join("bin").join(name)
 }
 
+/// helm, oras, promtool or docker-registry.
+pub fn packaging(name: &str) -> PathBuf {
+    let path = on_path(name).unwrap_or_else(|| cache().join(name).join("bin").join(name));
+    assert!(path.exists(), "{name} is neither on PATH nor at {}. Run `make packaging`", path.display());
+    path
+}
+
 /// A relative path counts from the workspace, where make runs.
-fn cache() -> PathBuf {
+pub(crate) fn cache() -> PathBuf {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let cache = variable("REVKEEPER_CACHE")
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("revkeeper")))
@@ -57,6 +64,6 @@ fn built(path: PathBuf) -> PathBuf {
     path
 }
 
-fn workspace() -> &'static Path {
+pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("e2e is inside the workspace")
 }

@@ -40,9 +40,15 @@ impl ControlPlane {
     pub fn account(&self, name: &str) -> User {
         let (api, accounts) = (&self.admin.http, format!("/api/v1/namespaces/{ACCOUNTS}/serviceaccounts"));
         api.post(&accounts, &json!({"metadata": {"name": name}})).json();
-        let issued = api.post(&format!("{accounts}/{name}/token"), &json!({"spec": {}})).json();
+        self.log_in(ACCOUNTS, name)
+    }
+
+    /// As a service account that exists.
+    pub fn log_in(&self, namespace: &str, name: &str) -> User {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
+        let issued = self.admin.http.post(&path, &json!({"spec": {}})).json();
         let token = issued["status"]["token"].as_str().expect("a token");
-        let name = format!("system:serviceaccount:{ACCOUNTS}:{name}");
+        let name = format!("system:serviceaccount:{namespace}:{name}");
         User::new(&name, token, &self.url, &self.certificate, &self.scratch)
     }
 

@@ -1,11 +1,14 @@
 //! Build helpers that the Makefile calls.
 
 mod annotate;
+mod generated;
+mod package;
 mod serve;
 
 use std::{env, path::Path, process::ExitCode};
 
-const USAGE: &str = "usage: xtask annotate MODULE.wasm METADATA.yml OUTPUT.wasm | serve DIRECTORY PORT";
+const USAGE: &str = "usage: xtask annotate MODULE.wasm METADATA.yml OUTPUT.wasm | serve DIRECTORY PORT
+       xtask generate | check [TAG] | version | artifact-hub REPOSITORY | oci-annotations REPOSITORY";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
@@ -14,6 +17,19 @@ fn main() -> ExitCode {
             annotate::run(Path::new(module), Path::new(metadata), Path::new(output))
         }
         [task, directory, port] if task == "serve" => serve::run(Path::new(directory), &port.to_string_lossy()),
+        [task] if task == "generate" => generated::write(),
+        [task, tag @ ..] if task == "check" && tag.len() < 2 => {
+            generated::check(&generated::read, tag.first().map(|tag| tag.to_string_lossy()).as_deref())
+        }
+        [task] if task == "version" => {
+            println!("{}", generated::VERSION);
+            Ok(())
+        }
+        [task, repository] if task == "artifact-hub" => {
+            generated::artifact_hub(&generated::read, Some(&repository.to_string_lossy())).map(|text| print!("{text}"))
+        }
+        [task, repository] if task == "oci-annotations" => generated::metadata(&generated::read)
+            .map(|metadata| println!("{}", metadata.oci_annotations(&repository.to_string_lossy()))),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);

@@ -96,7 +96,7 @@ impl PolicyServer {
     }
 
     /// Its port stays reserved, and refuses connections.
-    pub(crate) fn stop(&mut self) {
+    pub fn stop(&mut self) {
         self.running = None;
     }
 }

@@ -1,6 +1,9 @@
 //! revkeeper on a real control plane. The tests share one cluster, with a namespace each, unless they must break it.
 
 mod admission;
+mod chart;
+mod chart_admission;
+mod chart_values;
 mod cleanup;
 mod config_change;
 mod config_rollouts;
@@ -11,12 +14,14 @@ mod everyday;
 mod harness;
 mod hostile;
 mod hostile_config;
+mod installed;
 mod limits;
 mod operation;
 mod orphans;
 mod outages;
 mod ownership;
 mod races;
+mod registry;
 mod restart;
 mod restart_command;
 mod simulate;

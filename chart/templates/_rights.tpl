@@ -1,0 +1,49 @@
+{{/*
+Grants `rules` to `account` (namespace and name) in each of `namespaces`, or with none, everywhere.
+Also takes `root`, and the `name` for the roles and bindings.
+*/}}
+{{- define "revkeeper.grant" -}}
+{{- range $namespace := .namespaces | default (list "") }}
+{{- $kind := ternary "ClusterRole" "Role" (eq $namespace "") }}
+{{- range $object := list $kind (printf "%sBinding" $kind) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $object }}
+metadata:
+  name: {{ $.name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "revkeeper.labels" $.root | nindent 4 }}
+{{- if eq $object $kind }}
+rules:
+  {{- toYaml $.rules | nindent 2 }}
+{{- else }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $.name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ quote $.account.namespace }}, name: {{ quote $.account.name }}}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* What the sidecar may do where it watches. A write is granted only for a rule that is enforced. */}}
+{{- define "revkeeper.sidecarRules" -}}
+{{- $modes := include "revkeeper.modes" . | fromJson -}}
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [pods, services], verbs: [get, list, watch]}
+{{- if ne (get $modes "config-change") "off" }}
+- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch]}
+{{- end }}
+{{- if .Values.enforce }}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- range $write := .Files.Get "files/writes.yaml" | fromYamlArray }}
+{{- $needed := false }}
+{{- range $write.neededBy }}{{ $needed = or $needed (eq (get $modes .) "enforce") }}{{ end }}
+{{- if $needed }}
+- {{ toJson $write.grant }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end -}}

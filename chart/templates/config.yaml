@@ -1,0 +1,36 @@
+{{- if not (or .Values.admission.enabled .Values.sidecar.enabled) }}
+{{- fail "admission.enabled and sidecar.enabled are both false, which leaves nothing to install" }}
+{{- end }}
+{{- if .Values.sidecar.enabled }}
+{{- $settings := include "revkeeper.settings" . | fromJson }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "revkeeper.metadata" . | nindent 2 }}
+data:
+  {{- if eq .Values.sidecar.evaluator "policy-server" }}
+  {{- $module := include "revkeeper.module" . }}
+  # With no hostCapabilities, the module can reach nothing outside itself.
+  policies.yml: |
+    {{- dict "revkeeper" (dict "module" $module "settings" $settings) | toPrettyJson | nindent 4 }}
+  sources.yml: |
+    {{- $host := trimPrefix "registry://" $module | splitList "/" | first }}
+    insecure_sources: {{ ternary (list $host) (list) .Values.sidecar.registry.plainHttp | toJson }}
+  {{- else }}
+  settings.json: |
+    {{- toPrettyJson $settings | nindent 4 }}
+  {{- end }}
+
+{{- with .Values.configTracking }}
+{{- if and .enabled (not .existingSecret) }}
+{{- $installed := lookup "v1" "Secret" $.Release.Namespace (include "revkeeper.name" $) }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "revkeeper.metadata" $ | nindent 2 }}
+data:
+  {{ quote .secretKey }}: {{ dig "data" .secretKey (randAlphaNum 48 | b64enc) $installed | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,73 @@
+{{- /*
+Kubewarden's monitor mode is the only way to rule out a denial, since it turns a policy's timeout into one. It refuses
+to take a policy back from protect to monitor, so each mode is an object of its own. While `enforceNamespaceLabel` is
+set there are both, and every namespace belongs to exactly one.
+*/}}
+{{- if .Values.admission.enabled }}
+{{- $policy := include "revkeeper.policy" . | fromJson }}
+{{- $label := ternary .Values.enforceNamespaceLabel "" .Values.enforce }}
+{{- range $stage := ternary (list "enforce" "report") (list (ternary "enforce" "report" .Values.enforce)) (ne $label "") }}
+{{- $settings := include "revkeeper.settings" $ | fromJson }}
+{{- /* Monitor mode would keep a denial from the user. A rule in report mode warns. */}}
+{{- range $rule, $mode := include "revkeeper.modes" $ | fromJson }}
+  {{- if and (eq $stage "report") (eq $mode "enforce") (get $policy.settings $rule).admission }}
+    {{- $_ := mergeOverwrite $settings.rules (dict $rule (dict "mode" "report")) }}
+  {{- end }}
+{{- end }}
+{{- $selector := list }}
+{{- with dig "excludeNamespaces" $policy.excludeNamespaces $settings }}
+  {{- $selector = append $selector (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .) }}
+{{- end }}
+{{- with $.Values.namespaces }}
+  {{- $selector = append $selector (dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" .) }}
+{{- end }}
+{{- with $label }}
+  {{- $pair := splitList "=" . }}
+  {{- $selector = append $selector (dict "key" (first $pair) "operator" (ternary "In" "NotIn" (eq $stage "enforce")) "values" (rest $pair)) }}
+{{- end }}
+---
+apiVersion: policies.kubewarden.io/v1
+kind: ClusterAdmissionPolicy
+metadata:
+  name: {{ include "revkeeper.name" $ }}-{{ $stage }}
+  labels:
+    {{- include "revkeeper.labels" $ | nindent 4 }}
+  annotations:
+    {{- pick $policy.annotations "io.kubewarden.policy.title" "io.kubewarden.policy.category" "io.kubewarden.policy.severity" | toYaml | nindent 4 }}
+spec:
+  module: {{ include "revkeeper.module" $ | quote }}
+  policyServer: {{ quote $.Values.admission.policyServer }}
+  mode: {{ ternary "protect" "monitor" (eq $stage "enforce") }}
+  mutating: false
+  failurePolicy: Ignore
+  timeoutSeconds: {{ int $.Values.admission.timeoutSeconds }}
+  backgroundAudit: {{ $.Values.admission.backgroundAudit }}
+  settings: {{ toJson $settings }}
+  rules:
+    {{- toYaml $policy.rules | nindent 4 }}
+  contextAwareResources:
+    {{- toYaml $policy.contextAwareResources | nindent 4 }}
+  {{- with $selector }}
+  namespaceSelector:
+    matchExpressions:
+      {{- toYaml . | nindent 6 }}
+  {{- end }}
+  matchConditions:
+    # No rule concerns the pods of Jobs, StatefulSets, DaemonSets or nobody.
+    - name: only-pods-of-replicasets
+      expression: >-
+        request.resource.resource != 'pods' ||
+        (has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(o, o.kind == 'ReplicaSet'))
+    {{- if not $.Values.admission.checkControllers }}
+    # The second name is every controller's where the controller manager runs without service account credentials.
+    - name: skip-replicaset-controller-pods
+      expression: >-
+        request.resource.resource != 'pods' || !(request.userInfo.username in
+        ['system:serviceaccount:kube-system:replicaset-controller', 'system:kube-controller-manager'])
+    - name: skip-deployment-controller-updates
+      expression: >-
+        request.operation != 'UPDATE' || !(request.userInfo.username in
+        ['system:serviceaccount:kube-system:deployment-controller', 'system:kube-controller-manager'])
+    {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,88 @@
+# false: admission only warns, and the sidecar only reports, with roles that cannot write.
+# true: each rule follows its `mode` in `settings`, and the roles gain what the enforced rules need.
+enforce: false
+
+# With `enforce`, only in namespaces that have this label, as KEY=VALUE. The others go on reporting.
+enforceNamespaceLabel: ""
+
+# Limits both halves, and their roles, to these namespaces, which must exist. Empty means all.
+namespaces: []
+
+# The settings document of both halves. See docs/settings.md.
+settings: {}
+
+# Where `make push` put the policy: registry://example.com/team/revkeeper-policy:v0.1.0, or @sha256:DIGEST.
+# Required for admission, and for a sidecar that does not use the module in its image.
+module: ""
+
+# The `config-change` rule. It lets the sidecar read every ConfigMap and Secret in its namespaces.
+configTracking:
+  enabled: false
+  # A Secret that holds the digest key. Empty generates one, which later upgrades keep.
+  # Name one if you render with `helm template` or Argo CD: they would generate a new key every time.
+  existingSecret: ""
+  secretKey: key
+
+admission:
+  enabled: true
+  # Kubewarden refuses to move a policy: to change this, disable admission first.
+  policyServer: default
+  # That PolicyServer's account. It is given `get` on Deployments and ReplicaSets.
+  serviceAccount:
+    namespace: kubewarden
+    name: policy-server
+  # Also check the ReplicaSet controller's pods and the Deployment controller's updates.
+  # A slow policy-server then slows every rollout.
+  checkControllers: false
+  backgroundAudit: true
+  timeoutSeconds: 3
+
+sidecar:
+  enabled: true
+  image:
+    # Required: where you pushed the image that the Dockerfile builds.
+    repository: ""
+    # Empty means v and the chart's appVersion.
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  imagePullSecrets: []
+
+  # Who judges. image: the module in the image. registry: `module`, pulled at start.
+  # policy-server: `module`, in a Kubewarden policy-server in the same pod.
+  evaluator: image
+  registry:
+    # A Secret of type kubernetes.io/dockerconfigjson, for pulling `module`.
+    pullSecret: ""
+    plainHttp: false
+  policyServer:
+    # Required for that evaluator: the image that your PolicyServer runs.
+    image: ""
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
+
+  replicas: 2
+  # Serve probes and metrics on IPv6 too. Needed where a pod's first address is IPv6.
+  ipv6: false
+  logFormat: json
+  logLevel: info
+  maxWritesPerSecond: 20
+  maxLiveRemovals: 50
+  extraArgs: []
+  # Memory follows the number of pods in the cluster, so no limit suits all.
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+
+# Both need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}

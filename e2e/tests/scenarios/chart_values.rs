@@ -1,0 +1,163 @@
+//! What the chart makes of its values.
+
+use std::{collections::BTreeSet, fs};
+
+use revkeeper_e2e::{Namespace, Release, tools};
+use serde_json::{Value, json};
+
+use crate::support::assert_contains;
+
+fn render(home: &Namespace, values: &Value) -> Vec<Value> {
+    serde_saphyr::from_multiple(&Release::helm(home, "template revkeeper", values).succeeds().stdout).unwrap()
+}
+
+fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Vec<&'a Value> {
+    objects.iter().filter(|object| object["kind"] == kind).collect()
+}
+
+/// As `delete pods`.
+fn rights(objects: &[Value]) -> BTreeSet<String> {
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let mut rights = BTreeSet::new();
+    for rule in objects.iter().flat_map(|object| list(&object["rules"])) {
+        for (verb, resource) in
+            list(&rule["verbs"]).iter().flat_map(|verb| list(&rule["resources"]).into_iter().map(move |it| (verb, it)))
+        {
+            rights.insert(format!("{} {}", verb.as_str().unwrap(), resource.as_str().unwrap()));
+        }
+    }
+    rights
+}
+
+#[test]
+fn each_enforced_rule_adds_just_its_own_rights() {
+    let home = Namespace::shared("chart-rights");
+    let table = [
+        ("dead-pod", "delete pods"),
+        ("lingering-pod", "create pods/eviction"),
+        ("surplus-history", "delete replicasets"),
+        ("orphan-replicaset", "create pods/eviction, delete pods, delete replicasets, patch pods"),
+        ("orphan-pod", "create pods/eviction"),
+        ("dangling-owner", "create pods/eviction, delete pods, delete replicasets"),
+        ("restart", "create pods/eviction"),
+        ("config-change", "create pods/eviction, patch daemonsets, patch deployments, patch statefulsets"),
+    ];
+    let enforcing = |only: &str| {
+        let mode = |rule| json!({"mode": if rule == only { "enforce" } else { "report" }});
+        let rules: Value = table.iter().map(|&(rule, _)| (rule, mode(rule))).collect();
+        rights(&render(
+            &home,
+            &json!({"enforce": true, "configTracking": {"enabled": true}, "settings": {"rules": rules}}),
+        ))
+    };
+
+    let base = enforcing("none");
+    for (rule, added) in table {
+        assert_eq!(enforcing(rule).difference(&base).cloned().collect::<Vec<_>>().join(", "), added, "{rule}");
+    }
+    let is_read = |right: &&String| ["get ", "list ", "watch "].iter().any(|verb| right.starts_with(verb));
+    let writes: Vec<&String> = base.iter().filter(|right| !is_read(right)).collect();
+    assert_eq!(writes, ["create events", "create leases", "patch events", "update leases"]);
+    let default = rights(&render(&home, &json!({})));
+    assert!(default.iter().all(|right| is_read(&right) && !right.ends_with("secrets")), "{default:?}");
+    assert!(!rights(&render(&home, &json!({"enforce": true}))).contains("get secrets"));
+}
+
+#[test]
+fn one_settings_value_feeds_both_halves() {
+    let home = Namespace::shared("chart-settings");
+    let rules = json!({"dead-pod": {"after": "1h30m", "maxPerOwner": 2_000_000}, "restart": {"mode": false}});
+    let values =
+        json!({"enforce": true, "namespaces": ["shop"], "settings": {"excludeNamespaces": [], "rules": rules}});
+
+    let objects = render(&home, &values);
+
+    let file = of_kind(&objects, "ConfigMap")[0]["data"]["settings.json"].as_str().unwrap();
+    let policy = &of_kind(&objects, "ClusterAdmissionPolicy")[0]["spec"];
+    let rules = json!({"dead-pod": rules["dead-pod"], "restart": {"mode": "off"}, "config-change": {"mode": "off"}});
+    assert_eq!(policy["settings"], json!({"excludeNamespaces": [], "rules": rules}));
+    assert_eq!(serde_json::from_str::<Value>(file).unwrap(), policy["settings"]);
+    let only_shop = json!([{"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["shop"]}]);
+    assert_eq!(policy["namespaceSelector"]["matchExpressions"], only_shop);
+    assert!(of_kind(&objects, "ClusterRole").is_empty());
+}
+
+#[test]
+fn mistakes_in_the_values_are_named() {
+    let home = Namespace::shared("chart-mistakes");
+    let rule = |name: &str, keys| json!({"settings": {"rules": {name: keys}}});
+
+    for (values, cause) in [
+        (json!({"module": ""}), "set `module`"),
+        (json!({"module": "example.com/policy"}), "module"),
+        (json!({"sidecar": {"image": {"repository": ""}}}), "set `sidecar.image.repository`"),
+        (json!({"sidecar": {"evaluator": "policy-server"}}), "set `sidecar.policyServer.image`"),
+        (json!({"sidecar": {"enabled": false}, "admission": {"enabled": false}}), "nothing to install"),
+        (json!({"enfroce": true}), "enfroce"),
+        (json!({"enforce": "false"}), "boolean"),
+        (json!({"enforceNamespaceLabel": "a in (b)"}), "enforceNamespaceLabel"),
+        (json!({"namespaces": ["team-*"]}), "namespaces"),
+        (rule("dead-pods", json!({})), "settings.rules.dead-pods: unknown rule"),
+        (rule("dead-pod", json!({"aftr": "1h"})), "settings.rules.dead-pod.aftr: unknown key"),
+        (rule("dead-pod", json!({"after": 5})), "settings.rules.dead-pod.after: expected a duration"),
+        (rule("dead-pod", json!({"mode": true})), "expected off, report or enforce"),
+        (rule("restart", json!({"maxUnavailable": 0})), "expected a whole number above zero"),
+        (rule("config-change", json!({"mode": "enforce"})), "needs configTracking.enabled=true"),
+    ] {
+        Release::helm(&home, "template revkeeper", &values).fails(1, cause);
+    }
+}
+
+#[test]
+fn the_options_render_to_what_the_api_server_and_promtool_accept() {
+    let home = Namespace::shared("chart-options");
+    let selected = json!({"enabled": true, "labels": {"release": "metrics"}});
+    let values = json!({
+        "configTracking": {"enabled": true, "existingSecret": "ours", "secretKey": "hmac"},
+        "serviceMonitor": selected,
+        "alerts": selected,
+        "sidecar": {
+            "evaluator": "registry",
+            "registry": {"pullSecret": "login"},
+            "image": {"digest": format!("sha256:{}", "0".repeat(64))},
+            "imagePullSecrets": [{"name": "login"}],
+            "nodeSelector": {"pool": "system"},
+            "tolerations": [{"operator": "Exists"}],
+            "podAnnotations": {"team": "platform"},
+            "ipv6": true,
+        },
+    });
+    Release::helm(&home, "lint --strict", &values).succeeds();
+    let objects = render(&home, &values);
+
+    let deployment = home.apply(of_kind(&objects, "Deployment")[0]);
+    let service = home.apply(of_kind(&objects, "Service")[0]);
+    let secrets = home.kubectl(&format!("get {deployment} -o jsonpath={{..secretName}},{{..items..key}}"));
+    assert_eq!(secrets, "ours login,hmac .dockerconfigjson");
+    assert!(of_kind(&objects, "Secret").is_empty());
+
+    let (monitor, rules) = (of_kind(&objects, "ServiceMonitor")[0], of_kind(&objects, "PrometheusRule")[0]);
+    assert_eq!(monitor["spec"]["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+    for (key, value) in monitor["spec"]["selector"]["matchLabels"].as_object().unwrap() {
+        assert_eq!(service.label(key), value.as_str());
+    }
+    assert!([monitor, rules].iter().all(|object| object["metadata"]["labels"]["release"] == "metrics"));
+    for rule in rules["spec"]["groups"][0]["rules"].as_array().unwrap() {
+        assert_contains(rule["expr"].as_str().unwrap(), r#"job="revkeeper", namespace="chart-options""#);
+    }
+    let file = home.file("rules.yml", &rules["spec"].to_string());
+    home.cluster.exec(&tools::packaging("promtool"), |it| it.args(["check", "rules"]).arg(&file)).succeeds();
+}
+
+#[test]
+fn every_alert_fires_when_it_should_and_not_before() {
+    let home = Namespace::shared("chart-alerts");
+    let [rules, tests] = ["files", "tests"].map(|it| tools::workspace().join(format!("chart/{it}/alerts.yaml")));
+
+    home.cluster.exec(&tools::packaging("promtool"), |it| it.args(["test", "rules"]).arg(&tests)).succeeds();
+
+    let [rules, tests] = [rules, tests].map(|path| fs::read_to_string(path).unwrap());
+    for (_, alert) in rules.lines().filter_map(|line| line.split_once("- alert: ")) {
+        assert_contains(&tests, &format!("- alertname: {alert}\n"));
+    }
+}

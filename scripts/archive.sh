@@ -1,0 +1,26 @@
+#!/bin/sh
+# Packs a release archive into OUT, brings OUT/SHA256SUMS up to date, and prints the archive's path.
+#
+#   archive.sh BINARY MODULE.wasm OUT
+#
+# The same files always give the same archive. It is named for this machine, on which the binary must run.
+set -eu
+
+binary=$1 module=$2 out=$3
+root=$(dirname "$0")/..
+version=$("$binary" --version)
+name=revkeeper-v${version##* }-linux-$(uname -m)
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+mkdir -p "$stage/$name" "$out"
+cp "$binary" "$stage/$name/revkeeper"
+ln -s revkeeper "$stage/$name/kubectl-revkeeper"
+cp "$module" "$stage/$name/annotated-policy.wasm"
+cp -R "$root/LICENSE" "$root/README.md" "$root/docs" "$stage/$name"
+
+tar -C "$stage" --sort=name --mtime=2000-01-01T00:00Z --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX \
+    -cf "$stage/archive.tar" "$name"
+gzip -n <"$stage/archive.tar" >"$out/$name.tar.gz"
+(cd "$out" && sha256sum revkeeper-v*.tar.gz >SHA256SUMS)
+echo "$out/$name.tar.gz"
