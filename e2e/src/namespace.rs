@@ -66,7 +66,7 @@ impl Namespace {
     /// A merge patch straight to the API, for when a program is kept waiting: on a busy machine kubectl takes seconds.
     #[track_caller]
     pub fn edit(&self, object: &Object, patch: &Value) {
-        self.api().call(Method::PATCH, &object.path(), Some(patch)).json();
+        self.merge(object["kind"].as_str().expect("a kind"), object.name(), patch);
     }
 
     /// Removes a pod at once and creates another, as quickly as [`Self::edit`].

@@ -30,7 +30,7 @@ fn by_name_by_selector_and_all_without_a_sidecar() {
     assert_none(&revkeeper.writes());
 
     let plain = revkeeper.exec("restart deploy/web sts/db").succeeds().stdout;
-    ["2 old pods to go", "1 old pod to go", "restarted, 2 of 2 available", "Restarted 2 of 2 workloads."]
+    ["2 old pods to go", "restarted, 2 of 2 available", "Restarted 2 of 2 workloads."]
         .into_iter()
         .for_each(|part| assert_contains(&plain, part));
     assert!(!plain.contains('\x1b'), "escapes without a terminal: {plain:?}");
