@@ -70,7 +70,8 @@ fn interrupted_or_timed_out_it_resumes_and_passes_over_what_is_done() {
     shop.crash_new_pods(false);
     revkeeper.exec("restart --all").succeeds().says("Restarted 2 of 2 workloads.");
     assert_eq!(["api", "web"].map(|app| shop.created(app)), [4, 6]);
-    assert_eq!(revkeeper.writes().iter().filter(|write| write.verb == "patch").count(), 2, "one cutoff each");
+    let cutoffs = revkeeper.writes().into_iter().filter(|write| write.is("patch", "deployments"));
+    assert_eq!(cutoffs.count(), 2, "one cutoff each");
 }
 
 #[test]
