@@ -117,6 +117,11 @@ impl Cluster {
         self.plane.controller_manager.stderr()
     }
 
+    /// For good. Every status stays as it is.
+    pub fn freeze_controllers(&self) {
+        self.plane.controller_manager.signal("STOP");
+    }
+
     pub fn stop_webhook(&self) {
         self.webhook.lock().unwrap_or_else(PoisonError::into_inner).stop();
     }

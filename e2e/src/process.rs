@@ -129,9 +129,13 @@ impl Process {
     /// Sends SIGTERM and waits for the end.
     pub fn terminate(mut self) -> Output {
         assert_eq!(self.status(), None, "{} had already ended", self.name);
-        let sent = Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status();
-        assert!(sent.is_ok_and(|status| status.success()), "cannot signal {}", self.name);
+        self.signal("TERM");
         self.finish()
+    }
+
+    pub(crate) fn signal(&self, signal: &str) {
+        let sent = Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status();
+        assert!(sent.is_ok_and(|status| status.success()), "cannot signal {}", self.name);
     }
 
     /// Closes standard input and waits for the end.

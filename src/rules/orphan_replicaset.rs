@@ -87,7 +87,7 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
     let snapshot = family.snapshot;
     // The garbage collector releases the pods one by one. Until it is through, the first by name may be yet to come.
     let unreleased =
-        snapshot.pods.iter().find(|pod| pod.is_live() && pod.draining.is_some() && !pod.meta.owners.is_empty());
+        snapshot.pods.iter().find(|pod| pod.is_live() && pod.draining.is_some() && pod.meta.controller().is_some());
     let mut leaving = snapshot.pods.iter().find(|pod| pod.meta.is_terminating() && !pod.is_dead());
     let mut pods: Vec<_> =
         family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();

@@ -103,6 +103,12 @@ cases:
       pod/web-1-p: {<<: *left, count: 1}
       pod/web-1-a: {draining: web-1/2}
     plan: [orphan-replicaset report pod/web-1-p1 | release web-1-a]
+  a pod that something else owns too does not hold a drain up:
+    objects:
+      replicaset/web-1: null
+      pod/web-1-p: {<<: *left, count: 1}
+      pod/web-1-a: {draining: web-1/2, owners: ["-", v1 ConfigMap anchor]}
+    plan: [orphan-replicaset evict pod/web-1-p1, orphan-pod keep pod/web-1-a | ConfigMap anchor]
   a drain stops if the successor falters:
     objects: {replicaset/web-1: null, pod/web-1-p: {<<: *left, count: 1}, deployment/web: {available: 1}}
     plan: [orphan-replicaset report pod/web-1-p1 | 1 of the 2]

@@ -184,3 +184,18 @@ fn sweep_follows_an_extra_that_the_template_also_takes_one_key_of() {
 
     assert_eq!(revkeeper.writes().into_iter().filter(Write::is_eviction).count(), 1, "a sweep takes it one step");
 }
+
+#[test]
+fn a_sweep_that_is_agreed_to_at_its_prompt_makes_the_patch_it_showed() {
+    let shop = Namespace::shared("config-sweep");
+    shop.install([holding("ConfigMap", "app", "1")]);
+    let web = shop.deploy(&manifest::tracking(manifest::deployment("web", 1), "evict", &[("ConfigMap", "app")]));
+    let revkeeper = shop.revkeeper().tracking();
+
+    let mut sweep = revkeeper.spawn("sweep");
+    sweep.await_line("Go ahead?");
+    sweep.type_in("y\n");
+
+    sweep.finish().succeeds().says(&format!("patched {web}"));
+    await_recorded(&shop, &web);
+}

@@ -67,6 +67,7 @@ fn settings_are_reloaded_and_a_bad_file_keeps_the_last_good_ones() {
     // Taken as the defaults, an empty file would turn enforcement on.
     revkeeper.rewrite_settings("");
     sidecar.process.await_line("is empty");
+    revkeeper.exec("run --enforce").fails(2, "is empty");
     assert_eq!(sidecar.metric("revkeeper_settings_valid", &[]), Some(0.0));
     held_back(&shop, &mut sidecar, "dead-pod");
     assert_none(&revkeeper.workload_writes());

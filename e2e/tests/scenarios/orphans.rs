@@ -1,6 +1,6 @@
 //! The cleanup rules for what has lost its owner.
 
-use revkeeper_e2e::{Controller, HANG_LABEL, Namespace, Object, Write, eventually, manifest, names, until};
+use revkeeper_e2e::{Controller, HANG_LABEL, Namespace, Object, Revkeeper, Write, eventually, manifest, names, until};
 
 use crate::support::{
     assert_contains, assert_none, delete_options, deletion, done, eager, eviction, planned, shop, sorted,
@@ -93,6 +93,26 @@ fn one_sweep_sees_a_drain_through() {
     assert!(old.iter().chain([&set]).all(|object| !shop.keeps(object)));
     assert_eq!(pods_made(&shop), made, "a new pod of the old revision was made");
     assert_eq!(shop.serving("web:1").len(), 2);
+}
+
+#[test]
+fn a_sweep_that_cannot_remove_the_first_pod_says_so_for_all_and_the_next_carries_on() {
+    let shop = shop("orphan-denied", 2);
+    let old = shop.pods();
+    orphan(&shop);
+    shop.deploy(&manifest::successor("web", 2));
+    let revkeeper = shop.revkeeper_without_rights().settings(&eager());
+    let rights = Revkeeper::rights();
+    revkeeper.grant(
+        &rights.as_array().unwrap().iter().filter(|it| it["resources"][0] != "pods/eviction").cloned().collect(),
+    );
+
+    let failed = revkeeper.exec("sweep --yes --timeout 1h").exits(1);
+    failed.says("not allowed to create pods/eviction").says("the pod before it could not be removed");
+    assert!(old.iter().all(|pod| shop.keeps(pod)));
+
+    shop.revkeeper().settings(&eager()).exec("sweep --yes").succeeds();
+    assert!(old.iter().all(|pod| !shop.keeps(pod)));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What changes between the plan and the write is left alone.
 
-use revkeeper_e2e::{Namespace, Object, Relay, manifest, until};
+use revkeeper_e2e::{Cluster, Namespace, Object, Relay, manifest, until};
 use serde_json::{Value, json};
 
 use crate::support::{deletion, done, eager, shop};
@@ -130,4 +130,17 @@ fn a_pod_that_changes_while_sweep_asks() {
     until("the unchanged pod to go", || !shop.keeps(&unchanged));
     assert_eq!(done(&revkeeper), [deletion(&unchanged)]);
     assert!(shop.keeps(&changed) && shop.keeps(&unseen));
+}
+
+#[test]
+fn a_lingering_pod_whose_replacement_dies_while_no_status_says_so() {
+    let shop = Cluster::start().namespace("race-frozen");
+    shop.deploy(&manifest::deployment("web", 1));
+    let lingering = shop.lingering_pod("web", "web:2");
+    let replacement = shop.serving("web:2").remove(0);
+    shop.cluster.freeze_controllers();
+
+    sweep_overtaken_by(&shop, || _ = shop.kill(&replacement, "OOMKilled", 137));
+
+    assert!(shop.keeps(&lingering));
 }

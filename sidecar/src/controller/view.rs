@@ -13,6 +13,8 @@ use tracing::{info, warn};
 
 use crate::cluster::{Scope, watch::Event};
 
+/// After a break this long, waits that count from first sight start again, as they do after a relist.
+const LONG_BREAK: Duration = Duration::from_secs(30);
 pub const NOT_LISTED: &str = "not listed yet";
 
 #[derive(Default)]
@@ -27,13 +29,22 @@ struct Watch {
     listing: Epoch,
     /// When it last showed life.
     heard: Instant,
+    broke: Option<Instant>,
 }
 
 impl View {
     pub fn new(scopes: &[Scope]) -> Self {
         let watches = || {
             Kind::ALL.map(|kind| {
-                (kind, Watch { fault: Some(NOT_LISTED.into()), listing: Epoch::default(), heard: Instant::now() })
+                (
+                    kind,
+                    Watch {
+                        fault: Some(NOT_LISTED.into()),
+                        listing: Epoch::default(),
+                        heard: Instant::now(),
+                        broke: None,
+                    },
+                )
             })
         };
         Self {
@@ -58,12 +69,17 @@ impl View {
             Event::Applied(objects) => dirty.extend(objects.into_iter().flat_map(|placed| self.index.insert(placed))),
             Event::Deleted(gone) => dirty = self.index.remove(&gone.namespace, kind, &gone.object.meta().name),
             Event::Broken(error) => {
+                watch.broke.get_or_insert_with(Instant::now);
                 let fault = error.to_string();
                 if watch.fault.replace(fault.clone()) != Some(fault) {
                     warn!(%namespace, "the watch on {} is broken, so what depends on it waits: {error}", kind.plural());
                 }
             }
             Event::Watching => {
+                // It has yet to catch up, so no wait may be taken to have run out meanwhile.
+                if watch.broke.take().is_some_and(|broke| broke.elapsed() > LONG_BREAK) {
+                    watch.listing = self.index.begin_listing();
+                }
                 if watch.fault.take().is_some() {
                     info!(%namespace, "watching {}", kind.plural());
                     dirty = self.index.families();
@@ -139,6 +155,20 @@ mod tests {
 
     fn names(keys: Vec<FamilyKey>) -> Vec<String> {
         keys.iter().map(|key| key.name.to_string()).collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_long_break_counts_as_a_new_listing_and_a_short_one_does_not() {
+        let mut view = View::new(&[None]);
+        view.apply(&None, Kind::Deployment, deployment("web"));
+        let key = Kind::ALL.into_iter().flat_map(|kind| view.apply(&None, kind, Event::Watching)).last().unwrap();
+        let first = view.snapshot(&key, Time::default()).unwrap().1;
+        for (seconds, is_new) in [(30, false), (31, true)] {
+            view.apply(&None, Kind::Pod, Event::Broken(Error::Unauthorized { address: String::new() }));
+            tokio::time::advance(Duration::from_secs(seconds)).await;
+            view.apply(&None, Kind::Pod, Event::Watching);
+            assert_eq!(view.snapshot(&key, Time::default()).unwrap().1 != first, is_new);
+        }
     }
 
     #[test]

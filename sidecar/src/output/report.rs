@@ -20,6 +20,8 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub results: Option<Vec<SweepResult>>,
     #[serde(skip)]
+    pub waits_from_first_sight: bool,
+    #[serde(skip)]
     now: Time,
     #[serde(skip)]
     seen: String,
@@ -39,10 +41,20 @@ impl Report {
         let [deployments, sets, pods] =
             [Kind::Deployment, Kind::ReplicaSet, Kind::Pod].map(|kind| count(survey.index.count(kind), kind.name()));
         let seen = format!("{deployments}, {sets} and {pods}");
-        Self { directives: Vec::new(), kept: Vec::new(), results: None, now: survey.now, seen }
+        Self {
+            directives: Vec::new(),
+            kept: Vec::new(),
+            results: None,
+            waits_from_first_sight: false,
+            now: survey.now,
+            seen,
+        }
     }
 
     pub fn add(&mut self, plan: Plan) {
+        let is_marked = |it: &Directive| plan.marks.iter().any(|mark| mark.contains(&*it.target.uid));
+        self.waits_from_first_sight =
+            self.waits_from_first_sight || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
         self.directives.extend(plan.directives);
         self.kept.extend(plan.kept);
     }

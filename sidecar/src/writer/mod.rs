@@ -15,7 +15,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{Pod, ReplicaSet},
+    model::{Pod, ReplicaSet, Text},
     plan::{Action, Directive},
     time::Time,
 };
@@ -120,6 +120,8 @@ impl Writer {
         subject: Option<Subject<'_>>,
         permission: Permission<'_>,
     ) -> Result<(), Outcome> {
+        // Taken first, so that no wait comes between reading the evidence and writing.
+        let _connection = self.connections.acquire().await;
         permission().map_err(Outcome::Withheld)?;
         let namespace = &family.snapshot.namespace;
         match (directive.action, subject) {
@@ -133,16 +135,19 @@ impl Writer {
             }
             (Action::Evict, Some(Subject::Pod(pod))) => self.evict(family, pod, permission).await,
             (Action::Delete, Some(Subject::ReplicaSet(set))) => {
-                if set.desired > 0 || set.total > 0 {
-                    self.breaker.check()?;
-                }
+                // A drain is not begun while its first pod could not go.
+                let first = family.pods_of(&set.meta).find(|pod| pod.is_live()).map(|pod| &pod.meta.uid);
+                self.breaker.check(first.as_slice())?;
                 self.pace.turn().await;
                 recheck::replica_set(&self.client, family, set).await?;
                 let cascade = match &directive.drain {
                     Some(origin) => self.mark_for_drain(family, set, origin, permission).await?,
                     None => Cascade::Background,
                 };
-                self.send(&requests::delete(directive, &set.meta, cascade), permission).await
+                // If the garbage collector wakes, it takes a condemned ReplicaSet's pods without an eviction.
+                let at_risk = family.pods_of(&set.meta).filter(|pod| pod.is_live() && directive.drain.is_none());
+                let at_risk: Vec<_> = at_risk.map(|pod| &pod.meta.uid).collect();
+                self.remove(&requests::delete(directive, &set.meta, cascade), &at_risk, permission).await
             }
             (Action::Patch, Some(Subject::Workload(meta))) if let Some(patch) = &directive.patch => {
                 self.pace.turn().await;
@@ -153,14 +158,22 @@ impl Writer {
     }
 
     async fn evict(&self, family: &Judged, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
-        let counts = pod.is_live() && !family.is_restarted(pod);
-        counts.then(|| self.breaker.check()).transpose()?;
+        let counted = Some(&pod.meta.uid).filter(|_| pod.is_live() && !family.is_restarted(pod));
+        self.breaker.check(counted.as_slice())?;
         self.pace.turn().await;
+        if counted.is_some() {
+            recheck::still_serving(&self.client, family).await?;
+        }
         recheck::live_pod(&self.client, family, pod).await?;
-        let removal = counts.then(|| self.breaker.take()).transpose()?;
-        let outcome = self.send(&requests::evict(&family.snapshot.namespace, &pod.meta), permission).await;
-        if let Some(removal) = removal.filter(|_| outcome.as_ref().is_err_and(Outcome::wrote_nothing)) {
-            self.breaker.give_back(removal);
+        self.remove(&requests::evict(&family.snapshot.namespace, &pod.meta), counted.as_slice(), permission).await
+    }
+
+    /// Sends a request that may cost the live pods with these UIDs.
+    async fn remove(&self, call: &Call<'_>, pods: &[&Text], permission: Permission<'_>) -> Result<(), Outcome> {
+        let taken = self.breaker.take(pods)?;
+        let outcome = self.send(call, permission).await;
+        if outcome.as_ref().is_err_and(Outcome::wrote_nothing) {
+            self.breaker.give_back(&taken);
         }
         outcome
     }
@@ -184,7 +197,6 @@ impl Writer {
     }
 
     async fn send(&self, call: &Call<'_>, permission: Permission<'_>) -> Result<(), Outcome> {
-        let _connection = self.connections.acquire().await;
         permission().map_err(Outcome::Withheld)?;
         self.client.send(call).await.map(drop).map_err(Outcome::from)
     }

@@ -3,11 +3,11 @@
 //! Any watch can lag without knowing it. These checks judge nothing: they only confirm that what the policy saw is
 //! still exactly so. If it is not, the family is judged again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
-    model::{Kind, Meta, Object, Pod, ReplicaSet},
+    model::{Kind, Meta, Object, Pod, ReplicaSet, Selector},
     snapshot::Neighbours,
 };
 
@@ -20,14 +20,32 @@ pub async fn live_pod(client: &Client, family: &Judged, pod: &Pod) -> Result<(),
     unchanged(client, family, Kind::Pod, &pod.meta).await
 }
 
+/// The pods that make another one spare. Statuses cannot vouch for them: they freeze with the controller manager.
+pub async fn still_serving(client: &Client, family: &Judged) -> Result<(), Outcome> {
+    let Some(workload) = &family.snapshot.workload else { return Ok(()) };
+    let found = pods(client, family, &workload.selector).await?;
+    let is_serving = |object: &&Object| matches!(object, Object::Pod(pod) if pod.is_serving());
+    let serving: HashSet<_> = found.iter().filter(is_serving).map(|pod| &pod.meta().uid).collect();
+    let mut judged =
+        family.snapshot.pods.iter().filter(|pod| pod.is_serving() && workload.selector.matches(&pod.meta.labels));
+    match judged.find(|pod| !serving.contains(&pod.meta.uid)) {
+        Some(pod) => Err(Outcome::Stale(format!("pod {}", pod.meta.name))),
+        None => Ok(()),
+    }
+}
+
+/// At least those that `selector` matches.
+async fn pods(client: &Client, family: &Judged, selector: &Selector) -> Result<Vec<Object>, Outcome> {
+    let labels: Vec<String> = selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    client.list_all(Kind::Pod, &family.snapshot.namespace, &labels.join(",")).await.map_err(Outcome::Failed)
+}
+
 pub async fn replica_set(client: &Client, family: &Judged, set: &ReplicaSet) -> Result<(), Outcome> {
     unchanged(client, family, Kind::ReplicaSet, &set.meta).await?;
     owners(client, family, &set.meta).await?;
 
-    let labels: Vec<String> = set.selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    let found = client.list_all(Kind::Pod, &family.snapshot.namespace, &labels.join(",")).await;
+    let found = pods(client, family, &set.selector).await?;
     let judged: HashMap<_, _> = family.pods_of(&set.meta).map(|pod| (&pod.meta.uid, &pod.meta)).collect();
-    let found = found.map_err(Outcome::Failed)?;
     let mut own = found.iter().map(Object::meta).filter(|pod| pod.is_controlled_by(Kind::ReplicaSet, &set.meta));
     match own.find(|pod| judged.get(&pod.uid).is_none_or(|judged| !same(judged, pod))) {
         Some(pod) => Err(Outcome::Stale(format!("its pod {}", pod.name))),

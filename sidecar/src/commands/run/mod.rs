@@ -32,6 +32,9 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
     let mut stop = std::pin::pin!(stop_signal()?);
     let settings = args.policy.settings.as_deref().filter(|path| path.is_file());
     let settings = settings.map(|path| (path, reload::content(path)));
+    if let Some((path, Ok(bytes))) = settings.as_ref().filter(|_| args.enforce) {
+        reload::refuse_empty(path, bytes)?;
+    }
     let Sidecar { client, controller, enforcement, mut candidate, listener } = tokio::select! {
         started = start(connection, args) => started?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),

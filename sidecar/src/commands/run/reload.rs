@@ -4,10 +4,13 @@
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tracing::{error, info};
 
-use crate::{controller::Controller, failure::read_small};
+use crate::{
+    controller::Controller,
+    failure::{bad_input, read_small},
+};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -41,9 +44,15 @@ pub async fn follow(controller: &Controller, path: &Path, mut handled: Content) 
 
 fn apply(controller: &Controller, path: &Path, content: &Content) -> Result<()> {
     let bytes = content.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-    if bytes.trim_ascii().is_empty() {
-        bail!("{} is empty; for the defaults, write {{}}", path.display());
-    }
+    refuse_empty(path, bytes)?;
     controller.replace_evaluator(controller.evaluator().with_settings(path, bytes)?);
+    Ok(())
+}
+
+/// A file that was blanked by mistake would mean the defaults, which enforce and exclude little.
+pub fn refuse_empty(path: &Path, bytes: &[u8]) -> Result<()> {
+    if bytes.trim_ascii().is_empty() {
+        return Err(bad_input(format!("{} is empty; for the defaults, write {{}}", path.display())));
+    }
     Ok(())
 }
