@@ -6,6 +6,8 @@ MODULE := --locked --lib -p revkeeper-policy --features wapc --profile wasm --ta
 WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
+# The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
+export RUST_TEST_THREADS ?= 4
 
 .PHONY: help build wasm page web browser control-plane lint test demo bench
 .PHONY: packaging generate push archive check-install
