@@ -48,7 +48,8 @@ lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, esl
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(MODULE) -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
-	cargo clippy $(BINDGEN) -- -D warnings
+	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
+	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc $(BINDGEN) -- -D warnings
 	$(TOOLS) npm --prefix web run lint
 	$(TOOLS) shellcheck scripts/*.sh .ci/run
 	$(TOOLS) actionlint

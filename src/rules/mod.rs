@@ -41,7 +41,7 @@ pub static ALL: [&Rule; 13] = [
 pub struct Rule {
     pub name: &'static str,
     /// What it looks for, as a noun phrase. `explain` shows it when the rule has nothing to say about an object.
-    pub finds: &'static str,
+    pub finds: Description,
     /// The default.
     pub mode: Mode,
     /// Its settings, besides `mode`.
@@ -65,9 +65,17 @@ pub(crate) enum Check {
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
 }
 
-/// Leaves a description out of the Kubewarden module, which never shows one.
-const fn described(finds: &'static str) -> &'static str {
-    if cfg!(feature = "wapc") { "" } else { finds }
+/// The Kubewarden module never shows a description, so there it takes no room.
+#[cfg(feature = "wapc")]
+type Description = ();
+#[cfg(not(feature = "wapc"))]
+type Description = &'static str;
+
+#[cfg(feature = "wapc")]
+const fn described(_: &str) {}
+#[cfg(not(feature = "wapc"))]
+const fn described(finds: &'static str) -> Description {
+    finds
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

@@ -3,8 +3,8 @@
 /** @import { Row } from "./types.js" */
 
 export const NODE_HEIGHT = 44;
-const LINE = 54;
-const HEADING = 36;
+const LINE = 57;
+const HEADING = 38;
 const BETWEEN_TREES = 6;
 
 /**

@@ -30,6 +30,7 @@ let fresh = "";
 
 const graph = new Graph(part("graph"), (row) => {
   selected = row;
+  part("explanation").scrollTo(0, 0);
   void inspect();
 });
 const stepper = new Stepper((events) => graph.showEvents(events));

@@ -52,6 +52,7 @@ export class Stepper {
       ...notes.map((note) => make("p", { class: "notice" }, note)),
       make("ol", {}, ...this.#items),
     );
+    part("steps").scrollTo(0, 0);
     this.#go(1);
   }
 

@@ -35,7 +35,7 @@ after(async () => {
  */
 export function onPage(name, body) {
   test(name, async () => {
-    const context = await browser.newContext({ viewport: { width: 1440, height: 860 }, reducedMotion: "reduce" });
+    const context = await browser.newContext({ viewport: { width: 1440, height: 940 }, reducedMotion: "reduce" });
     /** @type {string[]} */
     const faults = [];
     context.setDefaultTimeout(120_000);

@@ -119,6 +119,9 @@ onPage("a bad file gets the terminal's message, and leaves the last dump in plac
   await page.fill("#document", "rules:\n  dead-pod: {aftr: 5m}");
   await shows(page, "#invalid", "line 2, column 14: rules.dead-pod.aftr: unknown key; did you mean after?");
   await photograph(page, "errors");
+  await page.setViewportSize({ width: 420, height: 940 });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
+  await photograph(page, "narrow");
 });
 
 onPage("what is pasted or dropped stays text", async (page) => {
