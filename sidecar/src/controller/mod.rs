@@ -87,9 +87,9 @@ impl Controller {
         })
     }
 
-    /// What is wrong with a watch that everything depends on, once it has been tried.
-    pub fn broken_watch(&self) -> Option<String> {
-        self.view.lock().fault().filter(|fault| !fault.ends_with(view::NOT_LISTED))
+    /// What is wrong with a watch that this family depends on, once it has been tried.
+    pub fn broken_watch(&self, key: &FamilyKey) -> Option<String> {
+        self.view.lock().fault_for(key).filter(|fault| !fault.ends_with(view::NOT_LISTED))
     }
 
     /// Runs until `stop` completes, then lets the writes that were already sent finish.

@@ -103,8 +103,10 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     if stopped.is_none() {
         let show = async {
             while board.jobs().iter().any(|job| job.stage == Stage::Running) {
-                let remark = board.stop.lock().clone().or_else(|| controller.broken_watch());
-                display.show(&board.jobs(), remark.as_deref(), false);
+                let jobs = board.jobs();
+                let broken = jobs.iter().find_map(|job| controller.broken_watch(&job.key));
+                let remark = board.stop.lock().clone().or(broken);
+                display.show(&jobs, remark.as_deref(), false);
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 board.changed.notified().await;
             }
