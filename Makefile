@@ -82,9 +82,13 @@ push: wasm ## Publish the module as REGISTRY/revkeeper-policy; PLAIN_HTTP=true f
 archive: build ## Pack a release archive for this machine into dist/, with its checksum
 	@scripts/archive.sh dist/revkeeper dist/annotated-policy.wasm "$(OUT)"
 
-# Not part of `test`: cargo install chooses other features, so it compiles wasmtime a second time.
-check-install: control-plane build ## Try `cargo install --git` on the last commit, outside the checkout
+# The one feature by which the workspace differs. Without it, cargo install compiles wasmtime a second time.
+INSTALL_FLAGS := --features kube/runtime
+
+check-install: control-plane ## Try `cargo install --git` on the last commit, outside the checkout
 	cd / && cargo install --force --locked --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" \
-		--root "$(abspath $(TARGET))/installed" --target-dir "$(abspath $(TARGET))/installed/target" revkeeper
+		--root "$(abspath $(TARGET))/installed" --target-dir "$(abspath $(TARGET))" $(INSTALL_FLAGS) revkeeper
+	@# Afterwards, because cargo install takes the binary out of the target directory.
+	$(MAKE) build
 	REVKEEPER_INSTALLED="$(abspath $(TARGET))/installed/bin/revkeeper" \
 		cargo test $(NATIVE) --test scenarios -- --ignored what_cargo_installs

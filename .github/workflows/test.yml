@@ -34,4 +34,4 @@ jobs:
           echo "$RUNNER_TEMP/kubewarden" >>"$GITHUB_PATH"
       - run: .ci/run
       - if: matrix.host == 'own'
-        run: make check-install
+        run: make check-install INSTALL_FLAGS=

@@ -45,7 +45,7 @@ fn the_release_archive_scans_and_sweeps_and_is_a_kubectl_plugin() {
 }
 
 #[test]
-#[ignore = "`make check-install` runs this, since it compiles everything a second time"]
+#[ignore = "`make check-install` runs this, since it compiles the program a second time"]
 fn what_cargo_installs_scans_and_sweeps() {
     let program = env::var_os("REVKEEPER_INSTALLED").expect("run this through `make check-install`");
     let shop = shop("cargo-install", 1);
