@@ -7,7 +7,7 @@ rules:
   - apiGroups: [apps]
     apiVersions: [v1]
     resources: [replicasets]
-    operations: [CREATE, UPDATE]
+    operations: [CREATE, UPDATE, DELETE]
   - apiGroups: [apps]
     apiVersions: [v1]
     resources: [replicasets/scale]

@@ -81,6 +81,12 @@ impl<'a> Pass<'a> {
         seen
     }
 
+    /// The states that this rule marked in the last plan, and when each was first seen.
+    pub fn earlier_marks(&self) -> Vec<(&'a str, Time)> {
+        let own = |(mark, seen): (&'a Text, &Time)| Some((mark.strip_prefix(&*self.rule)?.strip_prefix('/')?, *seen));
+        self.family.snapshot.first_seen.iter().filter_map(own).collect()
+    }
+
     pub fn skips_waits(&self) -> bool {
         self.family.snapshot.no_wait
     }

@@ -58,15 +58,20 @@ spec:
       expression: >-
         request.resource.resource != 'pods' ||
         (has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(o, o.kind == 'ReplicaSet'))
+    # The last name is every controller's where the controller manager runs without service account credentials.
+    - name: skip-collectors
+      expression: >-
+        request.operation != 'DELETE' || !(request.userInfo.username in
+        ['system:serviceaccount:kube-system:namespace-controller',
+        'system:serviceaccount:kube-system:generic-garbage-collector', 'system:kube-controller-manager'])
     {{- if not $.Values.admission.checkControllers }}
-    # The second name is every controller's where the controller manager runs without service account credentials.
     - name: skip-replicaset-controller-pods
       expression: >-
         request.resource.resource != 'pods' || !(request.userInfo.username in
         ['system:serviceaccount:kube-system:replicaset-controller', 'system:kube-controller-manager'])
     - name: skip-deployment-controller-updates
       expression: >-
-        request.operation != 'UPDATE' || !(request.userInfo.username in
+        request.operation == 'CREATE' || !(request.userInfo.username in
         ['system:serviceaccount:kube-system:deployment-controller', 'system:kube-controller-manager'])
     {{- end }}
 {{- end }}

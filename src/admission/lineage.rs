@@ -1,6 +1,6 @@
 //! Following an object's owners through Kubewarden's `get_resource` host call.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::request::{Change, Scaled};
 use crate::{
@@ -19,9 +19,14 @@ pub trait Host {
 }
 
 /// The changed object and its owners. Empty if the object has the keep label, which no owner can undo.
-pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Snapshot, String> {
+pub struct Lineage {
+    pub snapshot: Snapshot,
+    pub deployment_template: Option<Value>,
+}
+
+pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage, String> {
     let snapshot = Snapshot { namespace: namespace.into(), sight: Sight::Lineage, ..Snapshot::default() };
-    let mut reader = Reader { host, reads: 0, snapshot };
+    let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
         Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.kept => {
             reader.snapshot.pods.push(pod.clone());
@@ -29,7 +34,9 @@ pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Snapsho
                 reader.add(set)?;
             }
         }
-        Change::CreateReplicaSet(set) | Change::Stored(Object::ReplicaSet(set)) => reader.add(set.clone())?,
+        Change::CreateReplicaSet { set, .. }
+        | Change::DeleteReplicaSet { set, .. }
+        | Change::Stored(Object::ReplicaSet(set)) => reader.add(set.clone())?,
         Change::ScaleUp(Scaled::Directly(set)) => reader.add((**set).clone())?,
         Change::ScaleUp(Scaled::ByName(name)) => {
             if let Some(Object::ReplicaSet(set)) = reader.get(Kind::ReplicaSet, name)? {
@@ -38,13 +45,14 @@ pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Snapsho
         }
         _ => {}
     }
-    Ok(reader.snapshot)
+    Ok(Lineage { snapshot: reader.snapshot, deployment_template: reader.deployment_template })
 }
 
 struct Reader<'a> {
     host: &'a dyn Host,
     reads: u8,
     snapshot: Snapshot,
+    deployment_template: Option<Value>,
 }
 
 impl Reader<'_> {
@@ -93,9 +101,16 @@ impl Reader<'_> {
             "disable_cache": true,
         });
         match self.host.get_resource(request.to_string().as_bytes()) {
-            Ok(json) => match wire::from_json(kind, &json) {
-                Ok(found) if found.object.meta().uid.is_empty() => Err(format!("{kind} {name} came without a UID")),
-                Ok(found) => Ok(Some(found.object)),
+            Ok(json) => match wire::read_with_template(kind, &mut serde_json::Deserializer::from_slice(&json)) {
+                Ok((found, _)) if found.object.meta().uid.is_empty() => {
+                    Err(format!("{kind} {name} came without a UID"))
+                }
+                Ok((found, template)) => {
+                    if kind == Kind::Deployment {
+                        self.deployment_template = template;
+                    }
+                    Ok(Some(found.object))
+                }
                 Err(error) => Err(unreadable(&format!("{kind} {name}"), &error)),
             },
             // The kind and name matter: a failed discovery says "Cannot find" too.

@@ -6,14 +6,17 @@
 mod lineage;
 mod request;
 
+use serde_json::Value;
+
 pub use self::lineage::Host;
+use self::lineage::Lineage;
 pub(crate) use self::request::{Change, Request};
 use crate::{
     family::Family,
     model::{Kind, ReplicaSet},
     plan::Directive,
     rules::{self, Check},
-    settings::{Mode, Settings},
+    settings::{Mode, RuleSettings, Settings},
     snapshot::Snapshot,
 };
 
@@ -25,7 +28,10 @@ pub(crate) struct Verdict {
 
 /// What an admission rule is shown: the object as it would be, in a family with its owners.
 pub(crate) struct Case<'a> {
+    pub change: &'a Change,
     pub family: &'a Family<'a>,
+    pub deployment_template: Option<&'a Value>,
+    pub settings: RuleSettings<'a>,
 }
 
 impl Case<'_> {
@@ -41,7 +47,7 @@ pub(crate) fn judge(request: &Request<'_>, settings: &Settings, host: &dyn Host)
     }
     let Some(change) = request.change()? else { return Ok(verdict) };
     if let Change::Stored(object) = &change {
-        let snapshot = lineage::read(request.namespace(), &change, host)?;
+        let Lineage { snapshot, .. } = lineage::read(request.namespace(), &change, host)?;
         verdict.rejection = audit(&snapshot, object.kind(), settings);
         return Ok(verdict);
     }
@@ -60,13 +66,16 @@ pub(crate) fn judge(request: &Request<'_>, settings: &Settings, host: &dyn Host)
         return Ok(verdict);
     }
 
-    let snapshot = lineage::read(request.namespace(), &change, host)?;
+    let Lineage { snapshot, deployment_template } = lineage::read(request.namespace(), &change, host)?;
     let family = Family::of(&snapshot);
     if family.sets.iter().any(|set| set.exempt) {
         return Ok(verdict);
     }
     for (rule, mode, judge) in concerned {
-        let Some(objection) = judge(&Case { family: &family }) else { continue };
+        let (deployment_template, settings) = (deployment_template.as_ref(), settings.of(rule));
+        let Some(objection) = judge(&Case { change: &change, family: &family, deployment_template, settings }) else {
+            continue;
+        };
         let message = format!("revkeeper {}: {objection}", rule.name);
         match mode {
             Mode::Enforce if verdict.rejection.is_none() => verdict.rejection = Some(message),

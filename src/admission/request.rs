@@ -1,7 +1,7 @@
 //! Reading an admission request, no further than it takes to see what it would change.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     entry::unreadable,
@@ -19,6 +19,7 @@ pub struct Request<'a> {
     namespace: Option<String>,
     name: Option<Text>,
     user_info: Option<User>,
+    options: Option<Options>,
     #[serde(borrow)]
     object: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -41,10 +42,25 @@ struct User {
     username: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Options {
+    propagation_policy: Option<String>,
+    orphan_dependents: Option<bool>,
+}
+
 /// The requests that some rule may have an opinion on.
 pub enum Change {
     CreatePod(Pod),
-    CreateReplicaSet(ReplicaSet),
+    CreateReplicaSet {
+        set: ReplicaSet,
+        template: Option<Value>,
+    },
+    DeleteReplicaSet {
+        set: ReplicaSet,
+        user: String,
+        spares_pods: bool,
+    },
     ScaleUp(Scaled),
     /// No change at all: Kubewarden's audit scanner asks about an object that exists.
     Stored(Object),
@@ -70,16 +86,24 @@ impl Request<'_> {
         let of_replica_set = self.resource.as_ref().is_some_and(|it| it.group == "apps" && it.kind == "replicasets");
 
         Ok(match (operation.as_str(), kind, self.sub_resource.as_deref().unwrap_or_default()) {
-            ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match self.object(kind)? {
-                object if self.is_stored(&object) => Some(Change::Stored(object)),
-                Object::Pod(pod) => Some(Change::CreatePod(pod)),
-                Object::ReplicaSet(set) => Some(Change::CreateReplicaSet(set)),
+            ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match read(kind, self.object)? {
+                (object, _) if self.is_stored(&object) => Some(Change::Stored(object)),
+                (Object::Pod(pod), _) => Some(Change::CreatePod(pod)),
+                (Object::ReplicaSet(set), template) => Some(Change::CreateReplicaSet { set, template }),
                 _ => None,
             },
-            ("UPDATE", Some(kind @ Kind::ReplicaSet), "") if self.raises_replicas(1)? => match self.object(kind)? {
-                Object::ReplicaSet(set) => Some(Change::ScaleUp(Scaled::Directly(set.into()))),
+            ("DELETE", Some(kind @ Kind::ReplicaSet), "") => match read(kind, self.old_object)?.0 {
+                Object::ReplicaSet(set) => {
+                    Some(Change::DeleteReplicaSet { set, user: self.user().into(), spares_pods: self.orphans() })
+                }
                 _ => None,
             },
+            ("UPDATE", Some(kind @ Kind::ReplicaSet), "") if self.raises_replicas(1)? => {
+                match read(kind, self.object)?.0 {
+                    Object::ReplicaSet(set) => Some(Change::ScaleUp(Scaled::Directly(set.into()))),
+                    _ => None,
+                }
+            }
             ("UPDATE", _, "scale") if of_replica_set && self.raises_replicas(0)? => {
                 Some(Change::ScaleUp(Scaled::ByName(self.name.clone().ok_or("the request has no name")?)))
             }
@@ -87,14 +111,18 @@ impl Request<'_> {
         })
     }
 
-    fn object(&self, kind: Kind) -> Result<Object, String> {
-        let json = self.object.ok_or("the request has no object")?.get().as_bytes();
-        wire::from_json(kind, json).map(|placed| placed.object).map_err(|error| unreadable("the object", &error))
+    fn user(&self) -> &str {
+        self.user_info.as_ref().and_then(|user| user.username.as_deref()).unwrap_or_default()
+    }
+
+    fn orphans(&self) -> bool {
+        self.options.as_ref().is_some_and(|options| {
+            options.propagation_policy.as_deref() == Some("Orphan") || options.orphan_dependents == Some(true)
+        })
     }
 
     fn is_stored(&self, object: &Object) -> bool {
-        let user = self.user_info.as_ref().and_then(|user| user.username.as_deref());
-        user.is_none_or(str::is_empty) && !object.meta().resource_version.is_empty()
+        self.user().is_empty() && !object.meta().resource_version.is_empty()
     }
 
     /// `unset` is what absent replicas mean: one in a ReplicaSet, zero in a Scale.
@@ -114,4 +142,12 @@ impl Request<'_> {
         };
         Ok(replicas(self.object)? > replicas(self.old_object)?)
     }
+}
+
+/// The object, and its pod template if it has one.
+fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), String> {
+    let mut json = serde_json::Deserializer::from_slice(json.ok_or("the request has no object")?.get().as_bytes());
+    let (placed, template) =
+        wire::read_with_template(kind, &mut json).map_err(|error| unreadable("the object", &error))?;
+    Ok((placed.object, template))
 }

@@ -33,6 +33,9 @@ pub struct Workload {
     pub on_delete: bool,
     /// `minReadySeconds`.
     pub min_ready: u32,
+    /// `collisionCount`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub collisions: u32,
     /// Only revkeeper's, Wave's and Reloader's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: Labels,

@@ -1,11 +1,14 @@
 //! The rules, one to a file. To add one: write its file, list it here, and give it a case file and a row in the docs.
 
 mod config_change;
+mod current_delete;
 mod dangling_owner;
 mod dead_pod;
 mod lingering_pod;
 mod orphan_pod;
 mod orphan_replicaset;
+mod pod_storm;
+mod replicaset_storm;
 mod restart;
 mod retired_pod;
 mod retired_scale_up;
@@ -21,10 +24,12 @@ use crate::{
     settings::{Key, Mode},
 };
 
-pub static ALL: [&Rule; 13] = [
+pub static ALL: [&Rule; 16] = [
     &retired_scale_up::RULE,
     &retired_pod::RULE,
     &wrong_owner::RULE,
+    &current_delete::RULE,
+    &replicaset_storm::RULE,
     &dead_pod::RULE,
     &lingering_pod::RULE,
     &surplus_history::RULE,
@@ -33,6 +38,7 @@ pub static ALL: [&Rule; 13] = [
     &dangling_owner::RULE,
     &stalled_rollout::RULE,
     &stuck_terminating::RULE,
+    &pod_storm::RULE,
     // In this order: the second looks at what the first is doing.
     &restart::RULE,
     &config_change::RULE,

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     mode: Mode::Enforce,
     keys: &[],
     check: Check::Admission {
-        concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet(_)),
+        concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet { .. }),
         judge,
     },
 };

@@ -39,6 +39,7 @@ pub struct Status {
     #[serde(alias = "numberAvailable")]
     available_replicas: Option<u32>,
     desired_number_scheduled: Option<u32>,
+    collision_count: Option<u32>,
     current_revision: Option<String>,
     update_revision: Option<String>,
     conditions: Option<Vec<Condition>>,
@@ -63,6 +64,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         on_delete: strategy == Some("OnDelete"),
         rolling: !one_revision && status.updated_replicas.unwrap_or_default() < status.replicas.unwrap_or_default(),
         min_ready: spec.min_ready_seconds.unwrap_or_default(),
+        collisions: status.collision_count.unwrap_or_default(),
         annotations: metadata.requests(),
         uses: spec.template.as_ref().map(|template| uses_in(template).into()).unwrap_or_default(),
         observed: status.observed_generation >= metadata.generation,

@@ -1,0 +1,39 @@
+//! `replicaset-storm`: a Deployment that makes ReplicaSets without end, because something changes their templates.
+//!
+//! The controller does not recognise the changed ReplicaSet as its own, takes its name for a hash collision, raises
+//! `collisionCount`, and makes another. That count never falls, so the refusal rests on the template too: once the
+//! templates agree again, the next ReplicaSet is admitted.
+
+use super::{Check, Rule, described};
+use crate::{
+    admission::{Case, Change},
+    settings::{Key, Mode},
+    template::differences,
+    text::{count, list},
+};
+
+const COLLISIONS: Key = Key::at_least_one("collisions", 5);
+
+pub static RULE: Rule = Rule {
+    name: "replicaset-storm",
+    finds: described("the creation of yet another ReplicaSet whose template is not its Deployment's"),
+    mode: Mode::Enforce,
+    keys: &[COLLISIONS],
+    check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), judge },
+};
+
+fn judge(case: &Case<'_>) -> Option<String> {
+    let Change::CreateReplicaSet { template, .. } = case.change else { return None };
+    let deployment = case.family.deployment().filter(|it| it.collisions as usize >= case.settings.count(COLLISIONS))?;
+    let fields = differences(case.deployment_template?, template.as_ref()?);
+    (!fields.is_empty()).then(|| {
+        format!(
+            "its template differs from that of Deployment {} in {}, so the Deployment would not recognise it and would \
+             make another, after {} so far. Keep mutating webhooks off ReplicaSets, or have them change the Deployment: \
+             kubectl get mutatingwebhookconfigurations",
+            deployment.meta.name,
+            list(fields.iter().map(|field| field.path.as_str())),
+            count(deployment.collisions as usize, "collision"),
+        )
+    })
+}
