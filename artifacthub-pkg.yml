@@ -24,6 +24,7 @@ annotations:
       operations:
       - CREATE
       - UPDATE
+      - DELETE
       resources:
       - replicasets
     - apiGroups:

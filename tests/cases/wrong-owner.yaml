@@ -50,7 +50,7 @@ cases:
     objects: {replicaset/web-2: null}
     reply: warn | wrong-owner
   mode off:
-    rules: {wrong-owner: {mode: off}}
+    rules: {wrong-owner: {mode: off}, replicaset-storm: {mode: off}}
     objects: {deployment/web: null}
     request: create replicaset/web-2
     reads: 0

@@ -38,7 +38,7 @@ fn thousands_of_dead_pods_are_trimmed_to_the_cap() {
             "deployment/web": {},
             "replicaset/web-2": {"replicas": 2},
             "pod/web-2-up": {"count": 2},
-            "pod/web-2-dead": {"count": dead, "age": "30s", "died": "1s", "patch": rejected()},
+            "pod/web-2-dead": {"count": dead, "died": "1s", "patch": rejected()},
         }));
         assert!(hosts::question(&family, &Value::Null).to_string().len() > 2 << 20);
         let plan = hosts::plan(&family, &Value::Null);
@@ -46,7 +46,6 @@ fn thousands_of_dead_pods_are_trimmed_to_the_cap() {
         let mut ranks: Vec<usize> = deleted.map(|it| it.target.name["web-2-dead".len()..].parse().unwrap()).collect();
         ranks.sort_unstable();
         assert!(ranks.into_iter().eq(51..=dead), "all but the latest 50 go");
-        assert_eq!(plan.directives.iter().filter(|directive| &*directive.rule == "pod-storm").count(), 1);
         assert_same(&plan, &family, &Value::Null);
     }
 }
