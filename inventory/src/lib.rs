@@ -6,6 +6,8 @@ pub mod dump;
 mod index;
 pub mod ownership;
 mod paging;
+#[cfg(feature = "protobuf")]
+pub mod protobuf;
 pub mod settings_file;
 
 pub use crate::{

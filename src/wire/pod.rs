@@ -1,3 +1,5 @@
+//! `inventory/src/protobuf/pod.rs` lists these fields too.
+
 use serde::Deserialize;
 
 use super::meta::{Condition, Metadata, cause};

@@ -63,9 +63,17 @@ pub struct Call<'a> {
     subresource: Option<&'static str>,
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
-    metadata_only: bool,
+    form: Form,
     /// In place of the resource's, for one that was discovered or for discovery itself.
     root: Option<&'a str>,
+}
+
+/// Of the answer.
+#[derive(Clone, Copy)]
+enum Form {
+    Json,
+    Metadata,
+    Protobuf,
 }
 
 impl<'a> Call<'a> {
@@ -79,7 +87,7 @@ impl<'a> Call<'a> {
             subresource: None,
             query: Vec::new(),
             body: None,
-            metadata_only: false,
+            form: Form::Json,
             root: None,
         }
     }
@@ -114,14 +122,21 @@ impl<'a> Call<'a> {
     /// Asks the API server to leave all but metadata out of its answer.
     #[must_use]
     pub fn metadata_only(self) -> Self {
-        Self { metadata_only: true, ..self }
+        Self { form: Form::Metadata, ..self }
+    }
+
+    /// The answer may still be JSON.
+    #[must_use]
+    pub(super) fn prefer_protobuf(self) -> Self {
+        Self { form: Form::Protobuf, ..self }
     }
 
     fn accept(&self) -> &'static str {
-        match (self.metadata_only, self.verb) {
-            (false, _) => "application/json",
-            (true, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-            (true, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
+        match (self.form, self.verb) {
+            (Form::Json, _) => "application/json",
+            (Form::Protobuf, _) => "application/vnd.kubernetes.protobuf, application/json",
+            (Form::Metadata, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            (Form::Metadata, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
         }
     }
 

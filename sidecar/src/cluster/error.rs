@@ -1,6 +1,8 @@
 //! Failed requests, in words that say what to check.
 
+use bytes::Bytes;
 use http::StatusCode;
+use revkeeper_inventory::protobuf;
 use revkeeper_policy::text::clip;
 use serde::Deserialize;
 
@@ -42,9 +44,10 @@ struct Cause {
 }
 
 impl Status {
-    pub fn read(code: StatusCode, body: &[u8]) -> Self {
-        let text = || Self { message: String::from_utf8_lossy(body).trim().into(), ..Self::default() };
-        let mut status = serde_json::from_slice(body).unwrap_or_else(|_| text());
+    pub fn read(code: StatusCode, body: &Bytes) -> Self {
+        let message = || protobuf::status_message(body).unwrap_or_else(|| String::from_utf8_lossy(body).trim().into());
+        let mut status =
+            serde_json::from_slice(body).unwrap_or_else(|_| Self { message: message(), ..Self::default() });
         status.code = code.as_u16();
         status.message = clip(&status.message, 400).into();
         status

@@ -1,5 +1,7 @@
 //! Getting and listing slim objects. Both are consistent reads: they see every write that finished before them.
 
+use bytes::Bytes;
+use revkeeper_inventory::protobuf::{self, PodPage};
 use revkeeper_policy::{
     model::{Kind, Object, OwnerRef},
     wire::{self, Placed},
@@ -37,16 +39,24 @@ impl Client {
         labels: &str,
         take: impl FnMut(Vec<Placed>),
     ) -> Result<String, Error> {
-        let decode = |json: &[u8]| {
-            de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(json))
+        let decode = |body: &Bytes| {
+            if kind == Kind::Pod && protobuf::is_protobuf(body) {
+                let PodPage { resource_version, next, pods } = protobuf::pod_page(body)?;
+                return Ok((ListMeta { resource_version, r#continue: next }, pods));
+            }
+            de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(body))
+                .map_err(|error| error.to_string())
         };
-        self.pages(Call::new("list", kind, namespace).query("labelSelector", labels), decode, take).await
+        let call = Call::new("list", kind, namespace).query("labelSelector", labels);
+        // Templates stay JSON, so that fields newer than this program count towards their digests.
+        self.pages(if kind == Kind::Pod { call.prefer_protobuf() } else { call }, decode, take).await
     }
 
     /// The same for objects that have no slim form.
     pub async fn each<T: DeserializeOwned>(&self, call: Call<'_>, mut take: impl FnMut(T)) -> Result<String, Error> {
-        let decode = |json: &[u8]| {
-            serde_json::from_slice(json).map(|Page { metadata, items }| (metadata, items.unwrap_or_default()))
+        let decode = |json: &Bytes| {
+            let Page { metadata, items } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+            Ok((metadata, items.unwrap_or_default()))
         };
         self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await
     }
@@ -61,7 +71,7 @@ impl Client {
     async fn pages<T>(
         &self,
         list: Call<'_>,
-        decode: impl Fn(&[u8]) -> serde_json::Result<(ListMeta, Vec<T>)>,
+        decode: impl Fn(&Bytes) -> Result<(ListMeta, Vec<T>), String>,
         mut take: impl FnMut(Vec<T>),
     ) -> Result<String, Error> {
         let mut next = String::new();

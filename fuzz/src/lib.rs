@@ -1,0 +1,126 @@
+//! The fuzz targets. Each panics if something that must hold for any bytes does not.
+//!
+//! `inputs/TARGET/` has the seeds and every finding, and the test here runs them all.
+
+/// Compiled again here, because the rest of the sidecar would bring wasmtime with it.
+#[path = "../../sidecar/src/evaluator/registry/reference.rs"]
+pub mod reference;
+
+use std::cell::RefCell;
+
+use revkeeper_inventory::{Index, dump, ownership::Catalog, pages, protobuf, settings_file};
+use revkeeper_policy::{
+    admission::Host,
+    entry::{self, PLAN_ANNOTATION},
+    settings::Settings,
+    snapshot::{SCHEMA, Sight},
+    template::{Template, differences},
+    text::is_unprintable,
+    time::Time,
+};
+use serde_json::{Value, json};
+
+/// Returns whether the bytes were understood.
+pub type Check = fn(&[u8]) -> bool;
+
+pub const TARGETS: [(&str, Check); 6] = [
+    ("entry", wapc_entry),
+    ("dump", dump_reader),
+    ("settings", settings_reader),
+    ("protobuf", |bytes| protobuf::pod_page(&bytes.to_vec().into()).is_ok()),
+    ("template", templates),
+    ("reference", registry_reference),
+];
+
+#[track_caller]
+fn assert_printable(text: &str) {
+    assert!(!text.contains(is_unprintable), "{text:?}");
+}
+
+fn lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split(|byte| *byte == b'\n').collect()
+}
+
+/// Answers each read with the next line. One that is no JSON object is the host's error.
+struct Script<'a>(RefCell<Vec<&'a [u8]>>);
+
+impl Host for Script<'_> {
+    fn get_resource(&self, _: &[u8]) -> Result<Vec<u8>, String> {
+        let line = self.0.borrow_mut().pop().expect("at most two reads");
+        if line.starts_with(b"{") { Ok(line.into()) } else { Err(String::from_utf8_lossy(line).into()) }
+    }
+}
+
+/// A payload, then what the host answers.
+fn wapc_entry(bytes: &[u8]) -> bool {
+    let lines = lines(bytes);
+    let line = |at| lines.get(at).copied().unwrap_or_default();
+    let reply = entry::validate(line(0), &Script(vec![line(2), line(1)].into()));
+    let invalid = entry::validate_settings(line(0)).err();
+    reply.message.iter().chain(reply.warnings.iter().flatten()).chain(&invalid).for_each(|text| assert_printable(text));
+    reply.warnings.is_none()
+}
+
+/// Whatever is read must also get through the waPC entry, and give the same plan there.
+fn dump_reader(bytes: &[u8]) -> bool {
+    let (mut index, mut catalog) = (Index::default(), Catalog::default());
+    let read = dump::read_every_kind(bytes, &mut |it| index.insert_once(it), &mut |it| catalog.insert_once(it));
+    if let Err(error) = read {
+        assert_printable(&error.to_string());
+        return false;
+    }
+    let now = Time::from_unix(2_000_000_000);
+    for page in index.families().iter().flat_map(|key| pages(&index.snapshot(key, now, Sight::Complete))) {
+        let question = json!({"request": {"revkeeper": {"schema": SCHEMA, "snapshot": page}}});
+        let reply = entry::validate(question.to_string().as_bytes(), &Script(RefCell::default()));
+        let direct = serde_json::to_string(&revkeeper_policy::plan(&page, &Settings::default())).expect("JSON");
+        assert_eq!(reply.audit_annotations.as_ref().map(|it| &it[PLAN_ANNOTATION]), Some(&direct), "{reply:?}");
+    }
+    true
+}
+
+fn settings_reader(bytes: &[u8]) -> bool {
+    let read = settings_file::parse(bytes).map_err(|error| error.to_string());
+    let read = read.and_then(|file| Settings::read(&file.document).map_err(|error| file.locate(&error.to_string())));
+    read.inspect_err(|error| assert_printable(error)).is_ok()
+}
+
+/// Two templates, with their quantities. The digest and the list of differences have to agree.
+fn templates(bytes: &[u8]) -> bool {
+    let parsed: Vec<Value> = lines(bytes).into_iter().filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    let [first @ Value::Object(_), second @ Value::Object(_)] = &parsed[..] else { return false };
+    let (one, other) = (Template::of(first), Template::of(second));
+    let found = differences(first, second);
+    assert!(one.equals(&other) || !found.is_empty(), "they differ, but in no field");
+    assert!(one != other || found.is_empty(), "they are the same, but differ in {}", found[0].path);
+    true
+}
+
+/// Its parts go into a URL, where they must stay in their places.
+fn registry_reference(bytes: &[u8]) -> bool {
+    let Ok(found) = String::from_utf8_lossy(bytes).trim_end().parse::<reference::Reference>() else { return false };
+    let path = format!("/v2/{}/manifests/{}", found.repository, found.tag);
+    let url: http::Uri = format!("https://{}{path}", found.host).parse().expect("a URL");
+    assert!(url.path() == path && url.query().is_none() && !path.contains("/../"), "{url}");
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, path::Path};
+
+    #[test]
+    fn every_finding_stays_fixed_and_every_seed_is_understood() {
+        for (target, check) in super::TARGETS {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("inputs").join(target);
+            let mut seeds = 0;
+            for input in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+                println!("{}", input.path().display());
+                let is_seed = input.file_name().to_string_lossy().starts_with("seed");
+                assert!(check(&fs::read(input.path()).unwrap()) || !is_seed);
+                seeds += usize::from(is_seed);
+            }
+            assert!(seeds > 0, "{target} has no seed");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Reading a list of pods in Kubernetes' protobuf encoding, which the API server produces far faster than JSON.
+
+mod pod;
+
+use prost::{Message, bytes::Bytes};
+use revkeeper_policy::{
+    model::Kind,
+    wire::{self, Placed},
+};
+
+use self::pod::Pod;
+
+const MAGIC: &[u8] = b"k8s\0";
+
+pub struct PodPage {
+    pub resource_version: String,
+    /// The token for the next page. Empty on the last.
+    pub next: String,
+    pub pods: Vec<Placed>,
+}
+
+pub fn is_protobuf(body: &[u8]) -> bool {
+    body.starts_with(MAGIC)
+}
+
+pub fn pod_page(body: &Bytes) -> Result<PodPage, String> {
+    let PodList { metadata, items } = unwrap(body, "PodList")?;
+    let ListMeta { resource_version, next } = metadata.ok_or("the list has no metadata")?;
+    let mut json = Vec::new();
+    let slim = |pod: Bytes| {
+        json.clear();
+        let pod = Pod::decode(pod).map_err(|error| error.to_string())?;
+        let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| wire::from_json(Kind::Pod, &json));
+        placed.map_err(|error| error.to_string())
+    };
+    Ok(PodPage { resource_version, next, pods: items.into_iter().map(slim).collect::<Result<_, _>>()? })
+}
+
+/// The message of a failure, which comes in the encoding that was asked for.
+pub fn status_message(body: &Bytes) -> Option<String> {
+    unwrap::<Status>(body, "Status").ok().map(|status| String::from_utf8_lossy(&status.message).into())
+}
+
+fn unwrap<T: Message + Default>(body: &Bytes, kind: &str) -> Result<T, String> {
+    if !is_protobuf(body) {
+        return Err("it is not protobuf".into());
+    }
+    let envelope = Envelope::decode(body.slice(MAGIC.len()..)).map_err(|error| error.to_string())?;
+    // Any message decodes as an empty list, and that would pass for a cluster without pods.
+    let raw = envelope.raw.filter(|_| envelope.of.is_some_and(|of| of.kind == kind));
+    T::decode(raw.ok_or_else(|| format!("it is not a {kind}"))?).map_err(|error| error.to_string())
+}
+
+#[derive(Message)]
+struct Envelope {
+    #[prost(message, tag = 1)]
+    of: Option<TypeMeta>,
+    #[prost(bytes = "bytes", optional, tag = 2)]
+    raw: Option<Bytes>,
+}
+
+#[derive(Message)]
+struct TypeMeta {
+    #[prost(string, tag = 2)]
+    kind: String,
+}
+
+#[derive(Message)]
+struct Status {
+    #[prost(bytes = "bytes", tag = 3)]
+    message: Bytes,
+}
+
+#[derive(Message)]
+struct PodList {
+    #[prost(message, tag = 1)]
+    metadata: Option<ListMeta>,
+    #[prost(bytes = "bytes", repeated, tag = 2)]
+    items: Vec<Bytes>,
+}
+
+#[derive(Message)]
+struct ListMeta {
+    #[prost(string, tag = 2)]
+    resource_version: String,
+    #[prost(string, tag = 3)]
+    next: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn enveloped(kind: &str, raw: Option<Vec<u8>>) -> Bytes {
+        let envelope = Envelope { of: Some(TypeMeta { kind: kind.into() }), raw: raw.map(Into::into) };
+        [MAGIC, &envelope.encode_to_vec()].concat().into()
+    }
+
+    #[test]
+    fn nothing_but_a_whole_list_passes_for_one() {
+        // A pod whose name is a byte that spells no character, which Go allows in any string.
+        let items = vec![Bytes::from_static(b"\x0a\x03\x0a\x01\xff")];
+        let list = PodList { metadata: Some(ListMeta::default()), items }.encode_to_vec();
+        let whole = enveloped("PodList", Some(list.clone()));
+        assert_eq!(&*pod_page(&whole).unwrap().pods[0].object.meta().name, "\u{fffd}");
+
+        let cut = (0..whole.len()).map(|end| whole.slice(..end));
+        for body in cut.chain([enveloped("Status", Some(list)), enveloped("PodList", Some(Vec::new()))]) {
+            assert!(pod_page(&body).is_err(), "{body:?}");
+        }
+    }
+}
