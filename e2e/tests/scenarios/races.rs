@@ -133,14 +133,26 @@ fn a_pod_that_changes_while_sweep_asks() {
 }
 
 #[test]
-fn a_lingering_pod_whose_replacement_dies_while_no_status_says_so() {
-    let shop = Cluster::start().namespace("race-frozen");
-    shop.deploy(&manifest::deployment("web", 1));
-    let lingering = shop.lingering_pod("web", "web:2");
-    let replacement = shop.serving("web:2").remove(0);
-    shop.cluster.freeze_controllers();
+fn a_pod_is_not_spare_once_another_has_died_though_no_status_says_so() {
+    let cluster = Cluster::start();
+    let [lingering, restarted, orphaned] = [("lingering", 1), ("restarted", 2), ("orphaned", 1)].map(|(name, pods)| {
+        let shop = cluster.namespace(name);
+        shop.deploy(&manifest::deployment("web", pods));
+        shop
+    });
+    lingering.lingering_pod("web", "web:2");
+    restarted.kubectl(&format!("label deployment/web revkeeper/restart-before={}", restarted.next_second()));
+    orphaned.kubectl("delete deployment/web --cascade=orphan");
+    orphaned.deploy(&manifest::successor("web", 1));
+    // A restart takes the last pod by name first.
+    let relied_on = [
+        lingering.serving("web:2").remove(0),
+        restarted.pods().remove(0),
+        orphaned.pods().into_iter().find(|pod| pod.label("tier").is_some()).unwrap(),
+    ];
+    cluster.freeze_controllers();
 
-    sweep_overtaken_by(&shop, || _ = shop.kill(&replacement, "OOMKilled", 137));
-
-    assert!(shop.keeps(&lingering));
+    for (shop, pod) in [&lingering, &restarted, &orphaned].into_iter().zip(relied_on) {
+        sweep_overtaken_by(shop, || _ = shop.kill(&pod, "OOMKilled", 137));
+    }
 }

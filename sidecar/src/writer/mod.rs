@@ -129,7 +129,7 @@ impl Writer {
             (Action::Delete, Some(Subject::Pod(pod))) if pod.is_dead() => {
                 self.pace.turn().await;
                 if family.controller_of(&pod.meta).is_none() {
-                    recheck::owners(&self.client, family, &pod.meta).await?;
+                    recheck::fresh(recheck::owners(&self.client, family, &pod.meta)).await?;
                 }
                 self.send(&requests::delete(directive, &pod.meta, Cascade::Background), permission).await
             }
@@ -139,7 +139,7 @@ impl Writer {
                 let first = family.pods_of(&set.meta).find(|pod| pod.is_live()).map(|pod| &pod.meta.uid);
                 self.breaker.check(first.as_slice())?;
                 self.pace.turn().await;
-                recheck::replica_set(&self.client, family, set).await?;
+                recheck::fresh(recheck::replica_set(&self.client, family, set)).await?;
                 let cascade = match &directive.drain {
                     Some(origin) => self.mark_for_drain(family, set, origin, permission).await?,
                     None => Cascade::Background,
@@ -161,10 +161,7 @@ impl Writer {
         let counted = Some(&pod.meta.uid).filter(|_| pod.is_live() && !family.is_restarted(pod));
         self.breaker.check(counted.as_slice())?;
         self.pace.turn().await;
-        if counted.is_some() {
-            recheck::still_serving(&self.client, family).await?;
-        }
-        recheck::live_pod(&self.client, family, pod).await?;
+        recheck::fresh(recheck::evicted_pod(&self.client, family, pod)).await?;
         self.remove(&requests::evict(&family.snapshot.namespace, &pod.meta), counted.as_slice(), permission).await
     }
 
@@ -192,7 +189,7 @@ impl Writer {
             self.pace.turn().await;
         }
         // Marking many pods takes a while.
-        recheck::owners(&self.client, family, &set.meta).await?;
+        recheck::fresh(recheck::owners(&self.client, family, &set.meta)).await?;
         Ok(Cascade::Orphan)
     }
 

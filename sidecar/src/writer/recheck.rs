@@ -3,31 +3,53 @@
 //! Any watch can lag without knowing it. These checks judge nothing: they only confirm that what the policy saw is
 //! still exactly so. If it is not, the family is judged again.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
     model::{Kind, Meta, Object, Pod, ReplicaSet, Selector},
     snapshot::Neighbours,
 };
+use tokio::time::Instant;
 
 use super::Outcome;
 use crate::{cluster::Client, judge::Judged};
 
-pub async fn live_pod(client: &Client, family: &Judged, pod: &Pod) -> Result<(), Outcome> {
+/// A slow answer, or a frozen process, makes a live read as stale as any watch.
+const SHELF_LIFE: Duration = Duration::from_secs(5);
+
+/// Runs `checks`, and refuses their result if the first of them is too old by the end.
+pub async fn fresh(checks: impl Future<Output = Result<(), Outcome>>) -> Result<(), Outcome> {
+    let began = Instant::now();
+    checks.await?;
+    if began.elapsed() > SHELF_LIFE {
+        return Err(Outcome::Withheld(format!("reading the evidence again took over {} s", SHELF_LIFE.as_secs())));
+    }
+    Ok(())
+}
+
+pub async fn evicted_pod(client: &Client, family: &Judged, pod: &Pod) -> Result<(), Outcome> {
+    if pod.is_live() {
+        still_serving(client, family).await?;
+    }
     owners(client, family, &pod.meta).await?;
     // Last, and as close to the eviction as can be, which has no resourceVersion precondition of its own.
     unchanged(client, family, Kind::Pod, &pod.meta).await
 }
 
 /// The pods that make another one spare. Statuses cannot vouch for them: they freeze with the controller manager.
-pub async fn still_serving(client: &Client, family: &Judged) -> Result<(), Outcome> {
+async fn still_serving(client: &Client, family: &Judged) -> Result<(), Outcome> {
     let Some(workload) = &family.snapshot.workload else { return Ok(()) };
     let found = pods(client, family, &workload.selector).await?;
     let is_serving = |object: &&Object| matches!(object, Object::Pod(pod) if pod.is_serving());
     let serving: HashSet<_> = found.iter().filter(is_serving).map(|pod| &pod.meta().uid).collect();
-    let mut judged =
-        family.snapshot.pods.iter().filter(|pod| pod.is_serving() && workload.selector.matches(&pod.meta.labels));
+    let leaving: HashSet<_> = family.writes().map(|directive| &directive.target.uid).collect();
+    let mut judged = (family.snapshot.pods.iter()).filter(|pod| {
+        pod.is_serving() && workload.selector.matches(&pod.meta.labels) && !leaving.contains(&pod.meta.uid)
+    });
     match judged.find(|pod| !serving.contains(&pod.meta.uid)) {
         Some(pod) => Err(Outcome::Stale(format!("pod {}", pod.meta.name))),
         None => Ok(()),
@@ -85,7 +107,18 @@ async fn surroundings(client: &Client, family: &Judged) -> Result<(), Outcome> {
     }
     let mut live: Neighbours = neighbours::among(snapshot, workloads.iter(), sets.iter(), services.iter());
     live.services.take_if(|_| !knew_services);
-    if live == snapshot.neighbours { Ok(()) } else { Err(Outcome::Stale("an adopter, successor or Service".into())) }
+    if live != snapshot.neighbours {
+        return Err(Outcome::Stale("an adopter, successor or Service".into()));
+    }
+    for successor in &live.workloads {
+        let is_its_own = |pod: &Pod| pod.meta.controller().is_some() && successor.selector.matches(&pod.meta.labels);
+        let found = pods(client, family, &successor.selector).await?;
+        let serving = found.iter().filter(|pod| matches!(pod, Object::Pod(pod) if pod.is_serving() && is_its_own(pod)));
+        if serving.count() < successor.available.min(successor.desired) as usize {
+            return Err(Outcome::Stale(format!("a pod of Deployment {}", successor.meta.name)));
+        }
+    }
+    Ok(())
 }
 
 async fn unchanged(client: &Client, family: &Judged, kind: Kind, judged: &Meta) -> Result<(), Outcome> {
@@ -98,4 +131,20 @@ async fn unchanged(client: &Client, family: &Judged, kind: Kind, judged: &Meta) 
 
 fn same(judged: &Meta, live: &Meta) -> bool {
     judged.uid == live.uid && judged.resource_version == live.resource_version
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn evidence_that_took_too_long_is_refused() {
+        for (seconds, is_fresh) in [(5, true), (6, false)] {
+            let reading = async {
+                tokio::time::advance(Duration::from_secs(seconds)).await;
+                Ok(())
+            };
+            assert_eq!(fresh(reading).await.is_ok(), is_fresh);
+        }
+    }
 }
