@@ -205,6 +205,11 @@ fn what_is_no_dump_is_named_for_what_it_is() {
 fn errors_give_the_line_in_the_whole_file() {
     refused(format!("{POD_YAML}---\n\n{POD_YAML}  labels: [a]\n"), &["line 13, column 11: ", "object 2, a Pod"]);
     refused(format!("\n{POD}\n{{\"kind\" 3}}"), &["line 3, column 9: invalid JSON"]);
+    for indent in [0, 4, 300] {
+        let pods = format!("  {POD},\n").repeat(5_000);
+        let place = format!("line 5002, column {}: invalid JSON", indent + 9);
+        refused(format!("[\n{pods}{:indent$}{{\"kind\" 3}},\n{pods}]", ""), &[&place]);
+    }
     refused(format!("{POD_YAML}  creationTimestamp: yesterday\n"), &["line 6", "not a time"]);
 }
 

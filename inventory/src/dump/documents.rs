@@ -10,10 +10,12 @@ use std::{
 use revkeeper_policy::text::clip;
 
 use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST};
-use crate::decode;
+use crate::decode::{self, Place};
 
 /// Longer lines are taken in pieces.
 const PIECE: u64 = 64 << 10;
+/// More lines than a piece and the parser's buffer can hold together.
+const RECENT_LINES: usize = 4 * PIECE as usize;
 const KUBECTL_MESSAGES: [&str; 7] = [
     "error: ",
     "Error from server",
@@ -38,6 +40,9 @@ pub struct Documents<'a> {
     /// Since the last object ended.
     object_bytes: &'a Cell<u64>,
     seen: Seen,
+    is_json: bool,
+    /// The spaces taken off each recent line, by its number.
+    indents: Vec<u8>,
     fault: Option<Error>,
 }
 
@@ -66,6 +71,8 @@ impl<'a> Documents<'a> {
             total_bytes: 0,
             object_bytes,
             seen: Seen::default(),
+            is_json: false,
+            indents: vec![0; RECENT_LINES],
             fault: None,
         }
     }
@@ -75,6 +82,7 @@ impl<'a> Documents<'a> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
+        self.is_json = false;
         let mut in_comment = false;
         loop {
             let text = self.piece[self.passed..].trim_ascii_start();
@@ -95,7 +103,14 @@ impl<'a> Documents<'a> {
         }
         // A brace alone does not tell: YAML's flow style, which `-o kyaml` prints, leaves its keys unquoted.
         while first_inside(&self.piece) == Some(None) && self.extend_piece()? {}
-        Ok(Some(Start { line, is_json: matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']'))) }))
+        self.is_json = matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']')));
+        Ok(Some(Start { line, is_json: self.is_json }))
+    }
+
+    /// The place in the input of one that the parser gave for the document that starts on line `first`.
+    pub fn place(&self, first: u64, (line, column): Place) -> Place {
+        let line = first + line.saturating_sub(1);
+        (line, column + if column == 0 { 0 } else { self.indents[line as usize % RECENT_LINES].into() })
     }
 
     /// What is wrong with the text itself, which explains more than a parser's complaint about it.
@@ -114,6 +129,9 @@ impl<'a> Documents<'a> {
         let starts_line = !self.mid_line;
         self.piece.clear();
         self.passed = 0;
+        if self.is_json && starts_line && self.take_indented_lines()? {
+            return Ok(true);
+        }
         if !self.extend_piece()? {
             self.ended = true;
             return Ok(false);
@@ -146,14 +164,36 @@ impl<'a> Documents<'a> {
         Ok(true)
     }
 
-    fn extend_piece(&mut self) -> Result<bool, Error> {
-        let read = self.input.by_ref().take(PIECE).read_until(b'\n', &mut self.piece);
-        let length = read.map_err(|error| Error::new(None, decode::unreadable(&error)))? as u64;
-        if length == 0 {
-            return Ok(false);
+    /// Takes a run of whole lines without their indentation, which is most of what kubectl's JSON consists of.
+    fn take_indented_lines(&mut self) -> Result<bool, Error> {
+        let (text, mut start) = (self.input.fill_buf().map_err(unreadable)?, 0);
+        for end in memchr::memchr_iter(b'\n', text) {
+            let line = &text[start..=end];
+            let indent = line.iter().take(u8::MAX.into()).take_while(|byte| **byte == b' ').count();
+            if indent == 0 {
+                break;
+            }
+            self.piece.extend_from_slice(&line[indent..]);
+            self.line += 1;
+            self.indents[self.line as usize % RECENT_LINES] = indent as u8;
+            start = end + 1;
         }
-        self.line += u64::from(!self.mid_line);
-        self.mid_line = !self.piece.ends_with(b"\n");
+        self.input.consume(start);
+        self.count(start as u64)
+    }
+
+    fn extend_piece(&mut self) -> Result<bool, Error> {
+        let length = self.input.by_ref().take(PIECE).read_until(b'\n', &mut self.piece).map_err(unreadable)?;
+        if length > 0 {
+            self.line += u64::from(!self.mid_line);
+            self.indents[self.line as usize % RECENT_LINES] = 0;
+            self.mid_line = !self.piece.ends_with(b"\n");
+        }
+        self.count(length as u64)
+    }
+
+    /// Holds the limits on size. Returns whether anything was taken.
+    fn count(&mut self, length: u64) -> Result<bool, Error> {
         self.total_bytes += length;
         self.object_bytes.set(self.object_bytes.get() + length);
         if self.total_bytes > MAX_BYTES {
@@ -162,8 +202,12 @@ impl<'a> Documents<'a> {
         if self.object_bytes.get() > MAX_OBJECT_BYTES {
             return Err(self.error(format!("one object may have {} MiB at most", MAX_OBJECT_BYTES >> 20)));
         }
-        Ok(true)
+        Ok(length > 0)
     }
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::new(None, decode::unreadable(&error))
 }
 
 impl Read for Documents<'_> {
