@@ -7,6 +7,7 @@ use serde_json::{Value, error::Category, value::RawValue};
 
 use crate::{
     admission::{self, Host, Request, Verdict},
+    json,
     settings::Settings,
     snapshot::{SCHEMA, Snapshot},
     text::printable,
@@ -61,7 +62,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
         rejection: None,
         warnings: vec![format!("revkeeper accepted this unchecked: {cause}")],
     };
-    let Payload { request, settings: document } = match serde_json::from_slice(payload) {
+    let Payload { request, settings: document } = match json::read(payload) {
         Ok(payload) => payload,
         Err(error) => return unchecked(unreadable("the request", &error)).into(),
     };
@@ -93,9 +94,9 @@ fn answer(
         Some(_) if question.schema != SCHEMA => {
             return Err(format!("the snapshot has schema {}, and this policy reads schema {SCHEMA}", question.schema));
         }
-        Some(json) => {
+        Some(snapshot) => {
             let snapshot: Snapshot =
-                serde_json::from_slice(json.get().as_bytes()).map_err(|error| unreadable("the snapshot", &error))?;
+                json::read(snapshot.get().as_bytes()).map_err(|error| unreadable("the snapshot", &error))?;
             let plan = serde_json::to_string(&crate::plan(&snapshot, settings)).map_err(|error| error.to_string())?;
             annotations.insert(PLAN_ANNOTATION.into(), plan);
         }
@@ -105,7 +106,7 @@ fn answer(
 
 /// What is wrong with the settings, if anything.
 pub fn validate_settings(payload: &[u8]) -> Result<(), String> {
-    let document = serde_json::from_slice(payload).map_err(|error| unreadable("the settings document", &error))?;
+    let document = json::read(payload).map_err(|error| unreadable("the settings document", &error))?;
     Settings::read(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
 }
 

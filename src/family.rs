@@ -1,7 +1,10 @@
 //! A snapshot with its ownership followed and its standings worked out: what every rule starts from.
 
+use std::collections::BTreeMap;
+
 use crate::{
     model::{Kind, Meta, Pod, ReplicaSet, Workload},
+    order::gather,
     plan::Target,
     snapshot::{Omitted, Snapshot},
     standing::{self, Judgement, Standing},
@@ -48,8 +51,7 @@ impl<'a> Family<'a> {
             })
             .collect();
 
-        let mut by_uid = std::collections::BTreeMap::new();
-        by_uid.extend(snapshot.replica_sets.iter().enumerate().map(|(at, set)| (&*set.meta.uid, at)));
+        let by_uid: BTreeMap<&str, usize> = gather(snapshot.replica_sets.iter().map(|set| &*set.meta.uid).zip(0..));
         let mut loose = Vec::new();
         for pod in &snapshot.pods {
             match pod.meta.controller().and_then(|controller| by_uid.get(&*controller.uid)) {

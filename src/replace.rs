@@ -10,6 +10,7 @@ use crate::{
     config::State,
     family::{Family, Member},
     model::{ALLOW_DOWNTIME_ANNOTATION, Kind, Pod, Workload},
+    order::sort_by_key,
     pass::Pass,
     plan::{Action, Progress},
     settings::Key,
@@ -98,7 +99,7 @@ impl<'a> Fleet<'a> {
 
         // Pods that are down anyway go first, lowest ordinal first, since an ordered StatefulSet brings up no pod
         // while an earlier one is down. The rest go highest ordinal first, as in its own rollouts.
-        outdated.sort_unstable_by_key(|(pod, _)| {
+        sort_by_key(&mut outdated, |&(pod, _)| {
             let ordinal = (pod.meta.name.len(), &pod.meta.name);
             if self.is_available(pod) { (Some(Reverse(ordinal)), None) } else { (None, Some(ordinal)) }
         });

@@ -1,8 +1,6 @@
 //! The waPC entry points that Kubewarden calls.
 
-use kubewarden_policy_sdk::{
-    protocol_version_guest, response::ValidationResponse, settings::SettingsValidationResponse,
-};
+use kubewarden_policy_sdk::{protocol_version_guest, settings::SettingsValidationResponse};
 use wapc_guest::{CallResult, host_call, register_function};
 
 use crate::{admission::Host, entry};
@@ -25,16 +23,7 @@ pub extern "C" fn wapc_init() {
 }
 
 fn validate(payload: &[u8]) -> CallResult {
-    let entry::Reply { accepted, message, code, audit_annotations, warnings } = entry::validate(payload, &Kubewarden);
-    let audit_annotations = audit_annotations.map(|annotations| annotations.into_iter().collect());
-    Ok(serde_json::to_vec(&ValidationResponse {
-        accepted,
-        message,
-        code,
-        mutated_object: None,
-        audit_annotations,
-        warnings,
-    })?)
+    Ok(serde_json::to_vec(&entry::validate(payload, &Kubewarden))?)
 }
 
 fn validate_settings(payload: &[u8]) -> CallResult {

@@ -5,6 +5,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     entry::unreadable,
+    json::{self, Strict},
     model::{Kind, Object, Pod, ReplicaSet, Text},
     wire,
 };
@@ -137,7 +138,7 @@ impl Request<'_> {
         }
         let replicas = |object: Option<&RawValue>| {
             let json = object.ok_or("the update lacks the object or the old object")?.get().as_bytes();
-            let object: Scalable = serde_json::from_slice(json).map_err(|error| unreadable("the object", &error))?;
+            let object: Scalable = json::read(json).map_err(|error| unreadable("the object", &error))?;
             Ok::<_, String>(object.spec.and_then(|spec| spec.replicas).unwrap_or(unset))
         };
         Ok(replicas(self.object)? > replicas(self.old_object)?)
@@ -148,6 +149,6 @@ impl Request<'_> {
 fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), String> {
     let mut json = serde_json::Deserializer::from_slice(json.ok_or("the request has no object")?.get().as_bytes());
     let (placed, template) =
-        wire::read_with_template(kind, &mut json).map_err(|error| unreadable("the object", &error))?;
+        wire::read_with_template(kind, Strict(&mut json)).map_err(|error| unreadable("the object", &error))?;
     Ok((placed.object, template))
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Text, is_default};
+use crate::order::gather;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,9 +31,7 @@ impl Labels {
 
 impl FromIterator<(Text, Text)> for Labels {
     fn from_iter<I: IntoIterator<Item = (Text, Text)>>(pairs: I) -> Self {
-        let mut sorted = BTreeMap::new();
-        sorted.extend(pairs);
-        Self(sorted.into_iter().collect())
+        Self(gather::<_, BTreeMap<_, _>>(pairs).into_iter().collect())
     }
 }
 

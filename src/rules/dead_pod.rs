@@ -7,6 +7,7 @@ use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::Pod,
+    order::sort_by,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -36,7 +37,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
         .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
         .collect();
-    dead.sort_unstable_by(|(_, a), (_, b)| a.latest_death_first(b));
+    sort_by(&mut dead, |(_, a), (_, b)| a.latest_death_first(b));
 
     let omitted = |set: &Set<'_>| set.omitted.filter(|_| !set.exempt).map_or(0, |omitted| omitted.newer);
     let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);

@@ -10,6 +10,7 @@ use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::{Labels, Pod, Service},
+    order::sort_by_key,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -92,7 +93,7 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
     let mut pods: Vec<_> =
         family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();
     // By name alone, so that two processes, or one with a lagging watch, pick the same pod.
-    pods.sort_unstable_by_key(|(pod, _)| &pod.meta.name);
+    sort_by_key(&mut pods, |&(pod, _)| &pod.meta.name);
 
     for (pod, (from, size)) in pods {
         if pod.meta.is_terminating() || pass.exempts(pod.into()) {

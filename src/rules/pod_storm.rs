@@ -9,6 +9,7 @@ use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::Pod,
+    order::sort_by,
     pass::Pass,
     plan::Action,
     settings::Mode,
@@ -41,7 +42,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         }
     }
     deaths.retain(|(time, _)| now < time.plus(WINDOW));
-    deaths.sort_unstable_by(|a, b| b.cmp(a));
+    sort_by(&mut deaths, |a, b| b.cmp(a));
     deaths.truncate(DEATHS);
     for (time, mark) in &deaths {
         pass.first_seen(mark);
@@ -70,7 +71,7 @@ fn early_deaths(family: &Family<'_>) -> Vec<(Time, String)> {
     let pods = family.sets.iter().filter(|set| set.standing().is_revision()).flat_map(|set| set.pods.iter().copied());
     let mut dead: Vec<&Pod> =
         pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.kept).collect();
-    dead.sort_unstable_by(|a, b| a.latest_death_first(b));
+    sort_by(&mut dead, |a, b| a.latest_death_first(b));
     let early = |pod: &Pod| {
         let (created, died) = pod.meta.created.zip(pod.since)?;
         let cause = pod.trouble.as_deref().unwrap_or("no cause given");

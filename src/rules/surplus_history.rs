@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
+    order::sort_by_key,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -37,7 +38,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         }
         placed
     });
-    history.sort_unstable_by_key(|set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
+    sort_by_key(&mut history, |&set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
 
     // While nothing serves in full, any old revision may be the way back.
     let serving = (family.sets.iter())

@@ -1,12 +1,15 @@
 //! Which fields make two templates differ. It works on the digest's normal form, so the two cannot disagree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Empty, normal_form};
-use crate::text::clip;
+use crate::{
+    order::{gather, sort_by_key},
+    text::clip,
+};
 
 const VALUE_CHARS: usize = 120;
 
@@ -62,8 +65,7 @@ impl<'a> Side<'a> {
 
     /// The place of each item, if this is a list of items that all have a name of their own.
     fn by_name(self) -> Option<BTreeMap<&'a str, usize>> {
-        let places = self.items().iter().enumerate().map(|(at, item)| Some((item["name"].as_str()?, at)));
-        let places: BTreeMap<_, _> = places.collect::<Option<_>>()?;
+        let places: BTreeMap<_, _> = gather(self.items().iter().map_while(|item| item["name"].as_str()).zip(0..));
         (places.len() == self.items().len()).then_some(places)
     }
 
@@ -84,6 +86,13 @@ impl<'a> Side<'a> {
     }
 }
 
+fn union<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut names = names.collect();
+    sort_by_key(&mut names, |name| *name);
+    names.dedup();
+    names
+}
+
 fn compare(path: String, from: Side<'_>, to: Side<'_>, found: &mut Vec<Difference>) {
     if from.normal == to.normal {
         return;
@@ -91,7 +100,7 @@ fn compare(path: String, from: Side<'_>, to: Side<'_>, found: &mut Vec<Differenc
     let before = found.len();
     let both = |is: fn(&Value) -> bool| [from.normal, to.normal].iter().all(|value| value.is_null() || is(value));
     if both(Value::is_object) {
-        for key in from.keys().chain(to.keys()).collect::<BTreeSet<_>>() {
+        for key in union(from.keys().chain(to.keys())) {
             let below = match key {
                 _ if key.contains(['.', '/']) => format!("{path}[{key}]"),
                 _ if path.is_empty() => key.into(),
@@ -118,7 +127,7 @@ fn compare_items(path: &str, from: Side<'_>, to: Side<'_>, found: &mut Vec<Diffe
         return;
     };
     let mut moves = Vec::new();
-    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+    for name in union(old.keys().chain(new.keys()).copied()) {
         let (path, was, is) = (format!("{path}[{name}]"), old.get(name), new.get(name));
         let (from, to) = (was.map_or(Side::UNSET, |at| from.at(at)), is.map_or(Side::UNSET, |at| to.at(at)));
         if let Some(places) = was.zip(is) {
@@ -128,7 +137,7 @@ fn compare_items(path: &str, from: Side<'_>, to: Side<'_>, found: &mut Vec<Diffe
             found.push(Difference { from: from.shown(&path), to: to.shown(&path), path });
         }
     }
-    moves.sort_unstable();
+    sort_by_key(&mut moves, |(was, _)| *was);
     if !moves.is_sorted_by_key(|(_, is)| *is) {
         found.push(Difference { path: format!("{path} (order)"), from: from.order(), to: to.order() });
     }

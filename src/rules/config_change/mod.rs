@@ -22,6 +22,7 @@ use crate::{
     config::{Content, State, Use},
     family::Family,
     model::{CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, Workload},
+    order::gather,
     pass::Pass,
     plan::{Action, Patch},
     replace::{self, Fleet, MAX_UNAVAILABLE},
@@ -60,7 +61,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         Some(how) => track(&fleet, pass, how, &uses).unwrap_or_else(|reason| report(pass, workload, reason)),
         // Records that outlived an opt-out would pass for a change when it opts in again.
         None => {
-            let patch = Patch { labels: recorded(workload).map(|label| (label.into(), None)).collect(), stamp: None };
+            let patch = Patch { labels: gather(recorded(workload).map(|label| (label.into(), None))), stamp: None };
             write(pass, workload, patch, "it has opted out, so its config is no longer recorded".into());
         }
     }
