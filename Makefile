@@ -2,14 +2,19 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 TOOLS := scripts/tools.sh
 # Always the whole workspace in one profile: anything else changes features, and wasmtime is compiled again.
 NATIVE := --locked --release --workspace
-MODULE := --locked --lib -p revkeeper-policy --features wapc --profile wasm --target wasm32-unknown-unknown
+# The harness is otherwise not optimised, to build sooner.
+QUICK_HARNESS := $(NATIVE) --config profile.release.package.revkeeper-e2e.opt-level=2
+WAPC := --locked -p revkeeper-policy --features wapc --profile wasm --target wasm32-unknown-unknown
+MODULE := --lib $(WAPC)
+# Otherwise the linker pads every call and address to five bytes.
+COMPACT := -- -C link-arg=--compress-relocations
 WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
 # The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: help build wasm page web browser control-plane lint test demo bench
+.PHONY: help build wasm page web browser control-plane lint test demo bench soak sabotage fuzz
 .PHONY: packaging generate push archive check-install
 
 help: ## List these commands
@@ -21,7 +26,7 @@ build: wasm ## Build dist/revkeeper and dist/annotated-policy.wasm
 	mv dist/revkeeper.partial dist/revkeeper
 
 wasm: ## Build only dist/annotated-policy.wasm
-	$(TOOLS) wasm-cargo rustc $(MODULE) --crate-type cdylib
+	$(TOOLS) wasm-cargo rustc $(MODULE) --crate-type cdylib $(COMPACT)
 	cargo build $(NATIVE) --bin xtask
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/revkeeper_policy.wasm" \
 		policy-metadata.yml dist/annotated-policy.wasm
@@ -45,8 +50,8 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl,
 
 lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	$(TOOLS) wasm-cargo clippy $(MODULE) -- -D warnings
+	cargo clippy $(NATIVE) --all-targets --features revkeeper-fuzz/engine -- -D warnings
+	$(TOOLS) wasm-cargo clippy $(MODULE) --example accept_all -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
 	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc $(BINDGEN) -- -D warnings
@@ -65,7 +70,23 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 	@"$(TARGET)/release/demo"
 
 bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
+	$(TOOLS) jq --version
+	$(TOOLS) wasm-cargo rustc $(WAPC) --example accept_all $(COMPACT)
+	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/examples/accept_all.wasm" \
+		policy-metadata.yml dist/accept-all.wasm
+	cargo build $(QUICK_HARNESS) --bin bench
 	@"$(TARGET)/release/bench" $(BENCH)
+
+soak: control-plane build ## Run OPERATIONS=5000 random operations under faults; SEED=N repeats a run
+	cargo build $(QUICK_HARNESS) --bin soak
+	@"$(TARGET)/release/soak" $(or $(OPERATIONS),5000) $(SEED)
+
+sabotage: control-plane build ## Check that the soak test catches each build in e2e/sabotage
+	cargo build $(QUICK_HARNESS) --bin soak
+	scripts/sabotage.sh "$(TARGET)/release/soak" "$(abspath $(TARGET))/sabotage" $(or $(OPERATIONS),1000) $(SEED)
+
+fuzz: ## Fuzz the waPC entry and each parser for DURATION=60 seconds, or only FUZZ="NAME ..."
+	scripts/fuzz.sh "$(TARGET)/fuzz" $(or $(DURATION),60) $(FUZZ)
 
 OUT := dist
 

@@ -3,7 +3,7 @@
 #
 #   tools.sh control-plane      make sure of etcd, kube-apiserver, kube-controller-manager and kubectl
 #   tools.sh wasm-cargo ARGS    run a cargo that has the wasm32-unknown-unknown target
-#   tools.sh shellcheck ARGS    run shellcheck; likewise actionlint and oras
+#   tools.sh shellcheck ARGS    run shellcheck; likewise actionlint, oras and jq
 #   tools.sh packaging          make sure of helm, oras, promtool and docker-registry
 #   tools.sh npm ARGS           run npm
 #   tools.sh browser            make sure of node and chromium, which it does not install
@@ -173,12 +173,12 @@ need_browser() {
 case ${1-} in
 control-plane) control_plane ;;
 wasm-cargo) shift && wasm_cargo "$@" ;;
-shellcheck | actionlint | oras) run_tool "$@" ;;
+shellcheck | actionlint | oras | jq) run_tool "$@" ;;
 packaging) for name in helm oras promtool docker-registry; do tool "$name" >/dev/null; done ;;
 npm) shift && need_node && exec npm "$@" ;;
 browser) need_browser ;;
 *)
-    say "usage: tools.sh control-plane | packaging | browser | {wasm-cargo|shellcheck|actionlint|oras|npm} ARGS"
+    say "usage: tools.sh control-plane | packaging | browser | {wasm-cargo|shellcheck|actionlint|oras|jq|npm} ARGS"
     exit 2
     ;;
 esac

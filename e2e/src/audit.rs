@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::wait::eventually;
@@ -36,7 +37,9 @@ pub struct Write {
     pub verb: String,
     /// With the subresource: `pods/eviction`.
     pub resource: String,
+    pub namespace: String,
     pub name: String,
+    pub received: Timestamp,
     /// Null unless the user is a program under test, or this creates a pod.
     pub body: Value,
     pub code: u64,
@@ -64,7 +67,9 @@ impl Write {
             user: text("/user/username"),
             verb: text("/verb"),
             resource: resource.trim_end_matches('/').into(),
+            namespace: text("/objectRef/namespace"),
             name: text("/objectRef/name"),
+            received: text("/requestReceivedTimestamp").parse().expect("a time"),
             body: event["requestObject"].clone(),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
             message: text("/responseStatus/message"),
@@ -86,6 +91,13 @@ pub(crate) fn writes(log: &Path, pointer: &str, value: &str) -> Vec<Write> {
         let outcomes: HashMap<_, _> = ended.map(|event| (event["auditID"].as_str(), event)).collect();
         arrived.iter().map(|request| outcomes.get(&request["auditID"].as_str()).copied().map(Write::read)).collect()
     })
+}
+
+/// A user's writes so far, in no order. One whose outcome is not logged has code 0.
+pub(crate) fn attempts(log: &Path, user: &str) -> Vec<Write> {
+    let events = events(log, "/user/username", user);
+    let latest: HashMap<_, _> = events.iter().map(|event| (event["auditID"].as_str(), event)).collect();
+    latest.into_values().filter(|event| !is_read(event)).map(Write::read).collect()
 }
 
 /// A user's attempts so far to read ConfigMaps and Secrets: `get secrets db`, `watch configmaps`.

@@ -141,8 +141,9 @@ impl Release {
     pub fn activate(&self, policy: &Value, changes: &Value) -> PolicyServer {
         let (plane, spec) = (&self.home.cluster.plane, &policy["spec"]);
         let reader = plane.log_in("kubewarden", "policy-server");
-        let server = PolicyServer::start(&spec["settings"], &reader, Some(&plane.certificate), &plane.scratch)
-            .unwrap_or_else(|error| panic!("the policy server did not start: {error}"));
+        let server =
+            PolicyServer::start(&tools::module(), &spec["settings"], &reader, Some(&plane.certificate), &plane.scratch)
+                .unwrap_or_else(|error| panic!("the policy server did not start: {error}"));
         let name = format!("clusterwide-{}", text(&policy["metadata"]["name"]));
         let mut webhook = json!({
             "name": format!("{name}.kubewarden.admission"),

@@ -9,15 +9,14 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    audit::ACCOUNTS,
-    control_plane::ControlPlane,
+    control_plane::{Build, ControlPlane},
     http::Http,
     kubelet::Kubelet,
     kubewarden::{METADATA, PolicyServer},
     manifest::{self, merged},
     mess,
     namespace::Namespace,
-    process::Output,
+    process::{Output, Process},
     tools,
     user::User,
     wait::until,
@@ -26,8 +25,8 @@ use crate::{
 pub(crate) const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
 pub struct Cluster {
-    pub(crate) kubelet: Kubelet,
-    webhook: Mutex<PolicyServer>,
+    pub(crate) kubelet: Option<Kubelet>,
+    webhook: Mutex<Option<PolicyServer>>,
     /// Whom the policy's host calls read as.
     reader: User,
     pub(crate) plane: ControlPlane,
@@ -50,24 +49,30 @@ impl Cluster {
 
     /// With these namespaced objects written straight into etcd, which is far quicker than creating them.
     pub fn holding(objects: impl IntoIterator<Item = Value>) -> Arc<Self> {
-        let rules = &METADATA["rules"];
-        let plane = ControlPlane::start(objects);
+        Self::on(ControlPlane::start(Build::Whole, objects))
+    }
+
+    /// Only etcd and the API server, holding these objects. Nothing happens to them unless the test does it.
+    pub fn bare(objects: impl IntoIterator<Item = Value>) -> Arc<Self> {
+        let plane = ControlPlane::start(Build::Bare, objects);
+        Arc::new(Self { kubelet: None, webhook: None.into(), reader: reader(&plane), plane })
+    }
+
+    pub(crate) fn on(plane: ControlPlane) -> Arc<Self> {
         let api = &plane.admin.http;
         let kubelet = Kubelet::start(&plane.kubelet.http);
-        api.post("/api/v1/namespaces", &json!({"metadata": {"name": ACCOUNTS}})).json();
         for (resource, object) in mess::stall_policy() {
             api.post(&format!("{ADMISSION}/{resource}"), &object).json();
         }
 
-        let reader = plane.account("kubewarden");
-        let reads = json!([{"apiGroups": ["apps"], "resources": ["deployments", "replicasets"], "verbs": ["get"]}]);
-        plane.grant(&reader, None, &reads);
-        let webhook = PolicyServer::start(&json!({}), &reader, Some(&plane.certificate), &plane.scratch)
-            .unwrap_or_else(|error| panic!("the policy server did not start: {error}"));
+        let reader = reader(&plane);
+        let webhook =
+            PolicyServer::start(&tools::module(), &json!({}), &reader, Some(&plane.certificate), &plane.scratch)
+                .unwrap_or_else(|error| panic!("the policy server did not start: {error}"));
         let configuration = json!({"metadata": {"name": "revkeeper"}, "webhooks": [{
             "name": "revkeeper.kubewarden.admission",
             "clientConfig": {"url": webhook.url("validate"), "caBundle": plane.certificate.bundle()},
-            "rules": rules,
+            "rules": METADATA["rules"],
             "failurePolicy": "Fail",
             "timeoutSeconds": 30,
             "sideEffects": "None",
@@ -76,7 +81,7 @@ impl Cluster {
         api.post(&format!("{ADMISSION}/validatingwebhookconfigurations"), &configuration).json();
         await_webhook(api);
 
-        Arc::new(Self { kubelet, webhook: webhook.into(), reader, plane })
+        Arc::new(Self { kubelet: Some(kubelet), webhook: Some(webhook).into(), reader, plane })
     }
 
     /// Creates it. The name must be new to this cluster.
@@ -86,7 +91,12 @@ impl Cluster {
 
     /// Another policy server, on plain HTTP and with its own settings, or its reason for not starting.
     pub fn policy_server(&self, settings: &Value) -> Result<PolicyServer, String> {
-        PolicyServer::start(settings, &self.reader, None, &self.plane.scratch)
+        self.serve(&tools::module(), settings)
+    }
+
+    /// The same for another module with the same metadata.
+    pub fn serve(&self, module: &Path, settings: &Value) -> Result<PolicyServer, String> {
+        PolicyServer::start(module, settings, &self.reader, None, &self.plane.scratch)
     }
 
     /// Runs a line in `sh` as the administrator. Its PATH has only the directories of revkeeper and kubectl.
@@ -103,8 +113,12 @@ impl Cluster {
 
     /// Runs a program to its end, outside the checkout, as the administrator and with no other environment.
     pub fn exec(&self, program: &Path, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Output {
+        self.spawn(program, prepare).finish()
+    }
+
+    pub fn spawn(&self, program: &Path, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Process {
         let mut command = self.plane.scratch.command(program);
-        self.plane.scratch.spawn(prepare(command.env("KUBECONFIG", &self.plane.admin.kubeconfig))).finish()
+        self.plane.scratch.spawn(prepare(command.env("KUBECONFIG", &self.plane.admin.kubeconfig)))
     }
 
     /// The API server's URL.
@@ -114,16 +128,16 @@ impl Cluster {
 
     /// It has the warnings that admission gave the controllers.
     pub fn controller_log(&self) -> String {
-        self.plane.controller_manager.stderr()
+        self.plane.controller_manager().expect("controllers").stderr()
     }
 
     /// For good. Every status stays as it is.
     pub fn freeze_controllers(&self) {
-        self.plane.controller_manager.signal("STOP");
+        self.plane.controller_manager().expect("controllers").signal("STOP");
     }
 
     pub fn stop_webhook(&self) {
-        self.webhook.lock().unwrap_or_else(PoisonError::into_inner).stop();
+        self.webhook.lock().unwrap_or_else(PoisonError::into_inner).as_mut().expect("a webhook").stop();
     }
 
     pub fn kill_api_server(&self) {
@@ -134,6 +148,13 @@ impl Cluster {
     pub fn start_api_server(&self) {
         self.plane.start_api_server();
     }
+}
+
+fn reader(plane: &ControlPlane) -> User {
+    let reader = plane.account("kubewarden");
+    let reads = json!([{"apiGroups": ["apps"], "resources": ["deployments", "replicasets"], "verbs": ["get"]}]);
+    plane.grant(&reader, None, &reads);
+    reader
 }
 
 /// A new webhook configuration takes a moment to apply.

@@ -7,7 +7,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     audit,
@@ -17,18 +17,29 @@ use crate::{
     process::{Process, Scratch},
     seed, tools,
     user::User,
+    wait::{PATIENCE, within},
 };
 
 const CONTROLLERS: &str =
     "deployment,replicaset,statefulset,daemonset,garbagecollector,namespace,disruption,serviceaccount";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Build {
+    Whole,
+    /// No controllers, so that seeded objects stay as they are.
+    Bare,
+    /// etcd holds JSON, so that its history can be read.
+    Recorded,
+}
+
 /// Fields drop in order: each program before those it depends on, and the files last.
 pub struct ControlPlane {
-    pub controller_manager: Process,
+    controller_manager: Option<Process>,
     api_server: Mutex<ApiServer>,
     _etcd: Process,
     _ports: [Port; 3],
     pub url: String,
+    pub etcd: Http,
     pub admin: User,
     pub kubelet: User,
     pub audit_log: PathBuf,
@@ -42,7 +53,7 @@ struct ApiServer {
 }
 
 impl ControlPlane {
-    pub fn start(objects: impl IntoIterator<Item = Value>) -> Self {
+    pub fn start(build: Build, objects: impl IntoIterator<Item = Value>) -> Self {
         let scratch = Scratch::new();
         let certificate = Certificate::new(&scratch);
         let [api, etcd_client, etcd_peer] = [(); 3].map(|()| Port::reserve());
@@ -55,32 +66,44 @@ impl ControlPlane {
             User::new(name, &token, &url, &certificate, &scratch)
         });
 
-        let etcd = start_etcd(&scratch, &etcd_client, &etcd_peer);
-        seed::put(&etcd_client, objects);
+        let etcd = Http::new(&format!("http://{}", etcd_client.address()), None, None);
+        let mut etcd_process = start_etcd(&scratch, &etcd_client, &etcd_peer);
+        etcd_process.eventually("etcd to be healthy", |_| etcd.get("/health").is_success().then_some(()));
+        seed::put(&etcd, objects);
         let audit_log = scratch.path("audit.log");
         let mut command = api_server(&scratch, &certificate, &api, &etcd_client);
         command.arg("--token-auth-file").arg(scratch.file("tokens.csv", tokens));
         command.arg("--audit-policy-file").arg(scratch.file("audit-policy.json", audit::policy().to_string()));
         command.arg("--audit-log-path").arg(&audit_log);
+        command.args((build == Build::Recorded).then_some("--storage-media-type=application/json"));
         let mut api_server = ApiServer { command, process: None };
         api_server.start(&scratch, &admin.http);
 
-        let mut controller_manager = start_controller_manager(&scratch, &manager.kubeconfig);
-        controller_manager.eventually("the controllers to start", |_| {
-            admin.http.get("/api/v1/namespaces/default/serviceaccounts/default").is_success().then_some(())
+        let controller_manager = (build != Build::Bare).then(|| {
+            let mut process = start_controller_manager(&scratch, &manager.kubeconfig);
+            process.eventually("the controllers to start", |_| {
+                admin.http.get("/api/v1/namespaces/default/serviceaccounts/default").is_success().then_some(())
+            });
+            process
         });
+        admin.http.post("/api/v1/namespaces", &json!({"metadata": {"name": audit::ACCOUNTS}})).json();
         Self {
             controller_manager,
             api_server: api_server.into(),
-            _etcd: etcd,
+            _etcd: etcd_process,
             _ports: [api, etcd_client, etcd_peer],
             url,
+            etcd,
             admin,
             kubelet,
             audit_log,
             certificate,
             scratch,
         }
+    }
+
+    pub fn controller_manager(&self) -> Option<&Process> {
+        self.controller_manager.as_ref()
     }
 
     pub fn kill_api_server(&self) {
@@ -99,7 +122,12 @@ impl ControlPlane {
 impl ApiServer {
     fn start(&mut self, scratch: &Scratch, admin: &Http) {
         let process = self.process.insert(scratch.spawn(&mut self.command));
-        process.eventually("the API server to be ready", |_| admin.get("/readyz").is_success().then_some(()));
+        process.eventually("the API server to listen", |_| (admin.get("/readyz").code != 0).then_some(()));
+        // It is not ready until it has read every object, and a seeded cluster has many.
+        within(PATIENCE * 5, "the API server to be ready", || {
+            assert_eq!(process.status(), None, "the API server ended");
+            admin.get("/readyz").is_success().then_some(())
+        });
     }
 }
 
@@ -113,11 +141,7 @@ fn start_etcd(scratch: &Scratch, client: &Port, peer: &Port) -> Process {
     command.args(seed::ETCD_FLAGS);
     // Before 3.5 it starts on Arm only when told to.
     command.envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")));
-
-    let mut etcd = scratch.spawn(&mut command);
-    let http = Http::new(&client, None, None);
-    etcd.eventually("etcd to be healthy", |_| http.get("/health").is_success().then_some(()));
-    etcd
+    scratch.spawn(&mut command)
 }
 
 fn api_server(scratch: &Scratch, certificate: &Certificate, port: &Port, etcd: &Port) -> Command {

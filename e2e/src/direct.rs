@@ -16,6 +16,14 @@ impl Namespace {
         Object(self.api().post(&collection(manifest["kind"].as_str().expect("a kind"), &self.name), manifest).json())
     }
 
+    /// How many objects of a kind there are, without reading them.
+    #[track_caller]
+    pub fn count(&self, kind: &str) -> u64 {
+        let page = self.api().get(&format!("{}?limit=1", collection(kind, &self.name))).json();
+        let listed = page["items"].as_array().map_or(0, Vec::len) as u64;
+        listed + page["metadata"]["remainingItemCount"].as_u64().unwrap_or_default()
+    }
+
     /// The watch events of these kinds since a resourceVersion. Takes a second.
     pub fn replay(&self, kinds: &[&str], since: &str) -> Vec<Value> {
         let path = |kind| format!("{}?watch=1&timeoutSeconds=1&resourceVersion={since}", collection(kind, &self.name));

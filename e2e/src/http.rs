@@ -1,5 +1,8 @@
 //! An HTTP client for one loopback server, with no retries and no proxy.
 
+use std::future::ready;
+
+use futures::{AsyncBufReadExt, StreamExt, stream::BoxStream};
 use http::{Method, Request, header::CONTENT_TYPE};
 use kube::{Client, Config};
 use serde_json::Value;
@@ -21,7 +24,7 @@ impl Http {
         config.root_cert = Some(trust.iter().map(|certificate| certificate.der()).collect());
         config.auth_info.token = token.map(Into::into);
         config.default_retry = false;
-        config.read_timeout = Some(PATIENCE);
+        config.read_timeout = Some(PATIENCE * 5);
         let _runtime = RUNTIME.enter();
         Self(Client::try_from(config).expect("cannot make an HTTP client"))
     }
@@ -38,6 +41,13 @@ impl Http {
             kube::Result::<_>::Ok(Response { code, body })
         };
         exchange.await.unwrap_or_else(|error| Response { code: 0, body: error.to_string() })
+    }
+
+    /// The lines of an answer that does not end, such as a watch.
+    pub async fn lines(&self, method: Method, path: &str, body: &str) -> BoxStream<'static, String> {
+        let request = Request::builder().method(method).uri(path).body(body.into()).expect("a valid request");
+        let answer = self.0.request_stream(request).await.unwrap_or_else(|error| panic!("cannot read {path}: {error}"));
+        answer.lines().take_while(|line| ready(line.is_ok())).map(Result::unwrap_or_default).boxed()
     }
 
     pub fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Response {

@@ -25,16 +25,20 @@ mod kubelet;
 mod kubewarden;
 pub mod manifest;
 mod mess;
+mod mutator;
 mod namespace;
 mod net;
 mod object;
 mod pod;
 mod process;
+mod proxy;
 mod registry;
 mod relay;
 mod replacement;
 mod revkeeper;
 mod seed;
+pub mod soak;
+pub mod stock;
 pub mod tools;
 mod user;
 mod wait;
@@ -44,14 +48,18 @@ pub use self::{
     availability::Availability,
     chart::Release,
     cluster::Cluster,
+    http::Http,
     kubelet::{BROKEN_IMAGE, HANG_LABEL, NODES, READY_AFTER_LABEL},
     kubewarden::PolicyServer,
     mess::Controller,
+    mutator::Mutator,
     namespace::Namespace,
+    net::RUNTIME,
     object::{Object, names},
-    process::{Output, Process},
+    process::{Output, Process, Scratch},
+    proxy::{Proxy, Trouble},
     registry::Registry,
     relay::{Answer, Relay},
     revkeeper::{Revkeeper, Sidecar},
-    wait::{eventually, until},
+    wait::{eventually, until, within},
 };

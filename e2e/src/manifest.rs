@@ -74,6 +74,21 @@ pub fn tracking(workload: Value, how: &str, objects: &[(&str, &str)]) -> Value {
     merged(workload, json!({"metadata": metadata, "spec": {"template": {"spec": {"volumes": [volume]}}}}))
 }
 
+/// Settings under which every rule acts, at once, and spares no dead pod.
+pub fn eager() -> Value {
+    let at_once = json!({"mode": "enforce", "after": "0s"});
+    json!({"rules": {
+        "dead-pod": {"after": "0s", "supersededAfter": "0s", "keepNewest": 0},
+        "lingering-pod": at_once,
+        "surplus-history": at_once,
+        "orphan-replicaset": at_once,
+        "orphan-pod": at_once,
+        "dangling-owner": at_once,
+        "stuck-terminating": {"after": "0s"},
+        "config-change": {"debounce": "0s"},
+    }})
+}
+
 /// Several manifests, to apply at once.
 pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
     json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)})

@@ -10,7 +10,7 @@ use crate::{
     wait::{eventually, until},
 };
 
-const STALL_LABEL: &str = "e2e/stall";
+pub(crate) const STALL_LABEL: &str = "e2e/stall";
 const STALLED: &str = "stalled by a test";
 const CONTROLLERS: &str = "system:serviceaccount:kube-system:";
 

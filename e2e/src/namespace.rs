@@ -1,6 +1,10 @@
 //! One scenario's corner of a cluster. It acts through the real kubectl, and looks through the API.
 
-use std::{sync::Arc, thread};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+};
 
 use http::Method;
 use serde_json::{Value, json};
@@ -23,13 +27,19 @@ pub struct Namespace {
 impl Namespace {
     /// A new namespace on the shared cluster.
     pub fn shared(name: &str) -> Self {
+        // Otherwise two tests with one name would clash only when they happened to share a cluster.
+        static TAKEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let is_new = TAKEN.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
+        assert!(is_new, "another test has the namespace {name}");
         Cluster::shared().namespace(name)
     }
 
     pub(crate) fn create(cluster: Arc<Cluster>, name: &str) -> Self {
         let namespace = Self { name: name.into(), cluster };
         namespace.api().post("/api/v1/namespaces", &json!({"metadata": {"name": name}})).json();
-        until("the default service account", || namespace.find("ServiceAccount", "default").is_some());
+        if namespace.cluster.plane.controller_manager().is_some() {
+            until("the default service account", || namespace.find("ServiceAccount", "default").is_some());
+        }
         namespace
     }
 
@@ -137,13 +147,7 @@ impl Namespace {
     /// Sorted by name.
     #[track_caller]
     pub fn list(&self, kind: &str) -> Vec<Object> {
-        let list = self.api().get(&collection(kind, &self.name)).json();
-        let typed = |item: &Value| {
-            let mut item = item.clone();
-            (item["apiVersion"], item["kind"]) = (list["apiVersion"].clone(), kind.into());
-            Object(item)
-        };
-        list["items"].as_array().into_iter().flatten().map(typed).collect()
+        Object::items(&self.api().get(&collection(kind, &self.name)).json(), kind)
     }
 
     pub fn pods(&self) -> Vec<Object> {
@@ -167,7 +171,8 @@ impl Namespace {
         audit::writes(&self.cluster.plane.audit_log, "/objectRef/namespace", &self.name)
     }
 
-    pub(crate) fn api(&self) -> &Http {
+    /// The administrator's client.
+    pub fn api(&self) -> &Http {
         &self.cluster.plane.admin.http
     }
 
@@ -181,7 +186,8 @@ impl Namespace {
 
 impl Drop for Namespace {
     fn drop(&mut self) {
-        if thread::panicking() {
+        // A cluster without controllers holds thousands of objects.
+        if thread::panicking() && self.cluster.plane.controller_manager().is_some() {
             let found = self.try_kubectl("get deployments,replicasets,pods --show-labels --request-timeout=10s");
             eprintln!("--- namespace {}\n{}{}", self.name, found.stdout, found.stderr);
         }

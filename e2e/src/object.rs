@@ -9,6 +9,16 @@ use serde_json::{Value, json};
 pub struct Object(pub(crate) Value);
 
 impl Object {
+    /// Those of a list, with the kind that the API server leaves out of each.
+    pub(crate) fn items(list: &Value, kind: &str) -> Vec<Self> {
+        let typed = |item: &Value| {
+            let mut item = item.clone();
+            (item["apiVersion"], item["kind"]) = (list["apiVersion"].clone(), kind.into());
+            Self(item)
+        };
+        list["items"].as_array().into_iter().flatten().map(typed).collect()
+    }
+
     pub fn name(&self) -> &str {
         self.text("/metadata/name")
     }
@@ -58,7 +68,7 @@ impl Object {
     }
 
     pub fn is_serving(&self) -> bool {
-        self.condition("Ready")["status"] == "True" && !self.is_terminating()
+        self.condition("Ready")["status"] == "True" && !self.is_terminating() && !self.is_dead()
     }
 
     /// The reference by which this would control another object.
@@ -72,7 +82,7 @@ impl Object {
         json!({"kind": self["kind"], "namespace": self.namespace(), "name": self.name(), "uid": self.uid()})
     }
 
-    pub(crate) fn path(&self) -> String {
+    pub fn path(&self) -> String {
         format!("{}/{}", collection(self.text("/kind"), self.namespace()), self.name())
     }
 

@@ -9,6 +9,7 @@ use std::{
     process::{Child, Command, ExitStatus, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
     thread,
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -38,12 +39,13 @@ impl Drop for Reaper {
 }
 
 /// A temporary directory, and the home of the programs that run in it.
-pub(crate) struct Scratch {
+pub struct Scratch {
     directory: TempDir,
     _reaper: Reaper,
 }
 
 impl Scratch {
+    #[expect(clippy::new_without_default, reason = "it makes a directory and starts a process")]
     pub fn new() -> Self {
         let directory = TempDir::with_prefix("revkeeper-e2e-").expect("cannot create a temporary directory");
         // The pause lets the other reapers end the programs that still write here.
@@ -100,9 +102,23 @@ impl Process {
 
     /// The most memory that it has had resident so far, in MiB.
     pub fn peak_memory(&self) -> f64 {
+        self.peak_so_far().expect("the process is running")
+    }
+
+    fn peak_so_far(&self) -> Option<f64> {
         let status = read(Path::new(&format!("/proc/{}/status", self.child.id())));
-        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        kibibytes.and_then(|text| text.trim().parse::<f64>().ok()).expect("the process is running") / 1024.0
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+        Some(kibibytes.trim().parse::<f64>().ok()? / 1024.0)
+    }
+
+    /// Waits for the end, however long that takes, and notices it at once. Also gives the peak memory.
+    pub fn measure(mut self) -> (Output, f64) {
+        let mut peak = 0.0;
+        while self.status().is_none() {
+            peak = self.peak_so_far().unwrap_or(peak);
+            thread::sleep(Duration::from_millis(5));
+        }
+        (self.finish(), peak)
     }
 
     pub fn type_in(&mut self, text: &str) {

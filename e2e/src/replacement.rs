@@ -62,7 +62,7 @@ impl Namespace {
 
     /// While this is on, pods that start here stay in CrashLoopBackOff. They recover when it is turned off.
     pub fn crash_new_pods(&self, on: bool) {
-        self.cluster.kubelet.crashing.send_modify(|namespaces| {
+        self.cluster.kubelet.as_ref().expect("a kubelet").crashing.send_modify(|namespaces| {
             _ = if on { namespaces.insert(self.name.clone()) } else { namespaces.remove(&self.name) };
         });
     }

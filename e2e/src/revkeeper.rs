@@ -9,6 +9,7 @@ use crate::{
     http::Http,
     namespace::Namespace,
     process::{Output, Process},
+    proxy::Proxy,
     tools,
     user::User,
 };
@@ -76,8 +77,12 @@ impl Revkeeper<'_> {
 
     /// Adds the rights to restart all three kinds of workload.
     pub fn restarting(self) -> Self {
-        let (kinds, verbs) = (["statefulsets", "daemonsets", "deployments"], ["patch", "list", "watch", "get"]);
-        self.grant(&json!([{"apiGroups": ["apps"], "resources": kinds, "verbs": verbs}]));
+        self.grant(&restart_rights());
+        self
+    }
+
+    pub fn restarting_everywhere(self) -> Self {
+        self.grant_everywhere(&restart_rights());
         self
     }
 
@@ -108,6 +113,17 @@ impl Revkeeper<'_> {
     pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    /// Has it reach the API server through `proxy`.
+    pub fn through(self, proxy: &Proxy) -> Self {
+        let (User { name, token, .. }, plane) = (&self.user, &self.namespace.cluster.plane);
+        Self { user: User::new(name, token, &proxy.url(), &plane.certificate, &plane.scratch), ..self }
+    }
+
+    /// A client with its identity and rights.
+    pub fn api(&self) -> &Http {
+        &self.user.http
     }
 
     /// Another build of it.
@@ -161,6 +177,11 @@ impl Revkeeper<'_> {
         audit::writes(&self.namespace.cluster.plane.audit_log, "/user/username", &self.user.name)
     }
 
+    /// The same, without waiting for outcomes that a killed API server will never log.
+    pub(crate) fn attempts(&self) -> Vec<Write> {
+        audit::attempts(&self.namespace.cluster.plane.audit_log, &self.user.name)
+    }
+
     /// Its every attempt so far to read ConfigMaps and Secrets: `get secrets db`, `watch configmaps`.
     pub fn config_reads(&self) -> Vec<String> {
         audit::config_reads(&self.namespace.cluster.plane.audit_log, &self.user.name)
@@ -170,6 +191,11 @@ impl Revkeeper<'_> {
     pub fn workload_writes(&self) -> Vec<Write> {
         self.writes().into_iter().filter(|write| !matches!(&*write.resource, "leases" | "events")).collect()
     }
+}
+
+fn restart_rights() -> Value {
+    let (kinds, verbs) = (["statefulsets", "daemonsets", "deployments"], ["patch", "list", "watch", "get"]);
+    json!([{"apiGroups": ["apps"], "resources": kinds, "verbs": verbs}])
 }
 
 /// A running `revkeeper run`. Dropping it is a SIGKILL.

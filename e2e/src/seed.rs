@@ -3,14 +3,13 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::{http::Http, net::Port, object::Object};
+use crate::{http::Http, object::Object};
 
 /// etcd's limit on the operations in a transaction.
 const BATCH: usize = 128;
 pub const ETCD_FLAGS: [&str; 2] = ["--quota-backend-bytes=8589934592", "--max-request-bytes=10485760"];
 
-pub fn put(etcd: &Port, objects: impl IntoIterator<Item = Value>) {
-    let http = Http::new(&format!("http://{}", etcd.address()), None, None);
+pub fn put(etcd: &Http, objects: impl IntoIterator<Item = Value>) {
     let mut puts = objects.into_iter().map(Object).map(|object| {
         let kind = object["kind"].as_str().expect("a kind").to_lowercase();
         let key = format!("/registry/{kind}s/{}/{}", object.namespace(), object.name());
@@ -21,6 +20,6 @@ pub fn put(etcd: &Port, objects: impl IntoIterator<Item = Value>) {
         if batch.is_empty() {
             return;
         }
-        http.post("/v3/kv/txn", &json!({"success": batch})).json();
+        etcd.post("/v3/kv/txn", &json!({"success": batch})).json();
     }
 }

@@ -31,8 +31,13 @@ pub fn control_plane(name: &str) -> PathBuf {
 
 /// helm, oras, promtool or docker-registry.
 pub fn packaging(name: &str) -> PathBuf {
+    cached(name, "packaging")
+}
+
+/// A program that this make target installs.
+pub fn cached(name: &str, target: &str) -> PathBuf {
     let path = on_path(name).unwrap_or_else(|| cache().join(name).join("bin").join(name));
-    assert!(path.exists(), "{name} is neither on PATH nor at {}. Run `make packaging`", path.display());
+    assert!(path.exists(), "{name} is neither on PATH nor at {}. Run `make {target}`", path.display());
     path
 }
 

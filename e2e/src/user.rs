@@ -15,6 +15,7 @@ pub struct User {
     pub name: String,
     pub kubeconfig: PathBuf,
     pub http: Http,
+    pub token: String,
 }
 
 impl User {
@@ -31,6 +32,7 @@ impl User {
             name: name.into(),
             kubeconfig: scratch.file("kubeconfig", kubeconfig.to_string()),
             http: Http::new(url, Some(certificate), Some(token)),
+            token: token.into(),
         }
     }
 }

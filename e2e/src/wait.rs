@@ -10,13 +10,19 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Asks until there is an answer. `what` completes "gave up waiting for".
 #[track_caller]
-pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, ask: impl FnMut() -> Option<T>) -> T {
+    within(PATIENCE, what, ask)
+}
+
+/// As [`eventually`], for work that takes minutes.
+#[track_caller]
+pub fn within<T>(patience: Duration, what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         if let Some(answer) = ask() {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what} after {PATIENCE:?}");
+        assert!(start.elapsed() < patience, "gave up waiting for {what} after {patience:?}");
         thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(10), Duration::from_millis(250)));
     }
 }

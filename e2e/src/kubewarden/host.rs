@@ -1,27 +1,38 @@
 //! Runs the module as Kubewarden does: settings checked at start, a fresh instance for each request, and host calls
 //! limited to what the metadata asks for. The error texts are Kubewarden's, because the policy reads them.
 
-use std::sync::LazyLock;
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
 
 use serde_json::{Value, json};
 use wapc::WapcHost;
 use wasmtime_provider::{WasmtimeEngineProviderBuilder, WasmtimeEngineProviderPre};
 
-use super::{METADATA, MODULE};
+use super::METADATA;
 use crate::{http::Http, object::collection};
 
-static COMPILED: LazyLock<WasmtimeEngineProviderPre> = LazyLock::new(|| {
-    WasmtimeEngineProviderBuilder::new().module_bytes(&MODULE).build_pre().expect("cannot compile the module")
-});
+fn compiled(module: &Path) -> WasmtimeEngineProviderPre {
+    static COMPILED: Mutex<BTreeMap<PathBuf, WasmtimeEngineProviderPre>> = Mutex::new(BTreeMap::new());
+    let compile = || {
+        let bytes = fs::read(module).expect("cannot read the module");
+        WasmtimeEngineProviderBuilder::new().module_bytes(&bytes).build_pre().expect("cannot compile the module")
+    };
+    COMPILED.lock().unwrap_or_else(PoisonError::into_inner).entry(module.into()).or_insert_with(compile).clone()
+}
 
 pub struct Host {
+    module: WasmtimeEngineProviderPre,
     settings: Value,
     api: Http,
 }
 
 impl Host {
-    pub fn new(settings: Value, api: Http) -> Result<Self, String> {
-        let host = Self { settings, api };
+    pub fn new(module: &Path, settings: Value, api: Http) -> Result<Self, String> {
+        let host = Self { module: compiled(module), settings, api };
         let (spoken, declared) = (host.call("protocol_version", &Value::Null)?, &METADATA["protocolVersion"]);
         if spoken != *declared {
             return Err(format!("the module speaks protocol {spoken}, and its metadata says {declared}"));
@@ -62,7 +73,7 @@ impl Host {
                 _ => Err(format!("this host has no {binding}/{capability}").into()),
             }
         });
-        let engine = COMPILED.rehydrate(None).map_err(|error| error.to_string())?;
+        let engine = self.module.rehydrate(None).map_err(|error| error.to_string())?;
         let reply = WapcHost::new(Box::new(engine), Some(callback))
             .and_then(|instance| instance.call(operation, payload.to_string().as_bytes()))
             .map_err(|error| error.to_string())?;

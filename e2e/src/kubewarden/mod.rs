@@ -21,11 +21,10 @@ use crate::{
 const POLICY_ID: &str = "revkeeper";
 const SECTION: &str = "io.kubewarden.metadata";
 
-static MODULE: LazyLock<Vec<u8>> = LazyLock::new(|| fs::read(tools::module()).expect("cannot read the module"));
-
 /// What the module says of itself. Its rules and grants are used as they stand, so a gap in them fails a scenario.
 pub(crate) static METADATA: LazyLock<Value> = LazyLock::new(|| {
-    let section = Parser::new(0).parse_all(&MODULE).find_map(|payload| match payload {
+    let module = fs::read(tools::module()).expect("cannot read the module");
+    let section = Parser::new(0).parse_all(&module).find_map(|payload| match payload {
         Ok(Payload::CustomSection(section)) if section.name() == SECTION => Some(section.data()),
         _ => None,
     });
@@ -49,6 +48,7 @@ enum Running {
 impl PolicyServer {
     /// Host calls read as `reader`. The error is the server's reason for not starting.
     pub(crate) fn start(
+        module: &Path,
         settings: &Value,
         reader: &User,
         tls: Option<&Certificate>,
@@ -58,10 +58,10 @@ impl PolicyServer {
         let base = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, port.address());
         let running = match tools::on_path("policy-server") {
             Some(program) => {
-                Running::Kubewarden { _process: kubewarden(&program, settings, reader, &port, tls, scratch)? }
+                Running::Kubewarden { _process: kubewarden(&program, module, settings, reader, &port, tls, scratch)? }
             }
             None => {
-                let host = Host::new(settings.clone(), reader.http.clone())?;
+                let host = Host::new(module, settings.clone(), reader.http.clone())?;
                 Running::Own { _server: Server::start(&port, routes::router(host), tls) }
             }
         };
@@ -107,6 +107,7 @@ pub(crate) fn path(endpoint: &str) -> String {
 
 fn kubewarden(
     program: &Path,
+    module: &Path,
     settings: &Value,
     reader: &User,
     port: &Port,
@@ -114,7 +115,7 @@ fn kubewarden(
     scratch: &Scratch,
 ) -> Result<Process, String> {
     let policies = json!({POLICY_ID: {
-        "module": format!("file://{}", tools::module().display()),
+        "module": format!("file://{}", module.display()),
         "settings": settings,
         "contextAwareResources": METADATA["contextAwareResources"],
         "hostCapabilities": METADATA["hostCapabilities"],

@@ -97,3 +97,13 @@ fn a_policy_server_does_not_start_with_mistyped_settings() {
 
     assert_contains(&refusal, "rules.dead-pod.afetr");
 }
+
+#[test]
+fn deleting_the_current_replica_set_draws_a_warning_and_an_old_one_does_not() {
+    let shop = shop("current-delete", 2);
+    shop.roll_out("web", "web:2");
+    let delete = |image| shop.try_kubectl(&format!("delete {} --dry-run=server", shop.replica_set(image))).succeeds();
+
+    assert_contains(&delete("web:2").stderr, "Warning: revkeeper current-delete: revision 2");
+    assert_eq!(delete("web:1").stderr, "");
+}

@@ -187,7 +187,7 @@ fn sweep_follows_an_extra_that_the_template_also_takes_one_key_of() {
 
 #[test]
 fn a_sweep_that_is_agreed_to_at_its_prompt_makes_the_patch_it_showed() {
-    let shop = Namespace::shared("config-sweep");
+    let shop = Namespace::shared("config-prompt");
     shop.install([holding("ConfigMap", "app", "1")]);
     let web = shop.deploy(&manifest::tracking(manifest::deployment("web", 1), "evict", &[("ConfigMap", "app")]));
     let revkeeper = shop.revkeeper().tracking();

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use revkeeper_e2e::manifest;
+use revkeeper_e2e::{
+    HANG_LABEL,
+    manifest::{self, merged},
+};
 use serde_json::json;
 
-use crate::support::{deletion, done, eager, shop};
+use crate::support::{assert_contains, deletion, done, eager, shop};
 
 #[test]
 fn all_three_give_the_same_plan() {
@@ -46,4 +49,43 @@ fn the_sidecar_cleans_as_a_policy_server_directs_with_that_servers_settings() {
     sidecar.stop();
 
     assert_eq!(done(&revkeeper), [deletion(&dead)]);
+}
+
+/// Pods come from a cluster as protobuf, and from a dump or a watch as JSON.
+#[test]
+fn a_cluster_and_its_dump_give_the_same_plan() {
+    let shop = shop("encodings", 4);
+    let at = |second: u8| format!("2099-01-01T00:00:{second:02}Z");
+    let ended = |second, code| json!({"terminated": {"exitCode": code, "reason": "Error", "finishedAt": at(second)}});
+    let container = |states| json!([merged(json!({"name": "app", "image": "", "imageID": ""}), states)]);
+    let disrupted = json!({"type": "DisruptionTarget", "status": "True", "reason": "Preempted", "message": "für é", "lastTransitionTime": at(4)});
+    let deaths = [
+        json!({"reason": "Evicted", "message": "low on memory", "startTime": at(1)}),
+        json!({"containerStatuses": container(json!({"state": ended(2, -1), "lastState": ended(3, 1)}))}),
+        json!({"conditions": [disrupted], "containerStatuses": container(json!({"state": {"running": {"startedAt": at(5)}}}))}),
+    ];
+    for (pod, status) in shop.pods().iter().zip(deaths) {
+        let patch = json!({"status": merged(status, json!({"phase": "Failed"}))});
+        shop.api().call(http::Method::PATCH, &format!("{}/status", pod.path()), Some(&patch)).json();
+    }
+    shop.await_complete("web");
+    shop.edit(&shop.dead_pod("web"), &json!({"metadata": {"labels": {"revkeeper/keep": "true"}}}));
+    shop.edit(&shop.orphan_pod("web"), &json!({"metadata": {"annotations": {"revkeeper/draining": "old-1/9"}}}));
+    let stuck = shop.orphan_pod("web");
+    shop.edit(&stuck, &json!({"metadata": {"labels": {HANG_LABEL: ""}, "finalizers": ["e2e/hold"]}}));
+    shop.kubectl(&format!("delete {stuck} --wait=false"));
+    shop.deploy(&manifest::deployment("api", 1));
+    shop.failed_rollout("api", 1);
+    shop.miss_deadline("api");
+    let dump = shop.file("dump.json", &shop.kubectl("get deployments,replicasets,pods,services -o json"));
+
+    let revkeeper = shop.revkeeper().settings(&eager()).policy(None);
+    let [listed, saved] = [String::new(), format!("-f {} --complete", dump.display())]
+        .map(|source| revkeeper.exec(&format!("scan -o json --now 2100-01-01T00:00:00Z {source}")).succeeds().json());
+
+    assert_eq!(listed, saved);
+    for part in ["00:00:01Z", "00:00:03Z", "00:00:05Z", "code -1", "für é", "low on", "old-1", "e2e/hold", "Back-off"]
+    {
+        assert_contains(&listed.to_string(), part);
+    }
 }

@@ -25,6 +25,7 @@ mod registry;
 mod restart;
 mod restart_command;
 mod simulate;
+mod storms;
 mod support;
 mod tracking;
 mod wave;

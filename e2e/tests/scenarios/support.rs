@@ -1,5 +1,6 @@
 //! What the topics share.
 
+pub use revkeeper_e2e::manifest::eager;
 use revkeeper_e2e::{Namespace, Object, Revkeeper, Write, manifest};
 use serde_json::{Value, json};
 
@@ -23,20 +24,6 @@ pub fn three_kinds(replicas: u32, suffix: &str) -> [Value; 3] {
 pub fn assert_at_rest(revkeeper: &Revkeeper<'_>) {
     let plan = revkeeper.scan();
     assert!(plan.is_empty(), "{plan:#?}");
-}
-
-/// Settings under which every rule acts, at once, and spares no dead pod.
-pub fn eager() -> Value {
-    let at_once = json!({"mode": "enforce", "after": "0s"});
-    json!({"rules": {
-        "dead-pod": {"after": "0s", "supersededAfter": "0s", "keepNewest": 0},
-        "lingering-pod": at_once,
-        "surplus-history": at_once,
-        "orphan-replicaset": at_once,
-        "orphan-pod": at_once,
-        "dangling-owner": at_once,
-        "stuck-terminating": {"after": "0s"},
-    }})
 }
 
 /// Checks that the plan has just one directive for `target`, with this rule and action, and returns its reason.

@@ -2,69 +2,43 @@
 //!
 //! With no argument all of them run. To add one, give it a module and a row in [`ALL`].
 
+mod admission;
+mod deletes;
+mod dump;
+mod figure;
+mod large;
+mod latency;
 mod restart;
 mod secrets;
 
-use std::{env, process::ExitCode, time::Instant};
+use std::{env, process::ExitCode};
 
-struct Benchmark {
-    name: &'static str,
-    measure: fn() -> Vec<Figure>,
-}
+use self::figure::{Figure, Target, timed};
 
-const ALL: &[Benchmark] = &[
-    Benchmark { name: "restart", measure: restart::measure },
-    Benchmark { name: "secrets", measure: secrets::measure },
+type Measure = fn() -> Vec<Figure>;
+
+const ALL: &[(&str, Measure)] = &[
+    ("admission", admission::measure),
+    ("deletes", deletes::measure),
+    ("dump", dump::measure),
+    ("large", large::measure),
+    ("restart", restart::measure),
+    ("secrets", secrets::measure),
 ];
-
-/// A measurement and its baseline, each with what it is of.
-struct Figure {
-    unit: &'static str,
-    baseline: (String, f64),
-    measured: (String, f64),
-    target: Target,
-}
-
-/// The most that a measurement may be, against its baseline.
-enum Target {
-    Times(f64),
-    Plus(f64),
-}
-
-impl Figure {
-    /// Prints it, and returns whether the target is met.
-    fn judge(&self) -> bool {
-        let Self { unit, baseline: (_, baseline), measured: (_, measured), .. } = self;
-        for (what, value) in [&self.baseline, &self.measured] {
-            println!("  {what:<64} {value:>8.1} {unit}");
-        }
-        let (outcome, met) = match self.target {
-            Target::Times(most) => {
-                (format!("{:.2} times the baseline; at most {most}", measured / baseline), *measured <= baseline * most)
-            }
-            Target::Plus(most) => (
-                format!("{:+.1} {unit} on the baseline; at most {most}", measured - baseline),
-                *measured <= baseline + most,
-            ),
-        };
-        println!("  {}: {outcome}", if met { "met" } else { "MISSED" });
-        met
-    }
-}
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = env::args().skip(1).collect();
-    let names: Vec<&str> = ALL.iter().map(|benchmark| benchmark.name).collect();
+    let names: Vec<&str> = ALL.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         eprintln!("there is no benchmark {unknown:?}; choose from: {}", names.join(", "));
         return ExitCode::from(2);
     }
     let mut all_met = true;
-    for benchmark in ALL.iter().filter(|it| wanted.is_empty() || wanted.iter().any(|name| name == it.name)) {
-        println!("{}", benchmark.name);
-        let start = Instant::now();
-        (benchmark.measure)().iter().for_each(|figure| all_met &= figure.judge());
-        println!("  ({} s with its setup)", start.elapsed().as_secs());
+    for (name, measure) in ALL.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+        println!("{name}");
+        let (seconds, figures) = timed(measure);
+        figures.iter().for_each(|figure| all_met &= figure.judge());
+        println!("  ({seconds:.0} s with its setup)");
     }
     if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
