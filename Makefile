@@ -4,10 +4,10 @@ TOOLS := scripts/tools.sh
 NATIVE := --locked --release --workspace
 # The harness is otherwise not optimised, to build sooner.
 QUICK_HARNESS := $(NATIVE) --config profile.release.package.revkeeper-e2e.opt-level=2
-WAPC := --locked -p revkeeper-policy --features wapc --profile wasm --target wasm32-unknown-unknown
-MODULE := --lib $(WAPC)
+WAPC := --locked --lib --profile wasm --target wasm32-unknown-unknown
+MODULE := $(WAPC) -p revkeeper-policy --features wapc
 # Otherwise the linker pads every call and address to five bytes.
-COMPACT := -- -C link-arg=--compress-relocations
+COMPACT := --crate-type cdylib -- -C link-arg=--compress-relocations
 WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
@@ -26,7 +26,7 @@ build: wasm ## Build dist/revkeeper and dist/annotated-policy.wasm
 	mv dist/revkeeper.partial dist/revkeeper
 
 wasm: ## Build only dist/annotated-policy.wasm
-	$(TOOLS) wasm-cargo rustc $(MODULE) --crate-type cdylib $(COMPACT)
+	$(TOOLS) wasm-cargo rustc $(MODULE) $(COMPACT)
 	cargo build $(NATIVE) --bin xtask
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/revkeeper_policy.wasm" \
 		policy-metadata.yml dist/annotated-policy.wasm
@@ -51,7 +51,7 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl,
 lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
 	cargo clippy $(NATIVE) --all-targets --features revkeeper-fuzz/engine -- -D warnings
-	$(TOOLS) wasm-cargo clippy $(MODULE) --example accept_all -- -D warnings
+	$(TOOLS) wasm-cargo clippy $(MODULE) -p accept-all -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
 	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc $(BINDGEN) -- -D warnings
@@ -71,8 +71,8 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 
 bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
 	$(TOOLS) jq --version
-	$(TOOLS) wasm-cargo rustc $(WAPC) --example accept_all $(COMPACT)
-	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/examples/accept_all.wasm" \
+	$(TOOLS) wasm-cargo rustc $(WAPC) -p accept-all $(COMPACT)
+	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/accept_all.wasm" \
 		policy-metadata.yml dist/accept-all.wasm
 	cargo build $(QUICK_HARNESS) --bin bench
 	@"$(TARGET)/release/bench" $(BENCH)

@@ -1,4 +1,4 @@
-//! What the module costs Kubewarden, beside `examples/accept_all.rs`: its size, and a request that needs no read.
+//! What the module costs Kubewarden, beside `e2e/accept-all`: its size, and a request that needs no read.
 
 use std::fs;
 
