@@ -91,8 +91,8 @@ impl Evaluator {
                 (Backend::Module(module.into()), None)
             }
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut evaluator = Self { backend, document, turns: Semaphore::new(cores.min(MOST_AT_ONCE)).into() };
+
+        let mut evaluator = Self { backend, document, turns: Semaphore::new(MOST_AT_ONCE).into() };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
         }

@@ -12,14 +12,17 @@ use revkeeper_policy::{admission::Host, text::clip};
 use wapc::WapcHost;
 use wasmtime_provider::{
     EpochDeadlines, ResourceLimits, WasmtimeEngineProviderBuilder, WasmtimeEngineProviderPre,
-    wasmtime::{Config, Engine, WasmBacktraceDetails},
+    wasmtime::{Config, Engine, PoolingAllocationConfig, WasmBacktraceDetails},
 };
 
 const TICK: Duration = Duration::from_millis(250);
 /// Five seconds.
 const TICKS: u64 = 20;
 const MEMORY_BYTES: usize = 64 * 1024 * 1024;
+const USUAL_MEMORY_BYTES: usize = 2 * 1024 * 1024;
 const TABLE_ELEMENTS: usize = 100_000;
+/// Calls that may run at once. Each has 4 GiB of address space set aside.
+const INSTANCES: u32 = 32;
 
 pub struct Module(WasmtimeEngineProviderPre);
 
@@ -28,15 +31,17 @@ impl Module {
         let mut config = Config::new();
         config.epoch_interruption(true).wasm_backtrace_details(WasmBacktraceDetails::Disable);
         config.wasm_backtrace_max_frames(None);
-        // Each compiler thread would keep its own heap for good.
-        config.parallel_compilation(false);
+        config.allocation_strategy(pool());
         // The memory limit counts each plain memory by itself, so these would be ways round it.
         config.wasm_multi_memory(false).wasm_threads(false).wasm_gc(false);
         let engine = Engine::new(&config).map_err(|error| anyhow!("cannot start wasmtime: {error}"))?;
 
         let limits = ResourceLimits { max_memory_size: Some(MEMORY_BYTES), max_table_elements: Some(TABLE_ELEMENTS) };
         let builder = WasmtimeEngineProviderBuilder::new().engine(engine.clone()).enable_resource_limits(limits);
-        let module = builder.module_bytes(bytes).build_pre().map_err(|error| {
+        // Threads that end, and only a few: each has a heap of its own.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+        let compilers = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+        let module = compilers.install(|| builder.module_bytes(bytes).build_pre()).map_err(|error| {
             anyhow!(
                 "not a waPC WebAssembly module: {}",
                 clip(error.to_string().lines().next().unwrap_or_default(), 200)
@@ -73,6 +78,15 @@ impl Module {
             .unwrap_or_else(|| Err("it broke the waPC protocol".into()))
             .map_err(|cause| anyhow!("the policy module failed: {}", clip(&cause, 300)))
     }
+}
+
+/// Wiping an instance's memory for the next takes half the time of mapping a new one.
+fn pool() -> PoolingAllocationConfig {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_core_instances(INSTANCES).total_memories(INSTANCES).total_tables(INSTANCES).total_gc_heaps(0);
+    pool.max_memory_size(MEMORY_BYTES).table_elements(TABLE_ELEMENTS);
+    pool.linear_memory_keep_resident(USUAL_MEMORY_BYTES).table_keep_resident(16 * 1024);
+    pool
 }
 
 /// The waPC glue panics when a module hands it an address outside its memory. That is the module's failure, to be
