@@ -169,8 +169,8 @@ impl<'a> Documents<'a> {
         let (text, mut start) = (self.input.fill_buf().map_err(unreadable)?, 0);
         for end in memchr::memchr_iter(b'\n', text) {
             let line = &text[start..=end];
-            let indent = line.iter().take(u8::MAX.into()).take_while(|byte| **byte == b' ').count();
-            if indent == 0 {
+            let indent = 4 * line.as_chunks().0.iter().take(63).take_while(|step| *step == b"    ").count();
+            if !line.starts_with(b" ") {
                 break;
             }
             self.piece.extend_from_slice(&line[indent..]);

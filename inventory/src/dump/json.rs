@@ -40,6 +40,16 @@ struct Shallow<R> {
     escaped: bool,
 }
 
+/// By byte. One look here passes over all the others.
+static MATTERS: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'"' | b'\\' | b'{' | b'}' | b'[' | b']');
+        byte += 1;
+    }
+    table
+};
+
 impl<R: Read> Read for Shallow<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.depth > MAX_DEPTH {
@@ -49,6 +59,7 @@ impl<R: Read> Read for Shallow<R> {
         for (at, byte) in buffer[..length].iter().enumerate() {
             match byte {
                 _ if self.escaped => self.escaped = false,
+                _ if !MATTERS[usize::from(*byte)] => {}
                 b'"' => self.in_string = !self.in_string,
                 _ if self.in_string => self.escaped = *byte == b'\\',
                 b'}' | b']' => self.depth = self.depth.saturating_sub(1),
