@@ -1,7 +1,7 @@
 //! Reading an admission request, no further than it takes to see what it would change.
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::{Deserializer, Value, de::SliceRead, value::RawValue};
 
 use crate::{
     entry::unreadable,
@@ -87,6 +87,11 @@ impl Request<'_> {
         let of_replica_set = self.resource.as_ref().is_some_and(|it| it.group == "apps" && it.kind == "replicasets");
 
         Ok(match (operation.as_str(), kind, self.sub_resource.as_deref().unwrap_or_default()) {
+            // By far the commonest request. A pod that is yet to exist is judged by its metadata alone.
+            ("CREATE", Some(Kind::Pod), "") if !self.user().is_empty() => {
+                let meta = wire::read_metadata(Strict(&mut parser(self.object)?)).map_err(bad_object)?;
+                Some(Change::CreatePod(Pod { meta, ..Pod::default() }))
+            }
             ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match read(kind, self.object)? {
                 (object, _) if self.is_stored(&object) => Some(Change::Stored(object)),
                 (Object::Pod(pod), _) => Some(Change::CreatePod(pod)),
@@ -138,7 +143,7 @@ impl Request<'_> {
         }
         let replicas = |object: Option<&RawValue>| {
             let json = object.ok_or("the update lacks the object or the old object")?.get().as_bytes();
-            let object: Scalable = json::read(json).map_err(|error| unreadable("the object", &error))?;
+            let object: Scalable = json::read(json).map_err(bad_object)?;
             Ok::<_, String>(object.spec.and_then(|spec| spec.replicas).unwrap_or(unset))
         };
         Ok(replicas(self.object)? > replicas(self.old_object)?)
@@ -147,8 +152,14 @@ impl Request<'_> {
 
 /// The object, and its pod template if it has one.
 fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), String> {
-    let mut json = serde_json::Deserializer::from_slice(json.ok_or("the request has no object")?.get().as_bytes());
-    let (placed, template) =
-        wire::read_with_template(kind, Strict(&mut json)).map_err(|error| unreadable("the object", &error))?;
+    let (placed, template) = wire::read_with_template(kind, Strict(&mut parser(json)?)).map_err(bad_object)?;
     Ok((placed.object, template))
+}
+
+fn parser(object: Option<&RawValue>) -> Result<Deserializer<SliceRead<'_>>, String> {
+    Ok(Deserializer::from_slice(object.ok_or("the request has no object")?.get().as_bytes()))
+}
+
+fn bad_object(error: serde_json::Error) -> String {
+    unreadable("the object", &error)
 }

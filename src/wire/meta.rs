@@ -94,6 +94,27 @@ impl Metadata {
     }
 }
 
+/// Reads an object as far as the end of its metadata, which Kubernetes writes before the spec.
+pub fn only<'de, D: Deserializer<'de>>(input: D) -> Result<Meta, D::Error> {
+    struct Finder<'a>(&'a mut Option<Metadata>);
+    impl<'de> de::Visitor<'de> for Finder<'_> {
+        type Value = ();
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a Kubernetes object")
+        }
+        fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+            while map.next_key::<String>()?.ok_or_else(|| de::Error::missing_field("metadata"))? != "metadata" {
+                map.next_value::<de::IgnoredAny>()?;
+            }
+            map.next_value().map(|metadata| *self.0 = Some(metadata))
+        }
+    }
+    let mut found = None;
+    // The parser objects to a map that is left unfinished.
+    let outcome = input.deserialize_map(Finder(&mut found));
+    found.map(Metadata::slim).ok_or_else(|| outcome.err().unwrap_or_else(|| de::Error::missing_field("metadata")))
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a condition")]
 pub struct Condition {

@@ -8,6 +8,7 @@ mod workload;
 
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use self::meta::only as read_metadata;
 use crate::model::{Kind, Labels, Object, Service, Text};
 
 /// A slim object and its namespace, which is empty if the object named none.
