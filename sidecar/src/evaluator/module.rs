@@ -31,10 +31,11 @@ impl Module {
         let mut config = Config::new();
         config.epoch_interruption(true).wasm_backtrace_details(WasmBacktraceDetails::Disable);
         config.wasm_backtrace_max_frames(None);
-        config.allocation_strategy(pool());
         // The memory limit counts each plain memory by itself, so these would be ways round it.
         config.wasm_multi_memory(false).wasm_threads(false).wasm_gc(false);
-        let engine = Engine::new(&config).map_err(|error| anyhow!("cannot start wasmtime: {error}"))?;
+        // The pool fails where address space is limited.
+        let engine = Engine::new(config.clone().allocation_strategy(pool())).or_else(|_| Engine::new(&config));
+        let engine = engine.map_err(|error| anyhow!("cannot start wasmtime: {error}"))?;
 
         let limits = ResourceLimits { max_memory_size: Some(MEMORY_BYTES), max_table_elements: Some(TABLE_ELEMENTS) };
         let builder = WasmtimeEngineProviderBuilder::new().engine(engine.clone()).enable_resource_limits(limits);

@@ -1,9 +1,11 @@
 //! Modules that misbehave are contained: exit code 1, a cause, and no plan.
 
+use std::process::Command;
+
 use revkeeper_policy::snapshot::SCHEMA;
 use serde_json::{Value, json};
 
-use crate::program::{DEAD_PODS, File, Ran, directives, read, scan};
+use crate::program::{DEAD_PODS, File, MODULE, Ran, command, directives, read, scan};
 
 /// Scans with a module that starts as a good one does. Given a snapshot, it runs `code` and then answers `answer`.
 fn scan_with(schema: u32, code: &str, answer: &str) -> Ran {
@@ -122,4 +124,13 @@ fn a_plan_that_oversteps_is_refused_whole() {
     for bad in elsewhere.into_iter().chain(forbidden) {
         scan_with(SCHEMA, "", &answer(SCHEMA, &[dead_pod(), bad])).assert_failed(1, &["plan is refused"]);
     }
+}
+
+#[test]
+fn the_module_runs_where_address_space_is_limited() {
+    let scan = command(&["-f", DEAD_PODS, "-o", "json", "--policy", MODULE]);
+    let mut limited = Command::new("sh");
+    limited.current_dir(scan.get_current_dir().unwrap()).args(["-c", r#"ulimit -v 50000000 && exec "$@""#, "sh"]);
+    let ran = Ran::from(limited.arg(scan.get_program()).args(scan.get_args()).output().unwrap());
+    assert!(!directives(&ran.json()).is_empty());
 }
