@@ -1,6 +1,7 @@
 //! Loops that make objects without end are stopped, or at least not hidden.
 
 use revkeeper_e2e::{Mutator, Namespace, eventually, manifest, until};
+use serde_json::json;
 
 use crate::support::{assert_contains, eager, shop};
 
@@ -10,16 +11,22 @@ fn a_replica_set_storm_stops_below_ten_and_ends_when_the_webhook_is_fixed() {
     let mutator = Mutator::start(&shop);
 
     shop.apply(&manifest::deployment("web", 1));
-    let refusals = || shop.writes().into_iter().filter(|write| write.is("create", "replicasets") && write.code == 403);
-    until("the controller to be refused again and again", || refusals().count() >= 5);
-
-    assert!((2..10).contains(&shop.count("ReplicaSet")), "{} ReplicaSets", shop.count("ReplicaSet"));
     let deployment = eventually("the Deployment to say why", || {
         shop.find("Deployment", "web").filter(|it| it.condition("Progressing")["reason"] == "ReplicaSetCreateError")
     });
     let message = deployment.condition("Progressing")["message"].as_str().unwrap();
     assert_contains(message, "revkeeper replicaset-storm");
     assert_contains(message, "in spec.containers[app].env");
+
+    // The storm has raised the controller's backoff to as much as a minute or two. A sync that succeeds resets it.
+    shop.edit(&deployment, &json!({"spec": {"paused": true}}));
+    until("the pause to be seen", || shop.reread(&deployment).is_some_and(|it| it.is_observed()));
+    let refusals =
+        || shop.writes().iter().filter(|write| write.is("create", "replicasets") && write.code == 403).count();
+    let before = refusals();
+    shop.edit(&deployment, &json!({"spec": {"paused": false}}));
+    until("the controller to be refused again and again", || refusals() >= before + 5);
+    assert!((2..10).contains(&shop.count("ReplicaSet")), "{} ReplicaSets", shop.count("ReplicaSet"));
 
     mutator.fix();
     shop.await_complete("web");
