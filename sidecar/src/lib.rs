@@ -25,6 +25,8 @@ use clap::Parser;
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let cli = cli::Cli::parse();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    share_one_heap();
     // Fails only if a provider is installed already.
     let _ = crypto().install_default();
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
@@ -33,6 +35,13 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| failure::report(&error))
+}
+
+/// glibc gives each thread a heap of its own, where no other can reuse what it frees: some 30 MiB on a large cluster.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "mallopt takes two integers, and this runs before any thread is started")]
+fn share_one_heap() {
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is kube's default and builds with cc alone")]

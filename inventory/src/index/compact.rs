@@ -6,13 +6,16 @@ use revkeeper_policy::{
     model::{Labels, Meta, Object, OwnerRef, Phase, Pod, Text},
     time::Time,
 };
+use uuid::Uuid;
 
 pub enum StoredPod {
     /// Owned, running and ready, with nothing else to say: nearly every pod.
     Serving {
-        uid_and_version: Box<str>,
-        created: Time,
-        since: Time,
+        uid: Uuid,
+        version: u64,
+        /// In Unix seconds.
+        created: u32,
+        since: u32,
         labels: Labels,
         owners: Arc<[OwnerRef]>,
     },
@@ -21,33 +24,38 @@ pub enum StoredPod {
 
 impl StoredPod {
     pub fn new(pod: Pod) -> Self {
-        let Meta { name, uid, resource_version, created, labels, owners, .. } = &pod.meta;
-        let small = Self::Serving {
-            uid_and_version: format!("{uid} {resource_version}").into(),
-            created: created.unwrap_or_default(),
-            since: pod.since.unwrap_or_default(),
-            labels: labels.clone(),
-            owners: owners.clone(),
-        };
         // Tried rather than assumed, so that nothing is lost when a pod gains a field.
-        if pod.meta.controller().is_some() && small.pod(name) == pod { small } else { Self::Whole(pod.into()) }
+        Self::small(&pod).filter(|small| small.pod(&pod.meta.name) == pod).unwrap_or_else(|| Self::Whole(pod.into()))
+    }
+
+    fn small(Pod { meta, since, .. }: &Pod) -> Option<Self> {
+        let seconds = |time: Option<Time>| time?.unix().try_into().ok();
+        meta.controller()?;
+        Some(Self::Serving {
+            uid: meta.uid.parse().ok()?,
+            version: meta.resource_version.parse().ok()?,
+            created: seconds(meta.created)?,
+            since: seconds(*since)?,
+            labels: meta.labels.clone(),
+            owners: meta.owners.clone(),
+        })
     }
 
     pub fn pod(&self, name: &Text) -> Pod {
         match self {
             Self::Whole(pod) => (**pod).clone(),
-            Self::Serving { uid_and_version, created, since, labels, owners } => {
-                let (uid, version) = uid_and_version.split_once(' ').unwrap_or_default();
+            Self::Serving { uid, version, created, since, labels, owners } => {
+                let [created, since] = [created, since].map(|seconds| Some(Time::from_unix((*seconds).into())));
                 let meta = Meta {
                     name: name.clone(),
-                    uid: uid.into(),
-                    resource_version: version.into(),
-                    created: Some(*created),
+                    uid: uid.hyphenated().encode_lower(&mut Uuid::encode_buffer()).into(),
+                    resource_version: version.to_string().into(),
+                    created,
                     labels: labels.clone(),
                     owners: owners.clone(),
                     ..Meta::default()
                 };
-                Pod { meta, phase: Phase::Running, ready: true, since: Some(*since), ..Pod::default() }
+                Pod { meta, phase: Phase::Running, ready: true, since, ..Pod::default() }
             }
         }
     }
@@ -109,6 +117,8 @@ mod tests {
 
     use super::*;
 
+    const UID: &str = "0b1f6c1e-52a7-4d0c-9d53-7e4a8c2f10aa";
+
     type Change = fn(&mut Value);
 
     fn pod(change: Change) -> Pod {
@@ -116,7 +126,7 @@ mod tests {
             json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": true});
         let time = "2026-01-31T09:30:00Z";
         let mut pod = json!({
-            "metadata": {"name": "a", "uid": "2", "resourceVersion": "3", "creationTimestamp": time, "ownerReferences": [owner]},
+            "metadata": {"name": "a", "uid": UID, "resourceVersion": "3", "creationTimestamp": time, "ownerReferences": [owner]},
             "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": time}]},
         });
         change(&mut pod);
@@ -126,13 +136,16 @@ mod tests {
 
     #[test]
     fn only_an_ordinary_pod_is_stored_small_and_every_pod_comes_back_the_same() {
-        let cases: [(bool, Change); 7] = [
+        let cases: [(bool, Change); 10] = [
             (true, |_| {}),
             (false, |pod| pod["metadata"]["labels"] = json!({"revkeeper/keep": "true"})),
             (false, |pod| pod["metadata"]["deletionTimestamp"] = json!("2026-02-01T00:00:00Z")),
             (false, |pod| pod["metadata"]["creationTimestamp"] = Value::Null),
             (false, |pod| pod["metadata"]["ownerReferences"] = Value::Null),
-            (false, |pod| pod["metadata"]["uid"] = json!("with space")),
+            (false, |pod| pod["metadata"]["uid"] = json!("no UUID")),
+            (false, |pod| pod["metadata"]["uid"] = UID.to_uppercase().into()),
+            (false, |pod| pod["metadata"]["resourceVersion"] = json!("03")),
+            (false, |pod| pod["metadata"]["creationTimestamp"] = json!("2200-01-01T00:00:00Z")),
             (false, |pod| pod["status"]["phase"] = json!("Failed")),
         ];
         for (is_small, change) in cases {

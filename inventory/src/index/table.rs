@@ -1,6 +1,6 @@
 //! The two containers that a namespace is made of.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use revkeeper_policy::model::Text;
 
@@ -45,9 +45,9 @@ impl<T> Table<T> {
     }
 }
 
-/// Names of dependents, by the name of the owner that they refer to.
+/// Names of dependents, by the name of the owner that they refer to. Sorted, and in a third of a B-tree's room.
 #[derive(Default)]
-pub struct Dependents(HashMap<Text, BTreeSet<Text>>);
+pub struct Dependents(HashMap<Text, Vec<Text>>);
 
 impl Dependents {
     pub fn of(&self, owner: &str) -> impl Iterator<Item = &Text> {
@@ -59,18 +59,22 @@ impl Dependents {
     }
 
     pub fn link(&mut self, owner: &str, dependent: &Text) {
-        match self.0.get_mut(owner) {
-            Some(dependents) => dependents.insert(dependent.clone()),
-            None => self.0.insert(owner.into(), BTreeSet::from([dependent.clone()])).is_none(),
+        let Some(dependents) = self.0.get_mut(owner) else {
+            return drop(self.0.insert(owner.into(), vec![dependent.clone()]));
         };
+        if let Err(at) = dependents.binary_search(dependent) {
+            dependents.insert(at, dependent.clone());
+        }
     }
 
     pub fn unlink(&mut self, owner: &str, dependent: &str) {
         if let Some(dependents) = self.0.get_mut(owner)
-            && dependents.remove(dependent)
-            && dependents.is_empty()
+            && let Ok(at) = dependents.binary_search_by(|name| (**name).cmp(dependent))
         {
-            self.0.remove(owner);
+            dependents.remove(at);
+            if dependents.is_empty() {
+                self.0.remove(owner);
+            }
         }
     }
 }

@@ -39,7 +39,7 @@ impl Module {
 
         let limits = ResourceLimits { max_memory_size: Some(MEMORY_BYTES), max_table_elements: Some(TABLE_ELEMENTS) };
         let builder = WasmtimeEngineProviderBuilder::new().engine(engine.clone()).enable_resource_limits(limits);
-        // Threads that end, and only a few: each has a heap of its own.
+        // Threads that end, and only a few: each takes memory.
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
         let compilers = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let module = compilers.install(|| builder.module_bytes(bytes).build_pre()).map_err(|error| {

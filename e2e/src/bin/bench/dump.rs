@@ -40,7 +40,8 @@ pub fn measure() -> Vec<Figure> {
 fn write(path: &Path) -> io::Result<u64> {
     let mut file = BufWriter::new(File::create(path)?);
     write!(file, "{{\n    \"apiVersion\": \"v1\",\n    \"items\": [")?;
-    for (number, object) in (0..large::NAMESPACES).flat_map(large::families).flat_map(Family::objects).enumerate() {
+    for (number, mut object) in (0..large::NAMESPACES).flat_map(large::families).flat_map(Family::objects).enumerate() {
+        object["metadata"]["resourceVersion"] = (1_000_000 + number).to_string().into();
         write!(file, "{}", if number == 0 { "" } else { "," })?;
         for line in format!("{object:#}").lines() {
             // Four spaces to a level instead of two, inside two levels.
