@@ -27,7 +27,7 @@ pub const TARGETS: [(&str, Check); 6] = [
     ("entry", wapc_entry),
     ("dump", dump_reader),
     ("settings", settings_reader),
-    ("protobuf", |bytes| protobuf::pod_page(&bytes.to_vec().into()).is_ok()),
+    ("protobuf", |bytes| protobuf::pod_page(&bytes.to_vec().into()).and_then(protobuf::PodPage::pods).is_ok()),
     ("template", templates),
     ("reference", registry_reference),
 ];

@@ -16,7 +16,7 @@ pub struct PodPage {
     pub resource_version: String,
     /// The token for the next page. Empty on the last.
     pub next: String,
-    pub pods: Vec<Placed>,
+    items: Vec<Bytes>,
 }
 
 pub fn is_protobuf(body: &[u8]) -> bool {
@@ -26,14 +26,21 @@ pub fn is_protobuf(body: &[u8]) -> bool {
 pub fn pod_page(body: &Bytes) -> Result<PodPage, String> {
     let PodList { metadata, items } = unwrap(body, "PodList")?;
     let ListMeta { resource_version, next } = metadata.ok_or("the list has no metadata")?;
-    let mut json = Vec::new();
-    let slim = |pod: Bytes| {
-        json.clear();
-        let pod = Pod::decode(pod).map_err(|error| error.to_string())?;
-        let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| wire::from_json(Kind::Pod, &json));
-        placed.map_err(|error| error.to_string())
-    };
-    Ok(PodPage { resource_version, next, pods: items.into_iter().map(slim).collect::<Result<_, _>>()? })
+    Ok(PodPage { resource_version, next, items })
+}
+
+impl PodPage {
+    /// Nearly all of the work is here.
+    pub fn pods(self) -> Result<Vec<Placed>, String> {
+        let mut json = Vec::new();
+        let slim = |pod: Bytes| {
+            json.clear();
+            let pod = Pod::decode(pod).map_err(|error| error.to_string())?;
+            let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| wire::from_json(Kind::Pod, &json));
+            placed.map_err(|error| error.to_string())
+        };
+        self.items.into_iter().map(slim).collect()
+    }
 }
 
 /// The message of a failure, which comes in the encoding that was asked for.
@@ -102,7 +109,7 @@ mod tests {
         let items = vec![Bytes::from_static(b"\x0a\x03\x0a\x01\xff")];
         let list = PodList { metadata: Some(ListMeta::default()), items }.encode_to_vec();
         let whole = enveloped("PodList", Some(list.clone()));
-        assert_eq!(&*pod_page(&whole).unwrap().pods[0].object.meta().name, "\u{fffd}");
+        assert_eq!(&*pod_page(&whole).unwrap().pods().unwrap()[0].object.meta().name, "\u{fffd}");
 
         let cut = (0..whole.len()).map(|end| whole.slice(..end));
         for body in cut.chain([enveloped("Status", Some(list)), enveloped("PodList", Some(Vec::new()))]) {

@@ -1,7 +1,7 @@
 //! Getting and listing slim objects. Both are consistent reads: they see every write that finished before them.
 
 use bytes::Bytes;
-use revkeeper_inventory::protobuf::{self, PodPage};
+use revkeeper_inventory::protobuf;
 use revkeeper_policy::{
     model::{Kind, Object, OwnerRef},
     wire::{self, Placed},
@@ -39,10 +39,9 @@ impl Client {
         labels: &str,
         take: impl FnMut(Vec<Placed>),
     ) -> Result<String, Error> {
-        let decode = |body: &Bytes| {
+        let decode = move |body: &Bytes| {
             if kind == Kind::Pod && protobuf::is_protobuf(body) {
-                let PodPage { resource_version, next, pods } = protobuf::pod_page(body)?;
-                return Ok((ListMeta { resource_version, r#continue: next }, pods));
+                return protobuf::pod_page(body)?.pods();
             }
             de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(body))
                 .map_err(|error| error.to_string())
@@ -53,10 +52,14 @@ impl Client {
     }
 
     /// The same for objects that have no slim form.
-    pub async fn each<T: DeserializeOwned>(&self, call: Call<'_>, mut take: impl FnMut(T)) -> Result<String, Error> {
+    pub async fn each<T: DeserializeOwned + Send + 'static>(
+        &self,
+        call: Call<'_>,
+        mut take: impl FnMut(T),
+    ) -> Result<String, Error> {
         let decode = |json: &Bytes| {
-            let Page { metadata, items } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
-            Ok((metadata, items.unwrap_or_default()))
+            let Page { items, .. } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+            Ok(items.unwrap_or_default())
         };
         self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await
     }
@@ -64,26 +67,37 @@ impl Client {
     /// The resourceVersion from which a watch shows only what happens from now on.
     pub async fn latest_version(&self, list: Call<'_>) -> Result<String, Error> {
         let call = list.query("limit", 1);
-        let page = serde_json::from_slice::<Page<de::IgnoredAny>>(&self.send(&call).await?);
-        page.map(|page| page.metadata.resource_version).map_err(|error| call.unreadable(error))
+        self.page(&call).await.map(|(metadata, _)| metadata.resource_version)
     }
 
-    async fn pages<T>(
+    async fn page(&self, call: &Call<'_>) -> Result<(ListMeta, Bytes), Error> {
+        let body = self.send(call).await?;
+        let metadata = if protobuf::is_protobuf(&body) {
+            protobuf::pod_page(&body)
+                .map(|page| ListMeta { resource_version: page.resource_version, r#continue: page.next })
+        } else {
+            let page = serde_json::from_slice::<Page<de::IgnoredAny>>(&body);
+            page.map(|page| page.metadata).map_err(|error| error.to_string())
+        };
+        Ok((metadata.map_err(|error| call.unreadable(error))?, body))
+    }
+
+    /// Each page is decoded while the API server makes the next.
+    async fn pages<T: Send + 'static>(
         &self,
         list: Call<'_>,
-        decode: impl Fn(&Bytes) -> Result<(ListMeta, Vec<T>), String>,
+        decode: impl Fn(&Bytes) -> Result<Vec<T>, String> + Copy + Send + 'static,
         mut take: impl FnMut(Vec<T>),
     ) -> Result<String, Error> {
-        let mut next = String::new();
-        loop {
-            let call = list.clone().query("limit", PAGE_SIZE).query("continue", &next);
-            let (metadata, items) = decode(&self.send(&call).await?).map_err(|error| call.unreadable(error))?;
-            take(items);
-            next = metadata.r#continue;
-            if next.is_empty() {
-                return Ok(metadata.resource_version);
-            }
+        let list = list.query("limit", PAGE_SIZE);
+        let (mut metadata, mut body) = self.page(&list).await?;
+        while !metadata.r#continue.is_empty() {
+            let items = tokio::task::spawn_blocking(move || decode(&body));
+            (metadata, body) = self.page(&list.clone().query("continue", &metadata.r#continue)).await?;
+            take(items.await.unwrap_or_else(|error| Err(error.to_string())).map_err(|error| list.unreadable(error))?);
         }
+        take(decode(&body).map_err(|error| list.unreadable(error))?);
+        Ok(metadata.resource_version)
     }
 
     pub async fn list_all(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<Object>, Error> {
@@ -107,33 +121,32 @@ struct Page<T> {
     items: Option<Vec<T>>,
 }
 
-/// Reads a list in one pass. Its items name no kind, so that has to be carried down to them.
+/// A list's items name no kind, so that has to be carried down to them.
 struct PageOf(Kind);
 struct ItemsOf(Kind);
 struct ItemOf(Kind);
 
 impl<'de> de::DeserializeSeed<'de> for PageOf {
-    type Value = (ListMeta, Vec<Placed>);
+    type Value = Vec<Placed>;
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
         input.deserialize_map(self)
     }
 }
 
 impl<'de> de::Visitor<'de> for PageOf {
-    type Value = (ListMeta, Vec<Placed>);
+    type Value = Vec<Placed>;
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("a list")
     }
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let (mut metadata, mut items) = (None, None);
+        let mut items = None;
         while let Some(key) = map.next_key::<&str>()? {
             match key {
-                "metadata" => metadata = Some(map.next_value()?),
                 "items" => items = Some(map.next_value_seed(ItemsOf(self.0))?),
                 _ => drop(map.next_value::<de::IgnoredAny>()?),
             }
         }
-        metadata.zip(items).ok_or_else(|| de::Error::custom("it is not a list"))
+        items.ok_or_else(|| de::Error::custom("it is not a list"))
     }
 }
 
