@@ -19,6 +19,6 @@ RUSTFLAGS=$coverage cargo build --locked --release -p revkeeper-fuzz --target "$
 for target in "$@"; do
     mkdir -p "$work/corpus/$target"
     FUZZ_TARGET=$target "$work/$host/release/fuzz" -max_total_time="$seconds" -timeout=10 -max_len=8192 \
-        -verbosity=0 -print_final_stats=1 -artifact_prefix="fuzz/inputs/$target/" \
+        -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="fuzz/inputs/$target/" \
         "$work/corpus/$target" "fuzz/inputs/$target"
 done
