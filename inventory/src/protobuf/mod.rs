@@ -1,4 +1,4 @@
-//! Reading a list of pods in Kubernetes' protobuf encoding, which the API server produces far faster than JSON.
+//! Reading a list of pods in Kubernetes' protobuf encoding, which is a quarter of the size of JSON.
 
 mod pod;
 
