@@ -51,6 +51,20 @@ fn thousands_of_dead_pods_are_trimmed_to_the_cap() {
 }
 
 #[test]
+fn a_storm_that_fills_several_pages_is_reported_once() {
+    let family = family(&json!({
+        "deployment/web": {},
+        "replicaset/web-2": {"replicas": 2},
+        "pod/web-2-up": {"count": 2},
+        "pod/web-2-dead": {"count": 12_500, "age": "30s", "died": "1s", "patch": rejected()},
+    }));
+    assert!(pages(&family).count() > 2);
+    let plan = merge(pages(&family).map(|page| revkeeper_policy::plan(&page, &Settings::default())));
+    assert_eq!(plan.directives.iter().filter(|directive| &*directive.rule == "pod-storm").count(), 1);
+    assert_same(&plan, &family, &Value::Null);
+}
+
+#[test]
 fn pages_add_up_to_the_plan_for_the_whole_family() {
     let mut random = fastrand::Rng::with_seed(2);
     for round in 0..12 {
