@@ -104,11 +104,13 @@ pub(crate) fn attempts(log: &Path, user: &str) -> Vec<Write> {
 pub(crate) fn config_reads(log: &Path, user: &str) -> Vec<String> {
     let events = events(log, "/user/username", user);
     let reads = events.iter().filter(|event| event["stage"] == "RequestReceived" && is_read(event)).map(Write::read);
+    let reads = reads.filter(|read| matches!(&*read.resource, "configmaps" | "secrets"));
     reads.map(|read| format!("{} {} {}", read.verb, read.resource, read.name).trim_end().into()).collect()
 }
 
+/// A SelfSubjectReview is created, but never stored.
 fn is_read(event: &Value) -> bool {
-    READS.iter().any(|verb| event["verb"] == *verb)
+    READS.iter().any(|verb| event["verb"] == *verb) || event["objectRef"]["resource"] == "selfsubjectreviews"
 }
 
 fn events(log: &Path, pointer: &str, value: &str) -> Vec<Value> {

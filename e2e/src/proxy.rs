@@ -13,8 +13,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::{StreamExt, stream};
-use http::{StatusCode, header::HOST};
+use http::{
+    StatusCode,
+    header::{DATE, HOST},
+};
 use http_body_util::BodyExt;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tokio::{
     sync::{mpsc, watch},
@@ -50,6 +54,8 @@ struct Shared {
     upstream: Http,
     trouble: watch::Sender<Option<Trouble>>,
     expiry: watch::Sender<()>,
+    /// Seconds that the `Date` header of each reply is ahead.
+    skew: watch::Sender<i64>,
     requests: Mutex<Vec<String>>,
 }
 
@@ -60,6 +66,7 @@ impl Proxy {
             upstream: Http::new(&plane.url, Some(&plane.certificate), None),
             trouble: watch::Sender::default(),
             expiry: watch::Sender::default(),
+            skew: watch::Sender::default(),
             requests: Mutex::default(),
         });
         let (port, router) = (Port::reserve(), Router::new().fallback(handle).with_state(shared.clone()));
@@ -72,6 +79,11 @@ impl Proxy {
 
     pub fn set(&self, trouble: Option<Trouble>) {
         self.shared.trouble.send_replace(trouble);
+    }
+
+    /// Dates its replies by a clock of its own, which is this many seconds ahead, or behind if negative.
+    pub fn skew_date(&self, seconds: i64) {
+        self.shared.skew.send_replace(seconds);
     }
 
     /// Ends every open watch as the API server ends one that is too old, so that its client has to list again.
@@ -113,13 +125,17 @@ async fn forward(shared: Arc<Shared>, request: Request) -> Response {
     let resource = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
     head.headers.remove(HOST);
     let Ok(body) = body.collect().await else { return StatusCode::BAD_REQUEST.into_response() };
-    match shared.upstream.0.send(Request::from_parts(head, body.to_bytes().into())).await {
+    let skew = SignedDuration::from_secs(*shared.skew.borrow());
+    let mut response = match shared.upstream.0.send(Request::from_parts(head, body.to_bytes().into())).await {
         Ok(response) if is_watch && response.status().is_success() => {
             response.map(|body| events(shared, resource, body))
         }
         Ok(response) => response.map(Body::new),
         Err(_) => StatusCode::BAD_GATEWAY.into_response(),
-    }
+    };
+    let date = (Timestamp::now() + skew).strftime("%a, %d %b %Y %H:%M:%S GMT").to_string();
+    response.headers_mut().insert(DATE, date.parse().expect("a header value"));
+    response
 }
 
 /// A watch's body, in whole lines, each held back by the lag that was set when it came.
