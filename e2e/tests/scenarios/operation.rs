@@ -38,12 +38,12 @@ fn sweep_shows_the_plan_and_does_nothing_without_a_yes() {
     let dead = shop.dead_pod("web");
     let revkeeper = shop.revkeeper().settings(&eager());
 
-    for answer in ["n\n", "\n", ""] {
+    for (answer, code) in [("n\n", 0), ("\n", 0), ("", 2)] {
         let mut sweep = revkeeper.spawn("sweep");
         sweep.await_line("Go ahead? [y/N]");
         assert_contains(&sweep.stdout(), dead.name());
         sweep.type_in(answer);
-        sweep.finish();
+        sweep.finish().fails(code, "othing was changed");
     }
 
     assert_none(&revkeeper.writes());
@@ -97,10 +97,19 @@ fn an_owner_that_cannot_be_listed_is_not_taken_for_absent() {
     shop.dead_pod("web");
     let revkeeper = shop.revkeeper_without_rights().settings(&eager());
     revkeeper.grant(&rights_without("list", "deployments"));
+    revkeeper.grant(&json!([{"apiGroups": ["apps"], "resources": ["statefulsets"], "verbs": ["list", "watch"]}]));
 
     let mut sidecar = revkeeper.start("--enforce");
     sidecar.process.await_line("not allowed to list deployments");
     revkeeper.exec("sweep --yes").fails(1, "not allowed to list deployments");
+
+    // A StatefulSet's family does not rest on Deployments. Once a new one is judged, the older family had its turn.
+    for kind in ["Pod", "ReplicaSet", "StatefulSet"] {
+        sidecar.await_metric("revkeeper_watch_synced", &[("kind", kind)], |synced| synced == 1.0);
+    }
+    shop.install([manifest::workload("StatefulSet", "db")]);
+    sidecar.await_metric("revkeeper_objects", &[("standing", "foreign")], |pods| pods == 1.0);
+    assert_eq!(sidecar.metric("revkeeper_objects", &[]), Some(1.0), "a family was judged without its Deployment");
     sidecar.stop();
 
     assert_none(&revkeeper.workload_writes());

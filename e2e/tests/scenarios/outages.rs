@@ -1,6 +1,6 @@
 //! Parts of the cluster fail. Each test has a cluster of its own.
 
-use revkeeper_e2e::{Cluster, manifest, names, until};
+use revkeeper_e2e::{Cluster, Release, eventually, manifest, names, until};
 use serde_json::json;
 
 use crate::support::eager;
@@ -32,18 +32,25 @@ fn a_dead_api_server_is_named_and_the_sidecar_carries_on_when_it_returns() {
 }
 
 #[test]
-fn pods_are_still_made_while_the_webhook_is_down_if_it_fails_open() {
+fn pods_are_still_made_while_the_charts_webhook_is_down() {
     let cluster = Cluster::start();
-    let shop = cluster.namespace("shop");
+    let (release, shop) = (Release::prepare(&cluster), cluster.namespace("shop"));
     shop.deploy(&manifest::deployment("web", 1));
-    let rehearsal = || shop.try_kubectl("run probe --image=probe --dry-run=server");
-
-    cluster.stop_webhook();
-    until("pods to be refused", || rehearsal().stderr.contains("failed calling webhook"));
-    let fail_open = json!([{"op": "replace", "path": "/webhooks/0/failurePolicy", "value": "Ignore"}]);
-    shop.kubectl(&format!("patch validatingwebhookconfiguration/revkeeper --type=json -p {fail_open}"));
-    until("pods to be admitted", || rehearsal().code == Some(0));
-
     shop.roll_out("web", "web:2");
-    assert_eq!(shop.serving("web:2").len(), 1);
+    let old_pod = shop.file("pod.json", &manifest::pod_of(&shop.replica_set("web:1"), "old").to_string());
+    let controller = "system:serviceaccount:kube-system:replicaset-controller";
+    let rehearsal = format!("create -f {} --dry-run=server --validate=false --as {controller}", old_pod.display());
+
+    // With the controllers checked, every pod of a rollout is sent to the webhook.
+    release.install(&json!({"enforce": true, "admission": {"checkControllers": true}, "sidecar": {"enabled": false}}));
+    let mut server = release.activate(&release.policies()[0], &json!({"timeoutSeconds": 30}));
+    until("the policy to check pods", || shop.try_kubectl(&rehearsal).stderr.contains("retired-pod"));
+    server.stop();
+
+    let unchecked = eventually("the webhook to be down", || {
+        Some(shop.try_kubectl(&rehearsal)).filter(|output| !output.stderr.contains("retired-pod"))
+    });
+    unchecked.succeeds();
+    shop.roll_out("web", "web:3");
+    assert_eq!(shop.serving("web:3").len(), 1);
 }
