@@ -65,9 +65,13 @@ fn settings_are_reloaded_and_a_bad_file_keeps_the_last_good_ones() {
     revkeeper.rewrite_settings("rules:\n  dead-pod: {mode: enforce, aftr: 0s}\n");
     assert_contains(&sidecar.process.await_line("rules.dead-pod.aftr"), "keeping the last good settings");
     // Taken as the defaults, an empty file would turn enforcement on.
-    revkeeper.rewrite_settings("");
-    sidecar.process.await_line("is empty");
-    revkeeper.exec("run --enforce").fails(2, "is empty");
+    for (earlier, text) in ["", "# rules:\n#   dead-pod: {mode: report}\n", "---\n", "null"].into_iter().enumerate() {
+        revkeeper.rewrite_settings(text);
+        let answers = |log: String| log.matches("is empty").count() + log.matches("reloaded the settings").count();
+        sidecar.process.eventually("the file to be read", |it| (answers(it.stderr()) > earlier).then_some(()));
+        assert!(!sidecar.process.stderr().contains("reloaded the settings"), "{text:?}");
+        revkeeper.exec("run --enforce --listen 127.0.0.1:0").fails(2, "is empty");
+    }
     assert_eq!(sidecar.metric("revkeeper_settings_valid", &[]), Some(0.0));
     held_back(&shop, &mut sidecar, "dead-pod");
     assert_none(&revkeeper.workload_writes());

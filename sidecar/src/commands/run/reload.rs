@@ -5,6 +5,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::Result;
+use revkeeper_inventory::settings_file;
 use tracing::{error, info};
 
 use crate::{
@@ -49,10 +50,13 @@ fn apply(controller: &Controller, path: &Path, content: &Content) -> Result<()> 
     Ok(())
 }
 
-/// A file that was blanked by mistake would mean the defaults, which enforce and exclude little.
+/// A file that was blanked or commented out would mean the defaults, which enforce and exclude little.
 pub fn refuse_empty(path: &Path, bytes: &[u8]) -> Result<()> {
-    if bytes.trim_ascii().is_empty() {
-        return Err(bad_input(format!("{} is empty; for the defaults, write {{}}", path.display())));
+    if settings_file::parse(bytes).is_ok_and(|file| file.document.is_null()) {
+        return Err(bad_input(format!(
+            "{} is empty, or holds only comments, --- or null; for the defaults, write {{}}",
+            path.display()
+        )));
     }
     Ok(())
 }
