@@ -59,6 +59,10 @@ impl<'a> Family<'a> {
                 _ => loose.push((pod, standing::of_loose_pod(pod, snapshot))),
             }
         }
+        if let Some(why) = snapshot.unreadable() {
+            let judgements = sets.iter_mut().map(|set| &mut set.judgement).chain(loose.iter_mut().map(|it| &mut it.1));
+            judgements.for_each(|judgement| *judgement = Judgement { standing: Standing::Unknown, why: why.clone() });
+        }
         Self { snapshot, sets, loose }
     }
 

@@ -24,10 +24,18 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         return plan;
     }
     let family = Family::of(snapshot);
+    let unreadable = snapshot.unreadable();
+    if let (Some(reason), Some(workload)) = (&unreadable, &snapshot.workload) {
+        plan.kept.push(Kept { rule: None, reason: reason.clone(), target: family.target(workload.into()) });
+        return plan;
+    }
     let unknown_sets = family.with(Standing::Unknown).map(|set| (set.member(), &set.judgement));
     let unknown_pods = family.loose_with(Standing::Unknown).map(|(pod, judgement)| (pod.into(), judgement));
     for (member, judgement) in unknown_sets.chain(unknown_pods) {
         plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
+    }
+    if unreadable.is_some() {
+        return plan;
     }
     let mut restarting = false;
     for rule in rules::ALL {

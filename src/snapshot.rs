@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::State,
-    model::{OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
+    model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     time::Time,
 };
 
@@ -81,6 +81,21 @@ pub struct Omitted {
 }
 
 impl Snapshot {
+    /// Why the family cannot be judged, if one of its objects, or one that bears on its orphans, could not be read.
+    pub fn unreadable(&self) -> Option<String> {
+        let Neighbours { workloads, replica_sets, services } = &self.neighbours;
+        let fault = |kind: Kind, meta: &Meta, role: &str| {
+            Some(format!("{kind} {}{role} cannot be read: {}", meta.name, meta.unreadable.as_ref()?))
+        };
+        let own = (self.workload.iter().map(|it| (it.kind, &it.meta, "")))
+            .chain(self.replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta, "")))
+            .chain(self.pods.iter().map(|it| (Kind::Pod, &it.meta, "")));
+        let others = (workloads.iter().map(|it| (it.kind, &it.meta, ", which might adopt or succeed it,")))
+            .chain(replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta, ", which might adopt it,")))
+            .chain(services.iter().flatten().map(|it| (Kind::Service, &it.meta, ", which might send it traffic,")));
+        own.chain(others).find_map(|(kind, meta, role)| fault(kind, meta, role))
+    }
+
     pub fn is_absent(&self, owner: &OwnerRef) -> bool {
         self.absent
             .iter()

@@ -89,6 +89,9 @@ pub struct Meta {
     pub owners: Arc<[OwnerRef]>,
     #[serde(skip_serializing_if = "is_default")]
     pub finalizers: Arc<[Text]>,
+    /// Why the object could not be read whole. Its other fields then only place it in its family.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unreadable: Option<Text>,
 }
 
 impl Meta {

@@ -78,6 +78,15 @@ impl Object {
             | Self::Service(Service { meta, .. }) => meta,
         }
     }
+
+    pub fn meta_mut(&mut self) -> &mut Meta {
+        match self {
+            Self::Workload(Workload { meta, .. })
+            | Self::ReplicaSet(ReplicaSet { meta, .. })
+            | Self::Pod(Pod { meta, .. })
+            | Self::Service(Service { meta, .. }) => meta,
+        }
+    }
 }
 
 /// Keeps defaults out of snapshots, which have a size limit.

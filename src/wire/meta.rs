@@ -90,6 +90,7 @@ impl Metadata {
             labels: self.labels,
             owners: self.owner_references.map(Into::into).unwrap_or_default(),
             finalizers: self.finalizers.map(Into::into).unwrap_or_default(),
+            unreadable: None,
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Works with any serde format. Null and absent are the same, as they are to Kubernetes.
 
+pub mod lenient;
 mod meta;
 mod pod;
 mod workload;

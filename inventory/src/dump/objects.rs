@@ -5,7 +5,7 @@ use std::{cell::Cell, fmt};
 use revkeeper_policy::{
     model::Kind,
     text::clip,
-    wire::{self, Placed},
+    wire::{Placed, lenient},
 };
 use serde::{
     Deserialize, Deserializer,
@@ -76,10 +76,7 @@ impl<'a> Reading<'a> {
         self.inside = kind;
         match kind {
             Some(kind) => {
-                let (placed, template) = match self.sinks.records {
-                    Some(_) => wire::read_with_template(kind, input)?,
-                    None => (wire::read(kind, input)?, None),
-                };
+                let (placed, template) = lenient::read(kind, self.sinks.records.is_some(), input)?;
                 self.deliver(placed, template.as_ref()).map_err(|cause| self.refuse::<D::Error>(cause))?;
                 self.summary.get_or_insert_default().objects += 1;
             }

@@ -45,7 +45,8 @@ pub fn among<'a>(
     });
     let replica_sets = replica_sets.filter(|set| pods.iter().any(|pod| set_bears_on_pod(set, pod)));
     let services = services.filter(|service| {
-        sets.iter().any(|set| service.selects(&set.pod_labels))
+        service.meta.unreadable.is_some()
+            || sets.iter().any(|set| service.selects(&set.pod_labels))
             || family.pods.iter().any(|pod| service.selects(&pod.meta.labels))
     });
     Neighbours {

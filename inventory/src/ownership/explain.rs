@@ -130,6 +130,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
     let (node, name) = (&graph.nodes[id], graph.reference(id));
     let meta = &node.record.meta;
     let state = match node.object() {
+        _ if let Some(cause) = &meta.unreadable => Some(format!("cannot be read: {cause}")),
         Some(Object::Pod(pod)) => {
             let readiness = match (pod.is_dead(), pod.ready) {
                 (true, _) => "",

@@ -5,10 +5,10 @@ mod pod;
 use prost::{Message, bytes::Bytes};
 use revkeeper_policy::{
     model::Kind,
-    wire::{self, Placed},
+    wire::{Placed, lenient},
 };
 
-use self::pod::Pod;
+use self::pod::{Head, Pod};
 
 const MAGIC: &[u8] = b"k8s\0";
 
@@ -33,11 +33,18 @@ impl PodPage {
     /// Nearly all of the work is here.
     pub fn pods(self) -> Result<Vec<Placed>, String> {
         let mut json = Vec::new();
-        let slim = |pod: Bytes| {
+        let slim = |bytes: Bytes| {
+            let (pod, fault) = match Pod::decode(bytes.clone()) {
+                Ok(pod) => (pod, None),
+                Err(error) => (Head::decode(bytes).map_err(|error| error.to_string())?.into(), Some(error)),
+            };
             json.clear();
-            let pod = Pod::decode(pod).map_err(|error| error.to_string())?;
-            let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| wire::from_json(Kind::Pod, &json));
-            placed.map_err(|error| error.to_string())
+            let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| lenient::from_json(Kind::Pod, &json));
+            let mut placed = placed.map_err(|error| error.to_string())?;
+            if let Some(fault) = fault {
+                placed.object.meta_mut().unreadable = Some(fault.to_string().into());
+            }
+            Ok(placed)
         };
         self.items.into_iter().map(slim).collect()
     }
@@ -101,6 +108,17 @@ mod tests {
     fn enveloped(kind: &str, raw: Option<Vec<u8>>) -> Bytes {
         let envelope = Envelope { of: Some(TypeMeta { kind: kind.into() }), raw: raw.map(Into::into) };
         [MAGIC, &envelope.encode_to_vec()].concat().into()
+    }
+
+    #[test]
+    fn a_pod_with_a_broken_status_is_marked_and_the_next_is_read() {
+        // The first one's status has a number where its phase should be.
+        let items = [&b"\x0a\x03\x0a\x01a\x1a\x02\x08\x01"[..], b"\x0a\x03\x0a\x01b"].map(Bytes::from_static).into();
+        let list = PodList { metadata: Some(ListMeta::default()), items }.encode_to_vec();
+        let pods = pod_page(&enveloped("PodList", Some(list))).unwrap().pods().unwrap();
+        let read =
+            Vec::from_iter(pods.iter().map(|pod| pod.object.meta()).map(|it| (&*it.name, it.unreadable.is_some())));
+        assert_eq!(read, [("a", true), ("b", false)]);
     }
 
     #[test]

@@ -17,6 +17,19 @@ pub struct Pod {
     status: Option<Status>,
 }
 
+/// What is tried when the whole pod cannot be decoded.
+#[derive(Message)]
+pub struct Head {
+    #[prost(message, tag = 1)]
+    metadata: Option<Metadata>,
+}
+
+impl From<Head> for Pod {
+    fn from(Head { metadata }: Head) -> Self {
+        Self { metadata, spec: None, status: None }
+    }
+}
+
 #[derive(Message, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Metadata {

@@ -1,10 +1,13 @@
 //! The index as the watches feed it, and whether it can be trusted.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
 
 use revkeeper_inventory::{Epoch, FamilyKey, Index};
 use revkeeper_policy::{
-    model::Kind,
+    model::{Kind, Text},
     snapshot::{Sight, Snapshot},
     time::Time,
 };
@@ -21,6 +24,8 @@ pub const NOT_LISTED: &str = "not listed yet";
 pub struct View {
     pub index: Index,
     watches: BTreeMap<Scope, BTreeMap<Kind, Watch>>,
+    /// The UIDs of the objects that have been logged as unreadable.
+    unreadable: HashSet<Text>,
 }
 
 struct Watch {
@@ -50,6 +55,7 @@ impl View {
         Self {
             index: Index::default(),
             watches: scopes.iter().map(|scope| (scope.clone(), watches().into())).collect(),
+            unreadable: HashSet::new(),
         }
     }
 
@@ -66,8 +72,22 @@ impl View {
         match event {
             Event::Listing => watch.listing = self.index.begin_listing(),
             Event::Listed => self.index.end_listing(watch.listing, kind, scope.as_deref()),
-            Event::Applied(objects) => dirty.extend(objects.into_iter().flat_map(|placed| self.index.insert(placed))),
-            Event::Deleted(gone) => dirty = self.index.remove(&gone.namespace, kind, &gone.object.meta().name),
+            Event::Applied(objects) => {
+                for placed in objects {
+                    let meta = placed.object.meta();
+                    if let Some(cause) = &meta.unreadable
+                        && self.unreadable.insert(meta.uid.clone())
+                    {
+                        let (namespace, name) = (&placed.namespace, &meta.name);
+                        warn!(%namespace, "{kind} {name} cannot be read, so its family is left alone: {cause}");
+                    }
+                    dirty.extend(self.index.insert(placed));
+                }
+            }
+            Event::Deleted(gone) => {
+                self.unreadable.remove(&gone.object.meta().uid);
+                dirty = self.index.remove(&gone.namespace, kind, &gone.object.meta().name);
+            }
             Event::Broken(error) => {
                 watch.broke.get_or_insert_with(Instant::now);
                 let fault = error.to_string();

@@ -127,6 +127,10 @@ impl Evaluator {
         if let Backend::Linked(settings) = &self.backend {
             return Ok(revkeeper_policy::plan(snapshot, settings));
         }
+        // An older module would take what is left of an unreadable object for the whole of it.
+        if snapshot.unreadable().is_some() {
+            return Ok(revkeeper_policy::plan(snapshot, &self.settings().unwrap_or_default()));
+        }
         let reply = self.ask(Some(snapshot)).await?;
         let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
         check_schema(&plan.schema.to_string())?;

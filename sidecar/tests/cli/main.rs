@@ -6,3 +6,4 @@ mod ownership;
 mod program;
 mod registry;
 mod scan;
+mod unreadable;
