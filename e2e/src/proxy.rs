@@ -15,11 +15,11 @@ use axum::{
 use futures::{StreamExt, stream};
 use http::{
     StatusCode,
-    header::{DATE, HOST},
+    header::{CONTENT_LENGTH, DATE, HOST, RETRY_AFTER, TRANSFER_ENCODING},
 };
 use http_body_util::BodyExt;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep, sleep_until},
@@ -43,6 +43,8 @@ pub enum Trouble {
     Lagging(&'static str, Duration),
 }
 
+type Refuser = dyn Fn(&str) -> Option<u16> + Send + Sync;
+
 /// Serves until dropped.
 pub struct Proxy {
     shared: Arc<Shared>,
@@ -53,7 +55,11 @@ pub struct Proxy {
 struct Shared {
     upstream: Http,
     trouble: watch::Sender<Option<Trouble>>,
-    expiry: watch::Sender<()>,
+    /// The event with which every open watch is to end.
+    ending: watch::Sender<Value>,
+    refuser: watch::Sender<Option<Arc<Refuser>>>,
+    /// A text, and what is put in its place.
+    swap: watch::Sender<Option<(String, String)>>,
     /// Seconds that the `Date` header of each reply is ahead.
     skew: watch::Sender<i64>,
     requests: Mutex<Vec<String>>,
@@ -65,7 +71,9 @@ impl Proxy {
         let shared = Arc::new(Shared {
             upstream: Http::new(&plane.url, Some(&plane.certificate), None),
             trouble: watch::Sender::default(),
-            expiry: watch::Sender::default(),
+            ending: watch::Sender::default(),
+            refuser: watch::Sender::default(),
+            swap: watch::Sender::default(),
             skew: watch::Sender::default(),
             requests: Mutex::default(),
         });
@@ -88,7 +96,25 @@ impl Proxy {
 
     /// Ends every open watch as the API server ends one that is too old, so that its client has to list again.
     pub fn expire_watches(&self) {
-        self.shared.expiry.send_replace(());
+        let gone = json!({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}});
+        self.shared.ending.send_replace(gone);
+    }
+
+    /// Ends every open watch at a resourceVersion that the API server has not reached, as a restore of etcd would.
+    pub fn end_watches_in_the_future(&self) {
+        let object = json!({"metadata": {"resourceVersion": "900000000000"}});
+        self.shared.ending.send_replace(json!({"type": "BOOKMARK", "object": object}));
+    }
+
+    /// Shows `refuser` each request, as [`Self::take_requests`] gives it, and answers with the code that it returns.
+    /// It may block. A 429 asks for a second's wait.
+    pub fn refuse(&self, refuser: impl Fn(&str) -> Option<u16> + Send + Sync + 'static) {
+        self.shared.refuser.send_replace(Some(Arc::new(refuser)));
+    }
+
+    /// Puts `to` in place of `from` in every URL and every answer in JSON.
+    pub fn swap(&self, from: &str, to: &str) {
+        self.shared.swap.send_replace(Some((from.into(), to.into())));
     }
 
     /// The requests since the last call: `GET /api/v1/pods?limit=500`.
@@ -97,9 +123,30 @@ impl Proxy {
     }
 }
 
+impl Shared {
+    fn swapped(&self, text: &str) -> String {
+        self.swap.borrow().as_ref().map_or_else(|| text.into(), |(from, to)| text.replace(from, to))
+    }
+
+    /// Protobuf is left as it is.
+    fn swapped_json(&self, body: Bytes) -> Bytes {
+        if body.starts_with(b"{") { self.swapped(&String::from_utf8_lossy(&body)).into() } else { body }
+    }
+}
+
 async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let line = format!("{} {}", request.method(), request.uri());
-    shared.requests.lock().unwrap_or_else(PoisonError::into_inner).push(line);
+    shared.requests.lock().unwrap_or_else(PoisonError::into_inner).push(line.clone());
+    let refuser = shared.refuser.borrow().clone();
+    if let Some(refuser) = refuser
+        && let Some(code) = tokio::task::spawn_blocking(move || refuser(&line)).await.expect("the refuser failed")
+    {
+        let mut response = StatusCode::from_u16(code).expect("an HTTP status").into_response();
+        if code == 429 {
+            response.headers_mut().insert(RETRY_AFTER, 1.into());
+        }
+        return response;
+    }
     let trouble = *shared.trouble.borrow();
     match trouble {
         Some(Trouble::Throttling) if fastrand::bool() => StatusCode::TOO_MANY_REQUESTS.into_response(),
@@ -124,11 +171,18 @@ async fn forward(shared: Arc<Shared>, request: Request) -> Response {
     let is_watch = head.uri.query().is_some_and(|query| query.contains("watch=true"));
     let resource = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
     head.headers.remove(HOST);
+    head.uri = shared.swapped(&head.uri.to_string()).parse().expect("a URL");
     let Ok(body) = body.collect().await else { return StatusCode::BAD_REQUEST.into_response() };
     let skew = SignedDuration::from_secs(*shared.skew.borrow());
     let mut response = match shared.upstream.0.send(Request::from_parts(head, body.to_bytes().into())).await {
         Ok(response) if is_watch && response.status().is_success() => {
             response.map(|body| events(shared, resource, body))
+        }
+        Ok(response) if shared.swap.borrow().is_some() => {
+            let (mut head, body) = response.into_parts();
+            head.headers.remove(CONTENT_LENGTH);
+            head.headers.remove(TRANSFER_ENCODING);
+            Response::from_parts(head, shared.swapped_json(body.collect_bytes().await.unwrap_or_default()).into())
         }
         Ok(response) => response.map(Body::new),
         Err(_) => StatusCode::BAD_GATEWAY.into_response(),
@@ -141,7 +195,7 @@ async fn forward(shared: Arc<Shared>, request: Request) -> Response {
 /// A watch's body, in whole lines, each held back by the lag that was set when it came.
 fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Body {
     let (send, mut receive) = mpsc::unbounded_channel();
-    let mut expiry = shared.expiry.subscribe();
+    let mut ending = shared.ending.subscribe();
     tokio::spawn(async move {
         let (mut chunks, mut pending) = (body.into_data_stream(), Vec::new());
         loop {
@@ -150,9 +204,8 @@ fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Bo
                     Some(Ok(chunk)) => pending.extend_from_slice(&chunk),
                     _ => return,
                 },
-                _ = expiry.changed() => {
-                    let gone = json!({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}});
-                    return drop(send.send((Instant::now(), Bytes::from(format!("{gone}\n")))));
+                _ = ending.changed() => {
+                    return drop(send.send((Instant::now(), Bytes::from(format!("{}\n", *ending.borrow())))));
                 }
                 () = send.closed() => return,
             }
@@ -161,7 +214,7 @@ fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Bo
                 _ => Duration::ZERO,
             };
             if let Some(last) = pending.iter().rposition(|byte| *byte == b'\n') {
-                _ = send.send((Instant::now() + lag, pending.drain(..=last).collect()));
+                _ = send.send((Instant::now() + lag, shared.swapped_json(pending.drain(..=last).collect())));
             }
         }
     });
