@@ -27,6 +27,10 @@ pub fn main() -> ExitCode {
     let cli = cli::Cli::parse();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     share_one_heap();
+    #[expect(unsafe_code, reason = "no thread has been started yet")]
+    unsafe {
+        cluster::proxy::drop_empty_exemptions();
+    }
     // Fails only if a provider is installed already.
     let _ = crypto().install_default();
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {

@@ -21,7 +21,7 @@ use revkeeper_policy::{
 
 use crate::{
     cli::{Connection, Source},
-    cluster::{self, Client, Scope},
+    cluster::{self, Client, Relists, Scope},
     config::{Configs, DigestKey},
     evaluator::Evaluator,
     failure::bad_input,
@@ -97,14 +97,7 @@ impl Survey {
         for kind in [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Service] {
             let mut listed = 0;
             for scope in scopes {
-                let insert = |page: Vec<Placed>| {
-                    progress.add(page.len(), &kind.plural());
-                    if let Some(catalog) = &mut catalog {
-                        page.iter().for_each(|placed| catalog.insert(Record::of(placed, None)));
-                    }
-                    page.into_iter().for_each(|placed| drop(index.insert(placed)));
-                };
-                match client.list(kind, scope.as_deref(), "", insert).await {
+                match list_into(&mut index, catalog.as_deref_mut(), client, kind, scope, &progress).await {
                     Err(error @ cluster::Error::Forbidden { .. }) if kind == Kind::Service => {
                         note(format!("warning: orphans cannot be shown to have a successor: {error}"));
                         services_known = false;
@@ -114,7 +107,7 @@ impl Survey {
                     {
                         note(format!("warning: {kind}s are left out: {error}"));
                     }
-                    outcome => listed += outcome.map(|_| 1)?,
+                    outcome => listed += outcome.map(|()| 1)?,
                 }
             }
             if let Some(catalog) = catalog.as_mut().filter(|_| listed == scopes.len()) {
@@ -169,6 +162,37 @@ impl Survey {
     pub fn judged<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Judged>> + 'a {
         let one = async |key: FamilyKey| self.judge(evaluator, &key, self.snapshot(&key)).await;
         futures::stream::iter(self.index.families()).map(one).buffered(FAMILIES_AT_ONCE)
+    }
+}
+
+/// Lists one kind. If the listing has to start again, nothing stays of the pages from before.
+async fn list_into(
+    index: &mut Index,
+    catalog: Option<&mut Catalog>,
+    client: &Client,
+    kind: Kind,
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<(), cluster::Error> {
+    let mut relists = Relists::default();
+    loop {
+        let (listing, mut records) = (index.begin_listing(), Vec::new());
+        let insert = |page: Vec<Placed>| {
+            progress.add(page.len(), &kind.plural());
+            if catalog.is_some() {
+                records.extend(page.iter().map(|placed| Record::of(placed, None)));
+            }
+            page.into_iter().for_each(|placed| drop(index.insert(placed)));
+        };
+        match client.list(kind, scope.as_deref(), "", insert).await {
+            Ok(_) => index.end_listing(listing, kind, scope.as_deref()),
+            Err(error) if relists.allow(&error) => continue,
+            Err(error) => return Err(error),
+        }
+        if let Some(catalog) = catalog {
+            records.into_iter().for_each(|record| catalog.insert(record));
+        }
+        return Ok(());
     }
 }
 

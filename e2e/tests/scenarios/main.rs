@@ -28,4 +28,6 @@ mod simulate;
 mod storms;
 mod support;
 mod tracking;
+mod unreadable;
+mod unsteady;
 mod wave;

@@ -1,15 +1,11 @@
-//! One request at a time, never retried: a write that is tried again later would rest on a stale decision.
+//! One request at a time. A read may be tried again, but never a write, which would then rest on a stale decision.
 
 use std::{fmt, path::Path, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode, header};
-use kube::{
-    Config,
-    client::Body,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::client::Body;
 use revkeeper_policy::{
     config::ConfigKind,
     model::{Kind, Text},
@@ -20,11 +16,17 @@ use serde_json::Value;
 use super::{
     clock::Clock,
     error::{Error, Status},
+    kubeconfig,
+    retry::Retries,
 };
-use crate::failure::{bad_input, root_cause};
+use crate::failure::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// The API server's own limit. A write can need much of it, since an admission webhook may take 30 s.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const RETRY_WINDOW: Duration = Duration::from_secs(30);
+/// For reads that are of use only while they are fresh.
+pub(super) const BRIEF_RETRY_WINDOW: Duration = Duration::from_secs(2);
 /// Short enough that a write sent under the Lease is over before another process can take the Lease.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -33,6 +35,7 @@ pub struct Client {
     inner: kube::Client,
     address: Arc<str>,
     clock: Arc<Clock>,
+    is_under_lease: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +67,7 @@ pub struct Call<'a> {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     form: Form,
+    retry_window: Duration,
     /// In place of the resource's, for one that was discovered or for discovery itself.
     root: Option<&'a str>,
 }
@@ -88,6 +92,7 @@ impl<'a> Call<'a> {
             query: Vec::new(),
             body: None,
             form: Form::Json,
+            retry_window: RETRY_WINDOW,
             root: None,
         }
     }
@@ -131,6 +136,12 @@ impl<'a> Call<'a> {
         Self { form: Form::Protobuf, ..self }
     }
 
+    /// If this is a read, no retry starts later than `retry_window` after the first try.
+    #[must_use]
+    pub fn retry_within(self, retry_window: Duration) -> Self {
+        Self { retry_window, ..self }
+    }
+
     fn accept(&self) -> &'static str {
         match (self.form, self.verb) {
             (Form::Json, _) => "application/json",
@@ -150,8 +161,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn timeout(&self) -> Duration {
-        if self.method() == Method::GET { READ_TIMEOUT } else { WRITE_TIMEOUT }
+    /// A review is sent as a creation, but only asks a question.
+    fn is_read(&self) -> bool {
+        self.method() == Method::GET || self.resource.plural.ends_with("reviews")
     }
 
     fn uri(&self) -> String {
@@ -195,26 +207,19 @@ impl fmt::Display for Call<'_> {
 
 impl Client {
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
-        let options = KubeConfigOptions { context: context.map(String::from), ..KubeConfigOptions::default() };
-        let mut config = match (kubeconfig, context) {
-            (Some(path), _) => {
-                let unusable = |error| bad_input(format!("kubeconfig {}: {error}", path.display()));
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(path).map_err(unusable)?, &options)
-                    .await
-                    .map_err(unusable)?
-            }
-            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(bad_input)?,
-            (None, None) => match Config::from_kubeconfig(&options).await {
-                Ok(config) => config,
-                Err(error) => Config::incluster()
-                    .map_err(|_| anyhow!("no cluster is configured ({error}); give --kubeconfig, or a dump with -f"))?,
-            },
-        };
+        let mut config = kubeconfig::load(kubeconfig, context).await?;
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let address: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
-        let inner = kube::Client::try_from(config).map_err(|error| anyhow!("cannot connect to {address}: {error}"))?;
-        Ok(Self { inner, address, clock: Arc::default() })
+        let inner = kube::Client::try_from(config)
+            .map_err(|error| anyhow!("cannot connect to {address}: {}", kubeconfig::explain(&error)))?;
+        Ok(Self { inner, address, clock: Arc::default(), is_under_lease: false })
+    }
+
+    /// Gives each write up in time for another process to take the Lease. Without this, a slow one is waited for.
+    #[must_use]
+    pub fn under_lease(self) -> Self {
+        Self { is_under_lease: true, ..self }
     }
 
     /// The context's namespace, or in a pod its own.
@@ -237,19 +242,24 @@ impl Client {
 
     /// The API server's version, such as `v1.34.3`.
     pub async fn version(&self) -> Result<String, Error> {
-        match tokio::time::timeout(CONNECT_TIMEOUT * 2, self.inner.apiserver_version()).await {
-            Ok(Ok(version)) => Ok(version.git_version),
-            Ok(Err(kube::Error::Api(status))) if status.code == 401 => {
-                Err(Error::Unauthorized { address: self.address.to_string() })
-            }
-            Ok(Err(error)) => Err(self.unreachable(root_cause(&error))),
-            Err(_) => Err(self.unreachable("it does not answer".into())),
-        }
+        let call = Call::under("get", "/version", "", None);
+        let answer = tokio::time::timeout(CONNECT_TIMEOUT * 2, self.read::<Value>(&call)).await;
+        let version = answer.map_err(|_| self.unreachable("it does not answer".into()))??;
+        version["gitVersion"].as_str().map(String::from).ok_or_else(|| call.unreadable("it names no version"))
     }
 
     /// Sends the request and reads the whole answer.
     pub async fn send(&self, call: &Call<'_>) -> Result<Bytes, Error> {
-        self.in_time(call, async { self.collect(self.respond(call).await?.into_body()).await }).await
+        let mut retries = Retries::within(if call.is_read() { call.retry_window } else { Duration::ZERO });
+        loop {
+            let exchange = async { self.collect(self.respond(call).await?.into_body()).await };
+            let error = match self.in_time(call, exchange).await {
+                Ok(body) => return Ok(body),
+                Err(error) => error,
+            };
+            let Some(wait) = retries.after(&error) else { return Err(error) };
+            tokio::time::sleep(wait).await;
+        }
     }
 
     /// Sends the request and returns the answer as it arrives.
@@ -258,8 +268,12 @@ impl Client {
     }
 
     async fn in_time<T>(&self, call: &Call<'_>, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        let late = |_| Err(self.unreachable(format!("no answer in {} s to {call}", call.timeout().as_secs())));
-        tokio::time::timeout(call.timeout(), work).await.unwrap_or_else(late)
+        if self.is_under_lease && !call.is_read() {
+            let late = |_| Err(Error::SlowWrite { what: call.to_string(), seconds: WRITE_TIMEOUT.as_secs() });
+            return tokio::time::timeout(WRITE_TIMEOUT, work).await.unwrap_or_else(late);
+        }
+        let late = |_| Err(self.unreachable(format!("no answer in {} s to {call}", TIMEOUT.as_secs())));
+        tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(late)
     }
 
     async fn respond(&self, call: &Call<'_>) -> Result<Response<Body>, Error> {
@@ -282,7 +296,9 @@ impl Client {
         if code.is_success() {
             return Ok(response);
         }
-        let (what, status) = (call.to_string(), Status::read(code, &self.collect(response.into_body()).await?));
+        let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let (what, mut status) = (call.to_string(), Status::read(code, &self.collect(response.into_body()).await?));
+        status.retry_after = retry_after.map(Duration::from_secs);
         Err(match code {
             StatusCode::UNAUTHORIZED => Error::Unauthorized { address: self.address.to_string() },
             StatusCode::FORBIDDEN => Error::Forbidden { what, status },

@@ -7,7 +7,7 @@ use revkeeper_inventory::ownership::{Catalog, Other, Record, Type};
 use revkeeper_policy::model::Kind;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Call, Client, Error, Scope, read::PAGE_SIZE};
+use super::{Call, Client, Error, Relists, Scope, read::PAGE_SIZE};
 use crate::output::progress::Progress;
 
 const AT_ONCE: usize = 8;
@@ -122,6 +122,16 @@ impl Client {
     }
 
     async fn records(&self, served: &Served, scopes: &[Scope], progress: &Progress) -> Result<Vec<Record>, Error> {
+        let mut relists = Relists::default();
+        loop {
+            match self.list_records(served, scopes, progress).await {
+                Err(error) if relists.allow(&error) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn list_records(&self, served: &Served, scopes: &[Scope], progress: &Progress) -> Result<Vec<Record>, Error> {
         let (of, root) = (served.of(), root(&served.api_version));
         let mut records = Vec::new();
         for scope in scopes {

@@ -1,5 +1,7 @@
 //! Failed requests, in words that say what to check.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use http::StatusCode;
 use revkeeper_inventory::protobuf;
@@ -18,6 +20,14 @@ pub enum Error {
     Refused { what: String, status: Status },
     #[error("cannot {what}: the API server's answer is unreadable: {cause}")]
     Unreadable { what: String, cause: String },
+    #[error(
+        "gave up waiting to {what} after {seconds} s, which is all that the Lease allows a write. The usual cause is a \
+         slow admission webhook, even one that fails open: fix it, or set its timeoutSeconds below {seconds}. \
+         `revkeeper restart` and `sweep` wait for one"
+    )]
+    SlowWrite { what: String, seconds: u64 },
+    #[error("the cluster's resourceVersion went back from {from} to {to}, as after an etcd restore")]
+    Rewound { from: String, to: String },
 }
 
 /// The API server's account of a failure.
@@ -27,6 +37,8 @@ pub struct Status {
     pub code: u16,
     pub message: String,
     details: Details,
+    #[serde(skip)]
+    pub(super) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -5,9 +5,12 @@ mod client;
 mod clock;
 mod discovery;
 mod error;
+mod kubeconfig;
 pub mod lease;
 mod metadata;
+pub(crate) mod proxy;
 mod read;
+mod retry;
 pub mod watch;
 
 use revkeeper_policy::model::Text;
@@ -17,6 +20,7 @@ pub use self::{
     clock::system_now,
     error::Error,
     metadata::{Metadata, Partial},
+    retry::Relists,
 };
 
 /// One namespace, or all.

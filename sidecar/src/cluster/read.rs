@@ -1,14 +1,17 @@
 //! Getting and listing slim objects. Both are consistent reads: they see every write that finished before them.
+//!
+//! An object that cannot be decoded is no error. It comes marked as unreadable.
 
 use bytes::Bytes;
 use revkeeper_inventory::protobuf;
 use revkeeper_policy::{
     model::{Kind, Object, OwnerRef},
-    wire::{self, Placed},
+    wire::{Placed, lenient},
 };
-use serde::{Deserialize, Deserializer, de, de::DeserializeOwned};
+use serde::{Deserialize, de, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
-use super::{Call, Client, Error};
+use super::{Call, Client, Error, Relists, client::BRIEF_RETRY_WINDOW};
 
 /// A page of real pods is about 5 MB.
 pub(super) const PAGE_SIZE: usize = 500;
@@ -16,9 +19,9 @@ pub(super) const PAGE_SIZE: usize = 500;
 impl Client {
     /// `None` only if the API server says that there is no such object.
     pub async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Object>, Error> {
-        let call = Call::new("get", kind, Some(namespace)).name(name);
+        let call = Call::new("get", kind, Some(namespace)).name(name).retry_within(BRIEF_RETRY_WINDOW);
         match self.send(&call).await {
-            Ok(json) => wire::from_json(kind, &json).map(|found| Some(found.object)).map_err(|e| call.unreadable(e)),
+            Ok(json) => lenient::from_json(kind, &json).map(|found| Some(found.object)).map_err(|e| call.unreadable(e)),
             Err(error) if error.shows_absent(name) => Ok(None),
             Err(error) => Err(error),
         }
@@ -32,6 +35,7 @@ impl Client {
     }
 
     /// Hands the objects over a page at a time, and returns the resourceVersion to watch from.
+    /// If the listing expires midway, it is for the caller to start again: see [`Relists`].
     pub async fn list(
         &self,
         kind: Kind,
@@ -39,29 +43,63 @@ impl Client {
         labels: &str,
         take: impl FnMut(Vec<Placed>),
     ) -> Result<String, Error> {
+        self.slim_pages(kind, Call::new("list", kind, namespace).query("labelSelector", labels), take).await
+    }
+
+    async fn slim_pages(&self, kind: Kind, call: Call<'_>, take: impl FnMut(Vec<Placed>)) -> Result<String, Error> {
         let decode = move |body: &Bytes| {
             if kind == Kind::Pod && protobuf::is_protobuf(body) {
                 return protobuf::pod_page(body)?.pods();
             }
-            de::DeserializeSeed::deserialize(PageOf(kind), &mut serde_json::Deserializer::from_slice(body))
-                .map_err(|error| error.to_string())
+            let RawPage { items } = serde_json::from_slice(body).map_err(|error| error.to_string())?;
+            let objects = items.into_iter().flatten().map(|item| lenient::from_json(kind, item.get().as_bytes()));
+            objects.collect::<Result<_, _>>().map_err(|error| error.to_string())
         };
-        let call = Call::new("list", kind, namespace).query("labelSelector", labels);
         // Templates stay JSON, so that fields newer than this program count towards their digests.
         self.pages(if kind == Kind::Pod { call.prefer_protobuf() } else { call }, decode, take).await
     }
 
-    /// The same for objects that have no slim form.
-    pub async fn each<T: DeserializeOwned + Send + 'static>(
+    /// All the objects of one whole listing.
+    pub async fn gather(&self, kind: Kind, list: Call<'_>) -> Result<Vec<Placed>, Error> {
+        let mut relists = Relists::default();
+        loop {
+            let mut all = Vec::new();
+            match self.slim_pages(kind, list.clone(), |page| all.extend(page)).await {
+                Err(error) if relists.allow(&error) => {}
+                outcome => return outcome.map(|_| all),
+            }
+        }
+    }
+
+    /// For objects that have no slim form: what `choose` makes of each in one whole listing, and the resourceVersion.
+    pub async fn pick<T: DeserializeOwned + Send + 'static, U>(
         &self,
-        call: Call<'_>,
-        mut take: impl FnMut(T),
-    ) -> Result<String, Error> {
+        list: Call<'_>,
+        choose: impl Fn(T) -> Option<U>,
+    ) -> Result<(Vec<U>, String), Error> {
         let decode = |json: &Bytes| {
             let Page { items, .. } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
             Ok(items.unwrap_or_default())
         };
-        self.pages(call, decode, |page| page.into_iter().for_each(&mut take)).await
+        let mut relists = Relists::default();
+        loop {
+            let mut all = Vec::new();
+            match self.pages(list.clone(), decode, |page| all.extend(page.into_iter().filter_map(&choose))).await {
+                Err(error) if relists.allow(&error) => {}
+                outcome => return outcome.map(|version| (all, version)),
+            }
+        }
+    }
+
+    /// Hands each object over once the listing is whole, and returns the resourceVersion to watch from.
+    pub async fn each<T: DeserializeOwned + Send + 'static>(
+        &self,
+        call: Call<'_>,
+        take: impl FnMut(T),
+    ) -> Result<String, Error> {
+        let (all, version) = self.pick(call, Some).await?;
+        all.into_iter().for_each(take);
+        Ok(version)
     }
 
     /// The resourceVersion from which a watch shows only what happens from now on.
@@ -100,10 +138,11 @@ impl Client {
         Ok(metadata.resource_version)
     }
 
+    /// For evidence, which goes stale, so it is retried only briefly.
     pub async fn list_all(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<Object>, Error> {
-        let mut all = Vec::new();
-        self.list(kind, Some(namespace), labels, |page| all.extend(page.into_iter().map(|item| item.object))).await?;
-        Ok(all)
+        let call = Call::new("list", kind, Some(namespace)).query("labelSelector", labels);
+        let all = self.gather(kind, call.retry_within(BRIEF_RETRY_WINDOW)).await?;
+        Ok(all.into_iter().map(|placed| placed.object).collect())
     }
 }
 
@@ -121,58 +160,9 @@ struct Page<T> {
     items: Option<Vec<T>>,
 }
 
-/// A list's items name no kind, so that has to be carried down to them.
-struct PageOf(Kind);
-struct ItemsOf(Kind);
-struct ItemOf(Kind);
-
-impl<'de> de::DeserializeSeed<'de> for PageOf {
-    type Value = Vec<Placed>;
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
-        input.deserialize_map(self)
-    }
-}
-
-impl<'de> de::Visitor<'de> for PageOf {
-    type Value = Vec<Placed>;
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a list")
-    }
-    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut items = None;
-        while let Some(key) = map.next_key::<&str>()? {
-            match key {
-                "items" => items = Some(map.next_value_seed(ItemsOf(self.0))?),
-                _ => drop(map.next_value::<de::IgnoredAny>()?),
-            }
-        }
-        items.ok_or_else(|| de::Error::custom("it is not a list"))
-    }
-}
-
-impl<'de> de::DeserializeSeed<'de> for ItemsOf {
-    type Value = Vec<Placed>;
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
-        input.deserialize_any(self)
-    }
-}
-
-impl<'de> de::Visitor<'de> for ItemsOf {
-    type Value = Vec<Placed>;
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a list's items")
-    }
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Vec::new())
-    }
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| items.next_element_seed(ItemOf(self.0)).transpose()).collect()
-    }
-}
-
-impl<'de> de::DeserializeSeed<'de> for ItemOf {
-    type Value = Placed;
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Placed, D::Error> {
-        wire::read(self.0, input)
-    }
+#[derive(Deserialize)]
+struct RawPage<'a> {
+    /// It may be null, but an answer without it must not pass for an empty list.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
+    items: Option<Vec<&'a RawValue>>,
 }

@@ -2,6 +2,9 @@
 //!
 //! This is not `kube`'s watcher, because that says nothing when a broken watch resumes, and here it matters to the
 //! moment whether the index can be trusted.
+//!
+//! After etcd is restored from a backup, the last resourceVersion is in the future, and a watch from there gets 200 and
+//! then silence. A restore breaks every watch, so only a watch that ends before its time is doubted.
 
 use std::time::Duration;
 
@@ -9,7 +12,7 @@ use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use revkeeper_policy::{
     model::Kind,
-    wire::{self, Placed},
+    wire::{Placed, lenient},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -25,6 +28,8 @@ use crate::failure::root_cause;
 /// The server is asked to end a watch after this long. One that outlasts it by `GRACE` has died silently.
 const WATCH_FOR: Duration = Duration::from_secs(240);
 const GRACE: Duration = Duration::from_secs(20);
+/// The server ends a watch by its own clock, which may run a little faster.
+const EARLY: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(10);
 /// Several times the largest object that etcd stores.
@@ -65,7 +70,7 @@ impl Feed for Kind {
     }
 
     fn decode(self, json: &[u8]) -> serde_json::Result<(Placed, String)> {
-        let placed = wire::from_json(self, json)?;
+        let placed = lenient::from_json(self, json)?;
         let version = placed.object.meta().resource_version.to_string();
         Ok((placed, version))
     }
@@ -89,11 +94,11 @@ pub async fn follow<F: Feed>(
     scope: &Scope,
     mut report: impl FnMut(Event<F::Item>) + Send,
 ) -> ! {
-    let mut version = None;
+    let mut position = None;
     let mut retry = FIRST_RETRY;
     loop {
         let began = Instant::now();
-        let outcome = list_and_watch(client, feed, scope.as_deref(), &mut version, &mut report).await;
+        let outcome = list_and_watch(client, feed, scope.as_deref(), &mut position, &mut report).await;
         if began.elapsed() > LAST_RETRY {
             retry = FIRST_RETRY;
         }
@@ -101,9 +106,9 @@ pub async fn follow<F: Feed>(
             Ok(()) if began.elapsed() > FIRST_RETRY => continue,
             Ok(()) => report(Event::Broken(client.unreachable("it closes watches as soon as they open".into()))),
             Err(error) => {
-                // Too old for the server, or from before a restore and so too new; or we could not read an event.
+                // The version is too old or too new for the server, or an event could not be read.
                 if matches!(error.code(), Some(410 | 504)) || matches!(error, Error::Unreadable { .. }) {
-                    version = None;
+                    position = None;
                 }
                 report(Event::Broken(error));
             }
@@ -113,22 +118,47 @@ pub async fn follow<F: Feed>(
     }
 }
 
+/// Where the next watch starts.
+struct Position {
+    version: String,
+    /// Whether the last watch ended before its time.
+    is_in_doubt: bool,
+}
+
 async fn list_and_watch<F: Feed>(
     client: &Client,
     feed: F,
     namespace: Option<&str>,
-    version: &mut Option<String>,
+    position: &mut Option<Position>,
     report: &mut (impl FnMut(Event<F::Item>) + Send),
 ) -> Result<(), Error> {
-    let version = match version {
-        Some(version) => version,
+    if let Some(Position { version, is_in_doubt: true }) = position {
+        let list = feed.call("list", namespace).metadata_only().retry_within(Duration::ZERO);
+        let fault = match client.latest_version(list).await {
+            Ok(latest) if has_reached(&latest, version) => None,
+            Ok(latest) => Some(Error::Rewound { from: version.clone(), to: latest }),
+            // The server is away. By its return, a restored etcd may have counted past this version again.
+            Err(error) if matches!(error, Error::Unreachable { .. }) || matches!(error.code(), Some(502 | 503)) => {
+                Some(error)
+            }
+            Err(error) => return Err(error),
+        };
+        if let Some(fault) = fault {
+            *position = None;
+            return Err(fault);
+        }
+    }
+    let Position { version, is_in_doubt } = match position {
+        Some(position) => position,
         None => {
             report(Event::Listing);
-            let listed = feed.list(client, namespace, |page| report(Event::Applied(page))).await?;
+            let version = feed.list(client, namespace, |page| report(Event::Applied(page))).await?;
             report(Event::Listed);
-            version.insert(listed)
+            position.insert(Position { version, is_in_doubt: false })
         }
     };
+    *is_in_doubt = true;
+    let opened = Instant::now();
     let call = (feed.call("watch", namespace).query("watch", true).query("allowWatchBookmarks", true))
         .query("timeoutSeconds", WATCH_FOR.as_secs())
         .query("resourceVersion", &version);
@@ -155,7 +185,16 @@ async fn list_and_watch<F: Feed>(
             _ => report(Event::Applied(Vec::new())),
         }
     }
+    *is_in_doubt = opened.elapsed() < WATCH_FOR - EARLY;
     Ok(())
+}
+
+/// Versions that are not numbers cannot be compared, so they count only if they are equal.
+fn has_reached(latest: &str, version: &str) -> bool {
+    match (latest.parse::<u128>(), version.parse::<u128>()) {
+        (Ok(latest), Ok(version)) => latest >= version,
+        _ => latest == version,
+    }
 }
 
 #[derive(Deserialize)]

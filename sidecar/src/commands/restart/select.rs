@@ -15,7 +15,7 @@ use revkeeper_policy::{
 use super::board::{Job, Stage};
 use crate::{
     cli::Restart,
-    cluster::{Client, Scope},
+    cluster::{Call, Client, Scope},
     evaluator::Evaluator,
     failure::bad_input,
     survey::Survey,
@@ -44,9 +44,10 @@ pub async fn workloads(
                 namespace: placed.namespace,
                 kind,
             };
-            match client.list(kind, scope.as_deref(), selector, |page| chosen.extend(page.into_iter().map(key))).await {
+            match client.gather(kind, Call::new("list", kind, scope.as_deref()).query("labelSelector", selector)).await
+            {
                 Err(error) if error.code() == Some(400) => return Err(bad_input(format!("-l {selector}: {error}"))),
-                outcome => drop(outcome?),
+                outcome => chosen.extend(outcome?.into_iter().map(key)),
             }
         }
     } else {
@@ -103,6 +104,7 @@ pub async fn jobs(
         let stage = match &progress {
             None if meta.kept => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
             None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
+            None if let Some(why) = survey.snapshot(&key).unreadable() => Stage::Failed(why),
             None => Stage::Failed("the policy does not restart it".into()),
             Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
             Some(_) => Stage::Running,

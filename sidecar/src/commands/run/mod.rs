@@ -67,7 +67,7 @@ async fn for_ever(task: Option<impl Future>) -> Result<()> {
 async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let evaluator = args.policy.start(connection).await?;
     let key = args.digest.load()?;
-    let client = connection.connect().await?;
+    let client = connection.connect().await?.under_lease();
     let scopes = connection.scopes(None);
     // A wrong address or credential will not mend itself. A missing right may, so that only keeps the process unready.
     let probe = Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1);
