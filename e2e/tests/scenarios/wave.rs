@@ -1,6 +1,6 @@
 //! Coming from Wave or Reloader.
 
-use revkeeper_e2e::{Namespace, Object, manifest};
+use revkeeper_e2e::{BROKEN_IMAGE, Namespace, Object, eventually, manifest, until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -108,4 +108,32 @@ fn migrating_frees_the_config_before_the_workloads_and_can_be_run_again() {
     [&leaving, &web, &witness].into_iter().for_each(|object| shop.await_gone(object));
     assert!(config.iter().all(|object| shop.keeps(object)));
     assert_eq!(shop.reread(&config[1]).unwrap()["metadata"]["ownerReferences"], json!([waves_reference(&operator)]));
+}
+
+#[test]
+fn migrating_names_the_parked_pod_that_a_stateful_set_will_not_replace() {
+    let shop = Namespace::shared("wave-parked");
+    // The image keeps the pod Pending, whichever scheduler the test cluster lets it have.
+    let containers = json!([{"name": "app", "image": format!("db{BROKEN_IMAGE}")}]);
+    let parking =
+        json!({"spec": {"template": {"spec": {"schedulerName": "wave.pusher.com/invalid", "containers": containers}}}});
+    let db = shop.apply(&manifest::merged(manifest::workload("StatefulSet", "db"), parking));
+    let parked = eventually("its pod", || shop.find("Pod", "db-0"));
+    let revkeeper = shop.revkeeper().tracking().policy(None);
+    let advice = "kubectl delete pod/db-0 -n wave-parked";
+
+    let first = revkeeper.exec("migrate wave --yes").succeeds();
+    assert_contains(&first.stderr, advice);
+    assert!(!first.stderr.contains("Nothing of Wave's"), "{}", first.stderr);
+    until("the new template to be seen", || shop.reread(&db).unwrap().is_observed());
+    revkeeper.exec("migrate wave --yes").succeeds().says(advice);
+    let report = revkeeper.exec("migrate wave --dry-run -o json").succeeds().json();
+    assert_eq!(report["parkedPods"], json!([{"namespace": "wave-parked", "name": "db-0", "owner": "StatefulSet db"}]));
+    assert!(shop.keeps(&parked));
+
+    shop.kubectl("delete pod/db-0 --wait=false");
+    shop.await_gone(&parked);
+    let successor = eventually("its next pod", || shop.find("Pod", "db-0"));
+    assert_eq!(successor["spec"]["schedulerName"], "default-scheduler");
+    revkeeper.exec("migrate wave --yes").succeeds().says("Nothing of Wave's is here.");
 }

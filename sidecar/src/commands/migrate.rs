@@ -5,6 +5,8 @@
 //! the config. So the references go first, and the finalizer only once a fresh read shows none. Every step is worked
 //! out from the objects, so it can be interrupted anywhere and run again.
 
+mod parked;
+
 use std::{
     collections::{BTreeSet, HashSet},
     io::{self, Write},
@@ -15,11 +17,12 @@ use anyhow::{Result, bail};
 use revkeeper_policy::{
     config::ConfigKind,
     model::{Kind, Text},
-    text::count,
+    text::{count, printable},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::parked::Parked;
 use crate::{
     cli::{Connection, Format, Wave},
     cluster::{Call, Client, Error, Metadata, Partial, Resource, Scope},
@@ -59,14 +62,23 @@ enum Action {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Steps {
     steps: Vec<Step>,
+    parked_pods: Vec<Parked>,
 }
 
 pub async fn wave(connection: &Connection, args: &Wave) -> Result<ExitCode> {
     let client = connection.connect().await?;
     let scopes = connection.scopes(Some(client.default_namespace()));
-    let shown = Steps { steps: find(&client, &scopes).await? };
+    let parked_pods = match parked::find(&client, &scopes).await {
+        Err(error @ Error::Forbidden { .. }) => {
+            note(format!("warning: a pod that waits for Wave's scheduler would go unseen: {error}"));
+            Vec::new()
+        }
+        outcome => outcome?,
+    };
+    let shown = Steps { steps: find(&client, &scopes).await?, parked_pods };
     output::print(args.output, &shown)?;
     if shown.steps.is_empty() || args.dry_run {
         return Ok(ExitCode::SUCCESS);
@@ -85,7 +97,12 @@ pub async fn wave(connection: &Connection, args: &Wave) -> Result<ExitCode> {
         let steps = find(&client, &scopes).await?;
         // One kind of step to a round: each rests on a read made after the kind before it was done.
         let Some(action) = steps.first().map(|step| step.action) else {
-            note("Nothing of Wave's is left.");
+            if shown.parked_pods.is_empty() {
+                note("Nothing of Wave's is left.");
+            } else {
+                note("The steps are done, but these pods still wait for Wave's scheduler:");
+                shown.parked_pods.iter().for_each(|pod| note(pod.to_string()));
+            }
             return Ok(ExitCode::SUCCESS);
         };
         for step in steps.into_iter().filter(|step| step.action == action) {
@@ -118,22 +135,23 @@ async fn find(client: &Client, scopes: &[Scope]) -> Result<Vec<Step>, Error> {
     // Only references to these are taken for Wave's: others may own config on purpose.
     let (mut owners, mut namespaces) = (HashSet::<Text>::new(), BTreeSet::new());
     for (scope, kind) in scopes.iter().flat_map(|scope| Kind::WORKLOADS.map(|kind| (scope, kind))) {
-        let take = |workload: Value| {
+        let choose = |workload: Value| {
             let meta: Metadata = serde_json::from_value(workload["metadata"].clone()).unwrap_or_default();
             let own = workload_steps(kind, &meta, &workload);
-            if !own.is_empty() || workload["metadata"]["annotations"][OPT_IN].is_string() {
-                owners.insert(meta.uid);
-                namespaces.insert(meta.namespace);
-            }
-            steps.extend(own);
+            let is_waves = !own.is_empty() || workload["metadata"]["annotations"][OPT_IN].is_string();
+            is_waves.then_some((meta.namespace, meta.uid, own))
         };
-        client.each(Call::new("list", kind, scope.as_deref()), take).await?;
+        for (namespace, uid, own) in client.pick(Call::new("list", kind, scope.as_deref()), choose).await?.0 {
+            owners.insert(uid);
+            namespaces.insert(namespace);
+            steps.extend(own);
+        }
     }
     for (namespace, kind) in
         namespaces.iter().flat_map(|name| [(name, ConfigKind::ConfigMap), (name, ConfigKind::Secret)])
     {
-        let take = |Partial { metadata }| steps.extend(config_step(kind, &metadata, &owners));
-        client.each(Call::new("list", kind, Some(namespace)).metadata_only(), take).await?;
+        let choose = |Partial { metadata }| config_step(kind, &metadata, &owners);
+        steps.extend(client.pick(Call::new("list", kind, Some(namespace)).metadata_only(), choose).await?.0);
     }
     steps.sort_by_key(|step| step.action);
     Ok(steps)
@@ -184,13 +202,20 @@ fn config_step(kind: ConfigKind, meta: &Metadata, owners: &HashSet<Text>) -> Opt
 
 impl Printable for Steps {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.steps.is_empty() {
+        if self.steps.is_empty() && self.parked_pods.is_empty() {
             return writeln!(out, "Nothing of Wave's is here.");
         }
         let row = |step: &Step| {
             [step.namespace.to_string(), format!("{}/{}", step.kind.to_lowercase(), step.name), step.detail.clone()]
         };
-        table::write(out, ["NAMESPACE", "OBJECT", "STEP"], self.steps.iter().map(row))?;
-        writeln!(out)
+        if !self.steps.is_empty() {
+            table::write(out, ["NAMESPACE", "OBJECT", "STEP"], self.steps.iter().map(row))?;
+            writeln!(out)?;
+        }
+        if !self.parked_pods.is_empty() {
+            let when = if self.steps.is_empty() { "" } else { " once the steps are done" };
+            writeln!(out, "These pods wait for Wave's scheduler, and are left for you to delete{when}:")?;
+        }
+        self.parked_pods.iter().try_for_each(|pod| writeln!(out, "{}", printable(&pod.to_string())))
     }
 }
