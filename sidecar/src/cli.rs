@@ -45,7 +45,7 @@ pub enum Command {
     /// Take over from another tool
     #[command(subcommand)]
     Migrate(Migrate),
-    /// Check the connection, the rights that the settings need, the policy in Kubewarden, and who leads
+    /// Check the connection, the permissions that the settings need, what is installed, and who leads
     #[command(after_help = "Examples:
   revkeeper doctor
   revkeeper doctor --enforce --settings settings.yaml --as system:serviceaccount:revkeeper:revkeeper")]
@@ -154,9 +154,10 @@ pub struct Lease {
     /// Where the sidecar's Lease is [default: for `run`, this pod's namespace or the context's; else any]
     #[arg(long, value_name = "NAME", value_parser = namespace)]
     pub lease_namespace: Option<Text>,
-    /// Sidecars that watch different namespaces need different names
-    #[arg(long, value_name = "NAME", default_value = "revkeeper", value_parser = namespace)]
-    pub lease_name: Text,
+    /// Sidecars that watch different namespaces need different names [default: for `run`, revkeeper; else any
+    /// sidecar's]
+    #[arg(long, value_name = "NAME", value_parser = namespace)]
+    pub lease_name: Option<Text>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

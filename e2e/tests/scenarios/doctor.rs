@@ -1,6 +1,6 @@
 //! `doctor` names what is missing, and its fixes work.
 
-use revkeeper_e2e::{Cluster, Revkeeper, until};
+use revkeeper_e2e::{BROKEN_IMAGE, Cluster, Release, Revkeeper, manifest, tools, until};
 use serde_json::{Value, json};
 
 use crate::support::{assert_contains, eager};
@@ -32,7 +32,7 @@ fn each_fault_is_found_and_its_fix_mends_it() {
     revkeeper.grant(&checks(&revkeeper, "rights").iter().map(|check| rule(check).unwrap()).collect());
     assert!(checks(&revkeeper, "rights").iter().all(|check| check["status"] == "ok"));
     assert_says(&revkeeper, "leader", "warning", "no sidecar holds");
-    clinic.deploy(&revkeeper_e2e::manifest::deployment("web", 1));
+    clinic.deploy(&manifest::deployment("web", 1));
     let sidecar = revkeeper.run("--enforce");
     clinic.await_gone(&clinic.dead_pod("web"));
     assert_says(&revkeeper, "leader", "ok", "holds Lease clinic/revkeeper");
@@ -77,4 +77,52 @@ fn each_fault_is_found_and_its_fix_mends_it() {
 
     cluster.kill_api_server();
     assert_says(&revkeeper, "connection", "failed", cluster.url());
+}
+
+#[test]
+fn what_is_installed_is_checked_as_it_really_runs() {
+    let cluster = Cluster::start();
+    let (release, rancher) = (Release::prepare(&cluster), cluster.namespace("cattle-kubewarden-system"));
+    let home = &release.home;
+    rancher.kubectl("create serviceaccount policy-server");
+    let account = json!({"spec": {"template": {"spec": {"serviceAccountName": "policy-server"}}}});
+    rancher.deploy(&manifest::merged(manifest::deployment("policy-server-default", 1), account));
+    let install = |values: Value| {
+        Release::helm(home, "upgrade --install prod", &manifest::merged(json!({"enforce": true}), values)).succeeds();
+        home.patch("clusteradmissionpolicy/revkeeper-prod-enforce", &json!({"status": {"policyStatus": "active"}}));
+    };
+    let doctor = || cluster.exec(&tools::revkeeper(), |it| it.arg("doctor"));
+
+    install(json!({}));
+    home.await_complete("revkeeper-prod");
+    doctor()
+        .exits(1)
+        .says("runs as system:serviceaccount:cattle-kubewarden-system:policy-server, who may not get deployments")
+        .says("--set admission.serviceAccount.namespace=cattle-kubewarden-system");
+
+    install(json!({"admission": {"serviceAccount": {"namespace": "cattle-kubewarden-system"}}}));
+    until("the fix to work", || doctor().code == Some(0));
+    doctor().says("Deployment ops/revkeeper-prod has 2 of 2 ready").says("has the permissions to enforce");
+
+    let settings = |text: &str| home.merge("ConfigMap", "revkeeper-prod", &json!({"data": {"settings.json": text}}));
+    settings("rules: {dead-pod: {aftr: 1h}}");
+    doctor().exits(1).says("ConfigMap ops/revkeeper-prod are invalid: rules.dead-pod.aftr");
+    settings("rules: {orphan-replicaset: {mode: enforce}}");
+    doctor().exits(1).says("system:serviceaccount:ops:revkeeper-prod may not patch pods");
+    settings("rules: {config-change: {mode: 'off'}}");
+    doctor().succeeds();
+
+    let patch_policy = |settings| {
+        home.patch("clusteradmissionpolicy/revkeeper-prod-enforce", &json!({"spec": {"settings": settings}}))
+    };
+    patch_policy(json!({"typo": 1}));
+    doctor().exits(1).says("ClusterAdmissionPolicy revkeeper-prod-enforce are invalid: typo");
+    patch_policy(json!({"typo": null}));
+
+    home.kubectl("scale deployment/revkeeper-prod --replicas=0");
+    home.await_complete("revkeeper-prod");
+    home.kubectl(&format!("set image deployment/revkeeper-prod revkeeper=revkeeper{BROKEN_IMAGE}"));
+    home.kubectl("scale deployment/revkeeper-prod --replicas=1");
+    until("the pod's trouble to be named", || doctor().stdout.contains("ImagePullBackOff"));
+    doctor().exits(1).says("Deployment ops/revkeeper-prod has 0 of 1 ready");
 }

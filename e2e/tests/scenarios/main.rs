@@ -15,6 +15,7 @@ mod harness;
 mod hostile;
 mod hostile_config;
 mod installed;
+mod leases;
 mod limits;
 mod operation;
 mod orphans;

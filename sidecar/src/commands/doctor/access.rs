@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use revkeeper_policy::settings::Settings;
+use revkeeper_policy::{model::Text, settings::Settings};
 use serde_json::{Value, json};
 
 use super::Check;
 use crate::{
-    cli::{Connection, Doctor},
     cluster::{Call, Client, Error, Resource, Scope},
     rights::{self, Place, Right},
 };
 
-const NAME: &str = "rights";
+pub const NAME: &str = "rights";
 /// Rights that only a workload which opts in to config tracking makes necessary.
 const ON_OPT_IN: [&str; 1] = ["config-change"];
 
@@ -24,24 +23,30 @@ struct Group {
     purposes: BTreeSet<&'static str>,
 }
 
+/// How a sidecar runs, as far as that decides which permissions it needs.
+pub struct Needs<'a> {
+    /// `None` is whoever runs this command.
+    pub user: Option<&'a str>,
+    pub settings: &'a Settings,
+    pub scopes: Vec<Scope>,
+    pub enforce: bool,
+    pub selects_namespaces: bool,
+    pub lease_namespace: Text,
+    pub lease_name: &'a str,
+}
+
 /// A check for each resource in each place.
-pub async fn check(client: &Client, connection: &Connection, args: &Doctor, settings: &Settings) -> Vec<Check> {
-    let user = args.as_user.as_deref();
-    let own_namespace = user.and_then(account_namespace).map_or_else(|| client.default_namespace(), Into::into);
-    let lease = args.lease.lease_namespace.clone().unwrap_or(own_namespace);
+pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Error> {
     let mut groups = BTreeMap::<(Scope, &str, String), Group>::new();
-    for (right, purposes) in rights::needed(settings, args.enforce, args.enforce_namespace_selector.is_some()) {
+    for (right, purposes) in rights::needed(needs.settings, needs.enforce, needs.selects_namespaces) {
         let scopes = match right.place {
-            Place::Watched => connection.scopes(None),
-            Place::Lease => vec![Some(lease.clone())],
+            Place::Watched => needs.scopes.clone(),
+            Place::Lease => vec![Some(needs.lease_namespace.clone())],
             Place::Cluster => vec![None],
         };
         for scope in scopes {
-            let name = Some(&*args.lease.lease_name).filter(|_| right.place == Place::Lease && right.verb != "create");
-            let allowed = match is_allowed(client, user, &right, &scope, name).await {
-                Ok(allowed) => allowed,
-                Err(error) => return vec![Check::failed(NAME, error, "run this as someone who may review access")],
-            };
+            let name = (right.place == Place::Lease && right.verb != "create").then_some(needs.lease_name);
+            let allowed = is_allowed(client, needs.user, &right, &scope, name).await?;
             let group = groups.entry((scope, right.group, right.resource.clone())).or_default();
             if allowed {
                 group.granted.push(right.verb);
@@ -51,10 +56,7 @@ pub async fn check(client: &Client, connection: &Connection, args: &Doctor, sett
             }
         }
     }
-    groups
-        .into_iter()
-        .map(|((scope, api_group, resource), group)| describe(&scope, api_group, &resource, &group))
-        .collect()
+    Ok(groups.iter().map(|((scope, api_group, resource), group)| describe(scope, api_group, resource, group)).collect())
 }
 
 fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, missing, purposes }: &Group) -> Check {
@@ -77,11 +79,11 @@ fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, mis
     }
 }
 
-fn account_namespace(user: &str) -> Option<&str> {
+pub fn account_namespace(user: &str) -> Option<&str> {
     user.strip_prefix("system:serviceaccount:")?.split_once(':').map(|(namespace, _)| namespace)
 }
 
-async fn is_allowed(
+pub async fn is_allowed(
     client: &Client,
     user: Option<&str>,
     right: &Right,

@@ -1,6 +1,9 @@
-//! `doctor`: is everything in place for the sidecar and the policy, and if not, what mends it. Never writes.
+//! `doctor`: is everything in place for the sidecar and the policy, and if not, what fixes it. Never writes.
 
 mod access;
+mod admission;
+mod deployment;
+mod sidecar;
 
 use std::{
     io::{self, Write},
@@ -8,18 +11,26 @@ use std::{
 };
 
 use anyhow::Result;
-use revkeeper_policy::{rules, settings::Mode, snapshot::SCHEMA, text::printable};
+use revkeeper_policy::{
+    rules,
+    settings::{Mode, Settings},
+    snapshot::SCHEMA,
+    text::printable,
+};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::{
     cli::{Connection, Doctor},
-    cluster::{Call, Client, Resource, lease},
+    cluster::{
+        Client, Error,
+        lease::{self, Found, Seen},
+    },
     output::{self, Printable},
 };
 
 /// `matchConditions`, which keep a slow policy from holding up pods, are stable from this version.
 const OLDEST_MINOR: u32 = 30;
+const MAY_REVIEW: &str = "run this as someone who may review access";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +61,11 @@ impl Check {
     fn failed(name: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
         Self { status: Status::Failed, ..Self::warning(name, detail, fix) }
     }
+
+    fn invalid_settings(place: &str, cause: impl std::fmt::Display) -> Self {
+        let fix = "correct them; if a later release is installed, run that release's doctor";
+        Self::failed("settings", format!("those of {place} are invalid: {cause}"), fix)
+    }
 }
 
 #[derive(Serialize)]
@@ -74,9 +90,13 @@ pub async fn run(connection: &Connection, args: &Doctor) -> Result<ExitCode> {
         )),
         Ok((client, version)) => {
             checks.extend([Check::ok("connection", client.address()), kubernetes(&version)]);
-            checks.extend(access::check(&client, connection, args, &settings).await);
-            checks.push(admission(&client).await);
-            checks.extend(leader(&client, args).await);
+            let (namespace, name) = (args.lease.lease_namespace.as_deref(), args.lease.lease_name.as_deref());
+            let leases = lease::search(&client, namespace, name).await;
+            let seen = leases.as_ref().map_or(&[][..], |found| &found.leases);
+            checks.extend(permissions(&client, connection, args, &settings, seen).await);
+            checks.extend(admission::check(&client).await);
+            checks.extend(sidecar::check(&client, args, &settings).await);
+            checks.extend(leader(leases, args));
         }
     }
     let tracks_config = rules::named("config-change").is_some_and(|rule| settings.of(rule).mode() != Mode::Off);
@@ -113,64 +133,68 @@ fn kubernetes(version: &str) -> Check {
     }
 }
 
-async fn admission(client: &Client) -> Check {
-    const NAME: &str = "admission";
-    let resource = Resource { api_version: "policies.kubewarden.io/v1", plural: "clusteradmissionpolicies".into() };
-    let mut ours: Vec<Value> = Vec::new();
-    let take = |policy: Value| {
-        let is_ours = |name: &Value| name.as_str().is_some_and(|name| name.contains("revkeeper"));
-        if is_ours(&policy["metadata"]["name"]) || is_ours(&policy["spec"]["module"]) {
-            ours.push(policy);
-        }
+/// Checks the permissions of a sidecar with this command's flags.
+async fn permissions(
+    client: &Client,
+    connection: &Connection,
+    args: &Doctor,
+    settings: &Settings,
+    leases: &[Seen],
+) -> Vec<Check> {
+    let user = args.as_user.as_deref();
+    let own_namespace = user.and_then(access::account_namespace).map_or_else(|| client.default_namespace(), Into::into);
+    let lease_namespace = args.lease.lease_namespace.clone().unwrap_or(own_namespace);
+    // The chart gives a release's Lease and its account the same name.
+    let account = user.and_then(|user| user.rsplit(':').next());
+    let there: Vec<&str> = leases.iter().filter(|it| *it.namespace == *lease_namespace).map(|it| &*it.name).collect();
+    let lease_name = match (args.lease.lease_name.as_deref(), account, &there[..]) {
+        (Some(given), _, _) => given,
+        (None, Some(account), _) if there.contains(&account) => account,
+        (None, _, [only]) => only,
+        (None, Some(account), []) if account.starts_with(lease::DEFAULT_NAME) => account,
+        _ => lease::DEFAULT_NAME,
     };
-    match client.each(Call::new("list", resource, None), take).await {
-        Err(error) if error.code() == Some(404) => {
-            let detail = "Kubewarden is not installed, so no admission rule runs; the sidecar works without it";
-            return Check::warning(NAME, detail, "install Kubewarden, then the chart's admission half");
-        }
-        Err(error) => return Check::warning(NAME, error, "run this as someone who may list clusteradmissionpolicies"),
-        Ok(_) => {}
-    }
-    let is_active = |policy: &&Value| policy["status"]["policyStatus"] == "active";
-    let Some(policy) = ours.iter().find(is_active).or(ours.first()) else {
-        return Check::warning(NAME, "no ClusterAdmissionPolicy loads revkeeper", "install the chart's admission half");
+    let needs = access::Needs {
+        user,
+        settings,
+        scopes: connection.scopes(None),
+        enforce: args.enforce,
+        selects_namespaces: args.enforce_namespace_selector.is_some(),
+        lease_namespace,
+        lease_name,
     };
-    let text = |value: &Value, unset| value.as_str().unwrap_or(unset).to_string();
-    let (name, state) =
-        (text(&policy["metadata"]["name"], ""), text(&policy["status"]["policyStatus"], "without a status"));
-    let detail =
-        format!("ClusterAdmissionPolicy {name} is {state}, in {} mode", text(&policy["spec"]["mode"], "protect"));
-    if is_active(&policy) {
-        return Check::ok(NAME, detail);
-    }
-    let server = text(&policy["spec"]["policyServer"], "default");
-    Check::failed(
-        NAME,
-        detail,
-        format!("see kubectl describe clusteradmissionpolicy {name}, and the log of PolicyServer {server}"),
-    )
+    let checks = access::check(client, &needs).await;
+    checks.unwrap_or_else(|error| vec![Check::failed(access::NAME, error, MAY_REVIEW)])
 }
 
-async fn leader(client: &Client, args: &Doctor) -> Vec<Check> {
+fn leader(found: Result<Found, Error>, args: &Doctor) -> Vec<Check> {
     const NAME: &str = "leader";
-    let name = &args.lease.lease_name;
-    let leases = match lease::find(client, args.lease.lease_namespace.as_deref(), name).await {
-        Ok(leases) => leases,
-        Err(error) => return vec![Check::warning(NAME, error, "run this as someone who may get leases")],
+    const FIX: &str = "run this as someone who may list leases, or give --lease-namespace and --lease-name";
+    let Found { leases, refusal } = match found {
+        Ok(found) => found,
+        Err(error) => return vec![Check::warning(NAME, error, "run this again once the API server answers")],
     };
     let mut checks = Vec::new();
-    for lease::Seen { namespace, holder, stop } in leases {
-        checks.extend(holder.map(|holder| Check::ok(NAME, format!("{holder} holds Lease {namespace}/{name}"))));
-        let resume = format!("kubectl annotate lease/{name} -n {namespace} {}-", lease::STOP_ANNOTATION);
-        checks.extend(stop.map(|why| Check::warning("stop switch", format!("it is on: {why}"), resume)));
+    for Seen { namespace, name, holder, stop, watched } in leases {
+        let covered = watched.map(|names| format!(" for namespace {}", names.join(", "))).unwrap_or_default();
+        if let Some(holder) = holder {
+            checks.push(Check::ok(NAME, format!("{holder} holds Lease {namespace}/{name}{covered}")));
+        }
+        if let Some(why) = stop {
+            let resume = format!("kubectl annotate lease/{name} -n {namespace} {}-", lease::STOP_ANNOTATION);
+            checks.push(Check::warning("stop switch", format!("it is on{covered}: {why}"), resume));
+        }
     }
-    if !checks.iter().any(|check| check.name == NAME) {
-        let detail = format!("no sidecar holds a Lease named {name}, so nothing is being enforced");
-        checks.push(match args.enforce {
-            true => Check::warning(NAME, detail, "start `revkeeper run --enforce`, or read its log"),
-            false => Check::ok(NAME, detail),
-        });
+    if checks.iter().any(|check| check.name == NAME) {
+        return checks;
     }
+    let named = args.lease.lease_name.as_ref().map(|name| format!(" named {name}")).unwrap_or_default();
+    let detail = format!("no sidecar holds a Lease{named}, so nothing is being enforced");
+    checks.push(match refusal {
+        Some(error) => Check::warning(NAME, format!("no sidecar holds a Lease that can be seen: {error}"), FIX),
+        None if args.enforce => Check::warning(NAME, detail, "start `revkeeper run --enforce`, or read its log"),
+        None => Check::ok(NAME, detail),
+    });
     checks
 }
 

@@ -11,9 +11,10 @@ use revkeeper_policy::{
 };
 use tokio::{sync::Notify, time::Instant};
 
+use super::sidecars::Sidecars;
 use crate::{cluster::Error, controller::Mandate, judge::Judged, writer::Outcome};
 
-/// The Lease's holder may not watch this namespace, or be held up by a disruption budget and unable to tell us.
+/// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
 /// Both evicting is safe, since both choose the same pods.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -64,9 +65,7 @@ impl Job {
 #[derive(Default)]
 pub struct Board {
     jobs: Mutex<BTreeMap<FamilyKey, Job>>,
-    pub sidecar_leads: Mutex<bool>,
-    /// Why the stop switch is on.
-    pub stop: Mutex<Option<String>>,
+    pub sidecars: Mutex<Sidecars>,
     pub changed: Notify,
 }
 
@@ -87,9 +86,12 @@ impl Board {
 
 impl Mandate for Board {
     fn may_write(&self, key: &FamilyKey) -> Result<(), String> {
-        self.stop.lock().clone().map_or(Ok(()), Err)?;
+        if let Some(why) = self.sidecars.lock().stop(&key.namespace) {
+            return Err(why);
+        }
         let since = self.jobs.lock().get(key).and_then(|job| Some(job.next.as_ref()?.1));
-        let defers = *self.sidecar_leads.lock() && since.is_none_or(|since| since.elapsed() < PATIENCE);
+        let defers =
+            self.sidecars.lock().lead_in(&key.namespace) && since.is_none_or(|since| since.elapsed() < PATIENCE);
         if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
     }
 
@@ -106,6 +108,9 @@ impl Mandate for Board {
             let workload = family.snapshot.workload.as_ref().map(|workload| &workload.meta);
             if workload.is_none_or(|meta| meta.uid != job.uid || meta.is_terminating()) {
                 return job.stage = Stage::Failed("it was deleted".into());
+            }
+            if let Some(why) = family.snapshot.unreadable() {
+                return job.stage = Stage::Failed(why);
             }
             let Some(progress) = family.plan.restart.clone() else {
                 return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));

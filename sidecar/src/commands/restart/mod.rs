@@ -6,6 +6,7 @@
 mod board;
 mod display;
 mod select;
+mod sidecars;
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
@@ -87,25 +88,39 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
             () = timeout, if !args.timeout.is_zero() => format!("Not done after {}", brief(args.timeout)),
         }
     });
-    let mut stopped = tokio::select! {
-        why = &mut stop => Some(why),
-        () = async { tokio::join!(set_cutoffs(controller, board), look_at_lease(client, board, args)); } => None,
-    };
-
-    let watch_lease = async {
+    let watch_leases = async {
         loop {
             tokio::time::sleep(LOOK_AT_LEASE).await;
-            look_at_lease(client, board, args).await;
+            look_at_leases(client, board, args).await;
             controller.revisit();
             board.changed.notify_one();
         }
     };
+    let mut watch_leases = std::pin::pin!(watch_leases);
+    let request = async {
+        look_at_leases(client, board, args).await;
+        if let Some(warning) = board.sidecars.lock().blind_spot() {
+            note(warning);
+        }
+        // Labelling many workloads takes a while, and the switch can be thrown meanwhile.
+        tokio::select! {
+            () = set_cutoffs(controller, board, args) => {}
+            () = &mut watch_leases => {}
+        }
+    };
+    let mut stopped = tokio::select! {
+        why = &mut stop => Some(why),
+        () = request => None,
+    };
+
     if stopped.is_none() {
         let show = async {
             while board.jobs().iter().any(|job| job.stage == Stage::Running) {
                 let jobs = board.jobs();
-                let broken = jobs.iter().find_map(|job| controller.broken_watch(&job.key));
-                let remark = board.stop.lock().clone().or(broken);
+                let remark = jobs.iter().filter(|job| job.stage == Stage::Running).find_map(|job| {
+                    let stop = board.sidecars.lock().stop(&job.key.namespace);
+                    stop.or_else(|| controller.broken_watch(&job.key))
+                });
                 display.show(&jobs, remark.as_deref(), false);
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 board.changed.notified().await;
@@ -115,7 +130,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
             tokio::select! {
                 why = stop => stopped = Some(why),
                 () = show => {}
-                () = watch_lease => {}
+                () = watch_leases => {}
             }
         };
         controller.run(until).await?;
@@ -127,19 +142,27 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     Ok(())
 }
 
-async fn set_cutoffs(controller: &Controller, board: &Board) {
+async fn set_cutoffs(controller: &Controller, board: &Board, args: &Restart) {
     let new = board.jobs().into_iter().filter(|job| job.stage == Stage::Running && !job.resumed);
     let label = async |job: Job| {
+        // A label would start the restart whenever the switch is turned off, long after anyone expects it.
+        let stop = board.sidecars.lock().stop(&job.key.namespace);
+        if let Some(why) = stop {
+            return board.update(&job.key, |job| job.stage = Stage::Failed(why));
+        }
         if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff).await {
             board.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
         }
     };
-    futures::stream::iter(new).for_each_concurrent(LABELS_AT_ONCE, label).await;
+    // No label waits more than a second for its turn, so the look at the switch is still good by then.
+    let at_once = match args.limits.max_writes_per_second {
+        0 => LABELS_AT_ONCE,
+        rate => LABELS_AT_ONCE.min(rate as usize),
+    };
+    futures::stream::iter(new).for_each_concurrent(at_once, label).await;
 }
 
-async fn look_at_lease(client: &Client, board: &Board, args: &Restart) {
-    let leases = lease::find(client, args.lease.lease_namespace.as_deref(), &args.lease.lease_name).await;
-    let leases = leases.unwrap_or_default();
-    *board.sidecar_leads.lock() = leases.iter().any(|lease| lease.holder.is_some());
-    *board.stop.lock() = leases.into_iter().find_map(|lease| Some(format!("the stop switch is on: {}", lease.stop?)));
+async fn look_at_leases(client: &Client, board: &Board, args: &Restart) {
+    let look = lease::search(client, args.lease.lease_namespace.as_deref(), args.lease.lease_name.as_deref()).await;
+    board.sidecars.lock().update(look);
 }

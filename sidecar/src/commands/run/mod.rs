@@ -3,7 +3,7 @@
 mod enforcement;
 mod reload;
 
-use std::{future::pending, process::ExitCode, sync::Arc};
+use std::{future::pending, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use revkeeper_policy::model::Kind;
@@ -13,7 +13,10 @@ use tracing::info;
 use self::enforcement::{Enforcement, Selection};
 use crate::{
     cli::{Connection, Run},
-    cluster::{Call, Client, Error, lease::Candidate},
+    cluster::{
+        Call, Client, Error,
+        lease::{self, Candidate},
+    },
     controller::{Controller, Setup, serve},
     failure::bad_input,
     logging,
@@ -70,7 +73,8 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let client = connection.connect().await?.under_lease();
     let scopes = connection.scopes(None);
     // A wrong address or credential will not mend itself. A missing right may, so that only keeps the process unready.
-    let probe = Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1);
+    let probe =
+        Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1).retry_within(Duration::ZERO);
     if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {
         return Err(error.into());
     }
@@ -89,7 +93,8 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
 
     let mut candidate = args.enforce.then(|| {
         let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
-        Candidate::new(client.clone(), namespace, args.lease.lease_name.clone())
+        let name = args.lease.lease_name.clone().unwrap_or_else(|| lease::DEFAULT_NAME.into());
+        Candidate::new(client.clone(), namespace, name).watching(&scopes)
     });
     if let Some(candidate) = &mut candidate {
         // Before the first plan, which would otherwise be logged as if it were a dry run.

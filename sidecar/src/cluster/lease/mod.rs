@@ -3,6 +3,8 @@
 //! Leadership is a deadline on this process's own clock, pushed back by each renewal that succeeds. So it lapses by
 //! itself when the API server is away or the process is frozen, before anyone else may take the Lease.
 
+mod search;
+
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{
@@ -15,7 +17,8 @@ use revkeeper_policy::model::Text;
 use tokio::time::{Instant, MissedTickBehavior};
 use tracing::{error, info, warn};
 
-use super::{Call, Client, Error, Resource, client::WRITE_TIMEOUT};
+pub use self::search::{Found, Seen, find, search};
+use super::{Call, Client, Error, Resource, Scope, client::WRITE_TIMEOUT};
 
 /// Others wait this long after the last renewal they saw.
 const DURATION: Duration = Duration::from_secs(15);
@@ -26,6 +29,10 @@ const RENEW_EVERY: Duration = Duration::from_secs(2);
 /// The stop switch. On the Lease, with any value but `false`, it stops every write. It is there because that is read
 /// every two seconds anyway, and a process that cannot read it may not write either.
 pub const STOP_ANNOTATION: &str = "revkeeper/stop";
+/// On the Lease: the namespaces that its holder watches, separated by commas, or `*` for all.
+const NAMESPACES_ANNOTATION: &str = "revkeeper/namespaces";
+/// The Lease's name unless another is given. The chart starts every name with it.
+pub const DEFAULT_NAME: &str = "revkeeper";
 
 #[derive(Clone, Default)]
 pub struct Leadership(Arc<Mutex<Tenure>>);
@@ -65,6 +72,8 @@ pub struct Candidate {
     namespace: Text,
     name: Text,
     identity: String,
+    /// The value of [`NAMESPACES_ANNOTATION`].
+    watched: String,
     leadership: Leadership,
     /// Someone else's Lease as last seen, and since when it has looked like that. Their clock is never believed.
     rival: Option<(LeaseSpec, Instant)>,
@@ -78,7 +87,14 @@ impl Candidate {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "revkeeper".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         let (leadership, rival, leading, last_error) = Default::default();
-        Self { client, namespace, name, identity, leadership, rival, leading, last_error }
+        Self { client, namespace, name, identity, watched: "*".into(), leadership, rival, leading, last_error }
+    }
+
+    /// Has the Lease say that it concerns only these namespaces.
+    #[must_use]
+    pub fn watching(self, scopes: &[Scope]) -> Self {
+        let names: Vec<&str> = scopes.iter().map(|scope| scope.as_deref().unwrap_or("*")).collect();
+        Self { watched: names.join(","), ..self }
     }
 
     pub fn leadership(&self) -> Leadership {
@@ -139,7 +155,7 @@ impl Candidate {
     pub async fn resign(&mut self) {
         self.leadership.0.lock().until = None;
         let release = async {
-            let mut lease = read(&self.client, &self.namespace, &self.name).await.ok()??;
+            let mut lease = read_once(&self.client, &self.namespace, &self.name).await.ok()??;
             lease.spec.as_mut()?.holder_identity.take_if(|holder| *holder == self.identity)?;
             self.write("update", &lease).await.ok()
         };
@@ -149,7 +165,7 @@ impl Candidate {
     }
 
     async fn claim(&mut self) -> Result<bool, Error> {
-        let found = read(&self.client, &self.namespace, &self.name).await?;
+        let found = read_once(&self.client, &self.namespace, &self.name).await?;
         self.obey(found.as_ref().and_then(stop_of));
         let verb = if found.is_some() { "update" } else { "create" };
         let metadata = ObjectMeta { name: Some(self.name.to_string()), ..ObjectMeta::default() };
@@ -167,6 +183,7 @@ impl Candidate {
         }
         spec.renew_time = now;
         spec.lease_duration_seconds = DURATION.as_secs().try_into().ok();
+        lease.metadata.annotations.get_or_insert_default().insert(NAMESPACES_ANNOTATION.into(), self.watched.clone());
         self.write(verb, &lease).await
     }
 
@@ -194,36 +211,13 @@ fn leases() -> Resource {
     Resource { api_version: "coordination.k8s.io/v1", plural: "leases".into() }
 }
 
-/// A sidecar's Lease, as others see it.
-pub struct Seen {
-    pub namespace: String,
-    /// `None` if it was released or has run out.
-    pub holder: Option<String>,
-    /// The value of the stop switch, if that is on.
-    pub stop: Option<String>,
+/// A candidate does not retry, since its next turn comes sooner than a retry might end.
+async fn read_once(client: &Client, namespace: &str, name: &str) -> Result<Option<Lease>, Error> {
+    read(client, namespace, name, Duration::ZERO).await
 }
 
-/// The Leases of this name. Without a namespace it looks in all, or failing that in the client's own.
-pub async fn find(client: &Client, namespace: Option<&str>, name: &str) -> Result<Vec<Seen>, Error> {
-    let mut found: Vec<Lease> = Vec::new();
-    let everywhere = Call::new("list", leases(), None).query("fieldSelector", format!("metadata.name={name}"));
-    if namespace.is_some() || client.each(everywhere, |lease| found.push(lease)).await.is_err() {
-        found.extend(read(client, namespace.unwrap_or(&client.default_namespace()), name).await?);
-    }
-    let holder = |spec: LeaseSpec| {
-        let ends = spec.renew_time?.0.as_second() + i64::from(spec.lease_duration_seconds?);
-        spec.holder_identity.filter(|holder| !holder.is_empty() && client.now().unix() <= ends)
-    };
-    let seen = |lease: Lease| Seen {
-        stop: stop_of(&lease),
-        namespace: lease.metadata.namespace.unwrap_or_default(),
-        holder: lease.spec.and_then(holder),
-    };
-    Ok(found.into_iter().map(seen).collect())
-}
-
-async fn read(client: &Client, namespace: &str, name: &str) -> Result<Option<Lease>, Error> {
-    let call = Call::new("get", leases(), Some(namespace)).name(name);
+async fn read(client: &Client, namespace: &str, name: &str, retry_window: Duration) -> Result<Option<Lease>, Error> {
+    let call = Call::new("get", leases(), Some(namespace)).name(name).retry_within(retry_window);
     match client.send(&call).await {
         Ok(json) => serde_json::from_slice(&json).map_err(|error| call.unreadable(error)),
         Err(error) if error.code() == Some(404) => Ok(None),

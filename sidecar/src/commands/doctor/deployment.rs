@@ -1,0 +1,82 @@
+//! The Deployments of an install: finding them, the account that they run under, and whether their pods are ready.
+
+use revkeeper_policy::model::{Kind, Object};
+use serde_json::Value;
+
+use super::Check;
+use crate::cluster::{Call, Client, Error};
+
+pub struct Deployment(pub Value);
+
+impl Deployment {
+    /// `selector` is the query that picks them, such as `("labelSelector", "app=web")`.
+    pub async fn find(
+        client: &Client,
+        namespace: Option<&str>,
+        selector: (&'static str, &str),
+    ) -> Result<Vec<Self>, Error> {
+        let call = Call::new("list", Kind::Deployment, namespace).query(selector.0, selector.1);
+        Ok(client.pick(call, |found| Some(Self(found))).await?.0)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.0["metadata"]["namespace"].as_str().unwrap_or_default()
+    }
+
+    pub fn name(&self) -> &str {
+        self.0["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    pub fn title(&self) -> String {
+        format!("Deployment {}/{}", self.namespace(), self.name())
+    }
+
+    pub fn pod_spec(&self) -> &Value {
+        &self.0["spec"]["template"]["spec"]
+    }
+
+    pub fn account(&self) -> &str {
+        self.pod_spec()["serviceAccountName"].as_str().unwrap_or("default")
+    }
+
+    pub fn user(&self) -> String {
+        format!("system:serviceaccount:{}:{}", self.namespace(), self.account())
+    }
+
+    pub async fn check_pods(&self, client: &Client) -> Check {
+        const NAME: &str = "pods";
+        let labels = self.0["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
+        let labels: Vec<_> = labels.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
+        let found = match client.list_all(Kind::Pod, self.namespace(), &labels.join(",")).await {
+            Ok(found) => found,
+            Err(error) => return Check::warning(NAME, error, "run this as someone who may list pods"),
+        };
+        let (mut ready, mut trouble) = (0, None);
+        for object in &found {
+            match object {
+                Object::Pod(pod) if pod.is_serving() => ready += 1,
+                Object::Pod(pod) if pod.is_live() => {
+                    let why = pod.trouble.as_deref().unwrap_or("it has not started");
+                    trouble = Some(format!("; {} is not: {why}", pod.meta.name));
+                }
+                _ => {}
+            }
+        }
+        let wanted = self.0["spec"]["replicas"].as_u64().unwrap_or(1);
+        let detail =
+            format!("{} has {ready} of {wanted} ready{}", self.title(), trouble.as_deref().unwrap_or_default());
+        let fix = format!("see kubectl describe deployment,pods -n {} -l {}", self.namespace(), labels.join(","));
+        if ready == 0 && wanted > 0 {
+            Check::failed(NAME, detail, fix)
+        } else if ready == 0 || ready < wanted || trouble.is_some() {
+            Check::warning(NAME, detail, fix)
+        } else {
+            Check::ok(NAME, detail)
+        }
+    }
+}
+
+/// The items of a JSON array, or none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

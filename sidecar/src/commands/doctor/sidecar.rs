@@ -1,0 +1,119 @@
+//! The sidecars that the chart installed: their pods, their settings, and the permissions that those settings need.
+
+use clap::Parser;
+use revkeeper_inventory::settings_file;
+use revkeeper_policy::{config::ConfigKind, settings::Settings};
+use serde_json::Value;
+
+use super::{
+    Check, MAY_REVIEW, Status, access,
+    deployment::{Deployment, items},
+};
+use crate::{
+    cli::{Cli, Command, Doctor},
+    cluster::{Call, Client, lease},
+};
+
+const NAME: &str = "sidecar";
+
+/// `given` are the settings of this command.
+pub async fn check(client: &Client, args: &Doctor, given: &Settings) -> Vec<Check> {
+    let namespace = args.lease.lease_namespace.as_deref();
+    let deployments =
+        match Deployment::find(client, namespace, ("labelSelector", "app.kubernetes.io/name=revkeeper")).await {
+            Ok(deployments) => deployments,
+            Err(error) => {
+                let fix = "run this as someone who may list deployments, or give the install's --lease-namespace";
+                return vec![Check::warning(NAME, format!("no install is checked: {error}"), fix)];
+            }
+        };
+    if deployments.is_empty() {
+        let place = namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
+        return vec![Check::ok(NAME, format!("the chart has installed none{place}"))];
+    }
+    let mut checks = Vec::new();
+    for deployment in deployments {
+        checks.push(deployment.check_pods(client).await);
+        let installed = match settings(client, &deployment).await {
+            Ok(installed) => installed,
+            Err(check) => {
+                checks.push(check);
+                continue;
+            }
+        };
+        let detail = format!("those of {} are valid", deployment.title());
+        if args.policy.settings.is_some() && installed != *given {
+            let fix = "upgrade the chart with these settings, or leave --settings out";
+            checks.push(Check::warning("settings", format!("{detail}, but differ from --settings"), fix));
+        } else {
+            checks.push(Check::ok("settings", detail));
+        }
+        checks.extend(permissions(client, &deployment, &installed).await);
+    }
+    checks
+}
+
+/// The settings in its ConfigMap, or the check that says why they cannot be had.
+async fn settings(client: &Client, deployment: &Deployment) -> Result<Settings, Check> {
+    let namespace = deployment.namespace();
+    let volume = items(&deployment.pod_spec()["volumes"]).find(|volume| volume["name"] == "config");
+    let Some(name) = volume.and_then(|volume| volume["configMap"]["name"].as_str()) else {
+        return Err(not_the_charts(deployment, "settings"));
+    };
+    let place = format!("ConfigMap {namespace}/{name}");
+    let found: Value = match client.read(&Call::new("get", ConfigKind::ConfigMap, Some(namespace)).name(name)).await {
+        Ok(found) => found,
+        Err(error) if error.shows_absent(name) => {
+            return Err(Check::failed("settings", format!("{place} is missing"), "upgrade the chart to put it back"));
+        }
+        Err(error) => return Err(Check::warning("settings", error, "run this as someone who may get configmaps")),
+    };
+    let parse = |text: &str| match settings_file::parse(text.as_bytes()) {
+        Ok(file) if file.document.is_null() => Err(Check::invalid_settings(&place, "the file is empty")),
+        Ok(file) => Ok(file.document),
+        Err(error) => Err(Check::invalid_settings(&place, error)),
+    };
+    let document = match (found["data"]["settings.json"].as_str(), found["data"]["policies.yml"].as_str()) {
+        (Some(text), _) => parse(text)?,
+        // A policy-server in the same pod has them.
+        (None, Some(text)) => parse(text)?["revkeeper"]["settings"].clone(),
+        (None, None) => return Err(Check::invalid_settings(&place, "there is no settings.json")),
+    };
+    Settings::read(&document).map_err(|error| Check::invalid_settings(&place, error))
+}
+
+/// Checks its own account against its own flags and settings.
+async fn permissions(client: &Client, deployment: &Deployment, settings: &Settings) -> Vec<Check> {
+    let container = items(&deployment.pod_spec()["containers"]).find(|container| container["name"] == "revkeeper");
+    let words = container.into_iter().flat_map(|container| items(&container["args"])).filter_map(Value::as_str);
+    let Ok(Cli { connection, command: Command::Run(run) }) =
+        Cli::try_parse_from(["revkeeper"].into_iter().chain(words))
+    else {
+        return vec![not_the_charts(deployment, "flags")];
+    };
+    let user = deployment.user();
+    let needs = access::Needs {
+        user: Some(&user),
+        settings,
+        scopes: connection.scopes(None),
+        enforce: run.enforce,
+        selects_namespaces: run.enforce_namespace_selector.is_some(),
+        lease_namespace: run.lease.lease_namespace.unwrap_or_else(|| deployment.namespace().into()),
+        lease_name: run.lease.lease_name.as_deref().unwrap_or(lease::DEFAULT_NAME),
+    };
+    let mut checks = match access::check(client, &needs).await {
+        Ok(checks) => checks,
+        Err(error) => return vec![Check::warning(NAME, error, MAY_REVIEW)],
+    };
+    checks.retain(|check| check.status != Status::Ok);
+    if checks.is_empty() {
+        let job = if run.enforce { "enforce" } else { "report" };
+        return vec![Check::ok(NAME, format!("{user} has the permissions to {job} with the installed settings"))];
+    }
+    checks.into_iter().map(|check| Check { name: NAME, detail: format!("{user} {}", check.detail), ..check }).collect()
+}
+
+fn not_the_charts(deployment: &Deployment, what: &str) -> Check {
+    let detail = format!("the {what} of {} are not as this release's chart gives them", deployment.title());
+    Check::warning(NAME, detail, "give this command the sidecar's flags, and --as its account")
+}
