@@ -2,8 +2,10 @@
 # Finds the tools that the build and the tests need, and installs the missing ones into a cache.
 #
 #   tools.sh control-plane      make sure of etcd, kube-apiserver, kube-controller-manager and kubectl
+#   tools.sh node               make sure of those, and of kubelet, kube-scheduler, containerd, runc, CNI and busybox
+#   tools.sh certificates       print the path of a file with Mozilla's CA certificates
 #   tools.sh wasm-cargo ARGS    run a cargo that has the wasm32-unknown-unknown target
-#   tools.sh shellcheck ARGS    run shellcheck; likewise actionlint, oras and jq
+#   tools.sh shellcheck ARGS    run shellcheck; likewise actionlint, helm, oras and jq
 #   tools.sh packaging          make sure of helm, oras, promtool and docker-registry
 #   tools.sh npm ARGS           run npm
 #   tools.sh browser            make sure of node and chromium, which it does not install
@@ -11,12 +13,15 @@ set -eu
 
 KUBERNETES=1.34.3
 ETCD=3.6.5
+# The first Debian release whose etcd is 3.5.13 or later.
+ETCD_SUITE=trixie
 # conda-forge has no wasm target for 1.95. This compiler builds the module and nothing else.
 CONDA_RUST=1.96.0
 WASM=wasm32-unknown-unknown
 CONTROL_PLANE="etcd kube-apiserver kube-controller-manager kubectl"
 # e2e/src/tools.rs looks in the same place.
 CACHE=${REVKEEPER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/revkeeper}
+case $CACHE in /*) ;; *) CACHE=$PWD/$CACHE ;; esac
 
 say() { printf 'tools.sh: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
@@ -104,12 +109,51 @@ install_control_plane() {
     from_conda "$1" "kubernetes-server=$KUBERNETES" "kubernetes-client=$KUBERNETES" etcd || from_official_downloads "$1"
 }
 
+install_kubelet() { from_conda "$1" "kubernetes-server=$KUBERNETES"; }
+
 install_rust() { from_conda "$1" "rust=$CONDA_RUST" "rust-std-$WASM=$CONDA_RUST"; }
 
-# from_debian DIRECTORY PACKAGE: only unpacks it, which needs no root and starts no service.
+# from_debian DIRECTORY PACKAGE...: only unpacks them, which needs no root and starts no service.
 from_debian() {
-    have apt-get && mkdir -p "$1" && cd "$1" &&
-        apt-get download "$2" >&2 && dpkg-deb --extract ./*.deb . && rm ./*.deb && ln -s usr/bin bin
+    have apt-get && mkdir -p "$1" && cd "$1" && shift && apt-get download "$@" >&2 || return 1
+    for package in ./*.deb; do
+        dpkg-deb --extract "$package" . && rm "$package" || return 1
+    done
+    [ -e bin ] || ln -s usr/bin bin
+}
+
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands this.
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1
+}
+
+# From the machine's own Debian mirror, with sources and lists that are kept apart from the machine's.
+install_etcd() {
+    mkdir -p "$1/apt/lists/partial" || return 1
+    keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+    echo "deb [signed-by=$keyring] $(debian_mirror) $ETCD_SUITE main" >"$1/apt/sources.list"
+    # The machine's hooks would clean or refresh the machine's own caches.
+    cat >"$1/apt/config" <<EOF
+#clear APT::Update;
+Dir::Etc::SourceList "$1/apt/sources.list";
+Dir::Etc::SourceParts "-";
+Dir::State::Lists "$1/apt/lists";
+Dir::Cache "$1/apt";
+Acquire::Languages "none";
+EOF
+    apt-get -c "$1/apt/config" -qq update >&2 && from_debian "$1" -c "$1/apt/config" etcd-server &&
+        rm -r apt && bin/etcd --version >&2
+}
+
+install_runtime() { from_debian "$1" containerd runc containernetworking-plugins busybox-static; }
+
+# Not the machine's own bundle, which may hold private authorities.
+install_certificates() {
+    if from_conda "$1" ca-certificates; then
+        cp "$1/ssl/cacert.pem" "$1/bundle.crt"
+    else
+        from_debian "$1" ca-certificates && cat usr/share/ca-certificates/mozilla/*.crt >bundle.crt
+    fi
 }
 
 install_tool() {
@@ -137,8 +181,31 @@ control_plane() {
     for name in $CONTROL_PLANE; do
         have "$name" || missing="$missing $name"
     done
-    [ -z "$missing" ] || cached control-plane "$KUBERNETES" install_control_plane ||
+    [ -n "$missing" ] || return 0
+    cached control-plane "$KUBERNETES" install_control_plane ||
         die "no control plane. Missing from PATH:$missing. Put them there, or install micromamba, and try again"
+    # conda-forge's etcd is too old for consistent lists from the API server's cache.
+    [ -d "$CACHE/control-plane/conda-meta" ] || return 0
+    if ! { have apt-get && [ -n "$(debian_mirror)" ] && cached etcd "$ETCD_SUITE" install_etcd; }; then
+        say "Debian's etcd cannot be had here, so the tests use conda-forge's, which may be older than 3.5.13"
+    fi
+}
+
+real_node() {
+    control_plane
+    # conda-forge's control plane comes with both.
+    for name in kubelet kube-scheduler; do
+        have "$name" || [ -x "$CACHE/control-plane/bin/$name" ] || cached kubelet "$KUBERNETES" install_kubelet ||
+            die "$name is not on PATH. Put it there, or install micromamba, and try again"
+    done
+    cached runtime any install_runtime ||
+        die "no container runtime. It comes from Debian's or Ubuntu's packages: run \`apt-get update\`, and try again"
+}
+
+certificates() {
+    cached certificates any install_certificates ||
+        die "no CA certificates. Install micromamba, or give a file of your own: make image CERTIFICATES=FILE"
+    echo "$CACHE/certificates/bundle.crt"
 }
 
 has_wasm_target() { [ -d "$(rustc --print target-libdir --target "$WASM" 2>/dev/null)" ]; }
@@ -172,13 +239,16 @@ need_browser() {
 
 case ${1-} in
 control-plane) control_plane ;;
+node) real_node ;;
+certificates) certificates ;;
 wasm-cargo) shift && wasm_cargo "$@" ;;
-shellcheck | actionlint | oras | jq) run_tool "$@" ;;
+shellcheck | actionlint | helm | oras | jq) run_tool "$@" ;;
 packaging) for name in helm oras promtool docker-registry; do tool "$name" >/dev/null; done ;;
 npm) shift && need_node && exec npm "$@" ;;
 browser) need_browser ;;
 *)
-    say "usage: tools.sh control-plane | packaging | browser | {wasm-cargo|shellcheck|actionlint|oras|jq|npm} ARGS"
+    say "usage: tools.sh control-plane | node | packaging | certificates | browser"
+    say "       tools.sh {wasm-cargo|shellcheck|actionlint|helm|oras|jq|npm} ARGS"
     exit 2
     ;;
 esac

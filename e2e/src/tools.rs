@@ -13,7 +13,7 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
     path::absolute(env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(runs)?).ok()
 }
 
-/// All four come from one place, so that their versions fit together.
+/// All four come from PATH or all from the cache, so that their versions fit together.
 pub fn control_plane(name: &str) -> PathBuf {
     let missing: Vec<&str> = CONTROL_PLANE.into_iter().filter(|name| on_path(name).is_none()).collect();
     if let Some(path) = on_path(name).filter(|_| missing.is_empty()) {
@@ -26,7 +26,30 @@ pub fn control_plane(name: &str) -> PathBuf {
         missing.join(", "),
         cached.display(),
     );
+    let newer = cache().join(name);
+    if name == "etcd" && newer.join("installed").exists() {
+        return newer.join("bin/etcd");
+    }
     cached.join("bin").join(name)
+}
+
+/// kubelet or kube-scheduler: beside the API server if it is there, so that their versions fit together.
+pub fn node(name: &str) -> PathBuf {
+    let beside = control_plane("kube-apiserver").with_file_name(name);
+    let cached = ["control-plane", "kubelet"].map(|entry| cache().join(entry).join("bin").join(name));
+    let found = [beside].into_iter().chain(on_path(name)).chain(cached).find(|path| path.exists());
+    found.unwrap_or_else(|| panic!("{name} is neither on PATH nor in the cache. Run `make node-tools`"))
+}
+
+/// A path in the unpacked packages of containerd, runc, the CNI plugins and busybox.
+pub fn runtime(path: &str) -> PathBuf {
+    let runtime = cache().join("runtime");
+    assert!(runtime.join("installed").exists(), "{} is not installed. Run `make node-tools`", runtime.display());
+    runtime.join(path)
+}
+
+pub(crate) fn busybox() -> PathBuf {
+    runtime("bin/busybox")
 }
 
 /// helm, oras, promtool or docker-registry.
@@ -52,6 +75,12 @@ pub(crate) fn cache() -> PathBuf {
 
 pub fn module() -> PathBuf {
     built(workspace().join("dist/annotated-policy.wasm"))
+}
+
+pub fn image() -> PathBuf {
+    let path = workspace().join("dist/image.tar");
+    assert!(path.exists(), "{} is missing. Run `make image`", path.display());
+    path
 }
 
 /// The binary of the same profile: beside the demo, or one level above a test.
