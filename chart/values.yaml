@@ -11,7 +11,7 @@ namespaces: []
 # The settings document of both halves. See docs/settings.md.
 settings: {}
 
-# Where `make push` put the policy: registry://example.com/team/revkeeper-policy:v0.1.0, or @sha256:DIGEST.
+# The policy: registry://example.com/team/revkeeper-policy:v0.1.0, or @sha256:DIGEST. A published chart has it set.
 # Required for admission, and for a sidecar that does not use the module in its image.
 module: ""
 
@@ -35,15 +35,20 @@ admission:
   # A slow policy-server then slows every rollout.
   checkControllers: false
   backgroundAudit: true
+  # How long the API server waits for the policy before it admits a request unchecked.
   timeoutSeconds: 3
+  # Give the policy as long as that, in place of the PolicyServer's own limit (2 s), at which Kubewarden denies.
+  # Turn it off if your PolicyServer's limit is higher still.
+  setEvaluationTimeout: true
 
 sidecar:
   enabled: true
   image:
-    # Required: where you pushed the image that the Dockerfile builds.
+    # Required. A published chart has this and the digest set.
     repository: ""
     # Empty means v and the chart's appVersion.
     tag: ""
+    # It outranks the tag, so empty it when you choose another image by tag.
     digest: ""
     pullPolicy: IfNotPresent
   imagePullSecrets: []
@@ -62,6 +67,8 @@ sidecar:
       requests: {cpu: 50m, memory: 128Mi}
 
   replicas: 2
+  # A PodDisruptionBudget, so that drains take one replica at a time. There is none with fewer than two replicas.
+  disruptionBudget: true
   # Serve probes and metrics on IPv6 too. Needed where a pod's first address is IPv6.
   ipv6: false
   logFormat: json

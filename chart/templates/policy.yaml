@@ -6,6 +6,16 @@ set there are both, and every namespace belongs to exactly one.
 {{- if .Values.admission.enabled }}
 {{- $policy := include "revkeeper.policy" . | fromJson }}
 {{- $label := ternary .Values.enforceNamespaceLabel "" .Values.enforce }}
+{{- /* `--reuse-values` leaves out the values that are newer than the installed release. */}}
+{{- $setsTimeout := dig "setEvaluationTimeout" true .Values.admission }}
+{{- if $setsTimeout }}
+  {{- /* An older Kubewarden has no such field, and Helm would refuse it. */}}
+  {{- $definition := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusteradmissionpolicies.policies.kubewarden.io" }}
+  {{- range dig "spec" "versions" list $definition }}
+    {{- $fields := dig "schema" "openAPIV3Schema" "properties" "spec" "properties" dict . }}
+    {{- if and (eq .name "v1") $fields }}{{ $setsTimeout = hasKey $fields "timeoutEvalSeconds" }}{{ end }}
+  {{- end }}
+{{- end }}
 {{- range $stage := ternary (list "enforce" "report") (list (ternary "enforce" "report" .Values.enforce)) (ne $label "") }}
 {{- $settings := include "revkeeper.settings" $ | fromJson }}
 {{- /* Monitor mode would keep a denial from the user. A rule in report mode warns. */}}
@@ -41,6 +51,10 @@ spec:
   mutating: false
   failurePolicy: Ignore
   timeoutSeconds: {{ int $.Values.admission.timeoutSeconds }}
+  {{- if $setsTimeout }}
+  # Kubewarden allows no more than timeoutSeconds.
+  timeoutEvalSeconds: {{ int $.Values.admission.timeoutSeconds }}
+  {{- end }}
   backgroundAudit: {{ $.Values.admission.backgroundAudit }}
   settings: {{ toJson $settings }}
   rules:

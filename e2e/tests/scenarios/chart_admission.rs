@@ -109,3 +109,30 @@ fn the_match_conditions_skip_what_they_should_and_an_outage_holds_nothing_up() {
     shop.deploy(&manifest::deployment("api", 1));
     assert_eq!((shop.serving("web:3").len(), shop.serving("api:1").len()), (2, 1));
 }
+
+/// Kubewarden denies a request when the policy's time is up, so that must not come before the webhook's.
+#[test]
+fn the_policy_gets_as_long_as_the_webhook_wherever_kubewarden_has_that_field() {
+    let release = Release::prepare(&Cluster::start());
+    let limits = |admission: Value| {
+        release.install(&json!({"enforce": true, "admission": admission, "sidecar": {"enabled": false}}));
+        let spec = &release.policies()[0]["spec"];
+        (spec["timeoutSeconds"].as_u64(), spec["timeoutEvalSeconds"].as_u64())
+    };
+    let define = |field: &str| {
+        let open = |properties: Value| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": properties});
+        let schema = json!({"openAPIV3Schema": open(json!({"spec": open(json!({field: {"type": "integer"}}))}))});
+        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
+        release
+            .home
+            .patch("crd/clusteradmissionpolicies.policies.kubewarden.io", &json!({"spec": {"versions": versions}}));
+    };
+
+    define("timeoutEvalSeconds");
+    assert_eq!(limits(json!({})), (Some(3), Some(3)));
+    assert_eq!(limits(json!({"timeoutSeconds": 10})), (Some(10), Some(10)));
+    assert_eq!(limits(json!({"setEvaluationTimeout": false})), (Some(3), None));
+
+    define("timeoutSeconds");
+    assert_eq!(limits(json!({})), (Some(3), None));
+}

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs};
 
-use revkeeper_e2e::{Namespace, Release, tools};
+use revkeeper_e2e::{Namespace, Object, Release, tools, until};
 use serde_json::{Value, json};
 
 use crate::support::assert_contains;
@@ -80,6 +80,28 @@ fn one_settings_value_feeds_both_halves() {
     let only_shop = json!([{"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["shop"]}]);
     assert_eq!(policy["namespaceSelector"]["matchExpressions"], only_shop);
     assert!(of_kind(&objects, "ClusterRole").is_empty());
+}
+
+#[test]
+fn the_disruption_budget_lets_one_replica_go_and_never_holds_a_lone_one() {
+    let home = Namespace::shared("chart-budget");
+    let objects = render(&home, &json!({}));
+    for kind in ["ServiceAccount", "PodDisruptionBudget"] {
+        home.apply(of_kind(&objects, kind)[0]);
+    }
+    home.deploy(of_kind(&objects, "Deployment")[0]);
+    until("the budget to count both", || home.list("PodDisruptionBudget")[0].count("disruptionsAllowed") == 1);
+    home.crash_new_pods(true);
+
+    let evict = |pod: &Object| {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name()}});
+        home.api().post(&format!("{}/eviction", pod.path()), &eviction).code
+    };
+    assert_eq!(home.pods().iter().map(evict).collect::<Vec<_>>(), [201, 429]);
+
+    for sidecar in [json!({"replicas": 1}), json!({"disruptionBudget": false}), json!({"enabled": false})] {
+        assert!(of_kind(&render(&home, &json!({"sidecar": sidecar})), "PodDisruptionBudget").is_empty(), "{sidecar}");
+    }
 }
 
 #[test]
