@@ -30,12 +30,16 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Build the image, and the archive from the same files
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Choose Rust
         run: |
-          docker build --tag "revkeeper:$(uname -m)" .
-          docker build --target files --output dist .
-          scripts/archive.sh dist/revkeeper dist/annotated-policy.wasm out
-          docker save --output "out/image-$(uname -m).tar" "revkeeper:$(uname -m)"
+          rustup toolchain install 1.95 --profile minimal --target wasm32-unknown-unknown
+          rustup default 1.95
+      - name: Build the image, run it on a real node, and pack the archive from the same files
+        run: |
+          sudo apt-get update -qq
+          make test-node archive SUDO=sudo OUT=out
+          cp dist/image.tar "out/image-$(uname -m).tar"
           rm out/SHA256SUMS
       - uses: actions/upload-artifact@v4
         with:
@@ -63,6 +67,7 @@ jobs:
           path: out
           merge-multiple: true
       - uses: sigstore/cosign-installer@v3
+      - uses: mamba-org/setup-micromamba@v2
       - name: Check the tag against every version number
         run: |
           rustup toolchain install 1.95 --profile minimal
@@ -71,27 +76,12 @@ jobs:
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           echo "REGISTRY=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >>"$GITHUB_ENV"
-      - name: Push the image
-        run: |
-          for machine in x86_64 aarch64; do
-            docker load --input "out/image-$machine.tar"
-            rm "out/image-$machine.tar"
-            docker tag "revkeeper:$machine" "$REGISTRY/revkeeper:$TAG-$machine"
-            docker push "$REGISTRY/revkeeper:$TAG-$machine"
-          done
-          docker buildx imagetools create --tag "$REGISTRY/revkeeper:$TAG" "$REGISTRY/revkeeper:$TAG"-{x86_64,aarch64}
-          digest=$(scripts/tools.sh oras resolve "$REGISTRY/revkeeper:$TAG")
-          echo "IMAGE=$REGISTRY/revkeeper@$digest" >>"$GITHUB_ENV"
-      - name: Push the module that is in the image
+      - name: Publish the tested images, the module that is in them, and the chart
         run: |
           tar -xzf out/*-x86_64.tar.gz -C out --strip-components 1 --wildcards '*/annotated-policy.wasm'
-          module=$(scripts/push.sh "$REGISTRY" out/annotated-policy.wasm target/debug/xtask out)
-          echo "MODULE=$module" >>"$GITHUB_ENV"
-      - name: Package the chart, with this release as its defaults
-        run: |
-          yq --inplace '.module = strenv(MODULE) | .sidecar.image.repository = strenv(REGISTRY) + "/revkeeper"
-            | .sidecar.image.digest = (strenv(IMAGE) | split("@") | .[1])' chart/values.yaml
-          helm package chart --destination out
+          scripts/publish.sh "$REGISTRY" out/annotated-policy.wasm target/debug/xtask out out/image-*.tar
+          cat out/published.env >>"$GITHUB_ENV"
+          rm out/image-*.tar
       - uses: anchore/sbom-action@v0
         with:
           file: Cargo.lock
@@ -105,6 +95,7 @@ jobs:
             cosign sign --yes "$subject"
             cosign attest --yes --type spdxjson --predicate out/revkeeper.spdx.json "$subject"
           done
+          cosign sign --yes "${CHART#oci://}"
           cd out
           sha256sum -- * >../SHA256SUMS
           mv ../SHA256SUMS .

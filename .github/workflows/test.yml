@@ -26,6 +26,7 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt --target wasm32-unknown-unknown
           rustup default 1.95
+      - uses: mamba-org/setup-micromamba@v2
       - uses: Swatinem/rust-cache@v2
       - name: Put the real kwctl and policy-server on PATH
         if: matrix.host == 'kubewarden'

@@ -3,12 +3,14 @@
 mod annotate;
 mod generated;
 mod package;
+mod publish;
 mod serve;
 
 use std::{env, path::Path, process::ExitCode};
 
 const USAGE: &str = "usage: xtask annotate MODULE.wasm METADATA.yml OUTPUT.wasm | serve DIRECTORY PORT
-       xtask generate | check [TAG] | version | artifact-hub REPOSITORY | oci-annotations REPOSITORY";
+       xtask generate | check [TAG] | version | artifact-hub REPOSITORY | oci-annotations REPOSITORY
+       xtask image-index INDEXES.json | chart-values MODULE IMAGE-REPOSITORY IMAGE-DIGEST";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
@@ -30,6 +32,15 @@ fn main() -> ExitCode {
         }
         [task, repository] if task == "oci-annotations" => generated::metadata(&generated::read)
             .map(|metadata| println!("{}", metadata.oci_annotations(&repository.to_string_lossy()))),
+        [task, indexes] if task == "image-index" => generated::read(&indexes.to_string_lossy())
+            .and_then(|indexes| publish::image_index(&indexes))
+            .map(|index| print!("{index}")),
+        [task, module, repository, digest] if task == "chart-values" => {
+            let [module, repository, digest] = [module, repository, digest].map(|it| it.to_string_lossy());
+            generated::read("chart/values.yaml")
+                .and_then(|values| publish::chart_values(&values, &module, &repository, &digest))
+                .map(|values| print!("{values}"))
+        }
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
