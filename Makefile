@@ -15,7 +15,7 @@ PORT := 8000
 export RUST_TEST_THREADS ?= 4
 
 .PHONY: help build wasm page web browser control-plane lint test demo bench soak sabotage fuzz
-.PHONY: packaging generate push archive check-install
+.PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -51,20 +51,37 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl,
 lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
 	cargo clippy $(NATIVE) --all-targets --features revkeeper-fuzz/engine -- -D warnings
+	cargo clippy $(NATIVE) --test node --features revkeeper-fuzz/engine -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(MODULE) -p accept-all -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
 	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc $(BINDGEN) -- -D warnings
 	$(TOOLS) npm --prefix web run lint
-	$(TOOLS) shellcheck scripts/*.sh .ci/run
+	$(TOOLS) shellcheck scripts/*.sh e2e/src/node/serve.sh .ci/run
 	$(TOOLS) actionlint
 
 browser:
 	$(TOOLS) browser
 
-test: browser packaging control-plane build page web/node_modules ## Run every test, on a real control plane and in Chromium too
-	cargo test $(NATIVE)
-	XTASK="$(abspath $(TARGET))/release/xtask" $(TOOLS) npm --prefix web test
+test: browser packaging control-plane image page web/node_modules ## Run every test that needs no root, on a real control plane and in Chromium too
+	@XTASK="$(abspath $(TARGET))/release/xtask" scripts/test.sh $(NATIVE)
+
+# The tools are fetched and the programs built as you. Only the sandbox runs under SUDO, which gets your PATH and cache.
+SANDBOX := $(if $(SUDO),$(SUDO) -E env "HOME=$$HOME" "PATH=$$PATH:/usr/sbin:/sbin") scripts/sandbox.sh
+
+node-tools: packaging ## Get the control plane, kubelet, kube-scheduler, containerd, runc, CNI plugins and busybox
+	$(TOOLS) node
+
+.PHONY: root
+root:
+	@$(SANDBOX) --check
+
+test-node: root node-tools image ## Run the scenarios on a real node, or only those that match ONLY=TEXT; needs root, or SUDO=sudo
+	cargo test $(NATIVE) --test node --no-run --message-format=json-render-diagnostics >"$(TARGET)/node-test.json"
+	$(SANDBOX) "$$(sed -n 's/.*"executable":"\([^"]*\/deps\/node-[0-9a-f]*\)".*/\1/p' "$(TARGET)/node-test.json")" $(ONLY)
+
+node-shell: root node-tools image ## Open a shell on a throwaway real node, or run SCRIPT=FILE there; needs root, or SUDO=sudo
+	@$(SANDBOX) "$(TARGET)/release/node-shell" $(if $(SCRIPT),sh "$(SCRIPT)")
 
 demo: control-plane build ## Make a mess on a throwaway control plane, and watch revkeeper clear it
 	@"$(TARGET)/release/demo"
@@ -97,14 +114,27 @@ generate: ## Write artifacthub-pkg.yml and chart/files/policy.json from the meta
 	cargo build $(NATIVE) --bin xtask
 	"$(TARGET)/release/xtask" generate
 
-push: wasm ## Publish the module as REGISTRY/revkeeper-policy; PLAIN_HTTP=true for a registry without TLS
+# The one feature by which the workspace differs. Without it, a build of this package compiles wasmtime a second time.
+UNIFIED := --features kube/runtime
+INSTALL_FLAGS := $(UNIFIED)
+
+# The flag goes to the last crate alone, so the binary is only linked again. That takes its place in the target
+# directory, until the second command puts the usual one back.
+image: build ## Build dist/image.tar, an OCI archive, and dist/revkeeper-static, the binary in it
+	cargo rustc --locked --release -p revkeeper --bin revkeeper $(UNIFIED) -- -C target-feature=+crt-static
+	cp "$(TARGET)/release/revkeeper" dist/revkeeper-static
+	cargo build $(NATIVE)
+	@certificates=$(or $(CERTIFICATES),$$($(TOOLS) certificates)) && \
+		scripts/image.sh dist/revkeeper-static dist/annotated-policy.wasm "$$certificates" dist/image.tar
+
+push: image ## Publish the module, the image and the chart under REGISTRY; PLAIN_HTTP=true for one without TLS
+	@scripts/publish.sh "$(REGISTRY)" dist/annotated-policy.wasm "$(TARGET)/release/xtask" "$(OUT)" dist/image.tar
+
+push-module: wasm ## Publish only the module, as REGISTRY/revkeeper-policy
 	@scripts/push.sh "$(REGISTRY)" dist/annotated-policy.wasm "$(TARGET)/release/xtask" "$(OUT)"
 
-archive: build ## Pack a release archive for this machine into dist/, with its checksum
-	@scripts/archive.sh dist/revkeeper dist/annotated-policy.wasm "$(OUT)"
-
-# The one feature by which the workspace differs. Without it, cargo install compiles wasmtime a second time.
-INSTALL_FLAGS := --features kube/runtime
+archive: image ## Pack a release archive for this machine into dist/, with its checksum
+	@scripts/archive.sh dist/revkeeper-static dist/annotated-policy.wasm "$(OUT)"
 
 check-install: control-plane ## Try `cargo install --git` on the last commit, outside the checkout
 	cd / && cargo install --force --locked --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" \

@@ -1,4 +1,4 @@
-//! One self-signed certificate for 127.0.0.1, which a cluster's servers share and its clients trust.
+//! One self-signed certificate which a cluster's servers share and its clients trust.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -7,7 +7,7 @@ use rcgen::{CertifiedKey, KeyPair};
 use rustls::{ServerConfig, crypto::ring, pki_types::PrivatePkcs8KeyDer};
 use tokio_rustls::TlsAcceptor;
 
-use crate::process::Scratch;
+use crate::{node::API_SERVER, process::Scratch};
 
 pub struct Certificate {
     pair: CertifiedKey<KeyPair>,
@@ -18,7 +18,8 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn new(scratch: &Scratch) -> Self {
-        let pair = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("cannot make a certificate");
+        let names = ["127.0.0.1".into(), API_SERVER.to_string()];
+        let pair = rcgen::generate_simple_self_signed(names).expect("cannot make a certificate");
         Self {
             file: scratch.file("tls.crt", pair.cert.pem()),
             key_file: scratch.file("tls.key", pair.signing_key.serialize_pem()),

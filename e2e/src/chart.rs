@@ -1,4 +1,4 @@
-//! The chart, installed by the real helm. Kubewarden's controller is played, and the pods' programs run here.
+//! The chart, installed by the real helm. Kubewarden's controller is simulated, and the pods' programs run here.
 
 use std::{path::Path, sync::Arc};
 

@@ -1,9 +1,9 @@
-//! A control plane with a played kubelet, and the policy checking every request.
+//! A control plane with a simulated kubelet or a real node, and the policy checking every request.
 
 use std::{
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, LazyLock, Mutex, PoisonError, Weak},
 };
 
 use serde_json::{Value, json};
@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 use crate::{
     control_plane::{Build, ControlPlane},
     http::Http,
-    kubelet::Kubelet,
+    kubelet::{Kubelet, NODES},
     kubewarden::{METADATA, PolicyServer},
     manifest::{self, merged},
     mess,
     namespace::Namespace,
+    node::Node,
     process::{Output, Process},
     tools,
     user::User,
@@ -26,6 +27,7 @@ pub(crate) const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
 pub struct Cluster {
     pub(crate) kubelet: Option<Kubelet>,
+    pub(crate) node: Option<Node>,
     webhook: Mutex<Option<PolicyServer>>,
     /// Whom the policy's host calls read as.
     reader: User,
@@ -55,12 +57,25 @@ impl Cluster {
     /// Only etcd and the API server, holding these objects. Nothing happens to them unless the test does it.
     pub fn bare(objects: impl IntoIterator<Item = Value>) -> Arc<Self> {
         let plane = ControlPlane::start(Build::Bare, objects);
-        Arc::new(Self { kubelet: None, webhook: None.into(), reader: reader(&plane), plane })
+        Arc::new(Self { kubelet: None, node: None, webhook: None.into(), reader: reader(&plane), plane })
+    }
+
+    /// The cluster with a real node. A sandbox has room for one, which its tests share until the program ends.
+    pub fn with_node() -> Arc<Self> {
+        static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
+            Node::assert_sandboxed();
+            let plane = ControlPlane::start(Build::Node, []);
+            Cluster::with_webhook(None, Some(Node::start(&plane)), plane)
+        });
+        SHARED.clone()
     }
 
     pub(crate) fn on(plane: ControlPlane) -> Arc<Self> {
+        Self::with_webhook(Some(Kubelet::start(&plane.kubelet.http)), None, plane)
+    }
+
+    fn with_webhook(kubelet: Option<Kubelet>, node: Option<Node>, plane: ControlPlane) -> Arc<Self> {
         let api = &plane.admin.http;
-        let kubelet = Kubelet::start(&plane.kubelet.http);
         for (resource, object) in mess::stall_policy() {
             api.post(&format!("{ADMISSION}/{resource}"), &object).json();
         }
@@ -81,7 +96,7 @@ impl Cluster {
         api.post(&format!("{ADMISSION}/validatingwebhookconfigurations"), &configuration).json();
         await_webhook(api);
 
-        Arc::new(Self { kubelet: Some(kubelet), webhook: Some(webhook).into(), reader, plane })
+        Arc::new(Self { kubelet, node, webhook: Some(webhook).into(), reader, plane })
     }
 
     /// Creates it. The name must be new to this cluster.
@@ -119,6 +134,16 @@ impl Cluster {
     pub fn spawn(&self, program: &Path, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Process {
         let mut command = self.plane.scratch.command(program);
         self.plane.scratch.spawn(prepare(command.env("KUBECONFIG", &self.plane.admin.kubeconfig)))
+    }
+
+    /// The names of its nodes.
+    pub fn nodes(&self) -> &'static [&'static str] {
+        if self.node.is_some() { &NODES[..1] } else { &NODES }
+    }
+
+    /// The administrator's.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.plane.admin.kubeconfig
     }
 
     /// The API server's URL.

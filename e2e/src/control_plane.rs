@@ -30,6 +30,8 @@ pub enum Build {
     Bare,
     /// etcd holds JSON, so that its history can be read.
     Recorded,
+    /// For a real node in its sandbox: every controller runs, and pods can reach the API server.
+    Node,
 }
 
 /// Fields drop in order: each program before those it depends on, and the files last.
@@ -57,7 +59,8 @@ impl ControlPlane {
         let scratch = Scratch::new();
         let certificate = Certificate::new(&scratch);
         let [api, etcd_client, etcd_peer] = [(); 3].map(|()| Port::reserve());
-        let url = format!("https://{}", api.address());
+        let api_port = if build == Build::Node { 443 } else { api.number() };
+        let url = format!("https://127.0.0.1:{api_port}");
 
         let mut tokens = String::new();
         let [admin, kubelet, manager] = ["admin", "kubelet", "system:kube-controller-manager"].map(|name| {
@@ -71,7 +74,7 @@ impl ControlPlane {
         etcd_process.eventually("etcd to be healthy", |_| etcd.get("/health").is_success().then_some(()));
         seed::put(&etcd, objects);
         let audit_log = scratch.path("audit.log");
-        let mut command = api_server(&scratch, &certificate, &api, &etcd_client);
+        let mut command = api_server(build, &scratch, &certificate, api_port, &etcd_client);
         command.arg("--token-auth-file").arg(scratch.file("tokens.csv", tokens));
         command.arg("--audit-policy-file").arg(scratch.file("audit-policy.json", audit::policy().to_string()));
         command.arg("--audit-log-path").arg(&audit_log);
@@ -80,7 +83,7 @@ impl ControlPlane {
         api_server.start(&scratch, &admin.http);
 
         let controller_manager = (build != Build::Bare).then(|| {
-            let mut process = start_controller_manager(&scratch, &manager.kubeconfig);
+            let mut process = start_controller_manager(build, &scratch, &certificate, &manager.kubeconfig);
             process.eventually("the controllers to start", |_| {
                 admin.http.get("/api/v1/namespaces/default/serviceaccounts/default").is_success().then_some(())
             });
@@ -144,31 +147,40 @@ fn start_etcd(scratch: &Scratch, client: &Port, peer: &Port) -> Process {
     scratch.spawn(&mut command)
 }
 
-fn api_server(scratch: &Scratch, certificate: &Certificate, port: &Port, etcd: &Port) -> Command {
+fn api_server(build: Build, scratch: &Scratch, certificate: &Certificate, port: u16, etcd: &Port) -> Command {
     let mut command = scratch.command(&tools::control_plane("kube-apiserver"));
     command.args([
         &format!("--etcd-servers=http://{}", etcd.address()),
-        &format!("--secure-port={}", port.number()),
+        &format!("--secure-port={port}"),
         "--permit-address-sharing",
-        "--bind-address=127.0.0.1",
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.96.0.0/16",
         "--authorization-mode=RBAC",
         "--service-account-issuer=revkeeper-e2e",
-        // No node controller runs to lift the taint that this puts on a new Node.
-        "--disable-admission-plugins=TaintNodesByCondition",
     ]);
+    if build == Build::Node {
+        // The sandbox has no link to the outside. Without kube-proxy, webhooks are called at their pods' addresses.
+        command.args(["--bind-address=0.0.0.0", "--enable-aggregator-routing"]);
+        command.arg("--kubelet-preferred-address-types=InternalIP");
+    } else {
+        // No node controller runs to lift the taint that this plugin puts on a new Node.
+        command.args(["--bind-address=127.0.0.1", "--disable-admission-plugins=TaintNodesByCondition"]);
+    }
     command.arg("--tls-cert-file").arg(&certificate.file).arg("--tls-private-key-file").arg(&certificate.key_file);
     command.arg("--service-account-key-file").arg(&certificate.public_key_file);
     command.arg("--service-account-signing-key-file").arg(&certificate.key_file);
     command
 }
 
-fn start_controller_manager(scratch: &Scratch, kubeconfig: &Path) -> Process {
+fn start_controller_manager(build: Build, scratch: &Scratch, certificate: &Certificate, kubeconfig: &Path) -> Process {
+    let controllers = if build == Build::Node { "*" } else { CONTROLLERS };
     let mut command = scratch.command(&tools::control_plane("kube-controller-manager"));
+    command.arg("--root-ca-file").arg(&certificate.file);
+    // It would create this directory in the machine's /usr.
+    command.arg("--flex-volume-plugin-dir").arg(scratch.path("volume-plugins"));
     command.arg("--kubeconfig").arg(kubeconfig).args([
-        &format!("--controllers={CONTROLLERS}"),
+        &format!("--controllers={controllers}"),
         "--secure-port=0",
         "--leader-elect=false",
         // So that the webhook and the audit log see each controller under its real name.

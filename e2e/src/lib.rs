@@ -1,4 +1,5 @@
-//! A real Kubernetes control plane on loopback, with the built policy as its webhook. Only the kubelet is played.
+//! A real Kubernetes control plane on loopback, with the built policy as its webhook. The kubelet is simulated,
+//! except in [`Cluster::with_node`].
 //!
 //! The API blocks, and panics with the cause when anything fails, so a scenario reads from top to bottom. Whatever
 //! a value started stops when it is dropped, or when this process dies.
@@ -28,6 +29,7 @@ mod mess;
 mod mutator;
 mod namespace;
 mod net;
+mod node;
 mod object;
 mod pod;
 mod process;
@@ -55,6 +57,7 @@ pub use self::{
     mutator::Mutator,
     namespace::Namespace,
     net::RUNTIME,
+    node::{Client, NODE_ADDRESS, Polls},
     object::{Object, names},
     process::{Output, Process, Scratch},
     proxy::{Proxy, Trouble},

@@ -3,7 +3,10 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::object::Object;
+use crate::{
+    object::Object,
+    pod::{items, text},
+};
 
 /// Selects `app: NAME` and runs the image `NAME:1`.
 pub fn deployment(name: &str, replicas: u32) -> Value {
@@ -72,6 +75,38 @@ pub fn tracking(workload: Value, how: &str, objects: &[(&str, &str)]) -> Value {
     let volume = json!({"name": "config", "projected": {"sources": Value::from_iter(objects.iter().map(source))}});
     let metadata = json!({"annotations": {"revkeeper/on-config-change": how}});
     merged(workload, json!({"metadata": metadata, "spec": {"template": {"spec": {"volumes": [volume]}}}}))
+}
+
+/// Merges `changes` into the container of a pod or a workload.
+pub fn container(mut manifest: Value, changes: Value) -> Value {
+    let container = &mut pod_spec(&mut manifest)["containers"][0];
+    *container = merged(container.take(), changes);
+    manifest
+}
+
+/// On the real node, the container runs this shell script. Its last line may be `exec serve`, to go on as usual.
+pub fn running(manifest: Value, script: &str) -> Value {
+    container(manifest, json!({"command": ["sh", "-c", script]}))
+}
+
+/// On the real node, the pod is ready only while it has the file `/www/ready`. Each volume is mounted at `/NAME`.
+pub fn probed(mut manifest: Value) -> Value {
+    let mount = |volume: &Value| json!({"name": volume["name"], "mountPath": format!("/{}", text(&volume["name"]))});
+    let mounts: Value = items(pod_spec(&mut manifest).get("volumes").unwrap_or(&Value::Null)).map(mount).collect();
+    // The long timeout keeps a busy machine from failing the probe.
+    let probe = json!({"httpGet": {"path": "/ready", "port": 80}, "periodSeconds": 1, "timeoutSeconds": 30});
+    container(manifest, json!({"readinessProbe": probe, "volumeMounts": mounts}))
+}
+
+/// Adds a volume to a pod or a workload.
+pub fn with_volume(mut manifest: Value, volume: Value) -> Value {
+    let volumes = &mut pod_spec(&mut manifest)["volumes"];
+    *volumes = items(volumes).cloned().chain([volume]).collect();
+    manifest
+}
+
+fn pod_spec(manifest: &mut Value) -> &mut Value {
+    if manifest["kind"] == "Pod" { &mut manifest["spec"] } else { &mut manifest["spec"]["template"]["spec"] }
 }
 
 /// Settings under which every rule acts, at once, and spares no dead pod.

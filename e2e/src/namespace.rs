@@ -34,6 +34,11 @@ impl Namespace {
         Cluster::shared().namespace(name)
     }
 
+    /// A new namespace on the cluster with a real node.
+    pub fn on_node(name: &str) -> Self {
+        Cluster::with_node().namespace(name)
+    }
+
     pub(crate) fn create(cluster: Arc<Cluster>, name: &str) -> Self {
         let namespace = Self { name: name.into(), cluster };
         namespace.api().post("/api/v1/namespaces", &json!({"metadata": {"name": name}})).json();
@@ -190,6 +195,13 @@ impl Drop for Namespace {
         if thread::panicking() && self.cluster.plane.controller_manager().is_some() {
             let found = self.try_kubectl("get deployments,replicasets,pods --show-labels --request-timeout=10s");
             eprintln!("--- namespace {}\n{}{}", self.name, found.stdout, found.stderr);
+        }
+        // A real kubelet tells of a missing volume or a failing probe only in Events.
+        if thread::panicking() && self.cluster.node.is_some() {
+            eprintln!("{}", self.try_kubectl("events --request-timeout=10s").stdout);
+            for pod in self.try_kubectl("get pods -o name --request-timeout=10s").stdout.lines() {
+                eprint!("{}", self.try_kubectl(&format!("logs {pod} --prefix --tail=20 --request-timeout=10s")).stdout);
+            }
         }
     }
 }

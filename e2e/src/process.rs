@@ -78,7 +78,7 @@ impl Scratch {
         let child = command.stdin(Stdio::piped()).stdout(log(&stdout)).stderr(log(&stderr)).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
         let reaper = Some(Reaper::new(r#"kill -KILL "$1""#, child.id().to_string()));
-        Process { name, child, reaper, stdout, stderr }
+        Process { name, child, reaper, stdout, stderr, is_finished: false }
     }
 }
 
@@ -89,6 +89,8 @@ pub struct Process {
     reaper: Option<Reaper>,
     stdout: PathBuf,
     stderr: PathBuf,
+    /// Its output has been handed to the caller.
+    is_finished: bool,
 }
 
 impl Process {
@@ -158,6 +160,7 @@ impl Process {
     pub fn finish(mut self) -> Output {
         drop(self.child.stdin.take());
         let status = eventually(&format!("{} to end", self.name), || self.status());
+        self.is_finished = true;
         Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 
@@ -174,7 +177,7 @@ impl Drop for Process {
         _ = self.child.kill();
         self.reaper = None;
         _ = self.child.wait();
-        if thread::panicking() {
+        if thread::panicking() && !self.is_finished {
             let log = self.stdout() + &self.stderr();
             let lines: Vec<&str> = log.lines().collect();
             eprintln!("--- the last output of {}\n{}", self.name, lines[lines.len().saturating_sub(20)..].join("\n"));

@@ -13,6 +13,7 @@ use serde_json::json;
 use crate::{
     cluster::Cluster,
     net::Port,
+    node,
     process::{Output, Process},
     tools,
 };
@@ -39,9 +40,15 @@ impl Registry {
         let (port, storage) = (Port::reserve(), scratch.path("registry"));
         let mut config = json!({
             "version": "0.1",
+            "log": {"level": "error", "accesslog": {"disabled": true}},
             "storage": {"filesystem": {"rootdirectory": storage}},
             "http": {"addr": port.address()},
         });
+        if cluster.node.is_some() {
+            // Pods reach it at the node's address. The sandbox has no link to the outside.
+            config["http"]["addr"] = format!("0.0.0.0:{}", port.number()).into();
+            node::pull_from(&port.address().to_string(), &port.address().to_string());
+        }
         if secure {
             config["http"]["tls"] = json!({"certificate": certificate.file, "key": certificate.key_file});
             config["auth"] = json!({"htpasswd": {"realm": "e2e", "path": scratch.file("htpasswd", USERS)}});
@@ -69,21 +76,49 @@ impl Registry {
         directory
     }
 
-    /// `make push` with these variables, for the module as it is built.
+    /// `make push` with these variables, for the module and the image as they are built.
     pub fn make_push(&self, variables: &[&str]) -> Output {
+        self.make("push", variables)
+    }
+
+    fn make(&self, goal: &str, variables: &[&str]) -> Output {
         let target = tools::revkeeper().ancestors().nth(2).expect("the binary is in target/PROFILE").to_owned();
         self.cluster.exec(&tools::on_path("make").expect("make is on PATH"), |make| {
             self.trusting(make).env("PATH", env::var_os("PATH").unwrap_or_default());
             make.env("REVKEEPER_CACHE", tools::cache()).env("CARGO_TARGET_DIR", target).current_dir(tools::workspace());
-            make.args(["--assume-old=wasm", "push", &format!("OUT={}", self.out.display())]).args(variables)
+            make.env("TMPDIR", env::temp_dir()).args(["--assume-old=wasm", "--assume-old=image"]);
+            make.args([goal, &format!("OUT={}", self.out.display())]).args(variables)
         })
     }
 
-    /// Returns the module's reference by tag, and its digest.
+    #[track_caller]
+    fn make_for_team(&self, goal: &str) -> Output {
+        let variables = [format!("REGISTRY={}/team", self.host()), format!("PLAIN_HTTP={}", !self.secure)];
+        self.make(goal, &[&variables[0], &variables[1]]).succeeds()
+    }
+
+    /// Publishes the module, the image and the chart, which is then at [`Self::chart`].
+    #[track_caller]
+    pub fn publish(&self) -> Output {
+        tools::image();
+        self.make_for_team("push")
+    }
+
+    pub fn chart(&self) -> String {
+        format!("oci://{}/team/charts/revkeeper", self.host())
+    }
+
+    /// A helm command that reads from this registry. The arguments are split at spaces.
+    pub fn helm(&self, arguments: &str) -> Output {
+        self.cluster.exec(&tools::packaging("helm"), |helm| {
+            self.trusting(helm).args(arguments.split_whitespace()).arg(format!("--plain-http={}", !self.secure))
+        })
+    }
+
+    /// Publishes only the module. Returns its reference by tag, and its digest.
     #[track_caller]
     pub fn push(&self) -> (String, String) {
-        let variables = [format!("REGISTRY={}/team", self.host()), format!("PLAIN_HTTP={}", !self.secure)];
-        let pushed = self.make_push(&[&variables[0], &variables[1]]).succeeds().stdout;
+        let pushed = self.make_for_team("push-module").stdout;
         let (tagged, digest) = pushed.trim().split_once('@').unwrap_or_else(|| panic!("no reference in {pushed:?}"));
         (tagged.into(), digest.into())
     }

@@ -32,7 +32,7 @@ impl Namespace {
             let workload = self.reread(workload).filter(Object::is_observed)?;
             let (desired, counts) = match workload["spec"]["replicas"].as_u64() {
                 Some(replicas) => (replicas, ["updatedReplicas", "availableReplicas"]),
-                None => (crate::NODES.len() as u64, ["updatedNumberScheduled", "numberAvailable"]),
+                None => (self.cluster.nodes().len() as u64, ["updatedNumberScheduled", "numberAvailable"]),
             };
             let pods = self.pods_of(workload.name());
             let serving = pods.len() as u64 == desired && pods.iter().all(Object::is_serving);

@@ -23,7 +23,7 @@ fn main() {
     let start = Instant::now();
     chapter("A control plane");
     say("Starting etcd, kube-apiserver and kube-controller-manager on loopback, with the policy as a webhook.");
-    say("Only the kubelet is played. Your own cluster and kubeconfig are not touched.");
+    say("Only the kubelet is simulated. Your own cluster and kubeconfig are not touched.");
     let shop = Cluster::start().namespace("shop");
 
     let mess = make_a_mess(&shop);

@@ -100,7 +100,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
 
     release.uninstall();
     let kinds = "all,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings";
-    let left = format!("get {kinds},clusteradmissionpolicies -A -o name -l app.kubernetes.io/name=revkeeper");
+    let left = format!("get {kinds},pdb,clusteradmissionpolicies -A -o name -l app.kubernetes.io/name=revkeeper");
     until("the release's objects to go", || shop.kubectl(&left).is_empty());
     let everything = shop.kubectl("get deployments,replicasets,pods,secrets,leases -A -o json");
     assert!(!everything.contains("\"finalizers\""), "{everything}");
@@ -177,22 +177,33 @@ fn enforcement_spreads_by_label_within_the_namespaces_given() {
     await_right(&release, false, "update leases/another");
 }
 
-#[test]
-fn a_policy_server_in_the_pod_has_no_token_and_the_sidecar_waits_for_it() {
+fn with_policy_server_in_the_pod() -> (Release, Registry) {
     let cluster = Cluster::start();
-    let (release, shop) = (Release::prepare(&cluster), with_web(cluster.namespace("shop")));
-    let registry = Registry::start(&cluster, false);
+    let (release, registry) = (Release::prepare(&cluster), Registry::start(&cluster, false));
     let server = json!({"image": "example.com/policy-server"});
     let sidecar = json!({"evaluator": "policy-server", "policyServer": server, "registry": {"plainHttp": true}});
     release.install(&json!({"enforce": true, "settings": eager(), "module": registry.push().0, "sidecar": sidecar}));
+    (release, registry)
+}
+
+#[test]
+fn a_policy_server_in_the_pod_has_no_token_and_the_sidecar_waits_for_it() {
+    let (release, _registry) = with_policy_server_in_the_pod();
 
     let mounts = release.pod()["spec"]["initContainers"][0]["volumeMounts"].to_string();
     assert!(mounts.contains("no-token") && !mounts.contains("kube-api-access"), "{mounts}");
+    release.spawn_sidecar().await_line("waiting for the policy-server");
+}
+
+#[test]
+#[ignore = "needs Kubewarden's policy-server; `make test` runs it if that is on PATH"]
+fn real_policy_server_takes_the_pods_arguments_and_judges_for_the_sidecar() {
+    let program = tools::on_path("policy-server").expect("policy-server is not on PATH");
+    let (release, _registry) = with_policy_server_in_the_pod();
+    let shop = with_web(release.home.cluster.namespace("shop"));
     let mut sidecar = release.spawn_sidecar();
     sidecar.await_line("waiting for the policy-server");
 
-    // Only Kubewarden's own program can take that container's arguments.
-    let Some(program) = tools::on_path("policy-server") else { return };
     let _server = release.spawn_policy_server(&program);
     let sidecar = Sidecar::attach(sidecar);
     shop.await_gone(&shop.dead_pod("web"));

@@ -1,4 +1,4 @@
-//! The played parts behave as the other scenarios take for granted.
+//! The simulated parts behave as the other scenarios take for granted.
 
 use revkeeper_e2e::{
     NODES, Namespace, READY_AFTER_LABEL,

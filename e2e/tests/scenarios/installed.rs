@@ -24,7 +24,7 @@ fn the_release_archive_scans_and_sweeps_and_is_a_kubectl_plugin() {
         shop.cluster.exec(&shell, |it| it.env("PATH", &path).current_dir(&out).args(["-c", command]))
     };
     let packed = shop.cluster.exec(&tools::workspace().join("scripts/archive.sh"), |script| {
-        script.env("PATH", &path).args([tools::revkeeper(), tools::module(), out.clone()])
+        script.env("PATH", &path).args([tools::workspace().join("dist/revkeeper-static"), tools::module(), out.clone()])
     });
     let archive = packed.succeeds().stdout.trim().to_owned();
     let unpacked = Path::new(archive.strip_suffix(".tar.gz").unwrap());
@@ -42,6 +42,28 @@ fn the_release_archive_scans_and_sweeps_and_is_a_kubectl_plugin() {
 
     fs::write(&archive, "damaged").unwrap();
     shell("sha256sum --check SHA256SUMS").exits(1);
+}
+
+#[test]
+fn the_image_is_reproducible_and_takes_only_a_static_binary() {
+    let shop = Namespace::shared("image");
+    let run = |program: &Path, arguments: &[&Path]| {
+        shop.cluster.exec(program, |it| it.env("PATH", env::var_os("PATH").unwrap()).args(arguments))
+    };
+    let (root, again) = (shop.cluster.path("root"), shop.cluster.path("image.tar"));
+    let unpack = r#"blob() { tar -xOf "$1" "blobs/sha256/$(grep -o 'sha256:[0-9a-f]*' | tail -n 1 | cut -d: -f2)"; }
+        mkdir "$2" && tar -xOf "$1" index.json | blob "$1" | blob "$1" | tar -xvz -C "$2""#;
+    let script = shop.file("unpack.sh", unpack);
+
+    let listed = run("/bin/sh".as_ref(), &[&script, &tools::image(), &root]).succeeds().stdout;
+
+    let files: Vec<&str> = listed.lines().filter(|name| !name.ends_with('/')).collect();
+    assert_eq!(files, ["Cargo.lock", "LICENSE", "etc/ssl/certs/ca-certificates.crt", "policy.wasm", "revkeeper"]);
+    let (script, module) = (tools::workspace().join("scripts/image.sh"), root.join("policy.wasm"));
+    let pack = |binary: &Path| run(&script, &[binary, &module, &root.join(files[2]), &again]);
+    pack(&root.join("revkeeper")).succeeds();
+    assert!(fs::read(&again).unwrap() == fs::read(tools::image()).unwrap(), "the same files gave another archive");
+    pack("/bin/sh".as_ref()).fails(1, "is not static");
 }
 
 #[test]

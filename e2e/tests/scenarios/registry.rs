@@ -53,6 +53,28 @@ fn the_module_is_pushed_in_kubewardens_form_and_the_sidecar_runs_from_it() {
 }
 
 #[test]
+fn the_published_chart_names_the_published_module_and_image_by_digest() {
+    let shop = Namespace::shared("published");
+    let registry = Registry::start(&shop.cluster, true);
+    let (team, version) = (format!("{}/team", registry.host()), env!("CARGO_PKG_VERSION"));
+
+    let printed = registry.publish().says(&format!("helm install revkeeper {}", registry.chart())).stdout;
+
+    let [module, image] = ["revkeeper-policy", "revkeeper"].map(|name| {
+        let tagged = format!("{team}/{name}:v{version}");
+        format!("{tagged}@{}", registry.oras(&format!("resolve {tagged}")).succeeds().stdout.trim())
+    });
+    assert_eq!(printed, format!("registry://{module}\n"));
+    assert!(registry.out.join("artifacthub-pkg.yml").exists());
+    assert_contains(&fs::read_to_string(registry.out.join("published.env")).unwrap(), &format!("IMAGE={image}\n"));
+    let rendered = registry.helm(&format!("template revkeeper {} --version {version}", registry.chart())).succeeds();
+    rendered.says(&format!("module: \"registry://{module}\"")).says(&format!("image: \"{image}\""));
+    let archive = tools::image().display().to_string();
+    let built = registry.oras(&format!("resolve --oci-layout {archive}:v{version}")).succeeds().stdout;
+    assert_eq!(manifest(&registry, &image)["manifests"][0]["digest"], built.trim());
+}
+
+#[test]
 fn a_missing_or_wrong_login_and_an_unknown_certificate_are_named() {
     let shop = Namespace::shared("registry-login");
     let registry = Registry::start(&shop.cluster, true);
@@ -124,10 +146,10 @@ fn only_a_digest_that_is_cached_and_intact_starts_without_the_registry() {
     cached(&pinned).fails(1, &unreachable);
 }
 
-/// Where Kubewarden's kwctl is on PATH.
 #[test]
-fn kwctl_pulls_the_module_and_derives_the_same_artifact_hub_package() {
-    let Some(program) = tools::on_path("kwctl") else { return eprintln!("kwctl is not on PATH") };
+#[ignore = "needs Kubewarden's kwctl; `make test` runs it if that is on PATH"]
+fn real_kwctl_pulls_the_module_and_derives_the_same_artifact_hub_package() {
+    let program = tools::on_path("kwctl").expect("kwctl is not on PATH");
     let shop = Namespace::shared("registry-kwctl");
     let registry = Registry::start(&shop.cluster, false);
     let (tagged, _) = registry.push();

@@ -1,0 +1,5 @@
+//! revkeeper on a real node. `make test-node` runs this in a sandbox, where the tests share one node, with a namespace each.
+
+mod image;
+mod release;
+mod restart;
