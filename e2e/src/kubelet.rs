@@ -1,15 +1,18 @@
-//! The played scheduler and kubelet: binds each pod, reports it ready, and confirms its termination.
+//! The simulated scheduler and kubelet: binds each pod, reports it ready, and ends it when it is deleted.
+
+mod status;
 
 use std::{collections::BTreeSet, time::Duration};
 
 use futures::StreamExt;
 use http::Method;
-use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, runtime::WatchStreamExt, runtime::watcher};
 use serde_json::{Value, json};
 use tokio::{sync::watch::Sender, task::JoinSet, time::sleep};
 
-use crate::{http::Http, manifest::merged, net::RUNTIME, object::Object};
+use self::status::{CRASHING, Stage, status};
+use crate::{http::Http, net::RUNTIME, object::Object};
 
 pub const NODES: [&str; 2] = ["node-1", "node-2"];
 /// A pod whose image ends in this stays in ImagePullBackOff.
@@ -20,7 +23,6 @@ pub const HANG_LABEL: &str = "e2e/hang";
 pub const READY_AFTER_LABEL: &str = "e2e/ready-after";
 
 const RETRY: Duration = Duration::from_millis(250);
-const CRASHING: &str = "CrashLoopBackOff";
 
 /// The namespaces in which pods that start now crash.
 type Crashing = Sender<BTreeSet<String>>;
@@ -69,37 +71,53 @@ async fn step(api: Http, pod: Object, crashing: Crashing) {
 
 async fn next_write(pod: &Object, crashing: &Crashing) -> Option<(Method, &'static str, Value)> {
     if pod.is_terminating() {
-        let confirms = pod.label(HANG_LABEL).is_none() && pod["metadata"]["deletionGracePeriodSeconds"] != 0;
-        let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
-        return confirms.then_some((Method::DELETE, "", options));
-    }
-    if pod["spec"]["nodeName"].is_null() {
+        if pod.label(HANG_LABEL).is_some() || pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
+            return None;
+        }
+        if pod.is_dead() {
+            let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
+            return Some((Method::DELETE, "", options));
+        }
+    } else if pod["spec"]["nodeName"].is_null() {
         let binding = json!({"metadata": {"name": pod.name(), "uid": pod.uid()}, "target": {"name": node_for(pod)}});
         return Some((Method::POST, "/binding", binding));
     }
-    let delay = pod.label(READY_AFTER_LABEL).map(|seconds| seconds.parse().expect("a whole number of seconds"));
-    let running = json!({"running": {"startedAt": now()}});
-    let status = match (pod["status"]["startTime"].is_null(), delay) {
-        (true, _) if pod.image().ends_with(BROKEN_IMAGE) => {
-            let message = format!("Back-off pulling image \"{}\"", pod.image());
-            status(pod, "Pending", false, &json!({"waiting": {"reason": "ImagePullBackOff", "message": message}}))
-        }
-        (true, _) if crashing.borrow().contains(pod.namespace()) => {
-            status(pod, "Running", false, &json!({"waiting": {"reason": CRASHING}}))
-        }
-        (false, _) if pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == CRASHING => {
-            crashing.subscribe().wait_for(|namespaces| !namespaces.contains(pod.namespace())).await.ok()?;
-            status(pod, "Running", true, &running)
-        }
-        (true, _) => status(pod, "Running", delay.is_none(), &running),
-        (false, Some(seconds)) if pod["status"]["phase"] == "Running" && !pod.is_serving() => {
-            sleep(Duration::from_secs(seconds)).await;
-            status(pod, "Running", true, &running)
-        }
-        (false, _) => return None,
-    };
+    let status = status(pod, next_stage(pod, crashing).await?);
     let patch = json!({"metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]}, "status": status});
     Some((Method::PATCH, "/status", patch))
+}
+
+/// Waits until the pod is due for it. `None` if the pod stays as it is.
+async fn next_stage(pod: &Object, crashing: &Crashing) -> Option<Stage> {
+    let state = &pod["status"]["containerStatuses"][0]["state"];
+    let (is_running, is_crashing) = (state["running"].is_object(), state["waiting"]["reason"] == CRASHING);
+    if pod.is_terminating() {
+        let exit_code = match (is_running, is_crashing) {
+            (true, _) => 0,
+            (_, true) => 1,
+            _ => 137,
+        };
+        return Some(Stage::Ended(exit_code));
+    }
+    let delay = pod.label(READY_AFTER_LABEL).map(|seconds| seconds.parse().expect("a whole number of seconds"));
+    if pod["status"]["startTime"].is_null() {
+        if pod.image().ends_with(BROKEN_IMAGE) {
+            return Some(Stage::PullFailing);
+        }
+        if crashing.borrow().contains(pod.namespace()) {
+            return Some(Stage::Crashing);
+        }
+        return Some(if delay.is_some() { Stage::Unready } else { Stage::Ready });
+    }
+    if is_crashing {
+        crashing.subscribe().wait_for(|namespaces| !namespaces.contains(pod.namespace())).await.ok()?;
+        return Some(Stage::Ready);
+    }
+    if pod["status"]["phase"] == "Running" && !pod.is_serving() {
+        sleep(Duration::from_secs(delay?)).await;
+        return Some(Stage::Ready);
+    }
+    None
 }
 
 /// A DaemonSet pins each of its pods to a node by affinity.
@@ -110,25 +128,10 @@ fn node_for(pod: &Object) -> &str {
 
 /// The status patch with which a kubelet reports that a pod has ended.
 pub(crate) fn death(pod: &Object, reason: &str, exit_code: i32) -> Value {
-    let (phase, why) = if exit_code == 0 { ("Succeeded", "Completed") } else { ("Failed", "Error") };
-    let state = json!({"terminated": {"exitCode": exit_code, "reason": why, "finishedAt": now()}});
-    json!({"status": merged(status(pod, phase, false, &state), json!({"reason": reason}))})
-}
-
-fn status(pod: &Object, phase: &str, ready: bool, state: &Value) -> Value {
-    let container = |container: &Value| {
-        let (name, image) = (&container["name"], &container["image"]);
-        json!({"name": name, "image": image, "imageID": "", "ready": ready, "restartCount": 0, "state": state})
-    };
-    let condition = |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now()});
-    json!({
-        "phase": phase,
-        "startTime": pod["status"].get("startTime").cloned().unwrap_or_else(now),
-        "conditions": [condition("PodScheduled", true), condition("ContainersReady", ready), condition("Ready", ready)],
-        "containerStatuses": pod["spec"]["containers"].as_array().into_iter().flatten().map(container).collect::<Value>(),
-    })
-}
-
-fn now() -> Value {
-    json!(Time(Timestamp::now()))
+    let mut status = status(pod, Stage::Ended(exit_code));
+    // An evicted application that exits cleanly leaves no trace of the eviction in its pod.
+    if (reason, exit_code) != ("Evicted", 0) {
+        status["reason"] = reason.into();
+    }
+    json!({"status": status})
 }

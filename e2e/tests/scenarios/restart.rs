@@ -30,8 +30,10 @@ fn each_kind_exactly_once_with_a_future_cutoff_unready_replacements_a_kill_and_t
     for workload in &workloads {
         let replacement = shop.await_crash(workload.name());
         assert!(seconds(&replacement["metadata"]["creationTimestamp"]) >= cutoff, "{replacement} came early");
-        let report =
-            format!("replacement {} is not ready: container app is waiting (CrashLoopBackOff)", replacement.name());
+        let report = format!(
+            "replacement {} is not ready: container app exited with code 1 (Error) and is waiting (CrashLoopBackOff",
+            replacement.name()
+        );
         first.process.await_line(&report);
         assert_contains(&planned(&revkeeper.scan(), "restart", "report", workload), &report);
     }
