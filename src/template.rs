@@ -4,8 +4,8 @@
 //! `pod-template-hash` label, reads quantities by value, and takes null, empty and absent as the same.
 //!
 //! Kubernetes makes one distinction that this cannot see without the schema: for a few optional fields, such as a
-//! container's `securityContext`, `{}` differs from absent and starts a rollout. A second digest keeps empty objects,
-//! and picks the right ReplicaSet when two are otherwise equal.
+//! container's `securityContext` or a claim's `storageClassName`, `{}` or `""` differs from absent and starts a rollout.
+//! A second digest keeps empty objects and strings, and picks the right ReplicaSet when two are otherwise equal.
 
 mod diff;
 
@@ -76,7 +76,7 @@ fn remove_hash_label(template: &mut Value) {
 fn normal(value: &Value, field: &str, empty: Empty) -> Option<Value> {
     match value {
         Value::Null => None,
-        Value::String(text) if text.is_empty() => None,
+        Value::String(text) if text.is_empty() && empty == Empty::Drop => None,
         Value::Array(items) if items.is_empty() => None,
         // A position in a list means something even when the item is empty: `args: [""]`.
         Value::Array(items) => Some(items.iter().map(|item| normal(item, "", empty).unwrap_or_default()).collect()),

@@ -26,7 +26,7 @@ pub struct Difference {
 /// since people put passwords there.
 pub fn differences(from: &Value, to: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
-    // `{}` against absent is worth a mention only when nothing else differs.
+    // `{}` or `""` against absent is worth a mention only when nothing else differs.
     for empty in [Empty::Drop, Empty::Keep] {
         if found.is_empty() {
             let (old, new) = (normal_form(from, empty), normal_form(to, empty));

@@ -121,3 +121,9 @@ cases:
   unknown without a template:
     objects: {replicaset/web-1: {patch: {spec: {template: null}}}, pod/web-1-a: {died: 9d}}
     plan: [unknown replicaset/web-1 | template]
+  an empty string tells two templates apart, as it does for Kubernetes:
+    objects:
+      deployment/web: {patch: &no-class {spec: {template: {spec: {volumes: [{ephemeral: {mode: a, storageClassName: ""}}]}}}}}
+      replicaset/web-1: {template: 2, patch: {spec: {template: {spec: {volumes: [{ephemeral: {mode: a}}]}}}}}
+      replicaset/web-2: {replicas: 2, patch: *no-class}
+    standing: {replicaset/web-1: retired, replicaset/web-2: current}
