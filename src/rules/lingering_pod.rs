@@ -1,20 +1,25 @@
 //! `lingering-pod`: a live pod that its old ReplicaSet does not want and has not removed.
+//!
+//! That includes a ReplicaSet which still wants some pods. Once it has more available than it wants, the Deployment
+//! controller stops scaling it down, so it never reaches zero by itself.
 
 use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
-    model::Workload,
+    model::{Pod, Workload},
+    order::sort_by_key,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
     snapshot::Sight,
+    text::count,
 };
 
 const AFTER: Key = Key::minutes("after", 5);
 
 pub static RULE: Rule = Rule {
     name: "lingering-pod",
-    finds: described("live pods of an old revision that wants no pods"),
+    finds: described("live pods of an old revision that does not want them"),
     mode: Mode::Enforce,
     keys: &[AFTER],
     check: Check::Cleanup(check),
@@ -22,24 +27,54 @@ pub static RULE: Rule = Rule {
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };
-    for set in family.superseded().filter(|set| set.set.desired == 0 && !set.set.meta.is_terminating()) {
-        for pod in set.live() {
-            if let Some(need) = still_needed(family, deployment, set) {
-                pass.keep(set.pod(pod), format!("it may still be needed: Deployment {} {need}", deployment.meta.name));
+    let name = &deployment.meta.name;
+    for set in family.superseded().filter(|set| !set.set.meta.is_terminating()) {
+        let wants = match set.set.desired {
+            0 => "no pods".into(),
+            pods => format!("only {}", count(pods as usize, "pod")),
+        };
+        for pod in unwanted(set) {
+            let need = still_needed(family, deployment, set);
+            let holds_up_rollout = set.set.desired > 0 && !deployment.paused;
+            if let Some(need) = &need
+                && !holds_up_rollout
+            {
+                pass.keep(set.pod(pod), format!("it may still be needed: Deployment {name} {need}"));
                 continue;
             }
+            let found = format!("still running under old {}, which wants {wants}", set.set.title());
             // The generation restarts the wait if the ReplicaSet was scaled up and down between two looks.
             let state = format!("{}/{}", pod.meta.uid, set.set.generation);
+            let (action, state, reason) = match need {
+                Some(need) => (
+                    Action::Report,
+                    format!("{state}/needed"),
+                    format!(
+                        "{found}, and that holds up the rollout; it stays because Deployment {name} {need}; \
+                         the ReplicaSet's Events say why it is not deleted"
+                    ),
+                ),
+                None => (
+                    Action::Evict,
+                    state,
+                    format!(
+                        "{found}, while Deployment {name} has all {} from its current revision",
+                        deployment.desired
+                    ),
+                ),
+            };
             let due = pass.after_first_sight(&state, pass.settings.wait(AFTER));
-            let reason = format!(
-                "still running under old {}, which wants no pods, while Deployment {} has all {} from its current revision",
-                set.set.title(),
-                deployment.meta.name,
-                deployment.desired,
-            );
-            pass.find(set.pod(pod), Action::Evict, due, reason);
+            pass.find(set.pod(pod), action, due, reason);
         }
     }
+}
+
+/// As many live pods as it has too many. The order is fixed, so that two processes choose the same ones.
+fn unwanted<'a>(set: &Set<'a>) -> Vec<&'a Pod> {
+    let mut pods: Vec<&Pod> = set.live().collect();
+    sort_by_key(&mut pods, |&pod| (pod.meta.kept, pod.ready, &pod.meta.name));
+    pods.truncate(pods.len().saturating_sub(set.set.desired as usize));
+    pods
 }
 
 fn still_needed(family: &Family<'_>, deployment: &Workload, old: &Set<'_>) -> Option<String> {

@@ -36,6 +36,15 @@ cases:
   its ReplicaSet still wants it:
     objects: {replicaset/web-1: {replicas: 1}}
     plan: []
+  it wants one of two, and the Deployment controller scales it no further until the other has gone:
+    objects: &surplus {replicaset/web-1: {replicas: 1, total: 2, available: 2}, pod/web-1-b: {}}
+    plan: [lingering-pod evict pod/web-1-a | wants only 1 pod]
+  the one that is not ready is the one too many:
+    objects: {<<: *surplus, pod/web-1-b: {unready: true}}
+    plan: [lingering-pod evict pod/web-1-b]
+  while the current revision is short it is reported, since the rollout is stuck on it:
+    objects: {<<: *surplus, replicaset/web-2: {replicas: 1}}
+    plan: [lingering-pod report pod/web-1-a | holds up the rollout | 1 of 2]
   it is already terminating:
     objects: {pod/web-1-a: {deleted: -30s}}
     plan: []
