@@ -231,6 +231,10 @@ impl Client {
         &self.address
     }
 
+    pub(super) fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
     /// The time on the API server's clock, or a little before it.
     pub fn now(&self) -> Time {
         self.clock.now()
@@ -288,12 +292,15 @@ impl Client {
             .body(body)
             .map_err(|error| call.unreadable(error))?;
 
+        let sent = tokio::time::Instant::now();
         let response = self.inner.send(request).await.map_err(|error| self.unreachable(root_cause(&error)))?;
-        if let Some(date) = response.headers().get(header::DATE).and_then(|date| date.to_str().ok()) {
-            self.clock.observe(date);
-        }
         let code = response.status();
         if code.is_success() {
+            if call.method() == Method::GET
+                && let Some(date) = response.headers().get(header::DATE).and_then(|date| date.to_str().ok())
+            {
+                self.check_clock(date, sent).await;
+            }
             return Ok(response);
         }
         let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());

@@ -1,30 +1,110 @@
-//! The API server's clock, which stamps the objects, as learnt from the `Date` header of its answers.
+//! The API server's clock, which stamps the objects.
+//!
+//! A cutoff is compared with the creation times of pods. If our time ran ahead of the API server's, each replacement
+//! would look outdated in its turn. So the time is taken from an object that the API server has stamped: the answer to
+//! a SelfSubjectReview, which every user may ask for and which is not stored. The `Date` header may be a proxy's, so a
+//! jump in it is only a reason to ask again.
 
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use revkeeper_policy::time::Time;
+use serde_json::json;
 use tokio::time::Instant;
 
-/// A `Date` is cut to the second and arrives late, so the estimate is never ahead of the server.
-/// One this far behind the estimate means that the server's clock was set back.
-const STEP: Duration = Duration::from_secs(3);
+use super::{Call, Client, Partial, Resource};
+
+const SECOND: Duration = Duration::from_secs(1);
+/// A `Date` and a stamp are both cut to the second, so they differ by this much without either clock having moved.
+const JUMP: i64 = 2;
 
 #[derive(Default)]
-pub struct Clock(Mutex<Option<(SystemTime, Instant)>>);
+pub struct Clock {
+    state: Mutex<State>,
+    /// Held while the API server is asked, so that many answers lead to one question.
+    asking: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The API server's time at some instant, or a little before it.
+    known: Option<(SystemTime, Instant)>,
+    /// How many seconds `Date` was ahead of our estimate when the API server was last asked.
+    skew: Option<i64>,
+}
+
+impl Client {
+    /// Takes note of the `Date` of the answer to a request that was sent at `sent`.
+    pub(super) async fn check_clock(&self, date: &str, sent: Instant) {
+        let Ok(date) = httpdate::parse_http_date(date) else { return };
+        let (clock, date) = (self.clock(), Reading { time: date, sent, received: Instant::now() });
+        if clock.expects(&date) {
+            return;
+        }
+        let _turn = clock.asking.lock().await;
+        if clock.expects(&date) {
+            return;
+        }
+        let reviews = Resource { api_version: "authentication.k8s.io/v1", plural: "selfsubjectreviews".into() };
+        let (call, sent) = (Call::new("create", reviews, None).body(json!({})), Instant::now());
+        let answer = Box::pin(self.send(&call)).await;
+        let review = answer.as_ref().ok().and_then(|json| serde_json::from_slice::<Partial>(json).ok());
+        match review.and_then(|review| review.metadata.creation_timestamp) {
+            Some(stamp) => {
+                let time = SystemTime::UNIX_EPOCH + stamp.since(Time::from_unix(0));
+                clock.set(&Reading { time, sent, received: Instant::now() });
+            }
+            None => clock.guess(&date),
+        }
+        // After a failure that may pass, the next answer leads to another try.
+        if answer.err().is_none_or(|error| error.is_definite() && error.code() != Some(429)) {
+            clock.expect(&date);
+        }
+    }
+}
+
+/// A time, cut to the second, that some clock showed between two instants.
+struct Reading {
+    time: SystemTime,
+    sent: Instant,
+    received: Instant,
+}
+
+impl Reading {
+    /// The least and the most that this clock can show now.
+    fn range(&self) -> (SystemTime, SystemTime) {
+        (self.time + self.received.elapsed(), self.time + SECOND + self.sent.elapsed())
+    }
+}
 
 impl Clock {
-    pub fn observe(&self, date: &str) {
-        let Ok(date) = httpdate::parse_http_date(date) else { return };
-        let mut best = self.0.lock();
-        let estimate = best.map(|(time, at)| time + at.elapsed());
-        if estimate.is_none_or(|estimate| date > estimate || date + STEP < estimate) {
-            *best = Some((date, Instant::now()));
+    /// A slow answer does not turn back an estimate that it agrees with.
+    fn set(&self, stamp: &Reading) {
+        let (least, most) = stamp.range();
+        let mut state = self.state.lock();
+        if state.estimate().is_none_or(|estimate| !(least..most).contains(&estimate)) {
+            state.known = Some((least, Instant::now()));
         }
     }
 
+    /// With no stamp ever, the earlier of the two other clocks is used: being behind only delays a restart.
+    fn guess(&self, date: &Reading) {
+        self.state.lock().known.get_or_insert((date.range().0.min(SystemTime::now()), Instant::now()));
+    }
+
+    fn expect(&self, date: &Reading) {
+        let skew = seconds_after(date.range().0, self.estimate());
+        self.state.lock().skew = Some(skew);
+    }
+
+    fn expects(&self, date: &Reading) -> bool {
+        let ((least, most), estimate) = (date.range(), self.estimate());
+        let possible = seconds_after(least, estimate) - JUMP..=seconds_after(most, estimate) + JUMP;
+        self.state.lock().skew.is_some_and(|skew| possible.contains(&skew))
+    }
+
     fn estimate(&self) -> SystemTime {
-        self.0.lock().map_or_else(SystemTime::now, |(time, at)| time + at.elapsed())
+        self.state.lock().estimate().unwrap_or_else(SystemTime::now)
     }
 
     pub fn now(&self) -> Time {
@@ -38,6 +118,12 @@ impl Clock {
     }
 }
 
+impl State {
+    fn estimate(&self) -> Option<SystemTime> {
+        self.known.map(|(time, at)| time + at.elapsed())
+    }
+}
+
 /// This machine's clock, for dumps.
 pub fn system_now() -> Time {
     whole_seconds(SystemTime::now())
@@ -47,21 +133,45 @@ fn whole_seconds(time: SystemTime) -> Time {
     Time::from_unix(0).plus(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
 }
 
+fn seconds_after(time: SystemTime, other: SystemTime) -> i64 {
+    whole_seconds(time).unix() - whole_seconds(other).unix()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// A clock showed this second of the year 2000, in an answer that took `took` seconds and has just come.
+    fn reading(second: u64, took: u64) -> Reading {
+        let time = SystemTime::UNIX_EPOCH + Duration::from_secs(946_684_800 + second);
+        Reading { time, sent: Instant::now() - Duration::from_secs(took), received: Instant::now() }
+    }
+
     #[tokio::test(start_paused = true)]
-    async fn follows_the_server_and_not_this_machine() {
+    async fn follows_the_stamps_and_not_this_machine() {
         let clock = Clock::default();
-        clock.observe("Sat, 01 Jan 2000 00:00:00 GMT");
+        clock.set(&reading(0, 0));
         tokio::time::advance(Duration::from_millis(10_500)).await;
         assert_eq!(clock.now().to_string(), "2000-01-01T00:00:10Z");
         assert_eq!(clock.until("2000-01-01T00:00:12Z".parse().unwrap()), Duration::from_millis(1_500));
 
-        clock.observe("Sat, 01 Jan 2000 00:00:09 GMT");
+        clock.set(&reading(5, 6));
         assert_eq!(clock.now().to_string(), "2000-01-01T00:00:10Z", "a late answer does not turn it back");
-        clock.observe("Sat, 01 Jan 2000 00:00:01 GMT");
+        clock.guess(&reading(99, 0));
+        assert_eq!(clock.now().to_string(), "2000-01-01T00:00:10Z", "nor does a Date move it");
+        clock.set(&reading(1, 0));
         assert_eq!(clock.now().to_string(), "2000-01-01T00:00:01Z", "a clock that was set back does");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_date_that_has_jumped_is_a_reason_to_ask_again() {
+        let clock = Clock::default();
+        assert!(!clock.expects(&reading(30, 0)), "it has never asked");
+        clock.set(&reading(0, 0));
+        clock.expect(&reading(30, 0));
+        tokio::time::advance(Duration::from_secs(100)).await;
+        let expects = |second, took| clock.expects(&reading(second, took));
+        assert!(expects(130, 0) && expects(131, 0) && expects(124, 6));
+        assert!(!expects(135, 0) && !expects(124, 0));
     }
 }

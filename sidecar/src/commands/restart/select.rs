@@ -25,6 +25,8 @@ use crate::{
 /// finished one as part of an unfinished restart. Later, the same command is taken to ask for a new restart.
 const SAME_REQUEST: Duration = Duration::from_secs(3600);
 
+const CLOCK_LAG: Duration = Duration::from_secs(2);
+
 pub async fn workloads(
     client: &Client,
     survey: &Survey,
@@ -77,14 +79,16 @@ pub async fn jobs(
     fresh: bool,
 ) -> Result<Vec<Job>> {
     let is_recent = |cutoff: Time| survey.now.since(cutoff) < SAME_REQUEST;
-    // Every pod that exists was created in this second or before.
-    let next_second = survey.now.plus(Duration::from_secs(1));
+    // Our estimate of the API server's clock can be a second behind the pods that it has stamped.
+    let created = chosen.iter().flat_map(|key| survey.snapshot(key).pods).filter_map(|pod| pod.meta.created);
+    let latest = created.fold(survey.now, Time::max).min(survey.now.plus(CLOCK_LAG));
+    let next_second = latest.plus(Duration::from_secs(1));
 
     let mut earlier = Vec::new();
     for key in chosen {
         let progress = if fresh { None } else { progress(survey, evaluator, &key, survey.snapshot(&key)).await? };
         // A cutoff in the future is a restart scheduled for later, and this one is wanted now.
-        earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(Duration::from_secs(1)))));
+        earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(CLOCK_LAG))));
     }
     let is_unfinished = |it: &Progress| it.outdated > 0 || (!it.is_done() && is_recent(it.cutoff));
     let all_progress = earlier.iter().filter_map(|(_, progress)| progress.as_ref());
