@@ -48,9 +48,8 @@ fn every_dump_gives_its_expected_plan() {
     for (name, outcome) in expected().cases {
         let plan = plan(&name, Sight::Complete, &Value::Null);
         assert_eq!(writes(&plan), outcome.writes, "{name}");
-        for rule in outcome.reports {
-            assert!(plan.directives.iter().any(|it| *it.rule == rule && it.action == Action::Report), "{name}: {rule}");
-        }
+        let reports = plan.directives.iter().filter(|directive| directive.action == Action::Report);
+        assert_eq!(Vec::from_iter(reports.map(|report| &*report.rule)), outcome.reports, "{name}");
     }
 }
 
