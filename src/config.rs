@@ -138,6 +138,21 @@ pub struct Content {
     /// When its data was last written to, if its managed fields say.
     pub written: Option<Time>,
     pub resource_version: Text,
+    /// When anything in it was last written to, its metadata included, if its managed fields say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub touched: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub created: Option<Time>,
+    /// The latest resourceVersions that a watch has shown for it, oldest first. That of its deletion counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub watched: Vec<u64>,
+}
+
+impl Content {
+    /// The resourceVersion of the write that left it as it is.
+    pub fn version(&self) -> Option<u64> {
+        self.resource_version.parse().ok().or(self.watched.last().copied())
+    }
 }
 
 impl State {

@@ -26,6 +26,7 @@ pub mod standing;
 pub mod template;
 pub mod text;
 pub mod time;
+pub mod tracking;
 #[cfg(all(feature = "wapc", target_arch = "wasm32"))]
 mod wapc;
 pub mod wire;

@@ -15,6 +15,7 @@ use crate::{
     snapshot::{SCHEMA, Sight, Snapshot},
     standing::Standing,
     time::Time,
+    tracking::Tracking,
 };
 
 /// The plan for one snapshot.
@@ -25,6 +26,9 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     }
     let family = Family::of(snapshot);
     let unreadable = snapshot.unreadable();
+    if unreadable.is_some() {
+        plan.tracking.clone_from(&snapshot.tracking);
+    }
     if let (Some(reason), Some(workload)) = (&unreadable, &snapshot.workload) {
         plan.kept.push(Kept { rule: None, reason: reason.clone(), target: family.target(workload.into()) });
         return plan;
@@ -82,11 +86,14 @@ impl<'a> Pass<'a> {
 
     /// When the caller first saw `state`, which holds now.
     pub fn first_seen(&mut self, state: &str) -> Time {
+        self.plan.marks.push(format!("{}/{state}", self.rule).into());
+        self.seen_since(state)
+    }
+
+    /// The same, without asking the caller to remember it.
+    pub fn seen_since(&self, state: &str) -> Time {
         let snapshot = self.family.snapshot;
-        let mark: Text = format!("{}/{state}", self.rule).into();
-        let seen = snapshot.first_seen.get(&mark).copied().unwrap_or(snapshot.now);
-        self.plan.marks.push(mark);
-        seen
+        snapshot.first_seen.get(&*format!("{}/{state}", self.rule)).copied().unwrap_or(snapshot.now)
     }
 
     /// The states that this rule marked in the last plan, and when each was first seen.
@@ -97,6 +104,11 @@ impl<'a> Pass<'a> {
 
     pub fn skips_waits(&self) -> bool {
         self.family.snapshot.no_wait
+    }
+
+    /// Has the caller return `tracking` in the next snapshot.
+    pub fn remember(&mut self, tracking: Option<Tracking>) {
+        self.plan.tracking = tracking;
     }
 
     /// Asks to be told about a ConfigMap or Secret, and returns what the snapshot says of it already.

@@ -8,6 +8,7 @@ use crate::{
     config::Read,
     model::{Kind, Text, is_default},
     time::Time,
+    tracking::Tracking,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,9 @@ pub struct Plan {
     /// How far the restart that the workload's label asks for has got.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restart: Option<Progress>,
+    /// What is known of the workload's config beyond its labels. The caller returns it in the next snapshot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tracking: Option<Tracking>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +65,15 @@ pub struct Patch {
     /// The value for [`crate::model::STAMP_ANNOTATION`] in the pod template.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stamp: Option<Time>,
+    /// The value for [`crate::model::RESTARTED_ANNOTATION`] in the pod template.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restarted: Option<Time>,
+}
+
+impl Patch {
+    pub fn starts_rollout(&self) -> bool {
+        self.stamp.is_some() || self.restarted.is_some()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

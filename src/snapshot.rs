@@ -8,6 +8,7 @@ use crate::{
     config::State,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     time::Time,
+    tracking::Tracking,
 };
 
 /// The version of [`Snapshot`] and [`crate::plan::Plan`]. Both sides refuse any other.
@@ -39,6 +40,12 @@ pub struct Snapshot {
     /// Take every wait that counts from first sight as over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_wait: bool,
+    /// The caller looks once and remembers nothing, as `scan` and `sweep` do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub one_shot: bool,
+    /// What the last plan asked to have remembered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tracking: Option<Tracking>,
 }
 
 /// What it means when something is not in the snapshot.
@@ -66,6 +73,19 @@ pub struct Neighbours {
     pub replica_sets: Vec<ReplicaSet>,
     /// Services that select its pods. `None` when they could not be read.
     pub services: Option<Vec<Service>>,
+    /// Other orphaned ReplicaSets that the same Deployment would have to take over from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub orphans: Vec<Orphan>,
+    /// Likewise those that were deleted, and whose pods are still being drained.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drains: Vec<Orphan>,
+}
+
+/// An orphaned ReplicaSet, and how many pods a successor has to stand in for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Orphan {
+    pub name: Text,
+    pub pods: u32,
 }
 
 /// The dead pods of one ReplicaSet that a snapshot leaves out.
@@ -83,7 +103,7 @@ pub struct Omitted {
 impl Snapshot {
     /// Why the family cannot be judged, if one of its objects, or one that bears on its orphans, could not be read.
     pub fn unreadable(&self) -> Option<String> {
-        let Neighbours { workloads, replica_sets, services } = &self.neighbours;
+        let Neighbours { workloads, replica_sets, services, .. } = &self.neighbours;
         let fault = |kind: Kind, meta: &Meta, role: &str| {
             Some(format!("{kind} {}{role} cannot be read: {}", meta.name, meta.unreadable.as_ref()?))
         };

@@ -14,6 +14,7 @@ use crate::{
     http::Http,
     kubewarden::{self, PolicyServer},
     net::{Port, Server},
+    pod::items,
     wait::PATIENCE,
 };
 
@@ -40,9 +41,26 @@ pub struct Relay {
 impl Relay {
     /// Answers with `tamper(plan)` whenever the real plan has a write. All else passes unchanged.
     pub fn tampering(upstream: &PolicyServer, tamper: impl Fn(Value) -> Answer + Send + Sync + 'static) -> Self {
+        let writes = |plan: &Value| items(&plan["directives"]).any(|directive| directive["action"] != "report");
+        Self::start(upstream, writes, tamper)
+    }
+
+    /// Answers with `tamper(plan)` whatever the real plan is.
+    pub fn forging(upstream: &PolicyServer, tamper: impl Fn(Value) -> Answer + Send + Sync + 'static) -> Self {
+        Self::start(upstream, |_| true, tamper)
+    }
+
+    fn start(
+        upstream: &PolicyServer,
+        is_wanted: fn(&Value) -> bool,
+        tamper: impl Fn(Value) -> Answer + Send + Sync + 'static,
+    ) -> Self {
         let (upstream, tampered) = (upstream.http.clone(), Arc::new(AtomicUsize::new(0)));
         let count = tampered.clone();
         let tamper: Arc<Tamper> = Arc::new(move |plan| {
+            if !is_wanted(&plan) {
+                return Answer::Plan(plan);
+            }
             count.fetch_add(1, Ordering::SeqCst);
             tamper(plan)
         });
@@ -99,9 +117,6 @@ fn forward(upstream: &Http, review: &str, tamper: &Tamper) -> (u16, String) {
     let mut envelope: Value = serde_json::from_str(&response.body).unwrap_or_default();
     let Some(slot) = envelope.pointer_mut(PLAN) else { return (response.code, response.body) };
     let plan: Value = serde_json::from_str(slot.as_str().unwrap_or_default()).expect("the policy's plan is JSON");
-    if plan["directives"].as_array().into_iter().flatten().all(|directive| directive["action"] == "report") {
-        return (response.code, response.body);
-    }
     match tamper(plan) {
         Answer::Plan(plan) => {
             *slot = plan.to_string().into();

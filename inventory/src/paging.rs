@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use revkeeper_policy::{
-    model::{Kind, Labels, OwnerRef, Pod, Selector, Text},
+    model::{Kind, Labels, OwnerRef, Pod, REVISION_LABEL, Selector, Text},
     plan::Plan,
     snapshot::{Omitted, Snapshot},
 };
@@ -54,7 +54,8 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
     })
 }
 
-/// Labels and selectors matter for orphans only, and are most of a snapshot's size. Versions matter only beside config.
+/// Labels and selectors are most of a snapshot's size, and matter only for orphans and for a StatefulSet's revisions.
+/// Versions matter only beside config.
 fn without_unread_labels(family: &Snapshot) -> Snapshot {
     let mut snapshot = family.clone();
     let mut owned = HashSet::new();
@@ -69,10 +70,10 @@ fn without_unread_labels(family: &Snapshot) -> Snapshot {
                 || owned.contains(&(controller.name.clone(), controller.uid.clone()))
         };
         if pod.meta.controller().is_some_and(is_owned) {
-            pod.meta.labels = Labels::default();
+            pod.meta.labels = pod.meta.labels.iter().filter(|(key, _)| **key == *REVISION_LABEL).cloned().collect();
         }
         if family.config.is_empty() {
-            pod.meta.resource_version = Text::default();
+            (pod.meta.resource_version, pod.created_version) = (Text::default(), None);
         }
     }
     snapshot
@@ -117,6 +118,7 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
     for plan in plans {
         pages += 1;
         (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
+        whole.tracking = plan.tracking;
         whole.directives.extend(plan.directives);
         whole.kept.extend(plan.kept);
         whole.marks.extend(plan.marks);

@@ -148,7 +148,7 @@ impl Survey {
 
     pub fn snapshot(&self, key: &FamilyKey) -> Snapshot {
         let mut snapshot = self.index.snapshot(key, self.now, self.sight);
-        snapshot.no_wait = self.no_wait;
+        (snapshot.no_wait, snapshot.one_shot) = (self.no_wait, true);
         snapshot.neighbours.services.take_if(|_| !self.services_known);
         snapshot
     }

@@ -15,13 +15,17 @@ pub use self::{
     labels::{Labels, Requirement, Selector},
     meta::{Kind, Meta, OwnerRef, is_object_name},
     pod::{Phase, Pod},
-    workload::{ReplicaSet, Workload},
+    workload::{OwnLabels, ReplicaSet, Revisions, Workload},
 };
 
 pub type Text = Arc<str>;
 
 /// Put on ReplicaSets and their pods by the Deployment controller.
 pub const HASH_LABEL: &str = "pod-template-hash";
+/// Put on its pods by a StatefulSet.
+pub const REVISION_LABEL: &str = "controller-revision-hash";
+/// The field manager of revkeeper's patches.
+pub const FIELD_MANAGER: &str = "revkeeper";
 /// With the value `true`, exempts an object and all it owns.
 pub const KEEP_LABEL: &str = "revkeeper/keep";
 /// On a pod whose orphaned ReplicaSet was deleted from over it: `NAME/PODS`, that ReplicaSet and how many pods it had.
@@ -32,12 +36,28 @@ pub const RESTART_LABEL: &str = "revkeeper/restart-before";
 pub const ALLOW_DOWNTIME_ANNOTATION: &str = "revkeeper/allow-downtime";
 /// On a workload: `rollout` or `evict`.
 pub const ON_CONFIG_CHANGE_ANNOTATION: &str = "revkeeper/on-config-change";
-/// Starts every label in which a workload's config is recorded.
+/// Starts every label in which a workload's config is recorded, and may start other people's: see [`is_config_label`].
 pub const CONFIG_LABEL_PREFIX: &str = "revkeeper/config";
 /// On a workload, in Unix seconds: pods created before this have outdated config.
 pub const CONFIG_CUTOFF_LABEL: &str = "revkeeper/config-before";
-/// On a pod template, to start a rollout.
+/// On a workload, in Unix seconds: of pods created before this, it cannot be known which config they have.
+pub const CONFIG_UNKNOWN_LABEL: &str = "revkeeper/config-unknown-before";
+/// On a workload, before the ID of a ConfigMap or Secret: the record of its content.
+pub const CONFIG_RECORD_PREFIX: &str = "revkeeper/config.";
+/// On a workload, before the UID of a pod that no cutoff singles out: `outdated` or `unknown`.
+pub const CONFIG_POD_PREFIX: &str = "revkeeper/config-pod.";
+/// On a pod template, to start a rollout for a change of config.
 pub const STAMP_ANNOTATION: &str = "revkeeper/config-changed-at";
+/// On a pod template, to restart a workload whose pod must not be evicted.
+pub const RESTARTED_ANNOTATION: &str = "revkeeper/restarted-at";
+
+/// Whether this is one of the labels in which revkeeper records a workload's config.
+pub fn is_config_label(label: &str) -> bool {
+    let is_id = |id: &str| id.len() == 10 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL].contains(&label)
+        || label.strip_prefix(CONFIG_RECORD_PREFIX).is_some_and(is_id)
+        || label.starts_with(CONFIG_POD_PREFIX)
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Service {

@@ -1,4 +1,7 @@
-use std::cmp::{Ordering, Reverse};
+use std::{
+    cmp::{Ordering, Reverse},
+    num::NonZeroU64,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +38,9 @@ pub struct Pod {
     /// The value of [`super::DRAINING_ANNOTATION`].
     #[serde(skip_serializing_if = "is_default")]
     pub draining: Option<Text>,
+    /// The resourceVersion that it was created with, if a watch showed that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub created_version: Option<NonZeroU64>,
 }
 
 impl Pod {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default};
-use crate::{config::Use, template::Template};
+use crate::{config::Use, template::Template, time::Time};
 
 /// A Deployment, StatefulSet or DaemonSet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,34 @@ pub struct Workload {
     pub annotations: Labels,
     #[serde(default, skip_serializing_if = "is_default")]
     pub uses: Arc<[Use]>,
+    /// How many pods a Deployment's rolling update may take down before their replacements are available.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_unavailable: u32,
+    /// Only a StatefulSet has these.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revisions: Option<Arc<Revisions>>,
+    /// `None` if it has no managed fields, which are what says who wrote its labels.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub own_labels: Option<OwnLabels>,
+}
+
+/// The revisions that a StatefulSet makes pods from, by the value of their [`super::REVISION_LABEL`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revisions {
+    /// The last that was rolled out in full. Under OnDelete it never advances.
+    pub current: Text,
+    /// The one that the template has now.
+    pub update: Text,
+    /// Pods with an ordinal below this come back on `current`.
+    pub partition: u32,
+}
+
+/// The labels that still have the value that revkeeper gave them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OwnLabels {
+    pub keys: Vec<Text>,
+    /// When revkeeper last wrote to the workload.
+    pub written: Option<Time>,
 }
 
 impl Workload {

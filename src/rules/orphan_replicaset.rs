@@ -6,11 +6,13 @@
 //! The annotation is all the state there is: any process can carry a drain on, and the successor is checked anew
 //! before each pod.
 
+use std::collections::BTreeMap;
+
 use super::{Check, Rule, described};
 use crate::{
     family::{Family, Set},
     model::{Labels, Pod, Service},
-    order::sort_by_key,
+    order::{gather, sort_by_key},
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -123,6 +125,12 @@ fn services<'a>(snapshot: &'a Snapshot, pods: impl IntoIterator<Item = &'a Label
     Some(services.iter().filter(|service| pods.iter().any(|labels| service.selects(labels))).collect())
 }
 
+/// The pods of each other orphan that has the same successor. One whose drain is just starting is in both lists.
+fn other_orphans(snapshot: &Snapshot) -> BTreeMap<&str, u32> {
+    let others = snapshot.neighbours.orphans.iter().chain(&snapshot.neighbours.drains);
+    gather(others.map(|orphan| (&*orphan.name, orphan.pods)))
+}
+
 /// What the orphan does, which a successor has to take over.
 struct Role<'a> {
     maker: Option<&'a str>,
@@ -151,6 +159,16 @@ impl Role<'_> {
         let available = successor.available.min(successor.desired);
         if !successor.observed || available < self.pods {
             return Some(format!("Deployment {name} has {available} of the {} pods needed to take over", self.pods));
+        }
+        // Each available pod stands in for one old pod, not for one of every orphan.
+        let others = other_orphans(snapshot);
+        let needed = others.values().fold(self.pods, |sum, pods| sum.saturating_add(*pods));
+        if self.pods > 0 && available < needed {
+            return Some(format!(
+                "Deployment {name} has {available} of the {needed} pods needed to take over from both it and {}; \
+                 scale it up, or remove one of them yourself",
+                list(others.into_keys()),
+            ));
         }
         // Until the rollout is over, the available pods may not be the ones with the template's labels.
         if self.pods > 0 && successor.updated < successor.total {

@@ -1,12 +1,14 @@
 //! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label.
 
+use std::collections::BTreeSet;
+
 use super::{Check, Rule, described};
 use crate::{
     family::Family,
     model::RESTART_LABEL,
     pass::Pass,
     plan::Action,
-    replace::{self, Fleet, MAX_UNAVAILABLE},
+    replace::{self, Cause, Fleet, MAX_UNAVAILABLE, Outdated},
     settings::Mode,
 };
 
@@ -24,7 +26,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         Ok(None) => {}
         Ok(Some(cutoff)) => {
             if let Some(fleet) = Fleet::of(family, pass).filter(|_| !pass.exempts(workload.into())) {
-                let progress = fleet.replace(pass, cutoff, "when a restart was asked for");
+                let progress = fleet.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
                 pass.restarting(progress);
             }
         }

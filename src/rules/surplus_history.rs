@@ -40,10 +40,12 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     });
     sort_by_key(&mut history, |&set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
 
-    // While nothing serves in full, any old revision may be the way back.
+    // While nothing serves in full, any old revision may be the way back. A rollout takes its maxUnavailable from the
+    // old revision at once, so in a stalled one the rest is all that can be expected.
+    let in_full = deployment.desired.saturating_sub(deployment.max_unavailable).max(1);
     let serving = (family.sets.iter())
         .filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating())
-        .filter(|set| deployment.observed && deployment.desired > 0 && set.set.available >= deployment.desired)
+        .filter(|set| deployment.observed && deployment.desired > 0 && set.set.available >= in_full)
         .max_by_key(|set| (set.set.revision, &set.set.meta.name));
 
     for set in history.into_iter().skip(limit as usize) {

@@ -1,11 +1,11 @@
 //! Metadata and conditions, which several kinds share.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
-    model::{KEEP_LABEL, Labels, Meta, OwnerRef, Text},
+    model::{FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, Text},
     text::clip,
     time::Time,
 };
@@ -24,6 +24,26 @@ pub struct Metadata {
     annotations: Option<Annotations>,
     owner_references: Option<Vec<OwnerRef>>,
     finalizers: Option<Vec<Text>>,
+    managed_fields: Option<Vec<Manager>>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an entry of managedFields")]
+struct Manager {
+    manager: Option<Text>,
+    time: Option<Time>,
+    #[serde(rename = "fieldsV1")]
+    fields: Option<Fields>,
+}
+
+/// A node in a manager's tree of fields, with only the way to the labels.
+#[derive(Deserialize)]
+#[serde(expecting = "a set of fields")]
+struct Fields {
+    #[serde(rename = "f:metadata")]
+    metadata: Option<Box<Fields>>,
+    #[serde(rename = "f:labels")]
+    labels: Option<BTreeMap<String, de::IgnoredAny>>,
 }
 
 /// Only those that some rule reads. Others can be large, or hold a Secret's data.
@@ -73,6 +93,16 @@ impl Metadata {
     /// The annotations with which users ask something of revkeeper, Wave or Reloader.
     pub fn requests(&self) -> Labels {
         self.annotations().filter(|(key, _)| **key != *REVISION).cloned().collect()
+    }
+
+    pub fn own_labels(&self) -> Option<OwnLabels> {
+        let managers = self.managed_fields.as_ref().filter(|managers| !managers.is_empty())?;
+        let Some(own) = managers.iter().find(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER)) else {
+            return Some(OwnLabels::default());
+        };
+        let labels = own.fields.as_ref().and_then(|fields| fields.metadata.as_ref()?.labels.as_ref());
+        let keys = labels.into_iter().flatten().filter_map(|(field, _)| field.strip_prefix("f:"));
+        Some(OwnLabels { keys: keys.map(Text::from).collect(), written: own.time })
     }
 
     pub fn revision(&self) -> Option<u64> {

@@ -14,32 +14,32 @@ cases:
     configReads: [Secret db]
     plan: []
   first sight records, and sets no cutoff:
-    config: {Secret db: {record: null}}
+    config: {Secret db: {record: null, written: 200d, version: 1}}
     plan: [config-change patch deployment/web | first sight of Secret db]
     patch: {Secret db: v1-k.old.1}
   another key is first sight:
-    config: {Secret db: {record: v1-other.xyz.1}}
+    config: {Secret db: {record: v1-other.xyz.1, written: 200d, version: 1}}
     plan: [config-change patch deployment/web | first sight]
     patch: {Secret db: v1-k.old.1}
   so is another version of the digest:
-    config: {Secret db: {record: v2}}
+    config: {Secret db: {record: v2, written: 200d, version: 1}}
     plan: [config-change patch deployment/web | first sight]
     patch: {Secret db: v1-k.old.1}
   a new reference hides no change in another:
     objects: {deployment/web: {secrets: [db, tls]}}
-    config: {Secret db: {digest: new, written: 20s}, Secret tls: {}}
+    config: {Secret db: {digest: new, written: 20s}, Secret tls: {written: 200d, version: 1}}
     plan: [config-change patch deployment/web | Secret db changed]
     patch: {Secret db: v1-k.new.1, Secret tls: v1-k.old.1, cutoff: 20s}
   a reference that has gone is dropped:
-    objects: {deployment/web: {labels: {revkeeper/config.gone: v1-k.old.1}}}
+    objects: {deployment/web: {labels: {revkeeper/config.00000000aa: v1-k.old.1}}}
     plan: [config-change patch deployment/web | no longer uses]
-    patch: {revkeeper/config.gone: removed}
+    patch: {revkeeper/config.00000000aa: removed}
   opting out drops every record, and reads nothing:
     objects:
-      deployment/web: {annotations: null, configBefore: 20s, labels: {revkeeper/config.any: v1-k.old.1}}
+      deployment/web: {annotations: null, configBefore: 20s, labels: {revkeeper/config.00000000aa: v1-k.old.1}}
     configReads: []
     plan: [config-change patch deployment/web | opted out]
-    patch: {revkeeper/config.any: removed, revkeeper/config-before: removed}
+    patch: {revkeeper/config.00000000aa: removed, revkeeper/config-before: removed}
   without an opt-in nothing is read:
     objects: {deployment/web: {annotations: null}}
     configReads: []
@@ -48,9 +48,65 @@ cases:
     objects: {deployment/web: {keep: true}}
     configReads: []
     plan: [config-change keep deployment/web]
+  other people's labels are left alone, whatever they start with:
+    objects:
+      deployment/web: {annotations: null, labels: {revkeeper/configured-by: platform, revkeeper/config.owner: shop}}
+    plan: []
+  also while it has opted in:
+    objects: {deployment/web: {labels: {revkeeper/configured-by: platform, revkeeper/config.owner: shop}}}
+    plan: []
+  a single look does not replace a record that was made with another key:
+    oneShot: true
+    config: {Secret db: {record: v1-other.xyz.1}}
+    plan: [config-change report deployment/web | another digest key | --digest-key-file]
+    patch: {}
+  but it carries on a restart that is recorded:
+    oneShot: true
+    objects: {deployment/web: {configBefore: 20s}}
+    config: {Secret db: {record: v1-other.xyz.1}}
+    plan: [config-change report deployment/web | another digest key, config-change evict pod/web-2-b]
   a dump cannot tell:
     config: null
     plan: [config-change keep deployment/web | only a cluster]
+
+  # With no record
+  pods that are older than the last write are reported, and not restarted:
+    objects: {pod/web-2-a: {age: 50s}, pod/web-2-b: {age: 9s, version: 9}}
+    config: {Secret db: {record: null, written: 20s}}
+    plan:
+      - config-change patch deployment/web | first sight
+      - config-change report deployment/web | 1 pod may have outdated config (web-2-a) | revkeeper restart deployment/web -n shop
+    patch: {Secret db: v1-k.old.1, unknownBefore: 49s}
+  the report lasts until they have gone:
+    objects: {deployment/web: {labels: {revkeeper/config-unknown-before: "1780315000"}}, pod/web-2-b: {age: 9s}}
+    plan: [config-change report deployment/web | 1 pod may have outdated config (web-2-a)]
+  a write that left no time shows in the resourceVersions:
+    config: {Secret db: {record: null, written: 200d}}
+    plan: [config-change patch deployment/web, config-change report deployment/web | 2 pods may have outdated config]
+  a later write to its metadata is no reason to doubt:
+    config: {Secret db: {record: null, written: 200d, touched: 20s}}
+    plan: [config-change patch deployment/web | first sight]
+  nor is a required object that the pods have waited for:
+    objects: {pod/web-2-a: {readyFor: 19s, version: 9}, pod/web-2-b: {unready: true}}
+    config: {Secret db: {record: null, written: 20s, created: 20s}}
+    plan: [config-change patch deployment/web | first sight]
+  unless they ran before it was made, with one that it replaced:
+    objects: {pod/web-2-a: {readyFor: 1h, version: 9}, pod/web-2-b: {unready: true}}
+    config: {Secret db: {record: null, written: 20s, created: 20s}}
+    plan: [config-change patch deployment/web, config-change report deployment/web | (web-2-a)]
+    patch: {Secret db: v1-k.old.1, pod/web-2-a: unknown}
+
+  # A record that another tool wrote
+  it still shows a change, to the pods from before that:
+    objects: {deployment/web: {copied: 1d}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+  a removed key is not taken as removed just now:
+    objects: {deployment/web: {copied: 1h}, pod/web-2-a: {age: 50m, version: 9}, pod/web-2-b: {age: 50m, version: 9}}
+    config: {Secret db: {record: v1-k.old.2, digest: new, written: 9d}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 9d, unknownBefore: 49m59s}
 
   # Gathering changes
   a change waits for the debounce, plus the second that times are cut to:
@@ -73,6 +129,21 @@ cases:
     config: {Secret db: {digest: new, written: 20s}, Secret tls: {record: v1-k.old.1, digest: new, written: 15s}}
     plan: ["config-change patch deployment/web | Secret db, Secret tls changed | stamped"]
     patch: {Secret db: v1-k.new.1, Secret tls: v1-k.new.1, cutoff: 15s, stamp: true}
+  a single look goes by the time of the change, or it would be gathering for ever:
+    oneShot: true
+    firstSeen: null
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+  what blocks a rollout is said while changes are gathered:
+    firstSeen: null
+    objects: {deployment/web: {paused: true, annotations: {revkeeper/on-config-change: rollout}}}
+    config: {Secret db: {digest: new, written: 0s}}
+    plan: ["config-change report deployment/web | waiting: it is paused"]
+  so is what blocks an eviction:
+    firstSeen: null
+    objects: {deployment/web: {replicas: 1}, pod/web-2-b: null}
+    config: {Secret db: {digest: new, written: 0s}}
+    plan: [config-change report deployment/web would patch in 11s | evicting its only pod means downtime]
   report mode records nothing:
     rules: {config-change: {mode: report}}
     config: {Secret db: {digest: new, written: 20s}}
@@ -83,22 +154,42 @@ cases:
   a rollout that has the change is not followed by another:
     objects:
       deployment/web: {annotations: {revkeeper/on-config-change: rollout}}
-      pod/web-2-a: {age: 19s}
-      pod/web-2-b: {age: 20s, version: 9}
+      pod/web-2-a: {age: 19s, version: 9}
+      pod/web-2-b: {age: 19s, version: 9}
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | nothing is restarted]
     patch: {Secret db: v1-k.new.1, cutoff: 20s}
+  nor if its metadata was written to since:
+    objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 19s}}
+    config: {Secret db: {digest: new, written: 20s, touched: 15s}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+  but a later write that left no time may have changed the data:
+    objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 9s, version: 9}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, pod/web-2-a: outdated}
+  of a pod from the same second that was written to since, nothing can be known:
+    objects: {pod/web-2-a: {age: 19s, version: 9}, pod/web-2-b: {age: 20s, version: 9}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s}
   a pod that was up earlier in the same second is old:
-    objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 20s}}
+    objects: {pod/web-2-a: {age: 20s, version: 9}, pod/web-2-b: {age: 20s}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s, pod/web-2-b: outdated}
+  with too many such pods to name, the cutoff takes them:
+    objects: {pod/web-2-a: {age: 20s, count: 21}, pod/web-2-b: null, deployment/web: {replicas: 21}}
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | will be evicted]
     patch: {Secret db: v1-k.new.1, cutoff: 19s}
-  nothing is written before the cutoff has passed:
+  no cutoff is written that has not passed:
     rules: {config-change: {debounce: 0s}}
     objects: {pod/web-2-b: {age: 0s}}
     config: {Secret db: {digest: new, written: 0s}}
     firstSeen: 0s
-    plan: [config-change report deployment/web would patch in 1s]
+    plan: [config-change patch deployment/web]
+    patch: {Secret db: v1-k.new.1, cutoff: 0s, pod/web-2-b: outdated}
   removing a key leaves no time, so it is that of noticing:
     config: {Secret db: {record: v1-k.old.2, digest: new, written: 9d}}
     plan: [config-change patch deployment/web]
@@ -112,19 +203,42 @@ cases:
     objects: {deployment/web: {configBefore: 15s}}
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web]
-    patch: {Secret db: v1-k.new.1, cutoff: 15s}
+    patch: {Secret db: v1-k.new.1}
 
   # Replacing
   pods from before the cutoff are evicted in turn:
     objects: {deployment/web: {configBefore: 20s}}
     plan: [config-change evict pod/web-2-b | when its config changed]
+  so is one that a label names:
+    objects: {deployment/web: {labels: {revkeeper/config-pod.uid-pod/web-2-a: outdated}}}
+    plan: [config-change evict pod/web-2-a | started before its config changed]
+  the oldest goes first, so that config that keeps changing reaches every pod:
+    objects: {deployment/web: {configBefore: 20s}, pod/web-2-b: {age: 30s}}
+    plan: [config-change evict pod/web-2-a]
   so are those that a reverted stamp leaves:
     objects: {deployment/web: {configBefore: 20s, annotations: {revkeeper/on-config-change: rollout}}}
     plan: [config-change evict pod/web-2-b]
   but not while the stamp rolls out:
     objects: {deployment/web: {configBefore: 20s, template: 3, annotations: {revkeeper/on-config-change: rollout}}}
     plan: [config-change report deployment/web | middle of a rollout]
-  nor while another change is being gathered:
+  the correction of config that has stalled a rollout is rolled out:
+    objects: &stalled
+      deployment/web: {template: 3, total: 3, updated: 1, annotations: {revkeeper/on-config-change: rollout}}
+      replicaset/web-3: {replicas: 1, available: 0}
+      pod/web-3-a: {age: 5m, unready: true}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | stamped]
+  a rollout whose pods have the correction is left to finish:
+    objects: {<<: *stalled, pod/web-3-a: {age: 9s, unready: true, version: 9}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change report deployment/web | middle of a rollout]
+  under evict, the pod that holds the rollout up goes:
+    objects: {<<: *stalled, deployment/web: {template: 3, total: 3, updated: 1, configBefore: 20s}}
+    plan: [config-change evict pod/web-3-a]
+  but not while the Deployment is paused:
+    objects: {<<: *stalled, deployment/web: {template: 3, total: 3, updated: 1, configBefore: 20s, paused: true}}
+    plan: [config-change report deployment/web | paused]
+  nothing is evicted while another change is being gathered:
     objects: {deployment/web: {configBefore: 20s}}
     config: {Secret db: {digest: new, written: 0s}}
     firstSeen: 0s
@@ -183,7 +297,7 @@ cases:
   # Extras, Wave and Reloader
   extras are followed:
     objects: {deployment/web: {annotations: {revkeeper/extra-configmaps: "a, shop/b,", revkeeper/extra-secrets: c}}}
-    config: {ConfigMap a: {}, ConfigMap b: {}, Secret c: {fault: missing, digest: nil, keys: 0}}
+    config: {ConfigMap a: {version: 1}, ConfigMap b: {version: 1}, Secret c: {fault: missing, digest: nil, keys: 0, version: 1}}
     plan: [config-change patch deployment/web | first sight]
     patch: {ConfigMap a: v1-k.old.1, ConfigMap b: v1-k.old.1, Secret c: v1-k.nil.0}
   an extra in another namespace restarts nothing:

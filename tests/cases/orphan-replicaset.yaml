@@ -51,6 +51,22 @@ cases:
   the successor is one pod short:
     objects: {deployment/web: {available: 1}}
     plan: [orphan-replicaset report replicaset/web-1 | 1 of the 2]
+  a successor is counted once, so two orphans need the pods of both:
+    objects: &two {replicaset/web-0: {owners: [], replicas: 1, patch: *front}}
+    plan:
+      - orphan-replicaset report replicaset/web-0 | 2 of the 3 pods | both it and web-1
+      - orphan-replicaset report replicaset/web-1 | 2 of the 3 pods | both it and web-0
+  with those, both go:
+    objects: {<<: *two, deployment/web: {replicas: 3}}
+    plan:
+      - orphan-replicaset delete replicaset/web-0 draining web-0/1
+      - orphan-replicaset delete replicaset/web-1 draining web-1/2
+  an orphan that is kept needs no successor:
+    objects: {replicaset/web-0: {owners: [], replicas: 1, keep: true}}
+    plan: [orphan-replicaset keep replicaset/web-0, orphan-replicaset delete replicaset/web-1 draining web-1/2]
+  one that is being drained still does:
+    objects: {pod/web-0-a: {owners: [], draining: web-0/1}}
+    plan: [orphan-replicaset report pod/web-0-a | 2 of the 3, orphan-replicaset report replicaset/web-1 | 2 of the 3]
   the successor is being scaled down:
     objects: {deployment/web: {replicas: 1, total: 2, updated: 2, available: 2}}
     plan: [orphan-replicaset report replicaset/web-1 | 1 of the 2]

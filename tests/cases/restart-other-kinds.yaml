@@ -30,7 +30,42 @@ cases:
   OnDelete with a template change waits, since an eviction would deploy that:
     objects: {statefulset/db: {restartBefore: 100s, updated: 0, onDelete: true}}
     plan: [restart report statefulset/db | OnDelete]
-  OnDelete without one does not:
+  so does OnDelete whose template was set back, although its two revisions are equal:
+    objects:
+      statefulset/db: {restartBefore: 100s, onDelete: true, patch: {status: {updatedReplicas: null}}}
+      pod/db-0: &third {labels: {controller-revision-hash: "3"}}
+      pod/db-9: *third
+      pod/db-10: *third
+    plan: [restart report statefulset/db | OnDelete]
+  one pod on another revision is enough, whatever the status says:
+    objects: {statefulset/db: {restartBefore: 100s, onDelete: true}, pod/db-0: *third}
+    plan: [restart report statefulset/db | OnDelete]
+  below a partition, an updated pod would come back on the old revision:
+    objects:
+      statefulset/db: {restartBefore: 100s, rollingUpdate: {partition: 20}, patch: {status: {currentRevision: "1"}}}
+    plan: [restart report statefulset/db | middle of a rollout]
+  a pod that outdated config keeps from starting goes, since its StatefulSet would wait for it for ever:
+    objects:
+      statefulset/db: &stuck {updated: 0, secrets: [db], configBefore: 20s, annotations: {revkeeper/on-config-change: rollout}}
+      pod/db-10: &down {unready: true, labels: {controller-revision-hash: "3"}}
+    config: &recorded {Secret db: {record: v1-k.old.1}}
+    plan: [config-change evict pod/db-10]
+  but not under a partition:
+    objects: {statefulset/db: {<<: *stuck, rollingUpdate: {partition: 1}}, pod/db-10: *down}
+    config: *recorded
+    plan: [config-change report statefulset/db | middle of a rollout]
+  nor under OnDelete:
+    objects: {statefulset/db: {<<: *stuck, onDelete: true}, pod/db-10: *down}
+    config: *recorded
+    plan: [config-change report statefulset/db | OnDelete]
+  nor one that the rollout has not reached:
+    objects: {statefulset/db: *stuck, pod/db-10: {unready: true, labels: {controller-revision-hash: "1"}}}
+    config: *recorded
+    plan: [config-change report statefulset/db | middle of a rollout]
+  a negative history limit is read:
+    objects: {statefulset/db: {restartBefore: 100s, patch: {spec: {revisionHistoryLimit: -1}}}}
+    plan: [restart evict pod/db-10]
+  OnDelete without a template change does not wait:
     objects: {statefulset/db: {restartBefore: 100s, onDelete: true}}
     plan: [restart evict pod/db-10]
   a DaemonSet goes one node at a time:

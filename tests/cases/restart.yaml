@@ -14,7 +14,10 @@ cases:
     objects: {deployment/web: {restartBefore: null}}
     plan: []
   a pod from the second of the cutoff is a replacement, and one from the second before is not:
-    objects: {pod/web-2-c: {age: 100s}, pod/web-2-b: {age: 101s}}
+    objects: {pod/web-2-c: {age: 100s}, pod/web-2-b: {age: 101s}, pod/web-2-a: {age: 9s}}
+    plan: [restart evict pod/web-2-b]
+  the oldest goes first:
+    objects: {pod/web-2-a: {age: 200s}, pod/web-2-b: {age: 300s}, pod/web-2-c: {age: 200s}}
     plan: [restart evict pod/web-2-b]
   once all are replaced nothing is left to say:
     objects: {pod/web-2-a: {age: 9s}, pod/web-2-b: {age: 9s}, pod/web-2-c: {age: 9s}}
@@ -85,6 +88,31 @@ cases:
   a second later it is:
     objects: {deployment/web: {minReady: 30}, pod/web-2-c: {age: 40s, readyFor: 31s}}
     plan: [restart evict pod/web-2-b]
+  a pod that is newly Ready serves, so the unready one goes:
+    objects:
+      deployment/web: {replicas: 2, minReady: 60, available: 0}
+      pod/web-2-a: {readyFor: 5s}
+      pod/web-2-b: {unready: true}
+      pod/web-2-c: null
+    plan: [restart evict pod/web-2-b]
+    lookAgain: 56s
+  and the last Ready pod waits for that one's replacement, whatever maxUnavailable says:
+    rules: {restart: {maxUnavailable: 9}}
+    objects:
+      deployment/web: {replicas: 2, minReady: 60, available: 0}
+      pod/web-2-a: {readyFor: 5s}
+      pod/web-2-b: {unready: true, age: 3s}
+      pod/web-2-c: null
+    plan: [restart report deployment/web | replacement web-2-b is not ready]
+    lookAgain: 56s
+  no Ready pod goes while none is available:
+    objects:
+      deployment/web: {minReady: 60, available: 0}
+      pod/web-2-a: {readyFor: 5s}
+      pod/web-2-b: {readyFor: 5s}
+      pod/web-2-c: {readyFor: 5s}
+    plan: [restart report deployment/web | minReadySeconds]
+    lookAgain: 56s
 
   # What it waits for
   paused:
@@ -139,6 +167,23 @@ cases:
       pod/web-2-b: null
       pod/web-2-c: null
     plan: [restart evict pod/web-2-a]
+  or is down already:
+    objects: {deployment/web: {replicas: 1, available: 0}, pod/web-2-a: {unready: true}, pod/web-2-b: null, pod/web-2-c: null}
+    plan: [restart evict pod/web-2-a]
+  under Recreate it is not evicted, since its replacement would start beside it:
+    objects:
+      deployment/web: {replicas: 1, recreate: true, annotations: {revkeeper/allow-downtime: "true"}}
+      pod/web-2-b: null
+      pod/web-2-c: null
+    plan: [restart patch deployment/web | two never run at once]
+    patch: {restarted: true}
+  even if it is down:
+    objects:
+      deployment/web: {replicas: 1, recreate: true, available: 0}
+      pod/web-2-a: {unready: true}
+      pod/web-2-b: null
+      pod/web-2-c: null
+    plan: [restart patch deployment/web]
   an unreadable allow-downtime restarts nothing:
     objects: {deployment/web: {annotations: {revkeeper/allow-downtime: "yes"}}}
     plan: [restart report deployment/web | "yes" | not true or false]

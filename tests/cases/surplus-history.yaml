@@ -45,6 +45,26 @@ cases:
   no revision has all replicas available:
     objects: {replicaset/web-4: {available: 1}}
     plan: [surplus-history keep replicaset/web-1 | serving in full]
+  a stalled rollout has taken its maxUnavailable from the revision that serves:
+    objects: &stalled
+      deployment/web: {replicas: 4, historyLimit: 1, rollingUpdate: {maxUnavailable: 25%, maxSurge: 25%}}
+      replicaset/web-1: {replicas: 3}
+      replicaset/web-4: {replicas: 2, available: 0}
+    plan: [surplus-history delete replicaset/web-2 | revision 1 (web-1) serves]
+  but no more than that:
+    objects: {<<: *stalled, replicaset/web-1: {replicas: 3, available: 2}}
+    plan: [surplus-history keep replicaset/web-2 | serving in full]
+  a percentage is rounded down:
+    objects: {<<: *stalled, deployment/web: {replicas: 4, historyLimit: 1, rollingUpdate: {maxUnavailable: 24%}}}
+    plan: [surplus-history keep replicaset/web-2 | serving in full]
+  but to one pod if there is no surge either:
+    objects:
+      <<: *stalled
+      deployment/web: {replicas: 4, historyLimit: 1, rollingUpdate: {maxUnavailable: 24%, maxSurge: 0}}
+    plan: [surplus-history delete replicaset/web-2]
+  a revision with no pod available never serves in full:
+    objects: {deployment/web: {rollingUpdate: {maxUnavailable: 100%}}, replicaset/web-4: {available: 0}}
+    plan: [surplus-history keep replicaset/web-1 | serving in full]
   two revisions have them only between them:
     objects: {deployment/web: {historyLimit: 1}, replicaset/web-3: {replicas: 1}, replicaset/web-4: {replicas: 1}}
     plan: [surplus-history keep replicaset/web-1 | serving in full]

@@ -57,6 +57,10 @@ struct Sketch {
     past_deadline: bool,
     on_delete: bool,
     min_ready: Option<u32>,
+    /// Merged into its strategy's `rollingUpdate`.
+    rolling_update: Option<Value>,
+    /// Time since revkeeper last wrote to it. Its managed fields then give every label to another tool.
+    copied: Option<String>,
     /// Time since each cutoff.
     restart_before: Option<String>,
     config_before: Option<String>,
@@ -207,12 +211,16 @@ impl Sketch {
         json!({
             "metadata": {
                 "generation": 3,
+                "managedFields": self.copied.as_deref().map(|since| [json!({"manager": "revkeeper", "time": ago(since)})]),
                 "annotations": {"deployment.kubernetes.io/revision": revision.map(|revision| revision.to_string())},
             },
             "spec": {
                 "replicas": replicas,
                 "paused": self.paused,
-                if kind == Kind::Deployment { "strategy" } else { "updateStrategy" }: {"type": strategy},
+                if kind == Kind::Deployment { "strategy" } else { "updateStrategy" }: {
+                    "type": strategy,
+                    "rollingUpdate": self.rolling_update,
+                },
                 "minReadySeconds": self.min_ready,
                 "revisionHistoryLimit": self.history_limit,
                 "selector": {"matchLabels": labels},

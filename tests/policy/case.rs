@@ -34,6 +34,8 @@ pub struct Case {
     absent: Vec<String>,
     services_unreadable: bool,
     no_wait: bool,
+    /// As `scan` and `sweep` ask.
+    one_shot: bool,
     /// The family was also judged this long ago, with `earlier` merged into its objects.
     first_seen: Option<String>,
     earlier: Option<Value>,
@@ -101,7 +103,7 @@ impl Case {
             let owners = members.flat_map(|meta| meta.owners.iter());
             snapshot.absent = owners.filter(|owner| self.absent.contains(&owner.name.to_string())).cloned().collect();
             snapshot.neighbours.services.take_if(|_| self.services_unreadable);
-            Snapshot { no_wait: self.no_wait, ..snapshot }
+            Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, ..snapshot }
         };
         index.families().into_iter().map(snapshot).collect()
     }

@@ -37,6 +37,9 @@ struct Sketch {
     lacking: Vec<Text>,
     /// Time since its data was written.
     written: Option<String>,
+    /// The same for anything in it, and for its creation.
+    touched: Option<String>,
+    created: Option<String>,
     /// Later than the pods' unless given.
     version: Option<u32>,
 }
@@ -73,6 +76,9 @@ impl Sketch {
             lacking: self.lacking.clone(),
             written: self.written.as_deref().map(ago),
             resource_version: self.version.unwrap_or(8).to_string().into(),
+            touched: self.touched.as_ref().or(self.written.as_ref()).map(|since| ago(since)),
+            created: self.created.as_deref().map(ago),
+            watched: Vec::new(),
         });
         match self.fault.as_deref() {
             None => State::Present(content),
@@ -94,7 +100,8 @@ pub fn reads(plan: &Plan) -> Vec<String> {
     plan.reads.iter().map(|read| format!("{}{}", read.of, if read.content { "" } else { " exists" })).collect()
 }
 
-/// What the plan patches: records by their object, `cutoff` as a time ago, `stamp`, and `removed` labels.
+/// What the plan patches: records by their object, `cutoff` and `unknownBefore` as a time ago, the marks of
+/// single pods, `stamp`, `restarted`, and `removed` labels.
 pub fn patch(plan: &Plan) -> Value {
     let mut found = json!({});
     for patch in plan.directives.iter().filter_map(|directive| directive.patch.as_ref()) {
@@ -102,15 +109,24 @@ pub fn patch(plan: &Plan) -> Value {
             match (plan.reads.iter().find(|read| label(read) == *name), value) {
                 (_, None) => found[&**name] = "removed".into(),
                 (Some(read), Some(record)) => found[read.of.to_string()] = json!(record),
+                (None, Some(mark)) if let Some(pod) = name.strip_prefix("revkeeper/config-pod.uid-") => {
+                    found[pod] = json!(mark);
+                }
                 (None, Some(cutoff)) => {
-                    assert_eq!(&**name, "revkeeper/config-before");
+                    let key = match &**name {
+                        "revkeeper/config-before" => "cutoff",
+                        "revkeeper/config-unknown-before" => "unknownBefore",
+                        other => panic!("no such label: {other}"),
+                    };
                     let cutoff = revkeeper_policy::time::Time::from_label(cutoff).unwrap();
-                    found["cutoff"] = brief(now().since(cutoff)).into();
+                    found[key] = brief(now().since(cutoff)).into();
                 }
             }
         }
-        if let Some(stamp) = patch.stamp {
-            found["stamp"] = (stamp == now()).into();
+        for (key, time) in [("stamp", patch.stamp), ("restarted", patch.restarted)] {
+            if let Some(time) = time {
+                found[key] = (time == now()).into();
+            }
         }
     }
     found

@@ -12,7 +12,9 @@ mod paging;
 mod robustness;
 mod standing;
 mod template;
+mod tracking;
 mod uses;
+mod world;
 
 use std::path::{Path, PathBuf};
 

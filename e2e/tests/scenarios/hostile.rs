@@ -70,6 +70,21 @@ fn deleting_a_live_pod_a_deployment_or_a_serving_replica_set() {
 }
 
 #[test]
+fn a_write_in_an_excluded_namespace() {
+    let victim = Victim::new("hostile-excluded");
+    let mut settings = eager();
+    settings["excludeNamespaces"] = json!([victim.shop.name]);
+    let server = victim.shop.cluster.policy_server(&settings).unwrap();
+    let answer = order("evict", &victim.shop.serving("web:1")[0]);
+    let relay = Relay::forging(&server, move |_| answer.clone());
+    let revkeeper = victim.shop.revkeeper().policy(Some(&relay.url()));
+
+    revkeeper.exec("sweep --yes").fails(1, "the policy's plan is refused: namespace hostile-excluded is in exclude");
+
+    assert_none(&revkeeper.workload_writes());
+}
+
+#[test]
 fn nonsense() {
     let victim = Victim::new("hostile-nonsense");
     let Answer::Plan(mut from_the_future) = order("delete", &victim.dead) else { unreachable!() };

@@ -1,6 +1,6 @@
 //! What lets 150,000 pods fit: a small form for the ordinary ones, and one copy of each label key and value.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, num::NonZeroU64, sync::Arc};
 
 use revkeeper_policy::{
     model::{Labels, Meta, Object, OwnerRef, Phase, Pod, Text},
@@ -13,6 +13,7 @@ pub enum StoredPod {
     Serving {
         uid: Uuid,
         version: u64,
+        created_version: Option<NonZeroU64>,
         /// In Unix seconds.
         created: u32,
         since: u32,
@@ -28,12 +29,13 @@ impl StoredPod {
         Self::small(&pod).filter(|small| small.pod(&pod.meta.name) == pod).unwrap_or_else(|| Self::Whole(pod.into()))
     }
 
-    fn small(Pod { meta, since, .. }: &Pod) -> Option<Self> {
+    fn small(Pod { meta, since, created_version, .. }: &Pod) -> Option<Self> {
         let seconds = |time: Option<Time>| time?.unix().try_into().ok();
         meta.controller()?;
         Some(Self::Serving {
             uid: meta.uid.parse().ok()?,
             version: meta.resource_version.parse().ok()?,
+            created_version: *created_version,
             created: seconds(meta.created)?,
             since: seconds(*since)?,
             labels: meta.labels.clone(),
@@ -44,7 +46,7 @@ impl StoredPod {
     pub fn pod(&self, name: &Text) -> Pod {
         match self {
             Self::Whole(pod) => (**pod).clone(),
-            Self::Serving { uid, version, created, since, labels, owners } => {
+            Self::Serving { uid, version, created_version, created, since, labels, owners } => {
                 let [created, since] = [created, since].map(|seconds| Some(Time::from_unix((*seconds).into())));
                 let meta = Meta {
                     name: name.clone(),
@@ -55,7 +57,14 @@ impl StoredPod {
                     owners: owners.clone(),
                     ..Meta::default()
                 };
-                Pod { meta, phase: Phase::Running, ready: true, since, ..Pod::default() }
+                Pod {
+                    meta,
+                    phase: Phase::Running,
+                    ready: true,
+                    since,
+                    created_version: *created_version,
+                    ..Pod::default()
+                }
             }
         }
     }

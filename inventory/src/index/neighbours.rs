@@ -3,9 +3,11 @@
 //! This picks out what is worth showing to the policy, so that a snapshot does not grow with its namespace. It errs
 //! on the side of showing more, and decides nothing.
 
+use std::collections::BTreeSet;
+
 use revkeeper_policy::{
     model::{HASH_LABEL, Meta, Pod, ReplicaSet, Service, Workload},
-    snapshot::{Neighbours, Snapshot},
+    snapshot::{Neighbours, Orphan, Snapshot},
 };
 
 pub fn is_ownerless(meta: &Meta) -> bool {
@@ -24,12 +26,40 @@ pub(super) fn set_bears_on_pod(set: &ReplicaSet, pod: &Pod) -> bool {
     set.selector.matches(&pod.meta.labels) || pod.drained_from().is_some_and(|(from, _)| *from == *set.meta.name)
 }
 
+/// The ReplicaSet that the family's orphans are or come from, and the name of the Deployment that made it.
+fn origin(family: &Snapshot) -> Option<(&str, &str)> {
+    let mut sets = family.replica_sets.iter().filter(|set| is_ownerless(&set.meta));
+    let mut pods = family.pods.iter().filter(|pod| is_ownerless(&pod.meta));
+    (sets.find_map(|set| Some((&*set.meta.name, set.maker()?))))
+        .or_else(|| pods.find_map(|pod| Some((pod.drained_from()?.0, pod.drained_maker()?))))
+}
+
+/// The other drains that rest on the same successor as `family`, by these ownerless pods of its namespace.
+pub(super) fn drains<'a>(family: &Snapshot, pods: impl Iterator<Item = &'a Pod>) -> Vec<Orphan> {
+    let Some((own, maker)) = origin(family) else { return Vec::new() };
+    let draining = pods.filter(|pod| pod.is_live() && !pod.meta.kept && pod.drained_maker() == Some(maker));
+    let others = draining.filter_map(Pod::drained_from).filter(|(name, _)| *name != own);
+    BTreeSet::from_iter(others).into_iter().map(|(name, pods)| Orphan { name: name.into(), pods }).collect()
+}
+
+/// The other orphans that rest on the same successor. One that is kept goes on serving, and needs none.
+fn orphans(family: &Snapshot, sets: &[&ReplicaSet]) -> Vec<Orphan> {
+    let Some((own, maker)) = origin(family) else { return Vec::new() };
+    let mut orphans: Vec<Orphan> = (sets.iter())
+        .filter(|set| is_ownerless(&set.meta) && !set.meta.kept && set.maker() == Some(maker) && *set.meta.name != *own)
+        .map(|set| Orphan { name: set.meta.name.clone(), pods: set.desired.max(set.total) })
+        .filter(|orphan| orphan.pods > 0)
+        .collect();
+    orphans.sort_unstable();
+    orphans
+}
+
 pub fn has_orphans(family: &Snapshot) -> bool {
     family.replica_sets.iter().any(|set| is_ownerless(&set.meta))
         || family.pods.iter().any(|pod| is_ownerless(&pod.meta))
 }
 
-/// The neighbours of `family` among these objects of its namespace, sorted by name.
+/// The neighbours of `family` among these objects of its namespace, sorted by name. Its drains stay as they are.
 pub fn among<'a>(
     family: &Snapshot,
     workloads: impl Iterator<Item = &'a Workload>,
@@ -43,7 +73,9 @@ pub fn among<'a>(
         sets.iter().any(|set| workload_bears_on_set(workload, set))
             || pods.iter().any(|pod| workload_bears_on_pod(workload, pod))
     });
-    let replica_sets = replica_sets.filter(|set| pods.iter().any(|pod| set_bears_on_pod(set, pod)));
+    let replica_sets: Vec<_> = replica_sets.collect();
+    let orphans = orphans(family, &replica_sets);
+    let replica_sets = replica_sets.into_iter().filter(|set| pods.iter().any(|pod| set_bears_on_pod(set, pod)));
     let services = services.filter(|service| {
         service.meta.unreadable.is_some()
             || sets.iter().any(|set| service.selects(&set.pod_labels))
@@ -53,6 +85,8 @@ pub fn among<'a>(
         workloads: sorted(workloads, |workload| &workload.meta),
         replica_sets: sorted(replica_sets, |set| &set.meta),
         services: Some(sorted(services, |service| &service.meta)),
+        orphans,
+        drains: family.neighbours.drains.clone(),
     }
 }
 

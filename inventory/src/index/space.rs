@@ -84,8 +84,14 @@ impl Space {
         Kind::ALL.into_iter().all(|kind| self.count(kind) == 0)
     }
 
-    pub fn insert(&mut self, object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
+    pub fn insert(&mut self, mut object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
         let name = object.meta().name.clone();
+        // Only the event that adds a pod shows the version it was created with.
+        if let Object::Pod(pod) = &mut object
+            && let Some(earlier) = self.pod(&name).filter(|earlier| earlier.meta.uid == pod.meta.uid)
+        {
+            pod.created_version = earlier.created_version;
+        }
         let mut dirty = self.remove(object.kind(), &name);
         dirty.extend(self.concerned(&object));
         match object {
@@ -190,7 +196,23 @@ impl Space {
                 families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
             }
         }
+        let maker = match object {
+            Object::ReplicaSet(set) if is_ownerless(&set.meta) => set.maker(),
+            Object::Pod(pod) if is_ownerless(&pod.meta) => pod.drained_maker(),
+            _ => None,
+        };
+        if let Some(maker) = maker {
+            families.extend(self.left_by(maker));
+        }
         families
+    }
+
+    /// The families of the orphans that a Deployment of this name made, which share its successor.
+    fn left_by<'a>(&'a self, maker: &'a str) -> impl Iterator<Item = FamilyKey> + 'a {
+        let sets = self.ownerless_sets.iter().filter_map(|name| self.sets.get(name));
+        let sets = sets.filter(move |set| set.maker() == Some(maker)).map(|set| self.family_of_set(set));
+        let pods = self.ownerless_pods().filter(move |pod| pod.drained_maker() == Some(maker));
+        sets.chain(pods.filter_map(|pod| self.family_of_pod(pod)))
     }
 
     fn workload(&self, kind: Kind, name: &str) -> Option<&Workload> {
@@ -262,6 +284,7 @@ impl Space {
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();
         if neighbours::has_orphans(snapshot) {
+            snapshot.neighbours.drains = neighbours::drains(snapshot, self.ownerless_pods());
             let deployments = self.workloads.get(&Kind::Deployment).into_iter().flat_map(Table::values);
             snapshot.neighbours = neighbours::among(snapshot, deployments, self.sets.values(), self.services.values());
         }

@@ -12,7 +12,7 @@ use revkeeper_policy::time::Time;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Call, Client, Partial, Resource};
+use super::{Call, Client, Partial, Resource, client::BRIEF_RETRY_WINDOW};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// A `Date` and a stamp are both cut to the second, so they differ by this much without either clock having moved.
@@ -46,7 +46,8 @@ impl Client {
             return;
         }
         let reviews = Resource { api_version: "authentication.k8s.io/v1", plural: "selfsubjectreviews".into() };
-        let (call, sent) = (Call::new("create", reviews, None).body(json!({})), Instant::now());
+        let call = Call::new("create", reviews, None).body(json!({})).retry_within(BRIEF_RETRY_WINDOW);
+        let sent = Instant::now();
         let answer = Box::pin(self.send(&call)).await;
         let review = answer.as_ref().ok().and_then(|json| serde_json::from_slice::<Partial>(json).ok());
         match review.and_then(|review| review.metadata.creation_timestamp) {

@@ -30,6 +30,9 @@ struct Fields {
     data: Option<IgnoredAny>,
     #[serde(rename = "f:binaryData")]
     binary_data: Option<IgnoredAny>,
+    /// Server-side apply records a Secret's data under the name that the manifest used.
+    #[serde(rename = "f:stringData")]
+    string_data: Option<IgnoredAny>,
 }
 
 /// Any object, read for its metadata alone.
@@ -48,9 +51,14 @@ impl Metadata {
 
     /// The last write by a manager of its data. A restored object brings the times of the one that was backed up.
     pub fn data_written(&self) -> Option<Time> {
-        let has_data = |fields: &Fields| fields.data.is_some() || fields.binary_data.is_some();
+        let has_data = |fields: &Fields| fields.data.or(fields.binary_data).or(fields.string_data).is_some();
         let managers = self.managed_fields.iter().filter(|manager| manager.fields.as_ref().is_some_and(has_data));
         let written = managers.filter_map(|manager| manager.time).max()?;
         Some(written).max(self.creation_timestamp)
+    }
+
+    /// The last write by any manager.
+    pub fn touched(&self) -> Option<Time> {
+        self.managed_fields.iter().filter_map(|manager| manager.time).max()
     }
 }

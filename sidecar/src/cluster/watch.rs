@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use revkeeper_policy::{
-    model::Kind,
+    model::{Kind, Object},
     wire::{Placed, lenient},
 };
 use serde::Deserialize;
@@ -51,6 +51,11 @@ pub trait Feed: Copy {
 
     /// An object, and its resourceVersion.
     fn decode(self, json: &[u8]) -> serde_json::Result<(Self::Item, String)>;
+
+    /// Notes on an object that this is how it was created.
+    fn created(item: Self::Item) -> Self::Item {
+        item
+    }
 }
 
 impl Feed for Kind {
@@ -73,6 +78,13 @@ impl Feed for Kind {
         let placed = lenient::from_json(self, json)?;
         let version = placed.object.meta().resource_version.to_string();
         Ok((placed, version))
+    }
+
+    fn created(mut placed: Placed) -> Placed {
+        if let Object::Pod(pod) = &mut placed.object {
+            pod.created_version = pod.meta.resource_version.parse().ok();
+        }
+        placed
     }
 }
 
@@ -179,7 +191,8 @@ async fn list_and_watch<F: Feed>(
         let item;
         (item, *version) = feed.decode(object.get().as_bytes()).map_err(|error| call.unreadable(error))?;
         match r#type {
-            "ADDED" | "MODIFIED" => report(Event::Applied(vec![item])),
+            "ADDED" => report(Event::Applied(vec![F::created(item)])),
+            "MODIFIED" => report(Event::Applied(vec![item])),
             "DELETED" => report(Event::Deleted(item.into())),
             // A bookmark: nothing changed, but the watch is alive.
             _ => report(Event::Applied(Vec::new())),

@@ -32,6 +32,8 @@ pub struct DigestKey {
 pub struct Hashed {
     values: BTreeMap<String, digest::Digest>,
     written: Option<Time>,
+    touched: Option<Time>,
+    created: Option<Time>,
     resource_version: Text,
 }
 
@@ -52,6 +54,8 @@ impl Hashed {
         Some(Self {
             values: data.into_iter().chain(binary_data).flatten().map(hash).collect(),
             written: metadata.data_written(),
+            touched: metadata.touched(),
+            created: metadata.creation_timestamp,
             resource_version: metadata.resource_version,
         })
     }
@@ -97,6 +101,9 @@ impl DigestKey {
             keys: consumed.len(),
             lacking: of.required_keys.iter().filter(|key| !object.values.contains_key(&***key)).cloned().collect(),
             written: object.written,
+            touched: object.touched,
+            created: object.created,
+            watched: Vec::new(),
             resource_version: object.resource_version.clone(),
         }
     }
@@ -157,6 +164,7 @@ mod tests {
             content(b"k", "uid", None, object).written.map(|time| time.to_string())
         };
         assert_eq!(written(1, &[("f:data", 2), ("f:binaryData", 3), ("f:metadata", 4)]), Some(day(3)));
+        assert_eq!(written(1, &[("f:data", 2), ("f:stringData", 3)]), Some(day(3)), "applied on the server");
         assert_eq!(written(5, &[("f:data", 2)]), Some(day(5)), "restored from a backup");
         assert_eq!(written(1, &[("f:metadata", 4)]), None);
     }

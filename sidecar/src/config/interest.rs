@@ -12,6 +12,9 @@ use revkeeper_policy::{config::ConfigKind, model::Text};
 
 use super::digest::Hashed;
 
+/// Far more writes than come between two looks at a workload.
+const MOST_VERSIONS: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectKey {
     pub kind: ConfigKind,
@@ -36,6 +39,8 @@ pub struct Interest {
 struct Entry {
     families: BTreeSet<FamilyKey>,
     known: Result<Fetched, Option<Ticket>>,
+    /// The latest resourceVersions that the watch has shown, oldest first.
+    versions: Vec<u64>,
 }
 
 impl Interest {
@@ -52,8 +57,11 @@ impl Interest {
             }
         }
         for added in wanted.difference(&earlier) {
-            let entry =
-                self.entries.entry(added.clone()).or_insert(Entry { families: BTreeSet::new(), known: Err(None) });
+            let entry = self.entries.entry(added.clone()).or_insert(Entry {
+                families: BTreeSet::new(),
+                known: Err(None),
+                versions: Vec::new(),
+            });
             entry.families.insert(family.clone());
         }
         let changed = earlier != wanted;
@@ -80,6 +88,25 @@ impl Interest {
         let is_current = |entry: &&mut Entry| matches!(entry.known, Err(Some(current)) if current == ticket);
         if let Some(entry) = self.entries.get_mut(key).filter(is_current) {
             entry.known = Ok(fetched);
+        }
+    }
+
+    pub fn note_version(&mut self, key: &ObjectKey, version: u64) {
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        entry.versions.push(version);
+        if entry.versions.len() > MOST_VERSIONS {
+            entry.versions.remove(0);
+        }
+    }
+
+    pub fn versions(&self, key: &ObjectKey) -> Vec<u64> {
+        self.entries.get(key).map(|entry| entry.versions.clone()).unwrap_or_default()
+    }
+
+    /// Forgets the versions after a gap in the watch, in which there may have been others.
+    pub fn forget_versions(&mut self, key: &ObjectKey) {
+        if let Some(entry) = self.entries.get_mut(key) {
+            entry.versions.clear();
         }
     }
 

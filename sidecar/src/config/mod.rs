@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::{Read, State},
+    config::{Content, Read, State},
     model::Text,
 };
 
@@ -39,8 +39,12 @@ impl Configs {
         }
         let mut states = BTreeMap::new();
         for read in reads {
-            let content = |object: &Hashed| read.content.then(|| self.key.content(workload, &read.of, object));
-            let state = match self.get(&object(read), read.content).await {
+            let key = object(read);
+            let content = |object: &Hashed| {
+                let watched = self.tracker.as_ref().map(|tracker| tracker.versions(&key)).unwrap_or_default();
+                read.content.then(|| Content { watched, ..self.key.content(workload, &read.of, object) })
+            };
+            let state = match self.get(&key, read.content).await {
                 Ok(Some(object)) => State::Present(content(&object)),
                 Ok(None) => State::Missing(content(&Hashed::default())),
                 Err(state) => state,

@@ -88,13 +88,24 @@ impl Tracker {
         self.inner.lock().interest.store(key, ticket, fetched);
     }
 
+    /// The latest resourceVersions that the watch has shown for the object, oldest first.
+    pub fn versions(&self, key: &ObjectKey) -> Vec<u64> {
+        self.inner.lock().interest.versions(key)
+    }
+
     fn watch_for(&self, object: &ObjectKey) -> (ConfigKind, Scope) {
         (object.kind, Some(object.namespace.clone()).filter(|_| !self.cluster_wide))
     }
 
     fn apply(&self, kind: ConfigKind, scope: &Scope, event: Event<Metadata>) {
         let mut inner = self.inner.lock();
-        let key = |object: Metadata| ObjectKey { kind, namespace: object.namespace, name: object.name };
+        let mut key = |object: Metadata| {
+            let key = ObjectKey { kind, namespace: object.namespace, name: object.name };
+            if let Ok(version) = object.resource_version.parse() {
+                inner.interest.note_version(&key, version);
+            }
+            key
+        };
         let stale: Vec<ObjectKey> = match event {
             Event::Applied(objects) => objects.into_iter().map(key).collect(),
             Event::Deleted(object) => vec![key(*object)],
@@ -108,7 +119,10 @@ impl Tracker {
                     Event::Broken(error) => warn!("config changes go unseen for now: {error}"),
                     _ => info!(namespace = %scope.as_deref().unwrap_or("*"), "watching the metadata of {kind:?}s"),
                 }
-                inner.interest.objects().filter(|object| self.watch_for(object) == this).cloned().collect()
+                let objects = inner.interest.objects().filter(|object| self.watch_for(object) == this);
+                let objects: Vec<ObjectKey> = objects.cloned().collect();
+                objects.iter().for_each(|object| inner.interest.forget_versions(object));
+                objects
             }
         };
         let families: Vec<_> = stale.iter().flat_map(|object| inner.interest.invalidate(object)).collect();

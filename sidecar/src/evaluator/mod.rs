@@ -36,6 +36,8 @@ pub struct Evaluator {
     backend: Backend,
     /// The settings in force, which for a policy-server are its own.
     document: Value,
+    /// The default settings, but for `excludeNamespaces`.
+    exclusions: Settings,
     turns: Arc<Semaphore>,
 }
 
@@ -92,9 +94,14 @@ impl Evaluator {
             }
         };
 
-        let mut evaluator = Self { backend, document, turns: Semaphore::new(MOST_AT_ONCE).into() };
+        let exclusions = exclusions_in(&document);
+        let mut evaluator = Self { backend, document, exclusions, turns: Semaphore::new(MOST_AT_ONCE).into() };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
+        }
+        // A module is told its settings, and has no say in them.
+        if let Backend::Remote(_) = evaluator.backend {
+            evaluator.exclusions = exclusions_in(&evaluator.document);
         }
         if expected.is_some_and(|expected| evaluator.settings() != Some(expected)) {
             return Err(bad_input(SERVER_DIFFERS));
@@ -115,12 +122,22 @@ impl Evaluator {
             Backend::Remote(_) if self.settings().as_ref() != understood.as_ref().ok() => bail!(SERVER_DIFFERS),
             same => same.clone(),
         };
-        Ok(Self { backend, document: file.document, turns: self.turns.clone() })
+        Ok(Self {
+            backend,
+            exclusions: exclusions_in(&file.document),
+            document: file.document,
+            turns: self.turns.clone(),
+        })
     }
 
     /// The settings in force, if this build understands them.
     pub fn settings(&self) -> Option<Settings> {
         Settings::read(&self.document).ok()
+    }
+
+    /// Goes by that one key, since a newer module may take settings that this build does not understand.
+    pub(crate) fn excludes(&self, namespace: &str) -> bool {
+        self.exclusions.excludes(namespace)
     }
 
     pub async fn plan(&self, snapshot: &Snapshot) -> Result<Plan> {
@@ -159,6 +176,12 @@ impl Evaluator {
             }
         }
     }
+}
+
+fn exclusions_in(document: &Value) -> Settings {
+    const KEY: &str = "excludeNamespaces";
+    let only = Value::from_iter(document.get(KEY).map(|namespaces| (KEY, namespaces.clone())));
+    Settings::read(&only).unwrap_or_default()
 }
 
 fn read_settings(path: &Path) -> Result<SettingsFile> {

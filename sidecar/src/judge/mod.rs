@@ -10,8 +10,9 @@ use revkeeper_policy::{
     config::{Read, State},
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Text},
     plan::{Directive, Plan, Target},
-    snapshot::Snapshot,
+    snapshot::{Sight, Snapshot},
     time::Time,
+    tracking::Tracking,
 };
 
 use crate::{config::Configs, evaluator::Evaluator};
@@ -19,7 +20,7 @@ use crate::{config::Configs, evaluator::Evaluator};
 /// The policy asks for what it tracks, then for what a replacement needs in order to start, and then it has all.
 const MOST_ROUNDS: usize = 3;
 
-/// What is remembered about a family between two looks. Losing it only delays.
+/// What is remembered about a family between two looks. Losing it delays a write, or turns it into a finding.
 #[derive(Default)]
 pub struct Memory {
     first_seen: BTreeMap<Text, Time>,
@@ -27,11 +28,12 @@ pub struct Memory {
     absent: Vec<OwnerRef>,
     /// What the last plan read, and the next is likely to.
     reads: Vec<Read>,
+    tracking: Option<Tracking>,
 }
 
 impl Memory {
     pub fn is_empty(&self) -> bool {
-        self.first_seen.is_empty() && self.absent.is_empty() && self.reads.is_empty()
+        self.first_seen.is_empty() && self.absent.is_empty() && self.reads.is_empty() && self.tracking.is_none()
     }
 
     pub fn restart_waits(&mut self) {
@@ -63,6 +65,8 @@ pub async fn judge(
     let pods = snapshot.pods.iter().enumerate().map(|(at, pod)| (pod.meta.uid.clone(), (Kind::Pod, at)));
     let places = workloads.chain(sets).chain(pods).collect();
     snapshot.first_seen.clone_from(&memory.first_seen);
+    snapshot.tracking.clone_from(&memory.tracking);
+    let is_excluded = evaluator.excludes(&snapshot.namespace);
     let mut judged = Judged { snapshot, plan: Plan::default(), places, incomplete: false };
 
     if let Some(Configs { client, .. }) = live {
@@ -88,6 +92,9 @@ pub async fn judge(
             plans.push(evaluator.plan(&page).await?);
         }
         judged.plan = merge(plans);
+        if is_excluded && (judged.writes().next().is_some() || !judged.plan.reads.is_empty()) {
+            bail!("the policy's plan is refused: namespace {} is in excludeNamespaces", judged.snapshot.namespace);
+        }
         if live.is_none() || judged.plan.reads == memory.reads {
             break;
         }
@@ -108,6 +115,7 @@ pub async fn judge(
 
     let first_seen = |mark: &Text| memory.first_seen.get(mark).copied().unwrap_or(judged.snapshot.now);
     memory.first_seen = judged.plan.marks.iter().map(|mark| (mark.clone(), first_seen(mark))).collect();
+    memory.tracking = judged.plan.tracking.take();
     Ok(judged)
 }
 
@@ -149,9 +157,12 @@ impl Judged {
         self.snapshot.pods.iter().filter(|pod| pod.meta.is_controlled_by(Kind::ReplicaSet, set))
     }
 
-    /// Whether live reads showed all its owners gone, so that Kubernetes itself has condemned it.
+    /// Whether all its owners were shown to be gone, so that Kubernetes itself has condemned it.
     pub fn is_condemned(&self, meta: &Meta) -> bool {
-        meta.controller().is_some() && meta.owners.iter().all(|owner| self.snapshot.is_absent(owner))
+        // A complete dump, which is never written to, vouches for the controller alone.
+        let is_not_in_dump = self.snapshot.sight == Sight::Complete && self.controller_of(meta).is_none();
+        let is_gone = |owner: &OwnerRef| self.snapshot.is_absent(owner) || (is_not_in_dump && owner.is_controller());
+        meta.controller().is_some() && meta.owners.iter().all(is_gone)
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &Directive> {

@@ -2,12 +2,11 @@
 
 use anyhow::{Result, bail};
 use revkeeper_policy::{
-    config::{EXTRAS, Read, THEIR_OPT_INS},
-    model::{
-        CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, ON_CONFIG_CHANGE_ANNOTATION, Pod, RESTART_LABEL, is_object_name,
-    },
-    plan::{Action, Directive},
+    config::{EXTRAS, Read, State, THEIR_OPT_INS},
+    model::{ON_CONFIG_CHANGE_ANNOTATION, Pod, RESTART_LABEL, is_config_label, is_object_name},
+    plan::{Action, Directive, Patch},
     time::Time,
+    tracking::{Moment, Order},
 };
 
 use super::{Judged, Subject};
@@ -32,16 +31,38 @@ impl Judged {
         is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
     }
 
-    /// Whether the workload's own labels ask for this pod to be replaced, which the breaker does not count.
+    /// Whether something that no policy can write asks for this pod to be replaced. The breaker does not count those.
     pub fn is_restarted(&self, pod: &Pod) -> bool {
-        let workload = self.owners_of(&pod.meta).last().zip(self.snapshot.workload.as_ref());
-        let Some(((_, meta), _)) = workload.filter(|((_, top), workload)| top.uid == workload.meta.uid) else {
+        let Some(workload) = &self.snapshot.workload else { return false };
+        if self.owners_of(&pod.meta).last().is_none_or(|(_, top)| top.uid != workload.meta.uid) {
             return false;
-        };
-        let mut cutoffs = [RESTART_LABEL, CONFIG_CUTOFF_LABEL]
-            .into_iter()
-            .filter_map(|label| Time::from_label(meta.labels.get(label)?));
-        cutoffs.any(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|created| created < cutoff))
+        }
+        let cutoff = workload.meta.labels.get(RESTART_LABEL).and_then(Time::from_label);
+        if cutoff.is_some_and(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|it| it < cutoff)) {
+            return true;
+        }
+        // The config labels are the policy's own word, so the objects themselves have to show a later write.
+        let mut contents = self.snapshot.config.values().filter_map(State::content);
+        contents.any(|content| Moment::of_last_write(content).order(pod) == Order::Before)
+    }
+
+    fn vet_patch(&self, patch: &Patch) -> Result<()> {
+        if let Some(label) = patch.labels.keys().find(|label| !is_config_label(label)) {
+            bail!("label {label} is not revkeeper's to write");
+        }
+        if !self.has_opted_in() && (patch.stamp.is_some() || patch.labels.values().any(Option::is_some)) {
+            bail!("that has not opted in");
+        }
+        if patch.restarted.is_none() {
+            return Ok(());
+        }
+        if !self.snapshot.workload.as_ref().is_some_and(|workload| workload.recreate && workload.desired == 1) {
+            bail!("only a Recreate Deployment of one replica is restarted through its template");
+        }
+        if !self.has_opted_in() && !self.snapshot.pods.iter().any(|pod| pod.is_live() && self.is_restarted(pod)) {
+            bail!("no restart of that was asked for");
+        }
+        Ok(())
     }
 
     pub(super) fn vet(&self, directive: &Directive) -> Result<()> {
@@ -73,13 +94,7 @@ impl Judged {
             }
             (Action::Patch, Subject::Workload(_)) => {
                 let Some(patch) = &directive.patch else { bail!("it gives no patch") };
-                if let Some(label) = patch.labels.keys().find(|label| !label.starts_with(CONFIG_LABEL_PREFIX)) {
-                    bail!("label {label} is not revkeeper's to write");
-                }
-                if !self.has_opted_in() && (patch.stamp.is_some() || patch.labels.values().any(Option::is_some)) {
-                    bail!("that has not opted in");
-                }
-                Ok(())
+                self.vet_patch(patch)
             }
             _ => bail!("that is never done to a {}", directive.target.kind),
         }

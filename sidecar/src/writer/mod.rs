@@ -151,6 +151,7 @@ impl Writer {
             }
             (Action::Patch, Some(Subject::Workload(meta))) if let Some(patch) = &directive.patch => {
                 self.pace.turn().await;
+                recheck::fresh(recheck::config(&self.client, family)).await?;
                 self.send(&requests::patch(&directive.target, meta, patch), permission).await
             }
             _ => Err(Outcome::Withheld(format!("{} in {namespace} is nothing to write to", directive.target))),

@@ -1,4 +1,4 @@
-//! Reading the evidence again, live, before a ReplicaSet or a live pod is removed.
+//! Reading the evidence again, live, before a ReplicaSet or a live pod is removed, or config is recorded.
 //!
 //! Any watch can lag without knowing it. These checks judge nothing: they only confirm that what the policy saw is
 //! still exactly so. If it is not, the family is judged again.
@@ -10,13 +10,17 @@ use std::{
 
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
+    config::State,
     model::{Kind, Meta, Object, Pod, ReplicaSet, Selector},
     snapshot::Neighbours,
 };
 use tokio::time::Instant;
 
 use super::Outcome;
-use crate::{cluster::Client, judge::Judged};
+use crate::{
+    cluster::{Call, Client, Metadata},
+    judge::Judged,
+};
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch.
 const SHELF_LIFE: Duration = Duration::from_secs(5);
@@ -116,6 +120,23 @@ async fn surroundings(client: &Client, family: &Judged) -> Result<(), Outcome> {
         let serving = found.iter().filter(|pod| matches!(pod, Object::Pod(pod) if pod.is_serving() && is_its_own(pod)));
         if serving.count() < successor.available.min(successor.desired) as usize {
             return Err(Outcome::Stale(format!("a pod of Deployment {}", successor.meta.name)));
+        }
+    }
+    Ok(())
+}
+
+/// Content from a lagging watch would overwrite a newer record, and pass for a change.
+pub async fn config(client: &Client, family: &Judged) -> Result<(), Outcome> {
+    for config in family.plan.reads.iter().map(|read| &read.of) {
+        let Some(judged) = family.snapshot.config.get(&config.id()).and_then(State::content) else { continue };
+        let call = Call::new("get", config.kind, Some(&family.snapshot.namespace)).name(&config.name).metadata_only();
+        let version = match client.send(&call).await {
+            Ok(json) => Metadata::versioned(&json).ok().map(|(_, version)| version),
+            Err(error) if error.shows_absent(&config.name) => Some(String::new()),
+            Err(error) => return Err(Outcome::Failed(error)),
+        };
+        if version.as_deref() != Some(&judged.resource_version) {
+            return Err(Outcome::Stale(config.to_string()));
         }
     }
     Ok(())

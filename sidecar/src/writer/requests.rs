@@ -2,7 +2,7 @@
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{DRAINING_ANNOTATION, Kind, Meta, RESTART_LABEL, STAMP_ANNOTATION},
+    model::{DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, RESTART_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION},
     plan::{Directive, Patch, Target},
     time::Time,
 };
@@ -45,16 +45,21 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &'a Meta, origin: &str) -> Cal
 /// One request, so the record and the stamp land together or not at all.
 pub fn patch<'a>(target: &'a Target, meta: &Meta, patch: &Patch) -> Call<'a> {
     let mut body = json!({"metadata": {"resourceVersion": meta.resource_version, "labels": patch.labels}});
-    if let Some(stamp) = patch.stamp {
-        body["spec"] = json!({"template": {"metadata": {"annotations": {STAMP_ANNOTATION: stamp}}}});
+    for (annotation, time) in [(STAMP_ANNOTATION, patch.stamp), (RESTARTED_ANNOTATION, patch.restarted)] {
+        if let Some(time) = time {
+            body["spec"]["template"]["metadata"]["annotations"][annotation] = json!(time);
+        }
     }
-    Call::new("patch", target.kind, Some(&target.namespace)).name(&target.name).metadata_only().body(body)
+    let call = Call::new("patch", target.kind, Some(&target.namespace)).name(&target.name);
+    call.query("fieldManager", FIELD_MANAGER).metadata_only().body(body)
 }
 
 /// A UID cannot be changed, so naming it makes the patch fail on another workload of the same name.
 pub fn set_cutoff<'a>(workload: &'a FamilyKey, uid: &str, cutoff: Time) -> Call<'a> {
     let body = json!({"metadata": {"uid": uid, "labels": {RESTART_LABEL: cutoff.unix().to_string()}}});
-    Call::new("patch", workload.kind, Some(&workload.namespace)).name(&workload.name).metadata_only().body(body)
+    let call = Call::new("patch", workload.kind, Some(&workload.namespace)).name(&workload.name);
+    // It has a manager of its own, so that the other's time stays that of the config records.
+    call.query("fieldManager", "revkeeper-restart").metadata_only().body(body)
 }
 
 pub fn create_event(namespace: &str, event: Value) -> Call<'_> {

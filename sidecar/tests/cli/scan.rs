@@ -26,13 +26,20 @@ fn every_dump_gives_its_expected_plan_linked_in_and_through_the_module() {
             *counts.entry(["rule", "action"].map(|key| write[key].as_str().unwrap()).join(" ")).or_default() += 1;
         }
         assert_eq!(json!(counts), outcome["writes"], "{name}");
-        for rule in outcome["reports"].as_array().unwrap() {
-            assert!(reports.iter().any(|report| report["rule"] == *rule), "{name}: {rule}");
-        }
+        assert_eq!(Value::from_iter(reports.iter().map(|report| report["rule"].clone())), outcome["reports"], "{name}");
         apart.extend_from_slice(directives(&plan));
     }
     assert_eq!(apart.len(), directives(&together).len());
     assert!(apart.iter().all(|directive| directives(&together).contains(directive)));
+}
+
+#[test]
+fn a_complete_dump_shows_the_guards_too_that_an_owner_is_gone() {
+    let settings = File::with("rules: {dangling-owner: {mode: enforce, after: 0s}}");
+    let dump = "--filename=tests/dumps/shared-owners.yaml";
+    let plan = scan(&[dump, "--complete", "--settings", settings.path(), "-o", "json"]).json();
+    let dangling = directives(&plan).iter().find(|directive| directive["rule"] == "dangling-owner").unwrap();
+    assert_eq!([&dangling["action"], &dangling["target"]["name"]], ["delete", "search-84d6b"]);
 }
 
 #[test]

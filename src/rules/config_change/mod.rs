@@ -1,34 +1,43 @@
 //! `config-change`: pods that started with ConfigMap or Secret content that has changed since.
 //!
-//! The workload's labels record a digest for each object. When one differs, a single patch records the new digests
-//! and a cutoff, and under `rollout` stamps the template. From then on it is a restart like any other: pods from
-//! before the cutoff that no rollout is replacing are evicted. That is all of them under `evict`, and under `rollout`
-//! those that are left when the stamp is reverted or undone.
+//! A pod that may have started with other content is replaced once, no other pod is, and where that cannot be known a
+//! finding says so.
 //!
-//! The cutoff is the time of the change, not of noticing it, so a rollout that has picked the change up already is not
-//! followed by another.
+//! The workload's labels record a digest for each object. When one differs, a single patch records the new digests and
+//! marks the outdated pods, and under `rollout` stamps the template. From then on it is a restart like any other: marked
+//! pods that no rollout is replacing are evicted. That is all of them under `evict`, and under `rollout` those that are
+//! left when the stamp is reverted or undone.
+//!
+//! [`observe`] works out what changed and when, [`marks`] says which pods that concerns, and [`labels`] keeps the
+//! workload's labels true to both.
 
+mod labels;
+mod marks;
+mod observe;
 mod opt_in;
 mod record;
 
 use std::time::Duration;
 
 use self::{
+    labels::Known,
+    observe::Reading,
     opt_in::{How, OptIn},
-    record::Record,
+    record::Label,
 };
 use super::{Check, Rule, described};
 use crate::{
-    config::{Content, State, Use},
+    config::{State, Use},
     family::Family,
-    model::{CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, Workload},
+    model::{Workload, is_config_label},
     order::gather,
-    pass::Pass,
+    pass::{Due, Pass},
     plan::{Action, Patch},
-    replace::{self, Fleet, MAX_UNAVAILABLE},
+    replace::{Cause, Fleet, MAX_UNAVAILABLE, Outdated},
     settings::{Key, Mode},
-    text::list,
+    text::{count, list},
     time::Time,
+    tracking::{Bound, Mark, Marks, Tracking},
 };
 
 const DEBOUNCE: Key = Key::seconds("debounce", 10);
@@ -48,9 +57,17 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
-    let involved = |workload: &&Workload| !workload.annotations.is_empty() || recorded(workload).next().is_some();
-    let Some(workload) = family.snapshot.workload.as_ref().filter(involved) else { return };
-    let Some(fleet) = Fleet::of(family, pass).filter(|_| !pass.exempts(workload.into())) else { return };
+    let Some(workload) = &family.snapshot.workload else { return };
+    if workload.annotations.is_empty() && own_labels(workload).next().is_none() {
+        return;
+    }
+    let earlier = family.snapshot.tracking.as_ref().filter(|tracking| tracking.workload == workload.meta.uid);
+    // A look that ends early forgets nothing.
+    pass.remember(earlier.cloned());
+    let Some(fleet) = Fleet::of(family, pass) else { return };
+    if pass.exempts(workload.into()) {
+        return;
+    }
 
     let OptIn { how, uses, ignored } =
         match OptIn::of(workload, &family.snapshot.namespace, pass.settings.flag(WAVE_AND_RELOADER)) {
@@ -58,10 +75,11 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             Err(unreadable) => return report(pass, workload, format!("{unreadable}, so nothing is restarted")),
         };
     match how {
-        Some(how) => track(&fleet, pass, how, &uses).unwrap_or_else(|reason| report(pass, workload, reason)),
+        Some(how) => track(&fleet, pass, how, &uses, earlier).unwrap_or_else(|reason| report(pass, workload, reason)),
         // Records that outlived an opt-out would pass for a change when it opts in again.
         None => {
-            let patch = Patch { labels: gather(recorded(workload).map(|label| (label.into(), None))), stamp: None };
+            pass.remember(None);
+            let patch = Patch { labels: gather(own_labels(workload).map(|it| (it.into(), None))), ..Patch::default() };
             write(pass, workload, patch, "it has opted out, so its config is no longer recorded".into());
         }
     }
@@ -70,8 +88,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     }
 }
 
-fn recorded(workload: &Workload) -> impl Iterator<Item = &str> {
-    workload.meta.labels.iter().map(|(label, _)| &**label).filter(|label| label.starts_with(CONFIG_LABEL_PREFIX))
+fn own_labels(workload: &Workload) -> impl Iterator<Item = &str> {
+    workload.meta.labels.iter().map(|(label, _)| &**label).filter(|label| is_config_label(label))
 }
 
 fn report(pass: &mut Pass<'_>, workload: &Workload, reason: String) {
@@ -86,137 +104,178 @@ fn write(pass: &mut Pass<'_>, workload: &Workload, patch: Patch, reason: String)
     }
 }
 
-/// An object whose digest is not the recorded one.
-struct Change<'a> {
-    config: &'a Use,
-    content: &'a Content,
-    /// The time in the object cannot be that of the change: removing a key, or the object, leaves none.
-    is_undated: bool,
-}
-
 /// The error is the reason for a report.
-fn track(fleet: &Fleet<'_>, pass: &mut Pass<'_>, how: How, uses: &[Use]) -> Result<(), String> {
+fn track<'a>(
+    fleet: &Fleet<'a>,
+    pass: &mut Pass<'_>,
+    how: How,
+    uses: &'a [Use],
+    earlier: Option<&Tracking>,
+) -> Result<(), String> {
+    let Some(mut known) = read(fleet, pass, uses, earlier)? else { return Ok(()) };
     let workload = fleet.workload;
-    let states: Vec<_> = uses.iter().map(|config| pass.config(config, true)).collect();
-    let cutoff = replace::cutoff(workload, CONFIG_CUTOFF_LABEL)?;
+    known.close_if_recorded(fleet);
+    pass.remember(Some(known.to_remember(fleet)));
 
-    let mut patch = Patch::default();
-    patch
-        .labels
-        .extend(recorded(workload).filter(|label| *label != CONFIG_CUTOFF_LABEL).map(|label| (label.into(), None)));
-    let (mut changes, mut first_seen, mut shortfall) = (Vec::new(), Vec::new(), None);
-    for (config, state) in uses.iter().zip(states) {
-        let label = record::label(config);
-        patch.labels.remove(&label);
-        let content = match state {
-            Some(State::Forbidden(error) | State::Unreadable(error)) => {
-                return Err(format!("{config} could not be read, so nothing is restarted: {error}"));
-            }
-            Some(state) if state.shortfall(config).is_some() => {
-                shortfall = shortfall.or(state.shortfall(config));
-                continue;
-            }
-            _ => state.and_then(State::content),
-        };
-        let Some(content) = content else {
-            pass.keep(workload.into(), format!("{config} has not been read; only a cluster shows config content"));
-            return Ok(());
-        };
-        match Record::read(workload, &label, content)? {
-            Some(record) if record.digest == &*content.digest => continue,
-            Some(record) => changes.push(Change { config, content, is_undated: content.keys < record.keys }),
-            None => first_seen.push(config.to_string()),
-        }
-        patch.labels.insert(label, Some(Record::text(content)));
+    if let Some(config) = known.other_scheme.filter(|_| fleet.is_one_shot()) {
+        // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
+        let reason = format!(
+            "the record of {config} was made with another digest key, or for an earlier {} of this name, so changes \
+             cannot be seen from here; give the sidecar's --digest-key-file",
+            workload.kind,
+        );
+        report(pass, workload, reason);
+        carry_on(fleet, pass, &known.marks);
+        return Ok(());
     }
-
-    if changes.is_empty() && !patch.labels.is_empty() {
-        let reason = match first_seen.is_empty() {
-            true => "it no longer uses some config, which is dropped from its record".into(),
-            false => {
-                format!("first sight of {}: recorded, and nothing restarted", list(first_seen.iter().map(|it| &**it)))
-            }
-        };
-        write(pass, workload, patch, reason);
-    } else if let Some(shortfall) = shortfall {
-        return Err(format!("{shortfall}, so nothing is restarted"));
-    } else if !changes.is_empty() {
-        return act_on(&changes, fleet, pass, how, cutoff, patch);
-    } else if let Some(cutoff) = cutoff.filter(|_| !pass.is_restarting()) {
-        // Two rules that each took their share would take twice the limit, so a requested restart goes first.
-        fleet.replace(pass, cutoff, "when its config changed");
+    if let Some(shortfall) = &known.shortfall {
+        report(pass, workload, format!("{shortfall}, so nothing is restarted"));
+    } else if known.changes().next().is_none() {
+        carry_on(fleet, pass, &known.marks);
+    } else if act_on_changes(&known, fleet, pass, how) {
+        return Ok(());
     }
+    let (patch, reason) = known.upkeep(fleet);
+    write(pass, workload, patch, reason);
     Ok(())
 }
 
-fn act_on(
-    changes: &[Change<'_>],
-    fleet: &Fleet<'_>,
+/// `None` while some object has not been read.
+fn read<'a>(
+    fleet: &Fleet<'a>,
     pass: &mut Pass<'_>,
-    how: How,
-    earlier_cutoff: Option<Time>,
-    mut patch: Patch,
-) -> Result<(), String> {
+    uses: &'a [Use],
+    earlier: Option<&Tracking>,
+) -> Result<Option<Known<'a>>, String> {
     let workload = fleet.workload;
-    let names: Vec<String> = changes.iter().map(|change| change.config.to_string()).collect();
+    // Every use is asked for before any is judged, so that the plan's reads do not depend on the answers.
+    let states: Vec<_> = uses.iter().map(|config| pass.config(config, true)).collect();
+    let mut known = Known { marks: Marks::read(workload)?, ..Known::default() };
+    if let Some(earlier) = earlier {
+        known.marks.include(&earlier.marks);
+    }
+    for (config, state) in uses.iter().zip(states) {
+        if let Some(State::Forbidden(error) | State::Unreadable(error)) = state {
+            return Err(format!("{config} could not be read, so nothing is restarted: {error}"));
+        }
+        let key = record::label(config);
+        let before = earlier.and_then(|earlier| earlier.objects.get(&key));
+        if let Some(shortfall) = state.and_then(|state| state.shortfall(config)) {
+            known.shortfall.get_or_insert(shortfall);
+            known.unusable.push((key, before.cloned()));
+            continue;
+        }
+        let Some(content) = state.and_then(State::content) else {
+            pass.keep(workload.into(), format!("{config} has not been read; only a cluster shows config content"));
+            return Ok(None);
+        };
+        let label = record::read(workload, &key, content)?;
+        if let Label::OtherScheme = label {
+            known.other_scheme = Some(config);
+        }
+        let noticed = pass.seen_since(&format!("{}/{}", workload.meta.uid, content.digest));
+        let (tracked, unknown) = Reading { config, content, noticed }.observe(&label, before, fleet);
+        if known.other_scheme.is_none() || !fleet.is_one_shot() {
+            known.marks.doubt(&unknown, fleet);
+        }
+        known.objects.push((config, tracked));
+    }
+    Ok(Some(known))
+}
+
+/// Replaces the pods that are marked as outdated, and reports those that are marked as unknown.
+fn carry_on(fleet: &Fleet<'_>, pass: &mut Pass<'_>, marks: &Marks) {
+    // Two rules that each took their share would take twice the limit, so a requested restart goes first.
+    if !pass.is_restarting() && (marks.outdated_before.is_some() || !marks.pods.is_empty()) {
+        fleet.replace(pass, &outdated(marks));
+    }
+    let unknown = fleet.pods().filter(|pod| marks.of(pod) == Some(Mark::Unknown));
+    let names: Vec<&str> = unknown.map(|pod| &*pod.meta.name).collect();
+    if !names.is_empty() {
+        let reason = format!(
+            "{} may have outdated config ({}): it was written while or after they started, and no record shows what \
+             it held before; to be sure: revkeeper restart {}",
+            count(names.len(), "pod"),
+            list(names),
+            fleet.as_argument(),
+        );
+        report(pass, fleet.workload, reason);
+    }
+}
+
+fn outdated(marks: &Marks) -> Outdated<'_> {
+    let named = marks.pods.iter().filter(|(_, mark)| **mark == Mark::Outdated).map(|(uid, _)| &**uid);
+    Outdated { cutoff: marks.outdated_before.unwrap_or_default(), named: gather(named), cause: Cause::Config }
+}
+
+/// Records the open changes, or reports what that waits for. Returns whether they are recorded.
+fn act_on_changes(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>, how: How) -> bool {
+    let workload = fleet.workload;
+    let names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
     let what = format!("{} changed", list(names.iter().map(|name| &**name)));
+    let (mut patch, marks) = known.with_changes(fleet);
+    let outdated = outdated(&marks);
+    let due = gathering(known, fleet, pass);
 
-    let first_noticed = pass.first_seen(&workload.meta.uid);
-    let (mut last_noticed, mut cutoff) = (first_noticed, Time::default());
-    for change in changes {
-        let noticed = pass.first_seen(&format!("{}/{}", workload.meta.uid, change.content.digest));
-        last_noticed = last_noticed.max(noticed);
-        cutoff = cutoff.max(change.cutoff(fleet, noticed));
-    }
-    let debounce = pass.settings.wait(DEBOUNCE);
-    // Times are cut to the second, so one more makes the wait a full one.
-    let quiet = pass.after(last_noticed.plus(SECOND), debounce);
-    let at_latest = pass.after(first_noticed.plus(SECOND), debounce.saturating_mul(MOST_DEBOUNCES));
-    // A rollout that began before the cutoff would make pods that look outdated themselves.
-    let not_passed = Some(cutoff).filter(|cutoff| pass.now() < Some(*cutoff));
-    if let Some(due) = quiet.min(at_latest).filter(|_| !pass.skips_waits()).max(not_passed) {
-        pass.find(workload.into(), Action::Patch, Some(due), format!("{what}; further changes are being gathered"));
-        return Ok(());
-    }
-
+    let is_needed = fleet.outdated(&outdated).next().is_some();
+    let mut obstacle = None;
     let then = match how {
-        _ if fleet.outdated(cutoff).next().is_none() => "no pod is older than that, so nothing is restarted",
-        How::Evict => "pods from before that will be evicted",
-        How::Rollout if workload.on_delete => {
-            return Err(format!("{what}, but its OnDelete strategy would ignore a rollout; opt in with evict instead"));
+        _ if !is_needed => "no pod started before that, so nothing is restarted",
+        How::Evict => {
+            obstacle = fleet.obstacle(&outdated);
+            "the pods that started before that will be evicted"
         }
         How::Rollout => {
-            // A rollout or restart that is under way may replace them all.
-            if let Some(why) = fleet.busy().or(pass.is_restarting().then_some("a restart is under way")) {
-                return Err(format!("{what}; waiting: {why}"));
+            if let Some(why) = obstacle_to_rollout(fleet, pass, &outdated) {
+                report(pass, workload, format!("{what}{why}"));
+                return false;
             }
             patch.stamp = pass.now();
             "its template is stamped to start a rollout"
         }
     };
-    let cutoff = cutoff.max(earlier_cutoff.unwrap_or_default());
-    patch.labels.insert(CONFIG_CUTOFF_LABEL.into(), Some(cutoff.unix().to_string().into()));
-    write(pass, workload, patch, format!("{what}; {then}"));
-    Ok(())
+    let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
+    if due.is_some() {
+        pass.find(workload.into(), Action::Patch, due, format!("{what}; further changes are being gathered{obstacle}"));
+        return false;
+    }
+    write(pass, workload, patch, format!("{what}; {then}{obstacle}"));
+    true
 }
 
-impl Change<'_> {
-    /// Pods created before this time started without the change.
-    fn cutoff(&self, fleet: &Fleet<'_>, noticed: Time) -> Time {
-        // The seconds in which it may have happened. Our clock can be up to one behind the API server's.
-        let (earliest, latest) = match self.content.written.filter(|_| !self.is_undated) {
-            Some(written) => (written.min(noticed.plus(SECOND)), written.min(noticed.plus(SECOND))),
-            None => (noticed, noticed.plus(SECOND)),
-        };
-        // A pod from those same seconds is old if it had started up, and so was last written to, before the change.
-        // One that was still starting reads the new content. Both versions come from one etcd; where they cannot be
-        // compared, the pod is taken as old.
-        let version = |text: &str| text.parse::<u64>().ok();
-        let change = version(&self.content.resource_version);
-        let pods = fleet.pods.iter().map(|(pod, _)| &pod.meta);
-        let before =
-            pods.filter(|pod| version(&pod.resource_version).zip(change).is_none_or(|(pod, change)| pod < change));
-        let created = before.filter_map(|pod| pod.created).filter(|created| *created <= latest);
-        created.map(|created| created.plus(SECOND)).fold(earliest, Time::max)
+/// The rest of a reason, if the template is not to be stamped now.
+fn obstacle_to_rollout(fleet: &Fleet<'_>, pass: &Pass<'_>, outdated: &Outdated<'_>) -> Option<String> {
+    if fleet.workload.on_delete {
+        return Some(", but its OnDelete strategy would ignore a rollout; opt in with evict instead".into());
     }
+    if pass.is_restarting() {
+        return Some("; waiting: a restart is under way".into());
+    }
+    // A rollout that is under way may replace them all. But one that the old config has stalled never ends by itself.
+    if fleet.stalling_rollout(outdated).next().is_some() {
+        return None;
+    }
+    fleet.busy().map(|why| format!("; waiting: {why}"))
+}
+
+/// Until when further changes are waited for.
+fn gathering(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>) -> Due {
+    let uid = &fleet.workload.meta.uid;
+    let first_noticed = pass.first_seen(uid);
+    let mut last_noticed = Time::default();
+    for (_, tracked, change) in known.changes() {
+        // A single look notices everything just now, so it goes by the time of the change wherever there is one.
+        last_noticed = last_noticed.max(match change.moment.bound {
+            Bound::Exact if fleet.is_one_shot() => change.moment.at,
+            _ => pass.first_seen(&format!("{uid}/{}", tracked.content.digest)),
+        });
+    }
+    if pass.skips_waits() {
+        return None;
+    }
+    let debounce = pass.settings.wait(DEBOUNCE);
+    // Times are cut to the second, so one more makes the wait a full one.
+    let quiet = pass.after(last_noticed.plus(SECOND), debounce)?;
+    let at_latest = pass.after(first_noticed.plus(SECOND), debounce.saturating_mul(MOST_DEBOUNCES))?;
+    Some(quiet.min(at_latest))
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::{RESTART_LABEL, Text},
-    plan::{Action, Directive, Progress},
+    plan::{Directive, Progress},
     text::count,
 };
 use tokio::{sync::Notify, time::Instant};
@@ -48,6 +48,7 @@ impl Job {
         let Progress { outdated, available, desired, waiting, .. } = &self.progress;
         let next = match (waiting.as_ref().or(self.hindrance.as_ref()), &self.next) {
             (Some(why), _) => format!("; waiting: {why}"),
+            (None, Some((name, _))) if *name == self.key.name => "; starting a rollout".into(),
             (None, Some((pod, _))) => format!("; evicting {pod}"),
             (None, None) => String::new(),
         };
@@ -100,7 +101,7 @@ impl Mandate for Board {
     }
 
     fn wants(&self, directive: &Directive) -> bool {
-        &*directive.rule == "restart" && directive.action == Action::Evict
+        &*directive.rule == "restart" && directive.action.writes()
     }
 
     fn judged(&self, key: &FamilyKey, family: &Judged) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::StreamExt;
 use revkeeper_policy::{
     model::{Kind, Pod, Text},
-    plan::{Action, Directive, Target},
+    plan::{Action, Directive, Patch, Target},
 };
 
 use crate::{
@@ -83,7 +83,7 @@ impl Agreed {
             return false;
         };
         let as_shown = |version: &Text| {
-            let stamps = |directive: &Directive| directive.patch.as_ref().is_some_and(|patch| patch.stamp.is_some());
+            let stamps = |directive: &Directive| directive.patch.as_ref().is_some_and(Patch::starts_rollout);
             *version == subject.meta().resource_version
                 && (write.directive.action, stamps(&write.directive)) == (directive.action, stamps(directive))
         };

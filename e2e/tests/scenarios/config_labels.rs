@@ -1,0 +1,175 @@
+//! Config tracking when other tools rewrite the workload's labels, or another process has another key.
+
+use std::time::Duration;
+
+use revkeeper_e2e::{Namespace, Object, Proxy, Trouble, Write, manifest, until};
+use ring::{digest, hmac};
+use serde_json::{Value, json};
+
+use crate::{
+    support::{assert_at_rest, assert_contains, planned},
+    tracking::{Canary, await_recorded, change, debounce, holding, recording, records},
+};
+
+fn web() -> Value {
+    manifest::tracking(manifest::deployment("web", 2), "evict", &[("Secret", "db")])
+}
+
+fn kubectl_with(shop: &Namespace, verb: &str, manifests: &Value) {
+    shop.kubectl(&format!(
+        "{verb} --validate=false -f {}",
+        shop.file("manifests.json", &manifests.to_string()).display()
+    ));
+}
+
+fn replace_both(shop: &Namespace, value: &str) {
+    kubectl_with(shop, "replace", &manifest::list([web(), holding("Secret", "db", value)]));
+}
+
+#[test]
+fn replacing_config_and_workload_together_restarts_once_or_says_that_pods_may_be_stale() {
+    let shop = Namespace::shared("config-replaced");
+    let [_, web] = shop.install([holding("Secret", "db", "1"), web()]);
+    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
+    let (old, sidecar) = (shop.pods(), revkeeper.run("--enforce"));
+    await_recorded(&shop, &web);
+
+    replace_both(&shop, "2");
+    shop.await_replaced(&web, &old);
+    assert_at_rest(&revkeeper);
+    sidecar.stop();
+    assert_eq!(shop.created("web"), 4);
+
+    replace_both(&shop, "3");
+    let mut sidecar = revkeeper.run("--enforce");
+    sidecar.process.await_line("2 pods may have outdated config");
+    await_recorded(&shop, &web);
+    sidecar.stop();
+    assert_contains(&planned(&revkeeper.scan(), "config-change", "report", &web), "revkeeper restart deployment/web");
+    assert_eq!(shop.created("web"), 4);
+
+    revkeeper.exec("restart deploy/web").succeeds();
+    assert_at_rest(&revkeeper);
+}
+
+#[test]
+fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_restart() {
+    let shop = Namespace::shared("config-exported");
+    let [_, web] = shop.install([manifest::config("Secret", "db", &json!({"key": "1", "old": "1"})), web()]);
+    let (canary, old) = (Canary::new(&shop), shop.pods());
+    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
+    let sidecar = revkeeper.run("--enforce");
+    await_recorded(&shop, &web);
+    let labels = shop.reread(&web).unwrap()["metadata"]["labels"].clone();
+    let export = manifest::merged(self::web(), json!({"metadata": {"labels": labels}}));
+
+    shop.merge("Secret", "db", &json!({"data": {"old": null}}));
+    shop.await_replaced(&web, &old);
+    let current = records(&shop, &web);
+    let await_restored = || until("the record to be put right", || records(&shop, &web) == current);
+    for verb in ["apply", "replace"] {
+        shop.next_second();
+        kubectl_with(&shop, verb, &export);
+        await_restored();
+        canary.sing();
+    }
+    sidecar.stop();
+
+    shop.next_second();
+    kubectl_with(&shop, "apply", &export);
+    let successor = revkeeper.run("--enforce");
+    await_restored();
+    canary.sing();
+    successor.stop();
+    assert_eq!(revkeeper.writes().into_iter().filter(Write::is_eviction).count(), 2);
+}
+
+#[test]
+fn a_sweep_without_the_key_leaves_a_change_that_is_being_gathered_to_the_sidecar() {
+    let shop = Namespace::shared("config-keyless");
+    let [_, web] = shop.install([holding("Secret", "db", "1"), web()]);
+    let (old, revkeeper) = (shop.pods(), shop.revkeeper().tracking().settings(&debounce("1h")));
+    let flags = format!("--enforce --digest-key-file {}", shop.file("key", "0123456789abcdef").display());
+    let sidecar = revkeeper.run(&flags);
+    let recorded = await_recorded(&shop, &web);
+    change(&shop, "Secret", "db", "2");
+    sidecar.stop();
+
+    let stranger = shop.revkeeper().tracking();
+    stranger.exec("sweep --yes --no-wait").succeeds().says("made with another digest key");
+    assert_eq!((records(&shop, &web), stranger.workload_writes().len()), (recorded, 0));
+
+    let revkeeper = revkeeper.settings(&debounce("0s"));
+    let _sidecar = revkeeper.run(&flags);
+    shop.await_replaced(&web, &old);
+    assert_eq!(shop.created("web"), 4);
+}
+
+/// The labels that the first release gives a workload which mounts the whole Secret `db`, worked out from the format.
+fn as_first_released(key: &str, workload: &Object, secret: &Object) -> Value {
+    let hex = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    let sha256 = |text: &str| digest::digest(&digest::SHA256, text.as_bytes());
+    let sign = |parts: &[&[u8]], bytes: usize| {
+        let message =
+            Vec::from_iter(parts.iter().flat_map(|part| [&(part.len() as u64).to_be_bytes(), *part].concat()));
+        hex(&hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), &message).as_ref()[..bytes])
+    };
+    let (uid, id) = (workload.uid().as_bytes(), hex(&sha256("Secret db:*").as_ref()[..5]));
+    let value = sha256(secret["data"]["key"].as_str().unwrap());
+    let record = format!("v1-{}.{}.1", sign(&[uid], 4), sign(&[uid, id.as_bytes(), b"key", value.as_ref()], 16));
+    json!({format!("revkeeper/config.{id}"): record, "revkeeper/config-before": "1700000000"})
+}
+
+#[test]
+fn an_upgrade_restarts_nothing_and_a_change_made_during_it_restarts_once() {
+    const KEY: &str = "0123456789abcdef";
+    let [quiet, changed, halfway] = ["quiet", "changed", "halfway"].map(|name| {
+        let shop = Namespace::shared(&format!("config-upgrade-{name}"));
+        let [secret, web] = shop.install([holding("Secret", "db", "1"), web()]);
+        let mut labels = as_first_released(KEY, &web, &secret);
+        if name == "halfway" {
+            labels["revkeeper/config-before"] = shop.next_second().to_string().into();
+            shop.kubectl(&format!("delete {}", shop.pods()[0]));
+            shop.await_settled(&web);
+        }
+        let patch = shop.file("labels.json", &json!({"metadata": {"labels": labels}}).to_string());
+        shop.kubectl(&format!("patch {web} --type=merge --field-manager=revkeeper --patch-file={}", patch.display()));
+        (shop, web)
+    });
+    change(&changed.0, "Secret", "db", "2");
+
+    for ((shop, web), patches, evictions) in [(&quiet, 0, 0), (&changed, 1, 2), (&halfway, 0, 1)] {
+        let (canary, revkeeper) = (Canary::new(shop), shop.revkeeper().tracking().settings(&debounce("0s")));
+        let key = format!("--digest-key-file {}", shop.file("key", KEY).display());
+        let sidecar = revkeeper.run(&format!("--enforce {key}"));
+        canary.sing();
+        until("the restart to end", || shop.created("web") >= 2 + evictions + usize::from(evictions == 1));
+        shop.await_settled(web);
+        revkeeper.exec(&format!("scan --fail-on-findings {key}")).succeeds();
+        sidecar.stop();
+
+        let writes = revkeeper.workload_writes().into_iter().filter(|it| it.succeeded() && it.name.starts_with("web"));
+        let (evicted, patched): (Vec<_>, Vec<_>) = writes.partition(Write::is_eviction);
+        assert_eq!((patched.len(), evicted.len()), (patches, evictions), "{}", shop.name);
+    }
+}
+
+#[test]
+fn a_record_is_not_set_back_by_a_sidecar_whose_watch_on_secrets_lags() {
+    let shop = Namespace::shared("config-lagging");
+    let [_, web] = shop.install([holding("Secret", "db", "1"), web()]);
+    let (old, proxy) = (shop.pods(), Proxy::start(&shop.cluster));
+    let [prompt, lagging] = [(); 2].map(|()| shop.revkeeper().tracking().settings(&debounce("0s")).policy(None));
+    let lagging = lagging.through(&proxy);
+    let _first = prompt.run("--enforce");
+    await_recorded(&shop, &web);
+    let mut second = lagging.run("--enforce --lease-name other");
+    until("it to have read the Secret", || lagging.config_reads().contains(&"get secrets db".into()));
+    proxy.set(Some(Trouble::Lagging("secrets", Duration::from_secs(3600))));
+
+    recording(&shop, &web, || change(&shop, "Secret", "db", "2"));
+    second.process.await_line("Secret db changed after it was judged");
+    shop.await_replaced(&web, &old);
+
+    assert_eq!((shop.created("web"), lagging.workload_writes().iter().all(Write::is_eviction)), (4, true));
+}

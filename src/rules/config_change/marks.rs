@@ -1,0 +1,130 @@
+//! The labels that say which pods do not, or may not, have the recorded config.
+//!
+//! A cutoff says that for any number of pods, seen or not. It cannot part two pods from the same second, or take a pod
+//! and leave older ones, so such pods are named by UID.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use crate::{
+    model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
+    order::gather,
+    replace::{self, Fleet},
+    time::Time,
+    tracking::{Mark, Marks},
+};
+
+/// With more pods than this, the cutoff is raised instead, although it may then take pods that it need not.
+const MOST_NAMED: usize = 20;
+const SECOND: Duration = Duration::from_secs(1);
+
+impl Mark {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Outdated => "outdated",
+        }
+    }
+}
+
+impl Marks {
+    /// The error is a finding's reason.
+    pub fn read(workload: &Workload) -> Result<Self, String> {
+        let named = workload.meta.labels.iter().filter_map(|(label, value)| {
+            let mark = if **value == *Mark::Outdated.name() { Mark::Outdated } else { Mark::Unknown };
+            Some((label.strip_prefix(CONFIG_POD_PREFIX)?.into(), mark))
+        });
+        Ok(Self {
+            outdated_before: replace::cutoff(workload, CONFIG_CUTOFF_LABEL)?,
+            unknown_before: replace::cutoff(workload, CONFIG_UNKNOWN_LABEL)?,
+            pods: gather(named),
+        })
+    }
+
+    pub fn labels(&self) -> BTreeMap<Text, Text> {
+        let cutoffs = [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before)];
+        let cutoffs = cutoffs.into_iter().filter_map(|(label, time)| Some((label.into(), time?.unix().to_string())));
+        let named = self.pods.iter().map(|(uid, mark)| (format!("{CONFIG_POD_PREFIX}{uid}"), mark.name().to_string()));
+        gather(cutoffs.chain(named).map(|(label, value): (String, String)| (label.into(), value.into())))
+    }
+
+    pub fn of(&self, pod: &Pod) -> Option<Mark> {
+        let is_before = |cutoff: Option<Time>| cutoff.is_some_and(|cutoff| replace::is_older(pod, cutoff));
+        let by_time = if is_before(self.outdated_before) {
+            Some(Mark::Outdated)
+        } else if is_before(self.unknown_before) {
+            Some(Mark::Unknown)
+        } else {
+            None
+        };
+        by_time.max(self.pods.get(&pod.meta.uid).copied())
+    }
+
+    /// Marks only ever grow, so labels that were stripped or set back lose nothing.
+    pub fn include(&mut self, other: &Self) {
+        self.raise(Mark::Outdated, other.outdated_before);
+        self.raise(Mark::Unknown, other.unknown_before);
+        for (uid, mark) in &other.pods {
+            self.name(uid, *mark);
+        }
+    }
+
+    /// What is worth remembering: no pod that has gone, and no cutoff from the future, which revkeeper never writes.
+    pub fn in_force(&self, fleet: &Fleet<'_>) -> Self {
+        let has_passed = |cutoff: &Time| *cutoff <= fleet.now();
+        let named = fleet.pods().filter_map(|pod| Some((pod.meta.uid.clone(), *self.pods.get(&pod.meta.uid)?)));
+        Self {
+            outdated_before: self.outdated_before.filter(has_passed),
+            unknown_before: self.unknown_before.filter(has_passed),
+            pods: gather(named),
+        }
+    }
+
+    /// Marks `pods`, and as far as that takes no other pod of the fleet, whatever was created before `cutoff`.
+    pub fn add(&mut self, mark: Mark, pods: &[&Pod], cutoff: Option<Time>, fleet: &Fleet<'_>) {
+        let listed: BTreeMap<&Text, ()> = gather(pods.iter().map(|pod| (&pod.meta.uid, ())));
+        let spared = fleet.pods().filter(|pod| !listed.contains_key(&pod.meta.uid) && self.of(pod) < Some(mark));
+        // A cutoff that has not passed would take the replacements too.
+        let limit = spared.filter_map(|pod| pod.meta.created).fold(fleet.now(), Time::min);
+        if let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(limit))
+            // Only the cutoff of a change is of use without a pod, for those that a lagging watch has kept back.
+            && (mark == Mark::Outdated || pods.iter().any(|pod| replace::is_older(pod, cutoff)))
+        {
+            self.raise(mark, Some(cutoff));
+        }
+
+        let rest: Vec<&Pod> = pods.iter().copied().filter(|pod| self.of(pod) < Some(mark)).collect();
+        if rest.len() > MOST_NAMED {
+            self.raise(mark, just_after(&rest).map(|cutoff| cutoff.min(fleet.now())));
+        }
+        for pod in rest {
+            if self.of(pod) < Some(mark) {
+                self.name(&pod.meta.uid, mark);
+            }
+        }
+    }
+
+    /// Marks those of `pods` that have no mark yet as unknown.
+    pub fn doubt(&mut self, pods: &[&Pod], fleet: &Fleet<'_>) {
+        let unmarked: Vec<&Pod> = pods.iter().copied().filter(|pod| self.of(pod).is_none()).collect();
+        self.add(Mark::Unknown, &unmarked, just_after(&unmarked), fleet);
+    }
+
+    fn raise(&mut self, mark: Mark, cutoff: Option<Time>) {
+        match mark {
+            Mark::Outdated => self.outdated_before = self.outdated_before.max(cutoff),
+            Mark::Unknown => self.unknown_before = self.unknown_before.max(cutoff),
+        }
+        if self.unknown_before <= self.outdated_before {
+            self.unknown_before = None;
+        }
+    }
+
+    fn name(&mut self, uid: &Text, mark: Mark) {
+        let named = self.pods.entry(uid.clone()).or_insert(mark);
+        *named = mark.max(*named);
+    }
+}
+
+fn just_after(pods: &[&Pod]) -> Option<Time> {
+    pods.iter().filter_map(|pod| pod.meta.created).max().map(|created| created.plus(SECOND))
+}
