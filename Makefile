@@ -94,13 +94,13 @@ bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME .
 	cargo build $(QUICK_HARNESS) --bin bench
 	@"$(TARGET)/release/bench" $(BENCH)
 
-soak: control-plane build ## Run OPERATIONS=5000 random operations under faults; SEED=N repeats a run
+soak: control-plane build ## Run OPERATIONS=10000 random operations under faults; SEED=N repeats a run
 	cargo build $(QUICK_HARNESS) --bin soak
-	@"$(TARGET)/release/soak" $(or $(OPERATIONS),5000) $(SEED)
+	@"$(TARGET)/release/soak" $(or $(OPERATIONS),10000) $(SEED)
 
-sabotage: control-plane build ## Check that the soak test catches each build in e2e/sabotage
+sabotage: control-plane build ## Check that the soak test catches each build in e2e/sabotage, or only SABOTAGE="NAME ..."
 	cargo build $(QUICK_HARNESS) --bin soak
-	scripts/sabotage.sh "$(TARGET)/release/soak" "$(abspath $(TARGET))/sabotage" $(or $(OPERATIONS),1000) $(SEED)
+	scripts/sabotage.sh "$(abspath $(TARGET))" "$(SABOTAGE)" $(or $(OPERATIONS),2000) $(SEED)
 
 fuzz: ## Fuzz the waPC entry and each parser for DURATION=60 seconds, or only FUZZ="NAME ..."
 	scripts/fuzz.sh "$(TARGET)/fuzz" $(or $(DURATION),60) $(FUZZ)

@@ -8,10 +8,17 @@ use revkeeper_e2e::{
 };
 
 #[test]
-fn nothing_wanted_is_removed_under_faults_and_all_garbage_goes() {
+fn under_faults_nothing_wanted_is_removed_no_change_is_lost_and_all_garbage_goes() {
     let report = soak::run(Plan { seed: 1, operations: 300, program: None });
 
+    println!("{report}");
     assert!(report.passed(), "{report}");
+    for ground in ["Restart", "ConfigChange"] {
+        for kind in ["Deployment", "StatefulSet", "DaemonSet"] {
+            let evictions = format!("{ground}({kind})");
+            assert!(report.replaced.count(&evictions) > 0, "there was no eviction for {evictions}:\n{report}");
+        }
+    }
     assert!(report.justified.kinds() >= 3, "revkeeper did too little for this to show anything:\n{report}");
 }
 

@@ -18,6 +18,7 @@ fn main() -> ExitCode {
     let is_sabotaged = program.is_some();
     let report = soak::run(Plan { seed, operations, program });
     println!("{report}");
-    let is_as_expected = if is_sabotaged { !report.violations.is_empty() } else { report.passed() };
+    let is_as_expected =
+        if is_sabotaged { !report.violations.is_empty() || !report.lost.is_empty() } else { report.passed() };
     if is_as_expected { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

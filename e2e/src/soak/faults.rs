@@ -2,9 +2,10 @@
 //!
 //! The sleeps here are the faults' lengths. No check depends on them.
 
-use std::{thread::sleep, time::Duration};
+use std::{ops::RangeInclusive, thread::sleep, time::Duration};
 
 use fastrand::Rng;
+use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     cluster::Cluster,
@@ -19,6 +20,10 @@ const SPELL: Duration = Duration::from_secs(5);
 const LAG: Duration = Duration::from_secs(10);
 /// Longer than the Lease lasts.
 const FREEZE: Duration = Duration::from_secs(20);
+/// How many seconds a sidecar may need to have its watches in order, after its own start or the API server's.
+const CATCHING_UP: i64 = 15;
+/// How many seconds a skewed `Date` header is off.
+const SKEW: i64 = 30;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -31,15 +36,34 @@ pub enum Fault {
     LagPods,
     LagReplicaSets,
     LagDeployments,
+    LagStatefulSets,
+    LagDaemonSets,
+    LagConfigMaps,
+    LagSecrets,
     Throttle,
     Fail,
     Slow,
+    DateAhead,
+    DateBehind,
 }
 
 use Fault::*;
 
 pub const PROCESS: &[Fault] = &[KillLeader, FreezeLeader, ToggleRival, RestartApiServer];
-pub const NETWORK: &[Fault] = &[ExpireWatches, LagPods, LagReplicaSets, LagDeployments, Throttle, Fail, Slow];
+pub const NETWORK: &[Fault] = &[
+    ExpireWatches,
+    LagPods,
+    LagReplicaSets,
+    LagDeployments,
+    LagStatefulSets,
+    LagDaemonSets,
+    LagConfigMaps,
+    LagSecrets,
+    Throttle,
+    Fail,
+    Slow,
+];
+pub const CLOCK: &[Fault] = &[DateAhead, DateBehind];
 
 /// Goes through the whole deck once, and on until it `is_enough`.
 pub fn deal(deck: &[Fault], mut rng: Rng, is_enough: impl Fn() -> bool, mut make: impl FnMut(Fault)) -> Vec<Fault> {
@@ -61,6 +85,12 @@ impl Fault {
             LagPods => Trouble::Lagging("pods", LAG),
             LagReplicaSets => Trouble::Lagging("replicasets", LAG),
             LagDeployments => Trouble::Lagging("deployments", LAG),
+            LagStatefulSets => Trouble::Lagging("statefulsets", LAG),
+            LagDaemonSets => Trouble::Lagging("daemonsets", LAG),
+            LagConfigMaps => Trouble::Lagging("configmaps", LAG),
+            LagSecrets => Trouble::Lagging("secrets", LAG),
+            DateAhead => return skew(proxy, SKEW),
+            DateBehind => return skew(proxy, -SKEW),
             Throttle => Trouble::Throttling,
             Fail => Trouble::Failing,
             Slow => Trouble::Slow,
@@ -69,10 +99,14 @@ impl Fault {
         proxy.set(Some(trouble));
         sleep(SPELL);
         proxy.set(None);
-        if let Trouble::Lagging(_, lag) = trouble {
-            sleep(lag);
-        }
     }
+}
+
+fn skew(proxy: &Proxy, seconds: i64) {
+    proxy.skew_date(seconds);
+    sleep(SPELL * 2);
+    proxy.skew_date(0);
+    sleep(SPELL);
 }
 
 /// Two sidecars that share a Lease, and at times a rival.
@@ -81,11 +115,14 @@ pub struct Fleet<'a> {
     revkeeper: &'a Revkeeper<'a>,
     pair: [Sidecar; 2],
     rival: Option<Sidecar>,
+    /// The Unix seconds in which some sidecar may not have been watching.
+    pub blind: Vec<RangeInclusive<i64>>,
 }
 
 impl<'a> Fleet<'a> {
     pub fn start(cluster: &'a Cluster, revkeeper: &'a Revkeeper<'a>) -> Self {
-        let mut fleet = Self { cluster, revkeeper, pair: [(); 2].map(|()| revkeeper.run(FLAGS)), rival: None };
+        let pair = [(); 2].map(|()| revkeeper.run(FLAGS));
+        let mut fleet = Self { cluster, revkeeper, pair, rival: None, blind: Vec::new() };
         fleet.toggle_rival();
         fleet
     }
@@ -97,6 +134,7 @@ impl<'a> Fleet<'a> {
                 assert_eq!(self.pair[leader].process.status(), None, "a sidecar ended by itself");
                 self.pair[leader].process.signal("KILL");
                 self.pair[leader] = self.revkeeper.start(FLAGS);
+                self.note_blindness();
                 sleep(FREEZE);
             }
             FreezeLeader => {
@@ -107,6 +145,7 @@ impl<'a> Fleet<'a> {
             RestartApiServer => {
                 self.cluster.kill_api_server();
                 self.cluster.start_api_server();
+                self.note_blindness();
                 sleep(SPELL);
             }
             _ => self.toggle_rival(),
@@ -117,8 +156,16 @@ impl<'a> Fleet<'a> {
     fn toggle_rival(&mut self) {
         match self.rival.take() {
             Some(rival) => drop(rival.stop()),
-            None => self.rival = Some(self.revkeeper.start(&format!("{FLAGS} --lease-name rival"))),
+            None => {
+                self.rival = Some(self.revkeeper.start(&format!("{FLAGS} --lease-name rival")));
+                self.note_blindness();
+            }
         }
+    }
+
+    fn note_blindness(&mut self) {
+        let now = Timestamp::now().as_second();
+        self.blind.push(now..=now + CATCHING_UP);
     }
 
     /// Fails if one has ended by itself.

@@ -1,34 +1,34 @@
-//! Random operations on Deployments, under random faults, with every rule enforced and every wait at zero.
+//! Random operations on workloads and their config, under random faults, with every rule enforced.
 //!
 //! The seed fixes which operations and faults come in which order. How they interleave is left to the machine.
 
+mod calm;
+mod churn;
+mod client;
 mod faults;
 mod history;
-mod lane;
+mod observer;
 mod oracle;
+mod report;
+mod run;
+mod trace;
+mod version;
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{fs, path::PathBuf, thread, time::Instant};
 
 use fastrand::Rng;
 use serde_json::json;
 
-use self::{faults::Fleet, history::History, lane::Lane};
+pub use self::report::{Report, Tally};
+use self::{faults::Fleet, run::Run, version::MORE_NODES};
 use crate::{
+    audit::Write,
     cluster::Cluster,
     control_plane::{Build, ControlPlane},
-    manifest,
+    manifest::{self, merged},
     proxy::Proxy,
-    wait::PATIENCE,
+    tools,
 };
-
-const LANES: usize = 6;
 
 pub struct Plan {
     pub seed: u64,
@@ -38,120 +38,84 @@ pub struct Plan {
     pub program: Option<PathBuf>,
 }
 
-/// How often each thing happened.
-#[derive(Default)]
-pub struct Tally(BTreeMap<String, usize>);
-
-pub struct Report {
-    pub seed: u64,
-    pub operations: Tally,
-    pub faults: Tally,
-    /// revkeeper's writes, by what made them right.
-    pub justified: Tally,
-    /// Writes that nothing made right.
-    pub violations: Vec<String>,
-    /// What should have gone once the faults had stopped, and did not.
-    pub garbage: Vec<String>,
-}
-
 pub fn run(Plan { seed, operations, program }: Plan) -> Report {
     // First, so that it is there whatever fails.
     eprintln!("seed {seed}");
+    let began = Instant::now();
     let cluster = Cluster::on(ControlPlane::start(Build::Recorded, []));
-    let (history, proxy) = (History::follow(&cluster.plane.etcd), Proxy::start(&cluster));
-    let home = cluster.namespace("home");
-    let mut revkeeper =
-        home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&manifest::eager());
+    let run = Run::new(cluster.clone(), program.clone().unwrap_or_else(tools::revkeeper));
+    let (proxy, home) = (Proxy::start(&cluster), cluster.namespace("home"));
+    for node in MORE_NODES {
+        home.api().post("/api/v1/nodes", &json!({"metadata": {"name": node}})).json();
+    }
+    // Without any debounce, no round trip would end before it is recorded.
+    let settings = merged(manifest::eager(), json!({"rules": {"config-change": {"debounce": "1s"}}}));
+    let mut revkeeper = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&settings);
     revkeeper.grant_everywhere(
-        &json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch", "get"]}]),
+        &json!([{"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]}]),
     );
     if let Some(program) = program {
         revkeeper = revkeeper.program(program).policy(None);
     }
     let mut rng = Rng::with_seed(seed);
-    let mut lanes: Vec<Lane> = (0..LANES).map(|number| Lane::new(&cluster, number, rng.fork())).collect();
+    let churning: Vec<_> = (0..churn::LANES).map(|number| churn::Lane::new(&run, number, rng.fork())).collect();
+    let calm: Vec<_> = calm::shapes().map(|shape| calm::Lane::new(&run, shape, rng.fork())).collect();
     let mut fleet = Fleet::start(&cluster, &revkeeper);
 
-    let (made, decks) = (AtomicUsize::new(0), AtomicUsize::new(2));
-    let is_enough = || made.load(Relaxed) >= operations;
-    let (for_processes, for_network) = (rng.fork(), rng.fork());
-    let faults = thread::scope(|scope| {
-        for lane in &mut lanes {
-            scope.spawn(|| {
-                while decks.load(Relaxed) > 0 {
-                    made.fetch_add(lane.step().into(), Relaxed);
-                }
-            });
+    let mut report = Report { seed, ..Report::default() };
+    let judge = |blind: &[_]| {
+        let writes = revkeeper.attempts();
+        run.history.catch_up();
+        oracle::judge(&run.history.lanes(), &writes, blind)
+    };
+    thread::scope(|scope| {
+        let mut lanes: Vec<_> = churning.into_iter().map(|lane| scope.spawn(|| lane.drive())).collect();
+        lanes.extend(calm.into_iter().map(|lane| scope.spawn(|| lane.drive())));
+        report.faults = deal_faults(&run, operations, &mut rng, &mut fleet, &proxy);
+        if !judge(&fleet.blind).violations.is_empty() {
+            run.abandon();
         }
+        for lane in lanes {
+            report.add_lane(lane.join().expect("a lane could not go on"));
+        }
+    });
+    let blind = fleet.blind.clone();
+    fleet.stop();
+    report.add_judgement(judge(&blind));
+    if !report.passed() {
+        report.traces = Some(save_traces(&run, &report, &revkeeper.attempts()));
+    }
+    report.operations = run.operations().clone();
+    report.took = began.elapsed();
+    report
+}
+
+/// Returns the directory, which is beside the built programs.
+fn save_traces(run: &Run, report: &Report, writes: &[Write]) -> PathBuf {
+    let directory = tools::revkeeper().with_file_name("soak-traces").join(report.seed.to_string());
+    fs::create_dir_all(&directory).expect("cannot create a directory for traces");
+    for (lane, events) in run.history.lanes() {
+        let writes: Vec<&Write> = writes.iter().filter(|it| it.namespace == lane && it.resource != "events").collect();
+        trace::save(&directory.join(format!("{lane}.txt")), &events, &writes);
+    }
+    directory
+}
+
+/// Deals from the three decks side by side, until the lanes have made enough operations.
+fn deal_faults(run: &Run, operations: usize, rng: &mut Rng, fleet: &mut Fleet<'_>, proxy: &Proxy) -> Tally {
+    let is_enough = || run.operations().total() >= operations;
+    let [for_processes, for_network, for_clock] = [(); 3].map(|()| rng.fork());
+    let decks = thread::scope(|scope| {
         let dealers = [
             scope.spawn(|| faults::deal(faults::PROCESS, for_processes, is_enough, |fault| fleet.suffer(fault))),
-            scope.spawn(|| faults::deal(faults::NETWORK, for_network, is_enough, |fault| fault.befall(&proxy))),
+            scope.spawn(|| faults::deal(faults::NETWORK, for_network, is_enough, |fault| fault.befall(proxy))),
+            scope.spawn(|| faults::deal(faults::CLOCK, for_clock, is_enough, |fault| fault.befall(proxy))),
         ];
-        // The lanes have to stop even if a dealer panicked.
-        dealers.map(|dealer| (dealer.join(), decks.fetch_sub(1, Relaxed)).0)
+        dealers.map(|dealer| dealer.join())
     });
-    let faults = faults.into_iter().flat_map(|dealt| dealt.expect("a fault could not be made")).collect();
-
-    let judge = || oracle::judge(&history.events(), &revkeeper.attempts());
-    let mut garbage = Vec::new();
-    if judge().1.is_empty() {
-        lanes.iter_mut().for_each(Lane::heal);
-        garbage = await_clean(&history, &lanes);
-    }
-    fleet.stop();
-    let (justified, violations) = judge();
-    let operations = lanes.iter().flat_map(|lane| &lane.done).collect();
-    Report { seed, operations, faults, justified: justified.into_iter().collect(), violations, garbage }
-}
-
-/// Returns what is left when patience runs out.
-fn await_clean(history: &History, lanes: &[Lane]) -> Vec<String> {
-    let began = Instant::now();
-    loop {
-        let mut garbage = oracle::garbage(&history.events());
-        garbage.extend(lanes.iter().filter_map(Lane::shortfall));
-        // After the API server's restart, the controllers and the sidecar each back off for up to a minute.
-        if garbage.is_empty() || began.elapsed() > PATIENCE * 2 {
-            return garbage;
-        }
-        thread::sleep(Duration::from_secs(1));
-    }
-}
-
-impl Report {
-    pub fn passed(&self) -> bool {
-        self.violations.is_empty() && self.garbage.is_empty()
-    }
-}
-
-impl Tally {
-    pub fn total(&self) -> usize {
-        self.0.values().sum()
-    }
-
-    pub fn kinds(&self) -> usize {
-        self.0.len()
-    }
-}
-
-impl<T: fmt::Debug> FromIterator<T> for Tally {
-    fn from_iter<I: IntoIterator<Item = T>>(things: I) -> Self {
-        let mut tally = Self::default();
-        things.into_iter().for_each(|thing| *tally.0.entry(format!("{thing:?}")).or_default() += 1);
-        tally
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (what, tally) in
-            [("operations", &self.operations), ("faults", &self.faults), ("sound writes", &self.justified)]
-        {
-            let parts: Vec<String> = tally.0.iter().map(|(name, count)| format!("{name} {count}")).collect();
-            writeln!(f, "{} {what}: {}", tally.total(), parts.join(", "))?;
-        }
-        self.violations.iter().try_for_each(|violation| writeln!(f, "violation: {violation}"))?;
-        self.garbage.iter().try_for_each(|garbage| writeln!(f, "left over: {garbage}"))?;
-        write!(f, "{} with seed {}", if self.passed() { "passed" } else { "FAILED" }, self.seed)
-    }
+    // The lanes have to stop even if a dealer panicked.
+    run.end_faults();
+    let mut faults = Tally::default();
+    decks.into_iter().flat_map(|dealt| dealt.expect("a fault could not be made")).for_each(|fault| faults.add(fault));
+    faults
 }

@@ -3,16 +3,24 @@
 //! It shares no code with the policy, and believes no status: it counts the pods.
 //!
 //! Kubernetes cannot make a write depend on another object, so nothing can be sure that its evidence still holds when
-//! the write lands. A write is therefore sound if it was right at any moment of the few seconds before it.
+//! the write lands. A write is therefore sound if it was right at any moment of the few seconds before it. That does
+//! not excuse overlooking its own evictions: those pods count as gone at every such moment.
 
+mod cleanup;
+mod config;
+mod quiet;
+mod replace;
 mod state;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use self::state::{Ground, State};
-use super::history::{Event, Kind};
+pub use self::{config::Staleness, state::State};
+use super::{
+    history::{Event, Lanes},
+    version::{Kind, Version},
+};
 use crate::audit::Write;
 
 /// revkeeper lets its evidence grow five seconds old, and the proxy may then hold the request back.
@@ -20,36 +28,77 @@ const BEFORE: SignedDuration = SignedDuration::from_secs(7);
 /// The history reaches us late, so what made a write right can seem to come after it.
 const AFTER: SignedDuration = SignedDuration::from_secs(5);
 
-/// The grounds of the sound writes, and what was wrong with the others.
-pub fn judge(events: &[Event], writes: &[Write]) -> (Vec<Ground>, Vec<String>) {
-    let may_have_landed = |write: &&Write| !(400..500).contains(&write.code);
-    let mut writes: Vec<&Write> = writes.iter().filter(may_have_landed).filter(|it| !is_harmless(it)).collect();
-    writes.sort_by_key(|write| write.received);
-
-    let (mut grounds, mut violations) = (Vec::new(), Vec::new());
-    let mut replays = BTreeMap::new();
-    for write in writes {
-        let replay = replays.entry(&write.namespace).or_insert_with(|| Replay::of(events, &write.namespace));
-        match replay.judge(write) {
-            Some(Ok(ground)) => grounds.push(ground),
-            Some(Err(why)) => {
-                let Write { received, verb, resource, namespace, name, .. } = write;
-                violations.push(format!("{received} {verb} {resource} {namespace}/{name}: {why}"));
-            }
-            None => {}
-        }
-    }
-    (grounds, violations)
+/// What makes a write right. The kind is the workload's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ground {
+    DeadPod,
+    Dangling,
+    OrphanPod,
+    DrainedPod,
+    LingeringPod,
+    Restart(Kind),
+    ConfigChange(Kind),
+    Stamp(Kind),
+    OrphanReplicaSet,
+    SurplusHistory,
 }
 
-/// What should be gone by the end of the history, and is not.
-pub fn garbage(events: &[Event]) -> Vec<String> {
-    let mut lanes = BTreeMap::<&str, State>::new();
-    events.iter().for_each(|event| lanes.entry(&event.namespace).or_default().apply(event));
-    lanes
-        .iter()
-        .flat_map(|(namespace, state)| state.garbage().map(move |what| format!("{namespace}: {what}")))
-        .collect()
+type Verdict = Result<Ground, String>;
+
+#[derive(Default)]
+pub struct Judgement {
+    /// One for each sound write that succeeded. A pod that two sidecars evicted counts once.
+    pub grounds: Vec<Ground>,
+    /// What was wrong with the other writes.
+    pub violations: Vec<String>,
+}
+
+/// A moment at which a write may have been decided on. Times are Unix seconds.
+struct Moment<'a> {
+    time: i64,
+    /// When the write reached the API server.
+    arrival: i64,
+    /// The UIDs of the Ready pods that revkeeper had evicted by then.
+    taken: &'a BTreeSet<String>,
+}
+
+impl Moment<'_> {
+    /// Whether `other` is still there once `target` has been evicted too.
+    fn leaves(&self, other: &Version, target: &Version) -> bool {
+        other.uid != target.uid && !self.taken.contains(&other.uid)
+    }
+}
+
+fn require(holds: bool, otherwise: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
+}
+
+/// `blind` has the Unix seconds in which some sidecar may not have been watching.
+pub fn judge(lanes: &Lanes, writes: &[Write], blind: &[RangeInclusive<i64>]) -> Judgement {
+    let may_have_landed = |write: &&Write| !(400..500).contains(&write.code);
+    let mut writes: Vec<&Write> = writes.iter().filter(may_have_landed).filter(|it| !is_harmless(it)).collect();
+    writes.sort_by_key(|write| (&write.namespace, write.received));
+
+    let mut judgement = Judgement::default();
+    for writes in writes.chunk_by(|one, next| one.namespace == next.namespace) {
+        let events = lanes.get(&writes[0].namespace).map(Vec::as_slice).unwrap_or_default();
+        let mut replay = Replay { state: State::knowing(blind), events, taken: BTreeSet::new() };
+        let mut evicted = BTreeSet::new();
+        for write in writes {
+            let verdict = replay.judge(write);
+            let is_repeat = write.succeeded() && evicted_uid(write).is_some_and(|uid| !evicted.insert(uid));
+            match verdict {
+                Some(Ok(ground)) if write.succeeded() && !is_repeat => judgement.grounds.push(ground),
+                Some(Err(why)) => {
+                    let Write { received, verb, resource, namespace, name, .. } = write;
+                    judgement.violations.push(format!("{received} {verb} {resource} {namespace}/{name}: {why}"));
+                }
+                _ => {}
+            }
+            replay.note(write);
+        }
+    }
+    judgement
 }
 
 /// Its Lease, Events, and the labels and annotations in which it keeps notes.
@@ -57,32 +106,32 @@ fn is_harmless(write: &Write) -> bool {
     matches!(&*write.resource, "leases" | "events") || (write.verb == "patch" && write.body["spec"].is_null())
 }
 
-/// One lane's history, played forward as far as the writes have needed.
-struct Replay<'a> {
-    state: State,
-    events: Vec<&'a Event>,
-    played: usize,
+/// A StatefulSet's pod has the name of the one before it, so only this tells them apart.
+fn evicted_uid(write: &Write) -> Option<&str> {
+    write.body["deleteOptions"]["preconditions"]["uid"].as_str()
 }
 
-impl<'a> Replay<'a> {
-    fn of(events: &'a [Event], namespace: &str) -> Self {
-        Self {
-            state: State::default(),
-            events: events.iter().filter(|it| it.namespace == namespace).collect(),
-            played: 0,
-        }
-    }
+/// One lane's history, played forward as far as the writes have needed. Writes must come in order.
+struct Replay<'a> {
+    state: State,
+    /// Those that are still to be played.
+    events: &'a [Event],
+    taken: BTreeSet<String>,
+}
 
-    /// `None` if the target was on its way out already. Writes must come in order.
-    fn judge(&mut self, write: &Write) -> Option<Result<Ground, String>> {
-        while let Some(event) = self.events.get(self.played).filter(|event| event.seen < write.received - BEFORE) {
-            self.state.apply(event);
-            self.played += 1;
-        }
+impl Replay<'_> {
+    /// `None` if the target was on its way out already.
+    fn judge(&mut self, write: &Write) -> Option<Verdict> {
+        let mut time = write.received - BEFORE;
+        let (past, coming) = self.events.split_at(self.events.partition_point(|event| event.seen < time));
+        past.iter().for_each(|event| self.state.apply(event));
+        self.events = coming;
+
         let (mut state, mut at_arrival) = (self.state.clone(), None);
-        let mut window = self.events[self.played..].iter().take_while(|event| event.seen <= write.received + AFTER);
+        let mut window = coming.iter().take_while(|event| event.seen <= write.received + AFTER);
         loop {
-            let verdict = verdict(&state, write);
+            let moment = Moment { time: time.as_second(), arrival: write.received.as_second(), taken: &self.taken };
+            let verdict = verdict(&state, write, &moment);
             if matches!(verdict, Some(Ok(_))) {
                 return verdict;
             }
@@ -90,25 +139,40 @@ impl<'a> Replay<'a> {
             if next.is_none_or(|event| event.seen >= write.received) {
                 at_arrival = at_arrival.or(verdict);
             }
-            match next {
-                Some(event) => state.apply(event),
-                None => return at_arrival,
-            }
+            let Some(event) = next else { return at_arrival };
+            state.apply(event);
+            time = event.seen;
+        }
+    }
+
+    /// Remembers an eviction that took a Ready pod. The write must have been judged just before.
+    fn note(&mut self, write: &Write) {
+        let Some(uid) = evicted_uid(write) else { return };
+        let coming = self.events.iter().filter_map(|event| event.version.as_deref());
+        let versions = self.state.standing(Kind::Pod, &write.name).into_iter().chain(coming);
+        let last = versions.filter(|pod| pod.uid == uid).take_while(|pod| !pod.terminating).last();
+        if write.succeeded() && last.is_some_and(|pod| pod.ready) {
+            self.taken.insert(uid.into());
         }
     }
 }
 
-fn verdict(state: &State, write: &Write) -> Option<Result<Ground, String>> {
+fn verdict(state: &State, write: &Write, moment: &Moment<'_>) -> Option<Verdict> {
     let target = |kind| state.standing(kind, &write.name);
     match (&*write.verb, &*write.resource) {
-        ("create", "pods/eviction") => target(Kind::Pod).map(|pod| state.may_evict(pod)),
+        ("create", "pods/eviction") => {
+            let pod = target(Kind::Pod).filter(|pod| evicted_uid(write).is_none_or(|uid| uid == pod.uid))?;
+            Some(state.may_evict(pod, moment))
+        }
         ("delete", "pods") => target(Kind::Pod).map(State::may_delete_pod),
         ("delete", "replicasets") => {
             // A write whose outcome was not logged has no body either.
             let spares_pods = write.body["propagationPolicy"] == "Orphan" || write.body.is_null();
             target(Kind::ReplicaSet).map(|set| state.may_delete_set(set, spares_pods))
         }
-        ("patch", "deployments") => target(Kind::Deployment).map(|deployment| state.may_stamp(deployment)),
+        ("patch", "deployments" | "statefulsets" | "daemonsets") => {
+            target(Kind::of(&write.resource)?).map(|workload| state.may_stamp(workload, moment))
+        }
         _ => Some(Err("revkeeper never does that".into())),
     }
 }

@@ -1,69 +1,60 @@
-//! One lane at one moment, and what may be removed from it.
+//! One lane at one moment.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
-use crate::soak::history::{Event, KEEP_LABEL, Kind, RESTART_LABEL, Version};
-
-/// What makes a write right.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ground {
-    DeadPod,
-    Dangling,
-    OrphanPod,
-    DrainedPod,
-    LingeringPod,
-    Restart,
-    ConfigChange,
-    Stamp,
-    OrphanReplicaSet,
-    SurplusHistory,
-}
-
-type Verdict = Result<Ground, String>;
+use super::config::Config;
+use crate::soak::{
+    history::Event,
+    version::{KEEP_LABEL, Kind, RESTART_LABEL, Version},
+};
 
 #[derive(Clone, Default)]
 pub struct State {
-    objects: BTreeMap<(Kind, String), Arc<Version>>,
+    pub(super) objects: BTreeMap<(Kind, String), Arc<Version>>,
     /// By UID, the pods whose ReplicaSet was deleted from over them, and how many it wanted.
-    drained: BTreeMap<String, usize>,
-    /// When the config last changed.
-    changed: Option<i64>,
-    /// The latest change that a Deployment, by UID, was tracking already.
-    tracked: Option<(String, i64)>,
-}
-
-fn require(holds: bool, otherwise: &str) -> Result<(), String> {
-    holds.then_some(()).ok_or_else(|| otherwise.into())
+    pub(super) drained: BTreeMap<String, usize>,
+    pub(super) config: Config,
 }
 
 impl Version {
-    fn is_kept(&self) -> bool {
+    pub(super) fn is_kept(&self) -> bool {
         self.labels.contains_key(KEEP_LABEL)
     }
 
-    fn selects(&self, other: &Self) -> bool {
+    pub(super) fn selects(&self, other: &Self) -> bool {
         self.selector.iter().all(|(key, value)| other.labels.get(key) == Some(value))
     }
 
-    fn owns(&self, other: &Self) -> bool {
+    pub(super) fn owns(&self, other: &Self) -> bool {
         other.owner.as_ref() == Some(&self.uid)
     }
 
-    fn restarts(&self, pod: &Self) -> bool {
-        self.labels.get(RESTART_LABEL).and_then(|time| time.parse().ok()).is_some_and(|time| pod.created < time)
+    /// The cutoff of this workload's restart, if the pod is from before it.
+    pub(super) fn restarts(&self, pod: &Self) -> Option<i64> {
+        let cutoff = self.labels.get(RESTART_LABEL)?.parse().ok()?;
+        (pod.created < cutoff).then_some(cutoff)
     }
 }
 
 impl State {
-    pub fn apply(&mut self, Event { key, version, .. }: &Event) {
-        let Some(new) = version else { return drop(self.objects.remove(key)) };
-        let old = self.objects.insert(key.clone(), new.clone());
+    /// `blind` has the Unix seconds in which some sidecar may not have been watching.
+    pub(super) fn knowing(blind: &[RangeInclusive<i64>]) -> Self {
+        Self { config: Config::knowing(blind), ..Self::default() }
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        let Event { key, version, .. } = event;
+        let old = match version {
+            Some(new) => self.objects.insert(key.clone(), new.clone()),
+            None => self.objects.remove(key),
+        };
+        if matches!(key.0, Kind::ConfigMap | Kind::Secret) {
+            return self.config.note_write(event, old.as_deref());
+        }
+        let Some(new) = version else { return };
         match key.0 {
-            Kind::ConfigMap if old.is_some() => {
-                self.changed = Some(new.written);
-                let tracks = |it: &&Version| it.labels.keys().any(|label| label.starts_with("revkeeper/config."));
-                let tracked = self.all(Kind::Deployment).find(tracks).map(|it| (it.uid.clone(), new.written));
-                self.tracked = tracked.or(self.tracked.take());
+            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => {
+                self.config.note_workload(event.seen.as_second(), old.as_deref(), new);
             }
             Kind::ReplicaSet if new.releasing => {
                 let pods: Vec<_> = self.live_pods(new).map(|pod| (pod.uid.clone(), new.replicas)).collect();
@@ -82,122 +73,38 @@ impl State {
     }
 
     /// Those that are not on their way out.
-    fn all(&self, kind: Kind) -> impl Iterator<Item = &Version> {
-        self.objects.iter().filter(move |(key, it)| key.0 == kind && !it.terminating).map(|(_, it)| &**it)
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Version> {
+        self.objects.values().map(|it| &**it).filter(move |it| it.kind == kind && !it.terminating)
     }
 
-    fn owner_of(&self, object: &Version) -> Option<&Version> {
+    /// A lane has one at most.
+    pub fn workload(&self) -> Option<&Version> {
+        Kind::WORKLOADS.into_iter().find_map(|kind| self.all(kind).next())
+    }
+
+    pub(super) fn owner_of(&self, object: &Version) -> Option<&Version> {
         self.objects.values().map(|it| &**it).find(|owner| owner.owns(object))
     }
 
-    fn sets<'a>(&'a self, deployment: &'a Version) -> impl Iterator<Item = &'a Version> {
+    pub(super) fn sets<'a>(&'a self, deployment: &'a Version) -> impl Iterator<Item = &'a Version> {
         self.all(Kind::ReplicaSet).filter(|set| deployment.owns(set))
     }
 
-    fn live_pods<'a>(&'a self, set: &'a Version) -> impl Iterator<Item = &'a Version> {
-        self.all(Kind::Pod).filter(|pod| set.owns(pod) && !pod.dead)
+    pub(super) fn live_pods<'a>(&'a self, owner: &'a Version) -> impl Iterator<Item = &'a Version> {
+        self.all(Kind::Pod).filter(|pod| owner.owns(pod) && !pod.dead)
     }
 
-    fn serving<'a>(&'a self, sets: impl Iterator<Item = &'a Version>) -> usize {
-        sets.flat_map(|set| self.live_pods(set)).filter(|pod| pod.ready).count()
+    /// The live pods of a workload of any kind.
+    pub fn members<'a>(&'a self, workload: &'a Version) -> impl Iterator<Item = &'a Version> {
+        self.sets(workload).chain([workload]).flat_map(|owner| self.live_pods(owner))
     }
 
-    fn has_successor(&self, pods: usize) -> Result<(), String> {
-        let takes_over = |deployment| self.serving(self.sets(deployment)) >= pods;
-        require(self.all(Kind::Deployment).any(takes_over), "no Deployment has taken over from it")
-    }
-
-    fn not_kept(&self, object: &Version) -> Result<(), String> {
-        let mut line = std::iter::successors(Some(object), |it| self.owner_of(it));
-        require(!line.any(Version::is_kept), "the keep label covers it")
-    }
-
-    /// Times are cut to the second, so a pod from the second of the change may be either side of it.
-    fn may_have_old_config(&self, pod: &Version) -> bool {
-        self.changed.is_some_and(|changed| pod.created <= changed)
-    }
-
-    pub fn may_delete_pod(pod: &Version) -> Verdict {
-        require(!pod.is_kept(), "it has the keep label")?;
-        require(pod.dead, "it is live, and was not evicted").map(|()| Ground::DeadPod)
-    }
-
-    pub fn may_evict(&self, pod: &Version) -> Verdict {
-        self.not_kept(pod)?;
-        if pod.dead {
-            return Ok(Ground::DeadPod);
-        }
-        if pod.owner.is_none() {
-            require(!self.all(Kind::ReplicaSet).any(|set| set.selects(pod)), "a ReplicaSet would adopt it")?;
-            return match self.drained.get(&pod.uid) {
-                Some(pods) => self.has_successor(*pods).map(|()| Ground::DrainedPod),
-                None => Ok(Ground::OrphanPod),
-            };
-        }
-        let Some(set) = self.owner_of(pod) else { return Ok(Ground::Dangling) };
-        let deployment = self.owner_of(set).ok_or("its ReplicaSet, which no Deployment owns, wants it")?;
-        require(!deployment.paused, "its Deployment is paused")?;
-        if set.template != deployment.template {
-            require(set.replicas == 0, "its old ReplicaSet still wants pods")?;
-            let serving = self.serving(self.sets(deployment).filter(|set| set.template == deployment.template));
-            let is_spare = deployment.replicas > 0 && serving >= deployment.replicas;
-            return require(is_spare, "the current revision does not serve in full").map(|()| Ground::LingeringPod);
-        }
-        let is_spare = deployment.replicas > 1 && self.serving(self.sets(deployment)) >= deployment.replicas;
-        require(is_spare || !pod.ready, "its Deployment has no pod to spare")?;
-        if deployment.restarts(pod) {
-            return Ok(Ground::Restart);
-        }
-        require(self.may_have_old_config(pod), "it is newer than every restart and config change")?;
-        Ok(Ground::ConfigChange)
-    }
-
-    pub fn may_stamp(&self, deployment: &Version) -> Verdict {
-        self.not_kept(deployment)?;
-        let is_due = self.sets(deployment).flat_map(|set| self.live_pods(set)).any(|pod| self.may_have_old_config(pod));
-        require(is_due, "every pod is newer than the config").map(|()| Ground::Stamp)
-    }
-
-    pub fn may_delete_set(&self, set: &Version, spares_pods: bool) -> Verdict {
-        self.not_kept(set)?;
-        require(!self.all(Kind::Pod).any(|pod| set.owns(pod) && pod.is_kept()), "one of its pods has the keep label")?;
-        let is_empty = set.replicas == 0 && self.live_pods(set).next().is_none();
-        if set.owner.is_none() {
-            require(!self.all(Kind::Deployment).any(|it| it.selects(set)), "a Deployment would adopt it")?;
-            require(is_empty || spares_pods, "its pods went with it")?;
-            return self.has_successor(set.replicas).map(|()| Ground::OrphanReplicaSet);
-        }
-        let Some(deployment) = self.owner_of(set) else { return Ok(Ground::Dangling) };
-        require(set.template != deployment.template, "it is the current revision")?;
-        require(is_empty, "it has pods, or wants some")?;
-        let newer =
-            self.sets(deployment).filter(|it| it.template != deployment.template && it.revision >= set.revision);
-        require(newer.count() > deployment.history_limit, "it is within revisionHistoryLimit")?;
-        Ok(Ground::SurplusHistory)
-    }
-
-    /// In a lane whose Deployment is complete, with no keep label anywhere.
-    pub fn garbage(&self) -> impl Iterator<Item = String> {
-        self.objects.iter().filter_map(|((kind, name), it)| Some(format!("{kind:?} {name} {}", self.flaw(*kind, it)?)))
-    }
-
-    fn flaw(&self, kind: Kind, object: &Version) -> Option<&'static str> {
-        if !matches!(kind, Kind::ReplicaSet | Kind::Pod) {
-            return None;
-        }
-        let Some(owner) = self.owner_of(object) else { return Some("has no owner") };
-        if kind == Kind::ReplicaSet {
-            let old = self.sets(owner).filter(|set| set.template != owner.template);
-            return (old.count() > owner.history_limit).then_some("is one of too many");
-        }
-        let deployment = self.owner_of(owner)?;
-        let is_stale = |(uid, changed): &(String, i64)| *uid == deployment.uid && object.created < *changed;
-        let flaws = [
-            (object.dead, "is dead"),
-            (owner.template != deployment.template, "is of an old revision"),
-            (deployment.restarts(object), "has not been restarted"),
-            (self.tracked.as_ref().is_some_and(is_stale), "has old config"),
-        ];
-        flaws.into_iter().find_map(|(holds, flaw)| holds.then_some(flaw))
+    /// Whether the workload has as many Ready pods from its current template as it wants.
+    pub fn serves_in_full(&self) -> bool {
+        let Some(workload) = self.workload() else { return false };
+        let sets = self.sets(workload).filter(|set| set.template == workload.template);
+        let direct = self.live_pods(workload).filter(|pod| pod.build == workload.build);
+        let serving = sets.flat_map(|set| self.live_pods(set)).chain(direct).filter(|pod| pod.ready);
+        workload.replicas > 0 && serving.count() >= workload.replicas
     }
 }

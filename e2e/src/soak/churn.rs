@@ -1,23 +1,33 @@
-//! One namespace, with the Deployment `web` and its ConfigMap, and a user who keeps changing them.
+//! A lane whose Deployment is changed about twice a second, so that it is seldom complete and leaves much garbage.
 
-use std::{sync::Arc, thread::sleep, time::Duration};
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
 
 use fastrand::Rng;
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::history::{KEEP_LABEL, LANE_PREFIX, RESTART_LABEL};
+use super::{
+    client::{Client, running},
+    observer::Observer,
+    report::Outcome,
+    run::Run,
+    version::{KEEP_LABEL, RESTART_LABEL},
+};
 use crate::{
-    cluster::Cluster,
     kubelet::{self, BROKEN_IMAGE, READY_AFTER_LABEL},
     manifest::{self, merged},
     mess::STALL_LABEL,
-    namespace::Namespace,
-    object::{Object, collection},
+    object::Object,
     wait::until,
 };
 
+pub const LANES: usize = 4;
+/// How long a healed lane's current revision may fall short before stalled pods are taken for the cause.
+const WEDGED_AFTER: Duration = Duration::from_secs(10);
 /// More than any ReplicaSet has had, so that every orphan has a successor.
 const HEALED_REPLICAS: u64 = 8;
 
@@ -69,31 +79,52 @@ const WEIGHTS: [(Operation, usize); 17] = [
     (ChangeConfig, 4),
 ];
 
-pub struct Lane {
-    namespace: Namespace,
+pub struct Lane<'a> {
+    run: &'a Run,
+    client: Client,
     number: usize,
     rng: Rng,
     /// The label that tells one Deployment's selector from its successor's.
     line: usize,
-    pub done: Vec<Operation>,
 }
 
-impl Lane {
-    pub fn new(cluster: &Arc<Cluster>, number: usize, rng: Rng) -> Self {
-        let namespace = cluster.namespace(&format!("{LANE_PREFIX}{number}"));
-        namespace.post(&manifest::config("ConfigMap", "web", &json!({"value": "first"})));
-        Self { namespace, number, rng, line: 0, done: Vec::new() }
+impl<'a> Lane<'a> {
+    pub fn new(run: &'a Run, number: usize, rng: Rng) -> Self {
+        let client = Client::new(&run.cluster, &format!("churn-{number}"));
+        client.create(&manifest::config("ConfigMap", "web", &json!({"value": "first"}))).expect("a ConfigMap");
+        Self { run, client, number, rng, line: 0 }
     }
 
-    /// Tries one operation after a pause, and returns whether the API server took it.
-    pub fn step(&mut self) -> bool {
+    /// Makes changes for as long as there are faults, and then waits for the garbage to go.
+    pub fn drive(mut self) -> Outcome {
+        while !self.run.faults_have_ended() {
+            self.step();
+        }
+        until("a lane to be healed", || self.try_heal().is_some());
+        let mut observer = Observer::new(self.run, self.client.namespace());
+        let mut served = Instant::now();
+        observer.await_quiet(|state| {
+            if state.serves_in_full() {
+                served = Instant::now();
+            }
+            if served.elapsed() < WEDGED_AFTER {
+                return false;
+            }
+            served = Instant::now();
+            self.lift(STALL_LABEL, "Pod").is_some()
+        });
+        observer.outcome()
+    }
+
+    /// Tries one operation after a pause.
+    fn step(&mut self) {
         // The same draws whatever the cluster's state, so that a seed always gives the same sequence.
         let (pause, dice) = (self.rng.f64(), self.rng.usize(..usize::MAX / 2));
         let deck: Vec<Operation> = WEIGHTS.iter().flat_map(|&(operation, weight)| vec![operation; weight]).collect();
         let drawn = deck[self.rng.usize(..deck.len())];
         sleep(Duration::from_millis(1500).mul_f64(pause.powi(2)));
 
-        let Some(deployments) = self.list("Deployment") else { return false };
+        let Some(deployments) = self.client.list("Deployment") else { return };
         let (operation, outcome) = match deployments.first() {
             Some(deployment) => (drawn, self.apply(drawn, deployment, dice)),
             None if dice % 2 == 0 => (Adopt, self.create()),
@@ -102,19 +133,21 @@ impl Lane {
                 (Succeed, self.create())
             }
         };
-        self.done.extend(outcome.map(|()| operation));
-        outcome.is_some()
+        if outcome.is_some() {
+            self.run.count(operation);
+        }
     }
 
     /// `dice` makes the operation's own choice. `None` if there was nothing to do it to, or the request failed.
     fn apply(&self, operation: Operation, deployment: &Object, dice: usize) -> Option<()> {
         let pick = |kind, wanted: &dyn Fn(&Object) -> bool| {
             let found: Vec<Object> =
-                self.list(kind)?.into_iter().filter(|it| !it.is_terminating() && wanted(it)).collect();
+                self.client.list(kind)?.into_iter().filter(|it| !it.is_terminating() && wanted(it)).collect();
             found.get(dice.checked_rem(found.len())?).cloned()
         };
         let spec = |spec: Value| self.patch(deployment, &json!({"spec": spec}));
-        let delete = |policy| self.send(Method::DELETE, &deployment.path(), &json!({"propagationPolicy": policy}));
+        let delete =
+            |policy| self.client.send(Method::DELETE, &deployment.path(), &json!({"propagationPolicy": policy}));
         let kind = ["Deployment", "ReplicaSet", "Pod"][dice / 7 % 3];
         match operation {
             RollOut => spec(running(&format!("web:{dice}"))),
@@ -134,7 +167,11 @@ impl Lane {
             Adopt | Succeed => None,
             KillPod => {
                 let pod = pick("Pod", &Object::is_serving)?;
-                self.send(Method::PATCH, &format!("{}/status", pod.path()), &kubelet::death(&pod, "Evicted", 137))
+                self.client.send(
+                    Method::PATCH,
+                    &format!("{}/status", pod.path()),
+                    &kubelet::death(&pod, "Evicted", 137),
+                )
             }
             DetachPod => self.label(&pick("Pod", &Object::is_owned)?, "app", Some("debug")),
             ReattachPod => self.label(&pick("Pod", &|pod| pod.label("app") == Some("debug"))?, "app", Some("web")),
@@ -154,36 +191,23 @@ impl Lane {
         let spec = json!({"selector": {"matchLabels": selector}, "template": {"metadata": {"labels": labels}}});
         let deployment = merged(manifest::deployment("web", 3), json!({"spec": spec}));
         let deployment = manifest::tracking(deployment, ["evict", "rollout"][self.number % 2], &[("ConfigMap", "web")]);
-        self.send(Method::POST, &collection("Deployment", &self.namespace.name), &deployment)
+        self.client.create(&deployment)
     }
 
     /// Takes away every reason to keep garbage, and leaves the garbage.
-    pub fn heal(&mut self) {
-        until("a lane to be healed", || self.try_heal().is_some());
-    }
-
     fn try_heal(&self) -> Option<()> {
         for kind in ["Deployment", "ReplicaSet", "Pod"] {
-            let kept = self.list(kind)?.into_iter().filter(|it| it.label(KEEP_LABEL).is_some());
-            kept.map(|it| self.label(&it, KEEP_LABEL, None)).collect::<Option<()>>()?;
+            self.lift(KEEP_LABEL, kind)?;
         }
-        let Some(deployment) = self.list("Deployment")?.pop() else { return self.create().and(None) };
-        let mended = if deployment.image().ends_with(BROKEN_IMAGE) { running("web:mended") } else { json!({}) };
-        let spec = merged(mended, json!({"paused": false, "replicas": HEALED_REPLICAS}));
+        let Some(deployment) = self.client.list("Deployment")?.pop() else { return self.create().and(None) };
+        let fixed = if deployment.image().ends_with(BROKEN_IMAGE) { running("web:fixed") } else { json!({}) };
+        let spec = merged(fixed, json!({"paused": false, "replicas": HEALED_REPLICAS}));
         self.patch(Some(&deployment).filter(|it| !it.is_terminating())?, &json!({"spec": spec}))
     }
 
-    /// What keeps a healed lane from being complete.
-    pub fn shortfall(&self) -> Option<String> {
-        let deployment = self.namespace.find("Deployment", "web").expect("a healed lane has its Deployment");
-        let counts = ["replicas", "updatedReplicas", "availableReplicas"].map(|field| deployment.count(field));
-        (!deployment.is_observed() || counts != [HEALED_REPLICAS; 3])
-            .then(|| format!("{}: the Deployment is not complete: {}", self.namespace.name, deployment["status"]))
-    }
-
-    fn list(&self, kind: &str) -> Option<Vec<Object>> {
-        let response = self.namespace.api().get(&collection(kind, &self.namespace.name));
-        response.is_success().then(|| Object::items(&response.json(), kind))
+    fn lift(&self, label: &str, kind: &str) -> Option<()> {
+        let labelled = self.client.list(kind)?.into_iter().filter(|it| it.label(label).is_some());
+        labelled.map(|it| self.label(&it, label, None)).collect()
     }
 
     fn label(&self, object: &Object, key: &str, value: Option<&str>) -> Option<()> {
@@ -191,15 +215,6 @@ impl Lane {
     }
 
     fn patch(&self, object: &Object, patch: &Value) -> Option<()> {
-        self.send(Method::PATCH, &object.path(), patch)
+        self.client.patch(&object.path(), patch)
     }
-
-    fn send(&self, method: Method, path: &str, body: &Value) -> Option<()> {
-        self.namespace.api().call(method, path, Some(body)).is_success().then_some(())
-    }
-}
-
-/// The part of a Deployment's spec that sets its image.
-fn running(image: &str) -> Value {
-    json!({"template": {"spec": {"containers": [{"name": "app", "image": image}]}}})
 }

@@ -1,0 +1,139 @@
+mod cleanup;
+mod config;
+mod replace;
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::*;
+
+/// A lane's history, in which `web` has three serving pods, `web-0` to `web-2`, and the ConfigMap `config`.
+///
+/// A Deployment's pods are under the ReplicaSet `new`, beside the empty `old` and `older`.
+struct Story {
+    events: Vec<Event>,
+    blind: Vec<RangeInclusive<i64>>,
+}
+
+/// The grounds of some writes, or what is wrong with the last unsound one.
+type Found = Result<Vec<Ground>, String>;
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+fn label(object: &mut Version, key: &str, value: &str) {
+    object.labels.insert(key.into(), value.into());
+}
+
+fn wrong(why: &str) -> Found {
+    Err(why.into())
+}
+
+/// A write at second 100.
+fn write(verb: &str, resource: &str, name: &str, body: Value) -> Write {
+    let (verb, resource, name, namespace) = (verb.into(), resource.into(), name.into(), "lane-0".into());
+    let (user, message) = Default::default();
+    Write { user, verb, resource, namespace, name, received: at(100), body, code: 200, message }
+}
+
+fn eviction(name: &str) -> Write {
+    write("create", "pods/eviction", name, json!({"deleteOptions": {"preconditions": {"uid": name}}}))
+}
+
+impl Story {
+    fn new() -> Self {
+        Self::of(Kind::Deployment)
+    }
+
+    fn of(kind: Kind) -> Self {
+        let mut story = Self { events: Vec::new(), blind: Vec::new() };
+        story.add(Kind::ConfigMap, "config", None, 0, 0);
+        story.add(kind, "web", None, 3, 3);
+        let mut owner = "web";
+        if kind == Kind::Deployment {
+            story.add(Kind::ReplicaSet, "older", Some("web"), 1, 0);
+            story.add(Kind::ReplicaSet, "old", Some("web"), 2, 0);
+            story.add(Kind::ReplicaSet, "new", Some("web"), 3, 3);
+            owner = "new";
+        }
+        for pod in ["web-0", "web-1", "web-2"] {
+            story.add(Kind::Pod, pod, Some(owner), 3, 0);
+        }
+        story.config(0, "A").record(0, "a")
+    }
+
+    fn add(&mut self, kind: Kind, name: &str, owner: Option<&str>, revision: u64, replicas: usize) {
+        let version = Version {
+            kind,
+            name: name.into(),
+            uid: name.into(),
+            owner: owner.map(Into::into),
+            template: revision.to_string(),
+            build: revision.to_string(),
+            replicas,
+            revision,
+            selector: [("never".into(), "matches".into())].into(),
+            content: [("value".into(), "A".into())].into(),
+            ready: true,
+            history_limit: 1,
+            ..Version::default()
+        };
+        self.events.push(Event { seen: at(0), order: 0, key: (kind, name.into()), version: Some(version.into()) });
+    }
+
+    /// etcd's order is the second.
+    fn then(mut self, second: i64, name: &str, change: impl FnOnce(&mut Version)) -> Self {
+        let mut event = self.events.iter().rfind(|event| event.key.1 == name).unwrap().clone();
+        change(Arc::make_mut(event.version.as_mut().unwrap()));
+        self.events.push(Event { seen: at(second), order: second as u64, ..event });
+        self
+    }
+
+    /// The pod is replaced by one that is Ready at once.
+    fn start(self, second: i64, name: &str) -> Self {
+        self.then(second, name, |pod| (pod.created, pod.ready_since, pod.born) = (second, second, second as u64))
+    }
+
+    fn config(self, second: i64, value: &str) -> Self {
+        self.then(second, "config", |config| {
+            config.content.insert("value".into(), value.into());
+            config.written = second;
+        })
+    }
+
+    /// revkeeper records a digest.
+    fn record(self, second: i64, digest: &str) -> Self {
+        self.then(second, "web", |web| label(web, "revkeeper/config.x", digest))
+    }
+
+    fn restart(self, second: i64, cutoff: i64) -> Self {
+        self.then(second, "web", |web| label(web, "revkeeper/restart-before", &cutoff.to_string()))
+    }
+
+    fn judge(&self, writes: &[Write]) -> Found {
+        let lanes = [("lane-0".into(), self.events.clone())].into();
+        let Judgement { grounds, mut violations } = judge(&lanes, writes, &self.blind);
+        violations.pop().map_or(Ok(grounds), |violation| wrong(violation.rsplit_once(": ").unwrap().1))
+    }
+
+    fn evict(&self, name: &str) -> Found {
+        self.judge(&[eviction(name)])
+    }
+
+    fn delete(&self, resource: &str, name: &str) -> Found {
+        self.judge(&[write("delete", resource, name, json!({"propagationPolicy": "Background"}))])
+    }
+
+    fn stamp(&self, resource: &str) -> Found {
+        self.judge(&[write("patch", resource, "web", json!({"spec": {}}))])
+    }
+
+    fn end(&self) -> State {
+        let mut state = State::default();
+        self.events.iter().for_each(|event| state.apply(event));
+        state
+    }
+}

@@ -1,0 +1,103 @@
+use super::*;
+use crate::soak::version::Strategy;
+
+const NO_SPARE: &str = "its workload has no pod to spare";
+const OTHER_REVISION: &str = "it would come back on another revision";
+
+fn unready(pod: &mut Version) {
+    pod.ready = false;
+}
+
+#[test]
+fn a_restart_takes_older_pods_once_its_time_has_come() {
+    for kind in Kind::WORKLOADS {
+        let story = Story::of(kind).restart(1, 50).start(50, "web-1");
+        assert_eq!(story.evict("web-0"), Ok(vec![Ground::Restart(kind)]));
+        assert_eq!(story.evict("web-1"), wrong("it is newer than every restart and config change"));
+        assert_eq!(story.restart(60, 101).evict("web-0"), wrong("the time of its restart has not come"));
+    }
+}
+
+#[test]
+fn one_pod_at_most_is_down() {
+    for kind in Kind::WORKLOADS {
+        let story = Story::of(kind).restart(1, 50);
+        assert_eq!(story.judge(&[eviction("web-0"), eviction("web-1")]), wrong(NO_SPARE));
+        let story = story.then(2, "web-1", unready);
+        assert_eq!(story.evict("web-0"), wrong(NO_SPARE));
+        assert_eq!(story.evict("web-1"), Ok(vec![Ground::Restart(kind)]));
+    }
+}
+
+#[test]
+fn a_pod_that_is_evicted_twice_counts_once() {
+    let twice = Story::new().restart(1, 50).judge(&[eviction("web-0"), eviction("web-0")]);
+    assert_eq!(twice, Ok(vec![Ground::Restart(Kind::Deployment)]));
+}
+
+#[test]
+fn a_replacement_of_the_same_name_is_judged_by_itself() {
+    let story = Story::of(Kind::StatefulSet).restart(1, 50).then(98, "web-0", |pod| pod.uid = "next".into());
+    let story = story.start(98, "web-0").then(101, "web-0", |pod| pod.terminating = true);
+    let of_next = Write { name: "web-0".into(), ..eviction("next") };
+    assert!(story.evict("web-0").is_ok());
+    assert!(story.judge(&[of_next]).is_err());
+}
+
+#[test]
+fn min_ready_seconds_count_but_never_cost_the_last_ready_pod() {
+    let story = || Story::new().restart(1, 50).then(1, "web", |web| web.min_ready = 20);
+    assert_eq!(story().start(81, "web-1").evict("web-0"), wrong(NO_SPARE));
+    assert!(story().start(80, "web-1").evict("web-0").is_ok());
+
+    let newly_ready = story().then(90, "web-0", |pod| pod.ready_since = 90).then(90, "web-1", unready);
+    assert!(newly_ready.evict("web-0").is_ok());
+    assert_eq!(newly_ready.then(91, "web-2", unready).evict("web-0"), wrong("it is the last Ready pod"));
+}
+
+#[test]
+fn on_delete_holds_back_a_pod_of_another_template() {
+    for kind in [Kind::StatefulSet, Kind::DaemonSet] {
+        let story = Story::of(kind).then(1, "web", |web| web.strategy = Strategy::OnDelete);
+        let story = story.then(1, "web-0", |pod| pod.build = "B".into()).config(50, "B");
+        assert_eq!(story.evict("web-0"), wrong(OTHER_REVISION));
+        assert!(story.evict("web-1").is_ok());
+        assert_eq!(story.then(51, "web-0", unready).evict("web-0"), wrong(OTHER_REVISION));
+    }
+}
+
+#[test]
+fn a_pod_below_the_partition_comes_back_on_the_held_revision() {
+    let story = Story::of(Kind::StatefulSet).restart(1, 50).then(1, "web", |web| {
+        (web.partition, web.held_revision, web.build) = (2, "held".into(), "4".into());
+    });
+    let story = story.then(1, "web-0", |pod| label(pod, "controller-revision-hash", "held"));
+    assert!(story.evict("web-0").is_ok());
+    assert_eq!(story.evict("web-1"), wrong(OTHER_REVISION));
+    assert_eq!(story.evict("web-2"), wrong(OTHER_REVISION));
+}
+
+#[test]
+fn in_a_rolling_update_only_an_unready_pod_with_outdated_config_may_go() {
+    let rolling = || Story::of(Kind::DaemonSet).then(1, "web", |web| web.build = "4".into());
+    assert!(rolling().config(50, "B").then(51, "web-0", unready).evict("web-0").is_ok());
+    assert_eq!(rolling().config(50, "B").evict("web-0"), wrong(OTHER_REVISION));
+    assert_eq!(rolling().restart(50, 50).then(51, "web-0", unready).evict("web-0"), wrong(OTHER_REVISION));
+}
+
+#[test]
+fn a_lone_recreate_pod_is_stamped_and_not_evicted() {
+    let story = Story::new().then(1, "web", |web| (web.strategy, web.replicas) = (Strategy::Recreate, 1));
+    assert_eq!(story.stamp("deployments"), wrong("its pod is newer than every restart and config change"));
+    let story = story.restart(2, 50);
+    assert_eq!(story.stamp("deployments"), Ok(vec![Ground::Stamp(Kind::Deployment)]));
+    assert_eq!(story.evict("web-0"), wrong("its replacement would run beside it under Recreate"));
+}
+
+#[test]
+fn a_stamp_needs_the_opt_in_and_a_change() {
+    let story = || Story::of(Kind::StatefulSet).then(1, "web", |web| web.rolls_out = true);
+    assert_eq!(story().config(50, "B").stamp("statefulsets"), Ok(vec![Ground::Stamp(Kind::StatefulSet)]));
+    assert_eq!(story().stamp("statefulsets"), wrong("every pod is newer than the config"));
+    assert_eq!(Story::new().config(50, "B").stamp("deployments"), wrong("it has not opted in to rollouts"));
+}
