@@ -37,8 +37,8 @@ fn a_pod_that_is_evicted_twice_counts_once() {
 
 #[test]
 fn a_replacement_of_the_same_name_is_judged_by_itself() {
-    let story = Story::of(Kind::StatefulSet).restart(1, 50).then(98, "web-0", |pod| pod.uid = "next".into());
-    let story = story.start(98, "web-0").then(101, "web-0", |pod| pod.terminating = true);
+    let story = Story::of(Kind::StatefulSet).restart(1, 50).start(98, "web-0");
+    let story = story.then(98, "web-0", |pod| pod.uid = "next".into()).then(101, "web-0", |pod| pod.terminating = true);
     let of_next = Write { name: "web-0".into(), ..eviction("next") };
     assert!(story.evict("web-0").is_ok());
     assert!(story.judge(&[of_next]).is_err());
