@@ -25,7 +25,7 @@ fn under_faults_nothing_wanted_is_removed_no_change_is_lost_and_all_garbage_goes
 #[test]
 fn the_sabotages_still_apply() {
     let patches: Vec<_> = fs::read_dir(tools::workspace().join("e2e/sabotage")).unwrap().collect();
-    assert_eq!(patches.len(), 2);
+    assert_eq!(patches.len(), 4);
     for patch in patches {
         let mut git = Command::new("git");
         let output = git.current_dir(tools::workspace()).args(["apply", "--check"]).arg(patch.unwrap().path()).output();
