@@ -28,8 +28,8 @@ use crate::{
 pub const LANES: usize = 4;
 /// How long a healed lane's current revision may fall short before stalled pods are taken for the cause.
 const WEDGED_AFTER: Duration = Duration::from_secs(10);
-/// More than any ReplicaSet has had, so that every orphan has a successor.
-const HEALED_REPLICAS: u64 = 8;
+/// More than any ReplicaSet has had, so that one orphan has a successor.
+const HEALED_REPLICAS: u64 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operation {
@@ -42,6 +42,8 @@ pub enum Operation {
     LimitHistory,
     OrphanAll,
     DeleteAll,
+    /// One of several orphans. A successor counts once, so they would otherwise pile up and none be drained.
+    DeleteOrphan,
     /// The Deployment again, with the selector that it had.
     Adopt,
     /// The Deployment again, with a new selector.
@@ -59,7 +61,7 @@ pub enum Operation {
 
 use Operation::*;
 
-const WEIGHTS: [(Operation, usize); 17] = [
+const WEIGHTS: [(Operation, usize); 18] = [
     (RollOut, 6),
     (BreakRollout, 4),
     (RollBack, 4),
@@ -69,6 +71,7 @@ const WEIGHTS: [(Operation, usize); 17] = [
     (LimitHistory, 3),
     (OrphanAll, 2),
     (DeleteAll, 1),
+    (DeleteOrphan, 6),
     (KillPod, 5),
     (DetachPod, 5),
     (ReattachPod, 8),
@@ -104,6 +107,11 @@ impl<'a> Lane<'a> {
         let mut observer = Observer::new(self.run, self.client.namespace());
         let mut served = Instant::now();
         observer.await_quiet(|state| {
+            let needed = state.orphaned_pods();
+            if state.workload().is_some_and(|deployment| deployment.replicas < needed) {
+                self.client.patch(&self.client.path("Deployment", "web"), &json!({"spec": {"replicas": needed}}));
+                return true;
+            }
             if state.serves_in_full() {
                 served = Instant::now();
             }
@@ -164,6 +172,11 @@ impl<'a> Lane<'a> {
             LimitHistory => spec(json!({"revisionHistoryLimit": dice % 3})),
             OrphanAll => delete("Orphan"),
             DeleteAll => delete(["Background", "Foreground"][dice % 2]),
+            DeleteOrphan => {
+                let sets = self.client.list("ReplicaSet")?;
+                let second = sets.iter().filter(|set| !set.is_owned() && set["spec"]["replicas"] != 0).nth(1)?;
+                self.client.send(Method::DELETE, &second.path(), &json!({"propagationPolicy": "Background"}))
+            }
             Adopt | Succeed => None,
             KillPod => {
                 let pod = pick("Pod", &Object::is_serving)?;

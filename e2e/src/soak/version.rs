@@ -16,7 +16,7 @@ pub const REPLACED_LABEL: &str = "e2e/replaced";
 /// The key of a ConfigMap or Secret that no pod consumes.
 pub const SPARE_KEY: &str = "spare";
 /// With these beside the usual nodes, a DaemonSet has enough pods to lose one too many and still serve.
-pub const MORE_NODES: [&str; 1] = ["node-soak"];
+pub const MORE_NODES: [&str; 2] = ["node-soak-1", "node-soak-2"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

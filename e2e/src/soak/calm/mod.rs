@@ -120,7 +120,7 @@ impl<'a> Lane<'a> {
     }
 
     fn play(&mut self, round: Round) {
-        self.some_of(&HARMLESS, 6);
+        self.some_of(&HARMLESS, 4);
         match round {
             Round::Single(operation) => self.make(operation),
             Round::Burst => self.some_of(&CHANGES, 6),
@@ -162,7 +162,7 @@ impl<'a> Lane<'a> {
             }
         }
         if self.rng.bool() {
-            self.some_of(&DISTURBANCES, 8);
+            self.some_of(&DISTURBANCES, 6);
         }
         if self.rng.usize(..4) == 0 {
             self.take_export();

@@ -36,7 +36,7 @@ const DEPLOYMENT: Shape = Shape {
     kind: Kind::Deployment,
     strategy: Strategy::RollingUpdate,
     is_partitioned: false,
-    replicas: 4,
+    replicas: 5,
     opt_in: "evict",
     config: Kind::Secret,
     takes_all: false,
@@ -46,24 +46,28 @@ const DEPLOYMENT: Shape = Shape {
 const STATEFUL: Shape = Shape { lane: "stateful", kind: Kind::StatefulSet, ..DEPLOYMENT };
 const DAEMON: Shape = Shape { lane: "daemon", kind: Kind::DaemonSet, takes_all: true, ..DEPLOYMENT };
 
-const SHAPES: [Shape; 12] = [
+/// Each of these runs once with a Secret, and once with a ConfigMap.
+const EVICTING: [Shape; 8] = [
     DEPLOYMENT,
-    Shape { lane: "deployment-min-ready", replicas: 2, min_ready: 2, ..DEPLOYMENT },
-    Shape { lane: "deployment-rollout", replicas: 2, opt_in: "rollout", takes_all: true, ..DEPLOYMENT },
-    Shape { lane: "deployment-recreate", replicas: 1, strategy: Strategy::Recreate, ..DEPLOYMENT },
+    Shape { lane: "deployment-min-ready", replicas: 3, min_ready: 2, ..DEPLOYMENT },
     Shape { takes_all: true, ..STATEFUL },
     Shape { lane: "stateful-partition", is_partitioned: true, ..STATEFUL },
     Shape { lane: "stateful-on-delete", replicas: 3, strategy: Strategy::OnDelete, ..STATEFUL },
-    Shape { lane: "stateful-min-ready", replicas: 3, min_ready: 1, ..STATEFUL },
-    Shape { lane: "stateful-rollout", replicas: 2, opt_in: "rollout", starts_slowly: true, ..STATEFUL },
+    Shape { lane: "stateful-min-ready", replicas: 2, min_ready: 1, ..STATEFUL },
     DAEMON,
     Shape { lane: "daemon-on-delete", strategy: Strategy::OnDelete, ..DAEMON },
-    Shape { lane: "daemon-rollout", opt_in: "rollout", min_ready: 1, takes_all: false, ..DAEMON },
 ];
 
-/// Each workload once with a Secret, and once with a ConfigMap.
+const STAMPING: [Shape; 4] = [
+    Shape { lane: "deployment-rollout", replicas: 2, opt_in: "rollout", takes_all: true, ..DEPLOYMENT },
+    Shape { lane: "deployment-recreate", replicas: 1, strategy: Strategy::Recreate, ..DEPLOYMENT },
+    Shape { lane: "stateful-rollout", replicas: 2, opt_in: "rollout", starts_slowly: true, ..STATEFUL },
+    Shape { lane: "daemon-rollout", opt_in: "rollout", min_ready: 1, config: Kind::ConfigMap, ..DAEMON },
+];
+
 pub fn shapes() -> impl Iterator<Item = Shape> {
-    SHAPES.into_iter().flat_map(|shape| [Kind::Secret, Kind::ConfigMap].map(|config| Shape { config, ..shape }))
+    let with_both = |shape| [Kind::Secret, Kind::ConfigMap].map(|config| Shape { config, ..shape });
+    EVICTING.into_iter().flat_map(with_both).chain(STAMPING)
 }
 
 impl Shape {

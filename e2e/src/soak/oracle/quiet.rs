@@ -20,6 +20,13 @@ impl State {
         pods.filter_map(|pod| Some((pod, self.config.staleness(pod)?)))
     }
 
+    /// At least as many pods as a successor needs to take over from every orphan at once.
+    pub fn orphaned_pods(&self) -> usize {
+        let orphans = self.all(Kind::ReplicaSet).filter(|set| set.owner.is_none());
+        let sizes = orphans.map(|set| set.replicas.max(self.live_pods(set).count()));
+        sizes.chain(self.all(Kind::Pod).filter_map(|pod| self.drained.get(&pod.uid).copied())).sum()
+    }
+
     fn flaw(&self, object: &Version) -> Option<&'static str> {
         let flaws = match (object.kind, self.owner_of(object)) {
             (Kind::ConfigMap | Kind::Secret, _) => return None,
