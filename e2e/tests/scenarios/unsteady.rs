@@ -5,7 +5,7 @@ use std::{
     net::TcpListener,
     sync::{
         Mutex,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -48,6 +48,19 @@ fn reads_are_tried_again_a_few_times_and_writes_never() {
     assert_eq!(sent("GET /api/v1/namespaces/retried/pods"), 6);
 }
 
+/// Expires one listing. A page is handed on only once the next has come, so by the third the first has been.
+fn expire_at_third_page(proxy: &Proxy, resource: &'static str, meanwhile: impl Fn() + Send + Sync + 'static) {
+    let continued = AtomicUsize::new(0);
+    proxy.refuse(move |request| {
+        let continues = request.contains(resource) && request.contains("continue=");
+        if !continues || continued.fetch_add(1, Ordering::SeqCst) != 1 {
+            return None;
+        }
+        meanwhile();
+        Some(410)
+    });
+}
+
 #[test]
 fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
     let shop = shop("relisted", 1);
@@ -58,15 +71,11 @@ fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
     };
     let [goes, stays] = shop.install([stray("a-goes"), stray("b-stays")]);
     let revkeeper = shop.revkeeper().settings(&eager()).policy(None).through(&proxy);
-    proxy.swap("limit=500", "limit=2");
+    proxy.swap("limit=500", "limit=1");
 
-    let (api, path, expired) = (shop.api().clone(), goes.path(), AtomicBool::new(false));
-    proxy.refuse(move |request| {
-        if !request.contains("continue=") || expired.swap(true, Ordering::SeqCst) {
-            return None;
-        }
+    let (api, path) = (shop.api().clone(), goes.path());
+    expire_at_third_page(&proxy, "/pods", move || {
         api.call(Method::DELETE, &path, Some(&json!({"gracePeriodSeconds": 0}))).json();
-        Some(410)
     });
     let plan = revkeeper.scan();
     planned(&plan, "orphan-pod", "evict", &stays);
@@ -78,17 +87,10 @@ fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
         manifest::merged(manifest::deployment(name, 0), parked)
     }));
     let revkeeper = shop.revkeeper().tracking().policy(None).through(&proxy);
-    let expire_once = |resource: &'static str| {
-        let expired = AtomicBool::new(false);
-        proxy.refuse(move |request| {
-            let is_due = request.contains(resource) && request.contains("continue=");
-            (is_due && !expired.swap(true, Ordering::SeqCst)).then_some(410)
-        });
-    };
-    expire_once("/deployments");
+    expire_at_third_page(&proxy, "/deployments", || ());
     let steps = revkeeper.exec("migrate wave --dry-run -o json").succeeds().json();
     assert_eq!(steps["steps"].as_array().unwrap().len(), 2, "{steps}");
-    expire_once("/deployments");
+    expire_at_third_page(&proxy, "/deployments", || ());
     let simulated = revkeeper.exec("simulate delete deploy/web").succeeds();
     assert!(!simulated.stdout.contains("deployments.apps"), "{}", simulated.stdout);
 
