@@ -102,6 +102,19 @@ fn failed_deploys_are_trimmed_and_the_serving_revision_stays() {
 }
 
 #[test]
+fn they_are_trimmed_too_when_the_rollout_has_taken_a_pod_from_the_serving_revision() {
+    let shop = Namespace::shared("surplus-unavailable");
+    shop.deploy(&merged(manifest::deployment("web", 4), json!({"spec": {"revisionHistoryLimit": 2}})));
+    let failed: Vec<Object> = (1..=4).map(|attempt| shop.failed_rollout("web", attempt)).collect();
+    let revkeeper = shop.revkeeper().settings(&eager());
+
+    revkeeper.exec("sweep --yes").succeeds();
+
+    assert_eq!(done(&revkeeper), [deletion(&failed[0])]);
+    assert_eq!((shop.list("ReplicaSet").len(), shop.serving("web:1").len()), (4, 3));
+}
+
+#[test]
 fn a_stalled_rollout_is_reported_with_its_cause_and_left_alone() {
     let shop = shop("stalled-rollout", 2);
     shop.failed_rollout("web", 1);

@@ -33,6 +33,25 @@ fn every_dump_gives_its_expected_plan_linked_in_and_through_the_module() {
     assert!(apart.iter().all(|directive| directives(&together).contains(directive)));
 }
 
+/// The expected plans are model-labelled.
+#[test]
+fn odd_states_from_the_field_give_exactly_their_plans() {
+    let settings = File::with("rules: {orphan-replicaset: {mode: enforce, after: 0s}}");
+    for (name, expected) in [
+        ("two-orphans-one-successor", &["orphan-replicaset report web-a", "orphan-replicaset report web-b"][..]),
+        ("empty-string-in-template", &["restart evict web-new-1"]),
+        ("statefulset-negative-history", &[]),
+        ("someone-elses-label", &[]),
+    ] {
+        let file = format!("--filename=tests/dumps/field/{name}.json");
+        let plan = scan(&[&file, "--complete", "--settings", settings.path(), "-o", "json"]).json();
+        let line =
+            |it: &Value| [&it["rule"], &it["action"], &it["target"]["name"]].map(|it| it.as_str().unwrap()).join(" ");
+        assert_eq!(Vec::from_iter(directives(&plan).iter().map(line)), expected, "{name}");
+        assert_eq!(plan["kept"], json!([]), "{name}");
+    }
+}
+
 #[test]
 fn a_complete_dump_shows_the_guards_too_that_an_owner_is_gone() {
     let settings = File::with("rules: {dangling-owner: {mode: enforce, after: 0s}}");
