@@ -56,7 +56,7 @@ impl Configs {
 
     async fn get(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {
         let Some(tracker) = self.tracker.as_ref().filter(|_| content) else { return self.fetch(key, content).await };
-        match tracker.get(key)? {
+        match tracker.get(key).map_err(|fault| *fault)? {
             Ok(known) => Ok(known),
             Err(ticket) => {
                 self.fetch(key, content).await.inspect(|fetched| tracker.store(key, ticket, fetched.clone()))

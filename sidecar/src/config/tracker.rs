@@ -76,10 +76,10 @@ impl Tracker {
     }
 
     /// The outer error stands in for any reading while changes could be going unseen.
-    pub fn get(&self, key: &ObjectKey) -> Result<Result<Fetched, Ticket>, State> {
+    pub fn get(&self, key: &ObjectKey) -> Result<Result<Fetched, Ticket>, Box<State>> {
         let mut inner = self.inner.lock();
         match inner.watches.get(&self.watch_for(key)).map_or(Some(State::Pending), |watch| watch.fault.clone()) {
-            Some(fault) => Err(fault),
+            Some(fault) => Err(fault.into()),
             None => Ok(inner.interest.get(key)),
         }
     }
