@@ -30,9 +30,12 @@ use crate::{
     tools,
 };
 
+const OPERATIONS_PER_EVICTION: usize = 10;
+
 pub struct Plan {
     pub seed: u64,
-    /// The least. It also goes on until every fault has had a turn.
+    /// The least. It also goes on until every fault has had a turn, and there are a tenth as many restart and config
+    /// evictions.
     pub operations: usize,
     /// Another build, which then uses the policy that is linked into it.
     pub program: Option<PathBuf>,
@@ -68,10 +71,15 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
         run.history.catch_up();
         oracle::judge(&run.history.lanes(), &writes, blind)
     };
+    let is_enough = || {
+        let made = run.operations().total();
+        // A broken build may never get to the evictions.
+        made >= operations * 2 || (made >= operations && judge(&[]).replaced() * OPERATIONS_PER_EVICTION >= operations)
+    };
     thread::scope(|scope| {
         let mut lanes: Vec<_> = churning.into_iter().map(|lane| scope.spawn(|| lane.drive())).collect();
         lanes.extend(calm.into_iter().map(|lane| scope.spawn(|| lane.drive())));
-        report.faults = deal_faults(&run, operations, &mut rng, &mut fleet, &proxy);
+        report.faults = deal_faults(&run, &is_enough, &mut rng, &mut fleet, &proxy);
         if !judge(&fleet.blind).violations.is_empty() {
             run.abandon();
         }
@@ -101,9 +109,14 @@ fn save_traces(run: &Run, report: &Report, writes: &[Write]) -> PathBuf {
     directory
 }
 
-/// Deals from the three decks side by side, until the lanes have made enough operations.
-fn deal_faults(run: &Run, operations: usize, rng: &mut Rng, fleet: &mut Fleet<'_>, proxy: &Proxy) -> Tally {
-    let is_enough = || run.operations().total() >= operations;
+/// Deals from the three decks side by side, until it `is_enough`.
+fn deal_faults(
+    run: &Run,
+    is_enough: &(impl Fn() -> bool + Sync),
+    rng: &mut Rng,
+    fleet: &mut Fleet<'_>,
+    proxy: &Proxy,
+) -> Tally {
     let [for_processes, for_network, for_clock] = [(); 3].map(|()| rng.fork());
     let decks = thread::scope(|scope| {
         let dealers = [

@@ -93,11 +93,16 @@ impl<'a> Observer<'a> {
 
     /// Whether `scan` says that the workload's pods may have outdated config, and has nothing more to do about it.
     fn has_finding(&self) -> bool {
+        let Some(workload) = self.state.workload() else { return false };
+        // A scan is costly, and under faults most lanes are merely waiting. These labels show where one is worth it.
+        let is_doubtful = workload.labels.iter().any(|(key, value)| key.contains("unknown") || value == "unknown");
+        if !is_doubtful && !self.run.faults_have_ended() {
+            return false;
+        }
         let arguments = ["scan", "-o", "json", "-n", &self.namespace];
         let output = self.run.cluster.exec(&self.run.program, |scan| scan.args(arguments));
         // The API server may be down.
         let Ok(report) = serde_json::from_str::<Value>(&output.stdout) else { return false };
-        let Some(workload) = self.state.workload() else { return false };
         let directives = report["directives"].as_array().into_iter().flatten();
         let about_config: Vec<&Value> = directives.filter(|it| it["rule"] == "config-change").collect();
         let excuses = |it: &&Value| {

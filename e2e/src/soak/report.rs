@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
-use super::oracle::{Ground, Judgement, Staleness};
+use super::oracle::{Judgement, Staleness};
 
 /// How often each thing happened.
 #[derive(Clone, Default)]
@@ -49,10 +49,8 @@ impl Report {
 
     pub(super) fn add_judgement(&mut self, judgement: Judgement) {
         for ground in judgement.grounds {
-            match ground {
-                Ground::Restart(_) | Ground::ConfigChange(_) => self.replaced.add(ground),
-                _ => self.justified.add(ground),
-            }
+            let tally = if ground.is_replacement() { &mut self.replaced } else { &mut self.justified };
+            tally.add(ground);
         }
         self.violations.extend(judgement.violations);
     }

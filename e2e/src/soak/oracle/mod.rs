@@ -53,6 +53,19 @@ pub struct Judgement {
     pub violations: Vec<String>,
 }
 
+impl Ground {
+    pub fn is_replacement(self) -> bool {
+        matches!(self, Self::Restart(_) | Self::ConfigChange(_))
+    }
+}
+
+impl Judgement {
+    /// How many pods were rightly evicted for a restart or a config change.
+    pub fn replaced(&self) -> usize {
+        self.grounds.iter().filter(|ground| ground.is_replacement()).count()
+    }
+}
+
 /// A moment at which a write may have been decided on. Times are Unix seconds.
 struct Moment<'a> {
     time: i64,
