@@ -34,7 +34,7 @@ enum Round {
     /// Changes that come faster than a restart.
     Burst,
     /// The content changes and changes back, at times with a pod starting in between.
-    RoundTrip,
+    ThereAndBack,
     /// The config is deleted, and created again with the same content or another.
     Recreation,
     /// Workload and config are replaced together, as by `helm upgrade --force-replace`.
@@ -108,7 +108,7 @@ impl<'a> Lane<'a> {
     fn deck(&self) -> Vec<Round> {
         let mut deck = Vec::from(CHANGES.map(Round::Single));
         deck.extend([Restart, Restart, Restart, Restart, RollOut].map(Round::Single));
-        deck.extend([Round::Burst, Round::RoundTrip, Round::RoundTrip, Round::Recreation]);
+        deck.extend([Round::Burst, Round::ThereAndBack, Round::ThereAndBack, Round::Recreation]);
         deck.extend([Round::ForceReplace, Round::StaleExport, Round::Outage]);
         if self.shape.strategy == Strategy::OnDelete {
             deck.extend([Round::HoldBack; 12]);
@@ -124,7 +124,7 @@ impl<'a> Lane<'a> {
         match round {
             Round::Single(operation) => self.make(operation),
             Round::Burst => self.some_of(&CHANGES, 6),
-            Round::RoundTrip => {
+            Round::ThereAndBack => {
                 self.back_up();
                 self.make(PatchConfig);
                 self.one_of(&[DeletePod, DeletePod, FailProbe, LabelWorkload]);
