@@ -36,7 +36,7 @@ pub enum Error {
 pub struct Status {
     pub code: u16,
     pub message: String,
-    details: Details,
+    details: Box<Details>,
     #[serde(skip)]
     pub(super) retry_after: Option<Duration>,
 }
