@@ -70,7 +70,7 @@ impl Namespace {
     /// Waits for a pod of this workload that is running but not ready.
     #[track_caller]
     pub fn await_crash(&self, app: &str) -> Object {
-        let crashes = |pod: &Object| pod.condition("Ready")["status"] == "False";
+        let crashes = |pod: &Object| !pod.is_terminating() && pod.condition("Ready")["status"] == "False";
         eventually(&format!("a pod of {app} to crash"), || self.pods_of(app).into_iter().find(crashes))
     }
 

@@ -28,8 +28,10 @@ fn an_on_delete_stateful_set_whose_template_was_set_back_is_not_downgraded() {
     let await_observed = || until("the change to be seen", || shop.reread(&db).unwrap().is_observed());
     shop.kubectl("set image statefulset/db app=db:2");
     await_observed();
-    shop.kubectl("delete pods --all");
-    shop.await_settled(&db);
+    let old = shop.pods();
+    // kubectl can wait for ever for a pod that comes back under the same name.
+    shop.kubectl("delete pods --all --wait=false");
+    shop.await_replaced(&db, &old);
     shop.kubectl("set image statefulset/db app=db:1");
     await_observed();
     let revkeeper = shop.revkeeper().restarting();

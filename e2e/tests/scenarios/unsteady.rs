@@ -100,13 +100,13 @@ fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
 
 #[test]
 fn watches_that_are_ahead_of_the_cluster_start_again() {
-    let shop = Namespace::shared("restored");
+    let shop = Namespace::shared("rewound");
     let tracked = manifest::tracking(manifest::deployment("idle", 0), "evict", &[("ConfigMap", "app")]);
     let [_, idle, _] = shop.install([holding("ConfigMap", "app", "1"), tracked, manifest::deployment("web", 1)]);
     let proxy = Proxy::start(&shop.cluster);
     let revkeeper = shop.revkeeper().tracking().settings(&eager()).policy(None).through(&proxy);
     revkeeper.grant_everywhere(&json!([{"apiGroups": [""], "resources": ["namespaces"], "verbs": ["list", "watch"]}]));
-    shop.kubectl("label namespace/restored restored=true");
+    shop.kubectl("label namespace/rewound restored=true");
     let mut sidecar = revkeeper.run("--enforce --enforce-namespace-selector restored=true");
     await_recorded(&shop, &idle);
 
@@ -121,7 +121,7 @@ fn watches_that_are_ahead_of_the_cluster_start_again() {
         opened += watches.filter(|request| request.contains("watch=true")).count();
         opened >= 2
     });
-    shop.kubectl("label namespace/restored restored-");
+    shop.kubectl("label namespace/rewound restored-");
     sidecar.process.await_line("no longer selected");
     assert_contains(&sidecar.process.await_line("the watch on pods is broken"), "etcd restore");
     assert!(done(&revkeeper).contains(&deletion(&dead)));
