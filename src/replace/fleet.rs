@@ -45,6 +45,11 @@ impl<'a> Fleet<'a> {
         self.members.iter().map(|(pod, _)| *pod)
     }
 
+    /// Whether its controller has counted its pods, adopted ones included, and the snapshot has as many.
+    pub fn has_all_pods_in_view(&self) -> bool {
+        self.workload.observed && self.family.snapshot.pods.len() >= self.workload.total as usize
+    }
+
     /// All but those of a Deployment's old ReplicaSets, whose template may use other config.
     pub fn on_wanted_revision(&self) -> impl Iterator<Item = &'a Pod> {
         self.pods().filter(|pod| self.workload.kind != Kind::Deployment || self.is_in_current_set(pod))
@@ -61,6 +66,9 @@ impl<'a> Fleet<'a> {
         }
         if self.has_other_revisions() && workload.on_delete {
             return Some("it has a template change that its OnDelete strategy is holding back");
+        }
+        if self.has_other_revisions() && workload.revisions.as_ref().is_some_and(|it| it.partition > 0) {
+            return Some("it is in the middle of a rollout, which ends only once you lower its partition to 0");
         }
         if self.has_other_revisions() {
             return Some("it is in the middle of a rollout");

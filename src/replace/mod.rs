@@ -166,7 +166,10 @@ impl<'a> Fleet<'a> {
     }
 
     fn stamp(&self, pass: &mut Pass<'_>, found: String) {
-        let reason = format!("its only pod was {found}; its template is stamped, so that two never run at once");
+        let reason = format!(
+            "its only pod was {found}; its template is stamped, so that two never run at once, and no disruption \
+             budget applies"
+        );
         if let Some(directive) = pass.find(self.workload.into(), Action::Patch, None, reason) {
             directive.patch = Some(Patch { restarted: Some(self.now()), ..Patch::default() });
         }

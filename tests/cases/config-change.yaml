@@ -17,6 +17,14 @@ cases:
     config: {Secret db: {record: null, written: 200d, version: 1}}
     plan: [config-change patch deployment/web | first sight of Secret db]
     patch: {Secret db: v1-k.old.1}
+  but not before its controller has had the chance to adopt pods:
+    objects: {deployment/web: {unobserved: true}}
+    config: {Secret db: {record: null, written: 200d, version: 1}}
+    plan: []
+  nor while its status counts pods that the watch has yet to show:
+    objects: {deployment/web: {total: 3}}
+    config: {Secret db: {record: null, written: 200d, version: 1}}
+    plan: []
   another key is first sight:
     config: {Secret db: {record: v1-other.xyz.1, written: 200d, version: 1}}
     plan: [config-change patch deployment/web | first sight]

@@ -43,7 +43,7 @@ cases:
   below a partition, an updated pod would come back on the old revision:
     objects:
       statefulset/db: {restartBefore: 100s, rollingUpdate: {partition: 20}, patch: {status: {currentRevision: "1"}}}
-    plan: [restart report statefulset/db | middle of a rollout]
+    plan: [restart report statefulset/db | middle of a rollout | lower its partition]
   a pod that outdated config keeps from starting goes, since its StatefulSet would wait for it for ever:
     objects:
       statefulset/db: &stuck {updated: 0, secrets: [db], configBefore: 20s, annotations: {revkeeper/on-config-change: rollout}}

@@ -83,7 +83,14 @@ fn standings_follow_the_table_and_no_plan_takes_what_is_needed() {
             assert!([target, set, web].iter().all(|it| it["keep"] == false), "{id} is kept: {sketches}");
             assert!(target["deleted"].is_null(), "{id} is terminating: {sketches}");
             if target["died"].is_null() {
-                assert!(expected[&*set_of(&id)] != "current" && set["replicas"] == 0, "{id} is needed: {sketches}");
+                let stays = |(pod, sketch): &(&String, &Value)| {
+                    let is_live = sketch["died"].is_null() && sketch["deleted"].is_null();
+                    let goes = plan.directives.iter().any(|it| it.action.writes() && it.target.to_string() == **pod);
+                    pod.starts_with("pod/") && set_of(pod) == set_of(&id) && is_live && !goes
+                };
+                let staying = sketches.as_object().unwrap().iter().filter(stays).count() as u64;
+                let keeps_what_it_wants = set["replicas"].as_u64().unwrap() <= staying;
+                assert!(expected[&*set_of(&id)] != "current" && keeps_what_it_wants, "{id} is needed: {sketches}");
                 assert_eq!(directive.action == Action::Evict, id.starts_with("pod/"), "{id}: {sketches}");
             }
         }

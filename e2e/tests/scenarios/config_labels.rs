@@ -27,6 +27,27 @@ fn replace_both(shop: &Namespace, value: &str) {
 }
 
 #[test]
+fn pods_that_a_recreated_workload_adopts_are_said_to_be_possibly_stale() {
+    let shop = Namespace::shared("config-adopted");
+    let db = manifest::tracking(manifest::workload("StatefulSet", "db"), "evict", &[("Secret", "db")]);
+    let [_, workloads @ ..] = shop.install([holding("Secret", "db", "1"), web(), db.clone()]);
+    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
+    let sidecar = revkeeper.run("--enforce");
+    workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
+
+    shop.kubectl("delete deployment/web statefulset/db --cascade=orphan");
+    shop.next_second();
+    let [_, workloads @ ..] = shop.install([holding("Secret", "db", "2"), web(), db]);
+    workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
+    sidecar.stop();
+
+    let plan = revkeeper.scan();
+    for workload in &workloads {
+        assert_contains(&planned(&plan, "config-change", "report", workload), "may have outdated config");
+    }
+}
+
+#[test]
 fn replacing_config_and_workload_together_restarts_once_or_says_that_pods_may_be_stale() {
     let shop = Namespace::shared("config-replaced");
     let [_, web] = shop.install([holding("Secret", "db", "1"), web()]);

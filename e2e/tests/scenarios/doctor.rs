@@ -121,6 +121,7 @@ fn what_is_installed_is_checked_as_it_really_runs() {
 
     home.kubectl("scale deployment/revkeeper-prod --replicas=0");
     home.await_complete("revkeeper-prod");
+    doctor().exits(1).says("Deployment ops/revkeeper-prod has 0 of 0 ready");
     home.kubectl(&format!("set image deployment/revkeeper-prod revkeeper=revkeeper{BROKEN_IMAGE}"));
     home.kubectl("scale deployment/revkeeper-prod --replicas=1");
     until("the pod's trouble to be named", || doctor().stdout.contains("ImagePullBackOff"));

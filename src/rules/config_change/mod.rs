@@ -135,6 +135,10 @@ fn track<'a>(
     } else if act_on_changes(&known, fleet, pass, how) {
         return Ok(());
     }
+    // A first record vouches for every pod that is not marked with it.
+    if known.objects.iter().any(|(_, tracked)| tracked.awaits_pods) {
+        return Ok(());
+    }
     let (patch, reason) = known.upkeep(fleet);
     write(pass, workload, patch, reason);
     Ok(())

@@ -36,11 +36,12 @@ impl Reading<'_> {
             // Whatever another tool has done to the label, the pods are as they were.
             (_, Some(earlier)) => (earlier.record.clone(), earlier.stored),
             (Label::Absent | Label::OtherScheme, None) => {
-                let tracked = Tracked { record: current, stored: false, content, change: None };
+                let awaits_pods = !fleet.has_all_pods_in_view();
+                let tracked = Tracked { record: current, stored: false, awaits_pods, content, change: None };
                 return (tracked, self.older_than_last_write(fleet));
             }
         };
-        let mut tracked = Tracked { record, stored, content, change: None };
+        let mut tracked = Tracked { record, stored, awaits_pods: false, content, change: None };
         let mut unknown = Vec::new();
         match earlier {
             Some(earlier) if earlier.content.digest != self.content.digest => {
@@ -51,6 +52,11 @@ impl Reading<'_> {
                 unknown = self.started_during_unread_version(&earlier.content, fleet);
             }
             None => {}
+        }
+        // A workload that was deleted without its pods and made again adopts them only after it was first seen.
+        if !stored && tracked.change.is_none() && earlier.is_some_and(|earlier| earlier.awaits_pods) {
+            tracked.awaits_pods = !fleet.has_all_pods_in_view();
+            unknown = self.older_than_last_write(fleet);
         }
 
         let was_just_recorded = earlier.is_some_and(|earlier| earlier.record != tracked.record);

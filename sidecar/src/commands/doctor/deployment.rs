@@ -66,9 +66,12 @@ impl Deployment {
         let detail =
             format!("{} has {ready} of {wanted} ready{}", self.title(), trouble.as_deref().unwrap_or_default());
         let fix = format!("see kubectl describe deployment,pods -n {} -l {}", self.namespace(), labels.join(","));
-        if ready == 0 && wanted > 0 {
+        if wanted == 0 {
+            let scale = format!("kubectl scale deployment/{} -n {} --replicas=2", self.name(), self.namespace());
+            Check::failed(NAME, detail, scale)
+        } else if ready == 0 {
             Check::failed(NAME, detail, fix)
-        } else if ready == 0 || ready < wanted || trouble.is_some() {
+        } else if ready < wanted || trouble.is_some() {
             Check::warning(NAME, detail, fix)
         } else {
             Check::ok(NAME, detail)

@@ -137,7 +137,10 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     }
     display.show(&board.jobs(), None, true);
     if let Some(why) = stopped {
-        note(format!("{why}. The request stands: a sidecar carries it on, and so does this command if run again."));
+        note(format!(
+            "{why}. The request stands, and a sidecar carries it on. Until it is done, this command resumes it; after \
+             that, it would start a new restart. --dry-run says which."
+        ));
     }
     Ok(())
 }
