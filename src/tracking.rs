@@ -31,9 +31,9 @@ pub(crate) struct Tracked {
     pub record: Text,
     /// Whether that has been on the workload.
     pub stored: bool,
-    /// Whether the workload may have pods that have not been in a snapshot since the object was first read.
+    /// The object's last write when it was first read, if there was no record then.
     #[serde(default)]
-    pub awaits_pods: bool,
+    pub unrecorded_write: Option<Moment>,
     /// The object as it was last read.
     pub content: Content,
     /// How it came to have that content.

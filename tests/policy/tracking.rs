@@ -50,6 +50,25 @@ fn with_no_sidecar_to_see_that_a_finding_says_what_cannot_be_known() {
 }
 
 #[test]
+fn so_it_does_for_a_pod_that_is_adopted_after_the_first_record() {
+    let mut world = World::new(true);
+    world.stop_sidecar();
+    world.replace_labels(BTreeMap::new());
+    let detached = world.detach_pod(0);
+    world.wait(5);
+    world.write((1, 2));
+    world.wait(5);
+    (0..3).for_each(|_| world.lose_pod(0));
+    world.start_sidecar();
+    assert_settled(&mut world, 0);
+
+    world.adopt(detached);
+    world.look();
+
+    assert!(world.findings[0].starts_with("1 pod may have outdated config"), "{:?}", world.findings);
+}
+
+#[test]
 fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_restart() {
     let mut world = World::new(true);
     let export = world.export_labels();

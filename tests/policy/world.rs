@@ -132,6 +132,17 @@ impl World {
         self.create_pod();
     }
 
+    /// Takes it out of its ReplicaSet, which makes another.
+    pub fn detach_pod(&mut self, at: usize) -> (Pod, Option<Data>) {
+        let detached = self.pods[at].clone();
+        self.lose_pod(at);
+        detached
+    }
+
+    pub fn adopt(&mut self, pod: (Pod, Option<Data>)) {
+        self.pods.push(pod);
+    }
+
     fn create_pod(&mut self) {
         self.version += 1;
         let mut pod = self.family.pods[0].clone();

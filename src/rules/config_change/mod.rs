@@ -136,7 +136,7 @@ fn track<'a>(
         return Ok(());
     }
     // A first record vouches for every pod that is not marked with it.
-    if known.objects.iter().any(|(_, tracked)| tracked.awaits_pods) {
+    if known.objects.iter().any(|(_, tracked)| !tracked.stored) && !fleet.has_all_pods_in_view() {
         return Ok(());
     }
     let (patch, reason) = known.upkeep(fleet);

@@ -36,12 +36,14 @@ impl Reading<'_> {
             // Whatever another tool has done to the label, the pods are as they were.
             (_, Some(earlier)) => (earlier.record.clone(), earlier.stored),
             (Label::Absent | Label::OtherScheme, None) => {
-                let awaits_pods = !fleet.has_all_pods_in_view();
-                let tracked = Tracked { record: current, stored: false, awaits_pods, content, change: None };
-                return (tracked, self.older_than_last_write(fleet));
+                let write = Moment::of_last_write(self.content);
+                let tracked =
+                    Tracked { record: current, stored: false, unrecorded_write: Some(write), content, change: None };
+                return (tracked, self.older_than(write, fleet));
             }
         };
-        let mut tracked = Tracked { record, stored, awaits_pods: false, content, change: None };
+        let unrecorded_write = earlier.and_then(|earlier| earlier.unrecorded_write);
+        let mut tracked = Tracked { record, stored, unrecorded_write, content, change: None };
         let mut unknown = Vec::new();
         match earlier {
             Some(earlier) if earlier.content.digest != self.content.digest => {
@@ -53,10 +55,9 @@ impl Reading<'_> {
             }
             None => {}
         }
-        // A workload that was deleted without its pods and made again adopts them only after it was first seen.
-        if !stored && tracked.change.is_none() && earlier.is_some_and(|earlier| earlier.awaits_pods) {
-            tracked.awaits_pods = !fleet.has_all_pods_in_view();
-            unknown = self.older_than_last_write(fleet);
+        // Pods can be adopted at any time, as by a workload that was deleted without them and made again.
+        if let (Some(write), None) = (unrecorded_write, &tracked.change) {
+            unknown.extend(self.older_than(write, fleet));
         }
 
         let was_just_recorded = earlier.is_some_and(|earlier| earlier.record != tracked.record);
@@ -113,8 +114,7 @@ impl Reading<'_> {
     }
 
     /// With no record, nothing says whether the last write changed what these pods read.
-    fn older_than_last_write<'a>(&self, fleet: &Fleet<'a>) -> Vec<&'a Pod> {
-        let last_write = Moment::of_last_write(self.content);
+    fn older_than<'a>(&self, last_write: Moment, fleet: &Fleet<'a>) -> Vec<&'a Pod> {
         // A pod that was created before an object that it requires has waited for it.
         let is_original = self.config.required && self.content.created.is_some_and(|created| created == last_write.at);
         let ran_before = |pod: &Pod| {
