@@ -77,7 +77,8 @@ impl ControlPlane {
         let mut command = api_server(build, &scratch, &certificate, api_port, &etcd_client);
         command.arg("--token-auth-file").arg(scratch.file("tokens.csv", tokens));
         command.arg("--audit-policy-file").arg(scratch.file("audit-policy.json", audit::policy().to_string()));
-        command.arg("--audit-log-path").arg(&audit_log);
+        // By default the log is rotated at 100 MB, which would hide most of a long soak run from its oracle.
+        command.arg("--audit-log-path").arg(&audit_log).arg("--audit-log-maxsize=1000000");
         command.args((build == Build::Recorded).then_some("--storage-media-type=application/json"));
         let mut api_server = ApiServer { command, process: None };
         api_server.start(&scratch, &admin.http);
