@@ -31,7 +31,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         let mut sets = snapshot.neighbours.replica_sets.iter().filter(|set| !set.meta.is_terminating());
         if let Some(owner) = pod.meta.owners.first() {
             pass.keep(pod.into(), format!("{owner} owns it"));
-        } else if let Some(adopter) = sets.find(|set| set.selector.matches(&pod.meta.labels)) {
+        } else if !pod.is_dead()
+            // A ReplicaSet adopts only live pods.
+            && let Some(adopter) = sets.find(|set| set.selector.matches(&pod.meta.labels))
+        {
             pass.keep(pod.into(), format!("ReplicaSet {} would adopt it", adopter.meta.name));
         } else {
             let due = pass.after_first_sight(&pod.meta.uid, pass.settings.wait(AFTER));

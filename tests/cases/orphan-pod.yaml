@@ -17,6 +17,9 @@ cases:
   a restored pod that a ReplicaSet would adopt stays (velero-io/velero#5242):
     objects: {pod/web-2-a: {app: web}}
     plan: [orphan-pod keep pod/web-2-a | ReplicaSet web-2 would adopt]
+  a dead one is never adopted, so it goes:
+    objects: {pod/web-2-a: {app: web, died: 2h}}
+    plan: [orphan-pod evict pod/web-2-a]
   a pod restored before its ReplicaSet waits, however old it looks (velero-io/velero#5242):
     firstSeen: null
     objects: {deployment/web: null, replicaset/web-2: null, pod/web-2-a: {app: web}}
