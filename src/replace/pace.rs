@@ -7,6 +7,7 @@ use crate::{
     model::{Kind, Pod, Workload},
     order::sort_by,
     time::Time,
+    tracking::{Mark, Marks},
 };
 
 impl<'a> Fleet<'a> {
@@ -15,17 +16,33 @@ impl<'a> Fleet<'a> {
         // Config can change again before the restart is through. Unless the oldest pods went first, the same few would
         // then be replaced every time, and the others never.
         let goes_by_ordinal = self.workload.kind == Kind::StatefulSet && outdated.cause == Cause::Request;
+        // A request can be made or cancelled while another process is evicting. If that changed which pod is next, the
+        // two would take one each. So the pods with outdated config come first whichever rule asks, in the same order.
+        let marks = self.config_marks();
+        let has_old_config = |pod: &Pod| marks.of(pod) == Some(Mark::Outdated);
         let mut queue: Vec<_> = self.outdated(outdated).collect();
         sort_by(&mut queue, |(a, _), (b, _)| match (a.ready, b.ready) {
             (false, true) => Ordering::Less,
             (true, false) => Ordering::Greater,
             // An ordered StatefulSet brings up no pod while an earlier one is down.
             (false, false) => by_ordinal(a, b),
+            (true, true) if has_old_config(a) != has_old_config(b) => has_old_config(b).cmp(&has_old_config(a)),
             // The highest ordinal is first in its own rollouts too.
-            (true, true) if goes_by_ordinal => by_ordinal(b, a),
+            (true, true) if goes_by_ordinal && !has_old_config(a) => by_ordinal(b, a),
             (true, true) => a.meta.created.cmp(&b.meta.created).then_with(|| by_ordinal(b, a)),
         });
         queue
+    }
+
+    /// What the workload's labels say of its pods' config, and what they said before another tool rewrote them.
+    fn config_marks(&self) -> Marks {
+        let mut marks = Marks::read(self.workload).unwrap_or_default();
+        if let Some(tracking) = &self.family.snapshot.tracking
+            && tracking.workload == self.workload.meta.uid
+        {
+            marks.include(&tracking.marks);
+        }
+        marks
     }
 
     /// How many pods at the head of `queue` may go now.

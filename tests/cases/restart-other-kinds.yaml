@@ -12,6 +12,13 @@ cases:
   a StatefulSet starts at its highest ordinal:
     objects: {statefulset/db: {restartBefore: 100s}}
     plan: [restart evict pod/db-10]
+  but with the pod that a config change would take, since another process may be acting on that:
+    objects:
+      statefulset/db: {restartBefore: 100s, configBefore: 1h, secrets: [db], annotations: {revkeeper/on-config-change: evict}}
+      pod/db-9: {age: 200d}
+      pod/db-10: {age: 10m}
+    config: {Secret db: {record: v1-k.old.1}}
+    plan: [restart evict pod/db-9]
   a new pod under the old name is a replacement:
     objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {age: 9s}}
     plan: [restart evict pod/db-9]
