@@ -11,7 +11,7 @@ use crate::soak::{
 #[derive(Clone, Default)]
 pub struct State {
     pub(super) objects: BTreeMap<(Kind, String), Arc<Version>>,
-    /// By UID, the pods whose ReplicaSet was deleted from over them, and how many it wanted.
+    /// By UID, the pods whose ReplicaSet was deleted from over them, and how many it wanted or had.
     pub(super) drained: BTreeMap<String, usize>,
     pub(super) config: Config,
 }
@@ -57,7 +57,8 @@ impl State {
                 self.config.note_workload(event.seen.as_second(), old.as_deref(), new);
             }
             Kind::ReplicaSet if new.releasing => {
-                let pods: Vec<_> = self.live_pods(new).map(|pod| (pod.uid.clone(), new.replicas)).collect();
+                let size = new.replicas.max(self.live_pods(new).count());
+                let pods: Vec<_> = self.live_pods(new).map(|pod| (pod.uid.clone(), size)).collect();
                 self.drained.extend(pods);
             }
             Kind::Pod if old.is_some_and(|old| old.owner.is_none()) && new.owner.is_some() => {
