@@ -7,7 +7,6 @@ use serde_json::{Value, error::Category, value::RawValue};
 
 use crate::{
     admission::{self, Host, Request, Verdict},
-    json,
     settings::Settings,
     snapshot::{SCHEMA, Snapshot},
     text::printable,
@@ -62,7 +61,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
         rejection: None,
         warnings: vec![format!("revkeeper accepted this unchecked: {cause}")],
     };
-    let Payload { request, settings: document } = match json::read(payload) {
+    let Payload { request, settings: document } = match serde_json::from_slice(payload) {
         Ok(payload) => payload,
         Err(error) => return unchecked(unreadable("the request", &error)).into(),
     };
@@ -95,8 +94,8 @@ fn answer(
             return Err(format!("the snapshot has schema {}, and this policy reads schema {SCHEMA}", question.schema));
         }
         Some(snapshot) => {
-            let snapshot: Snapshot =
-                json::read(snapshot.get().as_bytes()).map_err(|error| unreadable("the snapshot", &error))?;
+            let snapshot: Snapshot = serde_json::from_slice(snapshot.get().as_bytes())
+                .map_err(|error| unreadable("the snapshot", &error))?;
             let plan = serde_json::to_string(&crate::plan(&snapshot, settings)).map_err(|error| error.to_string())?;
             annotations.insert(PLAN_ANNOTATION.into(), plan);
         }
@@ -106,7 +105,7 @@ fn answer(
 
 /// What is wrong with the settings, if anything.
 pub fn validate_settings(payload: &[u8]) -> Result<(), String> {
-    let document = json::read(payload).map_err(|error| unreadable("the settings document", &error))?;
+    let document = serde_json::from_slice(payload).map_err(|error| unreadable("the settings document", &error))?;
     Settings::read(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::{Kind, Meta, Pod, ReplicaSet, Workload},
-    order::gather,
     plan::Target,
     snapshot::{Omitted, Snapshot},
     standing::{self, Judgement, Standing},
@@ -51,7 +50,7 @@ impl<'a> Family<'a> {
             })
             .collect();
 
-        let by_uid: BTreeMap<&str, usize> = gather(snapshot.replica_sets.iter().map(|set| &*set.meta.uid).zip(0..));
+        let by_uid: BTreeMap<&str, usize> = snapshot.replica_sets.iter().map(|set| &*set.meta.uid).zip(0..).collect();
         let mut loose = Vec::new();
         for pod in &snapshot.pods {
             match pod.meta.controller().and_then(|controller| by_uid.get(&*controller.uid)) {

@@ -15,7 +15,6 @@ use serde_json::{Map, Value};
 pub use self::diff::{Difference, differences};
 use crate::{
     model::{HASH_LABEL, Text},
-    order::gather,
     quantity,
     text::short_hash,
 };
@@ -87,7 +86,7 @@ fn normal(value: &Value, field: &str, empty: Empty) -> Option<Value> {
                 let amount = is_quantity.then(|| amount(value)).flatten();
                 Some((key.clone(), amount.or_else(|| normal(value, key, empty))?))
             };
-            let map: Map<_, _> = gather(map.iter().filter_map(entry));
+            let map: Map<_, _> = map.iter().filter_map(entry).collect();
             (empty == Empty::Keep || !map.is_empty()).then_some(Value::Object(map))
         }
         _ => Some(value.clone()),

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::request::{Change, Scaled};
 use crate::{
     entry::unreadable,
-    json::Strict,
     model::{Kind, Meta, Object, OwnerRef, ReplicaSet},
     snapshot::{Sight, Snapshot},
     text::clip,
@@ -102,20 +101,18 @@ impl Reader<'_> {
             "disable_cache": true,
         });
         match self.host.get_resource(request.to_string().as_bytes()) {
-            Ok(json) => {
-                match wire::read_with_template(kind, Strict(&mut serde_json::Deserializer::from_slice(&json))) {
-                    Ok((found, _)) if found.object.meta().uid.is_empty() => {
-                        Err(format!("{kind} {name} came without a UID"))
-                    }
-                    Ok((found, template)) => {
-                        if kind == Kind::Deployment {
-                            self.deployment_template = template;
-                        }
-                        Ok(Some(found.object))
-                    }
-                    Err(error) => Err(unreadable(&format!("{kind} {name}"), &error)),
+            Ok(json) => match wire::read_with_template(kind, &mut serde_json::Deserializer::from_slice(&json)) {
+                Ok((found, _)) if found.object.meta().uid.is_empty() => {
+                    Err(format!("{kind} {name} came without a UID"))
                 }
-            }
+                Ok((found, template)) => {
+                    if kind == Kind::Deployment {
+                        self.deployment_template = template;
+                    }
+                    Ok(Some(found.object))
+                }
+                Err(error) => Err(unreadable(&format!("{kind} {name}"), &error)),
+            },
             // The kind and name matter: a failed discovery says "Cannot find" too.
             Err(error) if error.contains(&format!("Cannot find {}/{kind} named '{name}'", kind.api_version())) => {
                 Ok(None)

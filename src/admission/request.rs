@@ -5,7 +5,6 @@ use serde_json::{Deserializer, Value, de::SliceRead, value::RawValue};
 
 use crate::{
     entry::unreadable,
-    json::{self, Strict},
     model::{Kind, Object, Pod, ReplicaSet, Text},
     wire,
 };
@@ -89,7 +88,7 @@ impl Request<'_> {
         Ok(match (operation.as_str(), kind, self.sub_resource.as_deref().unwrap_or_default()) {
             // By far the commonest request. A pod that is yet to exist is judged by its metadata alone.
             ("CREATE", Some(Kind::Pod), "") if !self.user().is_empty() => {
-                let meta = wire::read_metadata(Strict(&mut parser(self.object)?)).map_err(bad_object)?;
+                let meta = wire::read_metadata(&mut parser(self.object)?).map_err(bad_object)?;
                 Some(Change::CreatePod(Pod { meta, ..Pod::default() }))
             }
             ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match read(kind, self.object)? {
@@ -143,7 +142,7 @@ impl Request<'_> {
         }
         let replicas = |object: Option<&RawValue>| {
             let json = object.ok_or("the update lacks the object or the old object")?.get().as_bytes();
-            let object: Scalable = json::read(json).map_err(bad_object)?;
+            let object: Scalable = serde_json::from_slice(json).map_err(bad_object)?;
             Ok::<_, String>(object.spec.and_then(|spec| spec.replicas).unwrap_or(unset))
         };
         Ok(replicas(self.object)? > replicas(self.old_object)?)
@@ -152,7 +151,7 @@ impl Request<'_> {
 
 /// The object, and its pod template if it has one.
 fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), String> {
-    let (placed, template) = wire::read_with_template(kind, Strict(&mut parser(json)?)).map_err(bad_object)?;
+    let (placed, template) = wire::read_with_template(kind, &mut parser(json)?).map_err(bad_object)?;
     Ok((placed.object, template))
 }
 

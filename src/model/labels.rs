@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Text, is_default};
-use crate::order::gather;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,7 +30,7 @@ impl Labels {
 
 impl FromIterator<(Text, Text)> for Labels {
     fn from_iter<I: IntoIterator<Item = (Text, Text)>>(pairs: I) -> Self {
-        Self(gather::<_, BTreeMap<_, _>>(pairs).into_iter().collect())
+        Self(BTreeMap::from_iter(pairs).into_iter().collect())
     }
 }
 

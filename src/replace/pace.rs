@@ -5,7 +5,6 @@ use std::{cmp::Ordering, time::Duration};
 use super::{Candidate, Cause, Fleet, Outdated};
 use crate::{
     model::{Kind, Pod, Workload},
-    order::sort_by,
     time::Time,
     tracking::{Mark, Marks},
 };
@@ -21,7 +20,7 @@ impl<'a> Fleet<'a> {
         let marks = self.config_marks();
         let has_old_config = |pod: &Pod| marks.of(pod) == Some(Mark::Outdated);
         let mut queue: Vec<_> = self.outdated(outdated).collect();
-        sort_by(&mut queue, |(a, _), (b, _)| match (a.ready, b.ready) {
+        queue.sort_by(|(a, _), (b, _)| match (a.ready, b.ready) {
             (false, true) => Ordering::Less,
             (true, false) => Ordering::Greater,
             // An ordered StatefulSet brings up no pod while an earlier one is down.

@@ -2,7 +2,7 @@
 //!
 //! The Deployment makes it again, but first every pod goes at once: a cascade ignores disruption budgets.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -19,7 +19,7 @@ const COLLECTORS: [&str; 3] = [
 
 pub static RULE: Rule = Rule {
     name: "current-delete",
-    finds: described("the deletion of a Deployment's current ReplicaSet together with its live pods"),
+    finds: "the deletion of a Deployment's current ReplicaSet together with its live pods",
     mode: Mode::Report,
     keys: &[],
     check: Check::Admission { concerns, judge },

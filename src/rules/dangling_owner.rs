@@ -3,7 +3,7 @@
 //!
 //! A ReplicaSet goes first, or it would replace each pod that leaves. Its pods then dangle in their turn.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::Family,
     model::HASH_LABEL,
@@ -18,7 +18,7 @@ const ADVICE: &str = "the garbage collector should have removed it, so check kub
 
 pub static RULE: Rule = Rule {
     name: "dangling-owner",
-    finds: described("ReplicaSets and pods whose owners are all gone, and that the garbage collector has not removed"),
+    finds: "ReplicaSets and pods whose owners are all gone, and that the garbage collector has not removed",
     mode: Mode::Report,
     keys: &[AFTER],
     check: Check::Cleanup(check),

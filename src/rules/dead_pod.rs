@@ -3,11 +3,10 @@
 //! Kubernetes leaves them until the cluster has 12,500. The current revision's latest are evidence that someone may
 //! want to read, so they stay.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::{Family, Set},
     model::Pod,
-    order::sort_by,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -22,7 +21,7 @@ const MAX_PER_OWNER: Key = Key::count("maxPerOwner", 50);
 
 pub static RULE: Rule = Rule {
     name: "dead-pod",
-    finds: described("Failed and Succeeded pods of a Deployment that is not being deleted"),
+    finds: "Failed and Succeeded pods of a Deployment that is not being deleted",
     mode: Mode::Enforce,
     keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER],
     check: Check::Cleanup(check),
@@ -37,7 +36,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
         .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
         .collect();
-    sort_by(&mut dead, |(_, a), (_, b)| a.latest_death_first(b));
+    dead.sort_by(|(_, a), (_, b)| a.latest_death_first(b));
 
     let omitted = |set: &Set<'_>| set.omitted.filter(|_| !set.exempt).map_or(0, |omitted| omitted.newer);
     let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);

@@ -3,11 +3,10 @@
 //! That includes a ReplicaSet which still wants some pods. Once it has more available than it wants, the Deployment
 //! controller stops scaling it down, so it never reaches zero by itself.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::{Family, Set},
     model::{Pod, Workload},
-    order::sort_by_key,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -19,7 +18,7 @@ const AFTER: Key = Key::minutes("after", 5);
 
 pub static RULE: Rule = Rule {
     name: "lingering-pod",
-    finds: described("live pods of an old revision that does not want them"),
+    finds: "live pods of an old revision that does not want them",
     mode: Mode::Enforce,
     keys: &[AFTER],
     check: Check::Cleanup(check),
@@ -72,7 +71,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 /// As many live pods as it has too many. The order is fixed, so that two processes choose the same ones.
 fn unwanted<'a>(set: &Set<'a>) -> Vec<&'a Pod> {
     let mut pods: Vec<&Pod> = set.live().collect();
-    sort_by_key(&mut pods, |&pod| (pod.meta.kept, pod.ready, &pod.meta.name));
+    pods.sort_by_key(|&pod| (pod.meta.kept, pod.ready, &pod.meta.name));
     pods.truncate(pods.len().saturating_sub(set.set.desired as usize));
     pods
 }

@@ -47,7 +47,7 @@ pub static ALL: [&Rule; 16] = [
 pub struct Rule {
     pub name: &'static str,
     /// What it looks for, as a noun phrase. `explain` shows it when the rule has nothing to say about an object.
-    pub finds: Description,
+    pub finds: &'static str,
     /// The default.
     pub mode: Mode,
     /// Its settings, besides `mode`.
@@ -69,19 +69,6 @@ pub(crate) enum Check {
         judge: fn(&Case<'_>) -> Option<String>,
     },
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
-}
-
-/// The Kubewarden module never shows a description, so there it takes no room.
-#[cfg(feature = "wapc")]
-type Description = ();
-#[cfg(not(feature = "wapc"))]
-type Description = &'static str;
-
-#[cfg(feature = "wapc")]
-const fn described(_: &str) {}
-#[cfg(not(feature = "wapc"))]
-const fn described(finds: &'static str) -> Description {
-    finds
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

@@ -2,7 +2,7 @@
 //!
 //! Often someone took it out of its ReplicaSet on purpose, to debug it, so the default only reports.
 
-use super::{Check, Rule, described, orphan_replicaset};
+use super::{Check, Rule, orphan_replicaset};
 use crate::{
     family::Family,
     model::KEEP_LABEL,
@@ -16,7 +16,7 @@ const AFTER: Key = Key::minutes("after", 60);
 
 pub static RULE: Rule = Rule {
     name: "orphan-pod",
-    finds: described("pods that a Deployment made and that nothing controls"),
+    finds: "pods that a Deployment made and that nothing controls",
     mode: Mode::Report,
     keys: &[AFTER],
     check: Check::Cleanup(check),

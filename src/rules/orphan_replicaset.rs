@@ -8,11 +8,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::{Family, Set},
     model::{Labels, Pod, Service},
-    order::{gather, sort_by_key},
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -26,7 +25,7 @@ const REQUIRE_SUCCESSOR: Key = Key::flag("requireSuccessor", true);
 
 pub static RULE: Rule = Rule {
     name: "orphan-replicaset",
-    finds: described("ReplicaSets that a Deployment made and that nothing controls, and the pods drained from them"),
+    finds: "ReplicaSets that a Deployment made and that nothing controls, and the pods drained from them",
     mode: Mode::Report,
     keys: &[AFTER, REQUIRE_SUCCESSOR],
     check: Check::Cleanup(check),
@@ -95,7 +94,7 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
     let mut pods: Vec<_> =
         family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();
     // By name alone, so that two processes, or one with a lagging watch, pick the same pod.
-    sort_by_key(&mut pods, |&(pod, _)| &pod.meta.name);
+    pods.sort_by_key(|&(pod, _)| &pod.meta.name);
 
     for (pod, (from, size)) in pods {
         if pod.meta.is_terminating() || pass.exempts(pod.into()) {
@@ -128,7 +127,7 @@ fn services<'a>(snapshot: &'a Snapshot, pods: impl IntoIterator<Item = &'a Label
 /// The pods of each other orphan that has the same successor. One whose drain is just starting is in both lists.
 fn other_orphans(snapshot: &Snapshot) -> BTreeMap<&str, u32> {
     let others = snapshot.neighbours.orphans.iter().chain(&snapshot.neighbours.drains);
-    gather(others.map(|orphan| (&*orphan.name, orphan.pods)))
+    others.map(|orphan| (&*orphan.name, orphan.pods)).collect()
 }
 
 /// What the orphan does, which a successor has to take over.

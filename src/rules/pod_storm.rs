@@ -5,11 +5,10 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::Family,
     model::Pod,
-    order::sort_by,
     pass::Pass,
     plan::Action,
     settings::Mode,
@@ -24,7 +23,7 @@ const LATEST: usize = 2 * DEATHS;
 
 pub static RULE: Rule = Rule {
     name: "pod-storm",
-    finds: described("Deployments whose pods die as fast as they are made"),
+    finds: "Deployments whose pods die as fast as they are made",
     mode: Mode::Report,
     keys: &[],
     check: Check::Cleanup(check),
@@ -42,7 +41,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         }
     }
     deaths.retain(|(time, _)| now < time.plus(WINDOW));
-    sort_by(&mut deaths, |a, b| b.cmp(a));
+    deaths.sort_by(|a, b| b.cmp(a));
     deaths.truncate(DEATHS);
     for (time, mark) in &deaths {
         pass.first_seen(mark);
@@ -71,7 +70,7 @@ fn early_deaths(family: &Family<'_>) -> Vec<(Time, String)> {
     let pods = family.sets.iter().filter(|set| set.standing().is_revision()).flat_map(|set| set.pods.iter().copied());
     let mut dead: Vec<&Pod> =
         pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.kept).collect();
-    sort_by(&mut dead, |a, b| a.latest_death_first(b));
+    dead.sort_by(|a, b| a.latest_death_first(b));
     let early = |pod: &Pod| {
         let (created, died) = pod.meta.created.zip(pod.since)?;
         let cause = pod.trouble.as_deref().unwrap_or("no cause given");

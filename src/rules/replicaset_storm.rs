@@ -4,7 +4,7 @@
 //! `collisionCount`, and makes another. That count never falls, so the refusal rests on the template too: once the
 //! templates agree again, the next ReplicaSet is admitted.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     admission::{Case, Change},
     settings::{Key, Mode},
@@ -16,7 +16,7 @@ const COLLISIONS: Key = Key::at_least_one("collisions", 5);
 
 pub static RULE: Rule = Rule {
     name: "replicaset-storm",
-    finds: described("the creation of yet another ReplicaSet whose template is not its Deployment's"),
+    finds: "the creation of yet another ReplicaSet whose template is not its Deployment's",
     mode: Mode::Enforce,
     keys: &[COLLISIONS],
     check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), judge },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::Family,
     model::RESTART_LABEL,
@@ -14,7 +14,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "restart",
-    finds: described("live pods created before their workload's revkeeper/restart-before label"),
+    finds: "live pods created before their workload's revkeeper/restart-before label",
     mode: Mode::Enforce,
     keys: &[MAX_UNAVAILABLE],
     check: Check::Cleanup(check),

@@ -1,6 +1,6 @@
 //! `retired-pod`: creating a Pod for a retired ReplicaSet.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -9,7 +9,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "retired-pod",
-    finds: described("the creation of a pod for a retired ReplicaSet"),
+    finds: "the creation of a pod for a retired ReplicaSet",
     mode: Mode::Enforce,
     keys: &[],
     check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), judge },

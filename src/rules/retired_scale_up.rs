@@ -2,7 +2,7 @@
 //!
 //! Kubernetes would scale it back, but only after pods of the old code have started behind the Service.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -11,7 +11,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "retired-scale-up",
-    finds: described("a rise in the replicas of a retired ReplicaSet"),
+    finds: "a rise in the replicas of a retired ReplicaSet",
     mode: Mode::Enforce,
     keys: &[],
     check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), judge },

@@ -1,6 +1,6 @@
 //! `stalled-rollout`: old revisions still serving past the progress deadline. It only reports: they are what serves.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::Family,
     model::Workload,
@@ -12,7 +12,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "stalled-rollout",
-    finds: described("unpaused Deployments past their progress deadline that still run old pods"),
+    finds: "unpaused Deployments past their progress deadline that still run old pods",
     mode: Mode::Report,
     keys: &[],
     check: Check::Cleanup(check),

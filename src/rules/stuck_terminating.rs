@@ -2,7 +2,7 @@
 //!
 //! It only reports. Forcing the deletion would hide a container that may still be running.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::Family,
     model::Pod,
@@ -17,7 +17,7 @@ const AFTER: Key = Key::minutes("after", 10);
 
 pub static RULE: Rule = Rule {
     name: "stuck-terminating",
-    finds: described("pods of a Deployment that are still there after their grace period"),
+    finds: "pods of a Deployment that are still there after their grace period",
     mode: Mode::Report,
     keys: &[AFTER],
     check: Check::Cleanup(check),

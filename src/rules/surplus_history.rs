@@ -4,10 +4,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     family::{Family, Set},
-    order::sort_by_key,
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -17,7 +16,7 @@ const AFTER: Key = Key::minutes("after", 10);
 
 pub static RULE: Rule = Rule {
     name: "surplus-history",
-    finds: described("empty old ReplicaSets beyond their Deployment's revisionHistoryLimit"),
+    finds: "empty old ReplicaSets beyond their Deployment's revisionHistoryLimit",
     mode: Mode::Enforce,
     keys: &[AFTER],
     check: Check::Cleanup(check),
@@ -38,7 +37,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         }
         placed
     });
-    sort_by_key(&mut history, |&set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
+    history.sort_by_key(|&set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
 
     // While nothing serves in full, any old revision may be the way back. A rollout takes its maxUnavailable from the
     // old revision at once, so in a stalled one the rest is all that can be expected.

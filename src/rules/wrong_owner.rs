@@ -2,7 +2,7 @@
 //!
 //! The API server accepts it, and the garbage collector deletes it a moment later without a word.
 
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -11,7 +11,7 @@ use crate::{
 
 pub static RULE: Rule = Rule {
     name: "wrong-owner",
-    finds: described("the creation of a pod or ReplicaSet whose owners do not exist"),
+    finds: "the creation of a pod or ReplicaSet whose owners do not exist",
     mode: Mode::Enforce,
     keys: &[],
     check: Check::Admission {

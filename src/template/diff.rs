@@ -6,10 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Empty, normal_form};
-use crate::{
-    order::{gather, sort_by_key},
-    text::clip,
-};
+use crate::text::clip;
 
 const VALUE_CHARS: usize = 120;
 
@@ -65,7 +62,7 @@ impl<'a> Side<'a> {
 
     /// The place of each item, if this is a list of items that all have a name of their own.
     fn by_name(self) -> Option<BTreeMap<&'a str, usize>> {
-        let places: BTreeMap<_, _> = gather(self.items().iter().map_while(|item| item["name"].as_str()).zip(0..));
+        let places: BTreeMap<_, _> = self.items().iter().map_while(|item| item["name"].as_str()).zip(0..).collect();
         (places.len() == self.items().len()).then_some(places)
     }
 
@@ -87,8 +84,8 @@ impl<'a> Side<'a> {
 }
 
 fn union<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut names = names.collect();
-    sort_by_key(&mut names, |name| *name);
+    let mut names: Vec<&str> = names.collect();
+    names.sort_unstable();
     names.dedup();
     names
 }
@@ -137,7 +134,7 @@ fn compare_items(path: &str, from: Side<'_>, to: Side<'_>, found: &mut Vec<Diffe
             found.push(Difference { from: from.shown(&path), to: to.shown(&path), path });
         }
     }
-    sort_by_key(&mut moves, |(was, _)| *was);
+    moves.sort_by_key(|(was, _)| *was);
     if !moves.is_sorted_by_key(|(_, is)| *is) {
         found.push(Difference { path: format!("{path} (order)"), from: from.order(), to: to.order() });
     }

@@ -6,7 +6,6 @@ use super::{own_labels, record};
 use crate::{
     config::Use,
     model::{Pod, Text, Workload},
-    order::gather,
     plan::Patch,
     replace::Fleet,
     text::list,
@@ -57,7 +56,7 @@ impl Known<'_> {
         let unusable = self.unusable.iter().filter_map(|(label, tracked)| Some((label.clone(), tracked.clone()?)));
         Tracking {
             workload: fleet.workload.meta.uid.clone(),
-            objects: gather(usable.chain(unusable)),
+            objects: usable.chain(unusable).collect(),
             marks: self.marks.in_force(fleet),
         }
     }

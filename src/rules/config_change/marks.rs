@@ -3,11 +3,13 @@
 //! A cutoff says that for any number of pods, seen or not. It cannot part two pods from the same second, or take a pod
 //! and leave older ones, so such pods are named by UID.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::{
     model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
-    order::gather,
     replace::{self, Fleet},
     time::Time,
     tracking::{Mark, Marks},
@@ -36,7 +38,7 @@ impl Marks {
         Ok(Self {
             outdated_before: replace::cutoff(workload, CONFIG_CUTOFF_LABEL)?,
             unknown_before: replace::cutoff(workload, CONFIG_UNKNOWN_LABEL)?,
-            pods: gather(named),
+            pods: named.collect(),
         })
     }
 
@@ -44,7 +46,7 @@ impl Marks {
         let cutoffs = [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before)];
         let cutoffs = cutoffs.into_iter().filter_map(|(label, time)| Some((label.into(), time?.unix().to_string())));
         let named = self.pods.iter().map(|(uid, mark)| (format!("{CONFIG_POD_PREFIX}{uid}"), mark.name().to_string()));
-        gather(cutoffs.chain(named).map(|(label, value): (String, String)| (label.into(), value.into())))
+        cutoffs.chain(named).map(|(label, value): (String, String)| (label.into(), value.into())).collect()
     }
 
     pub fn of(&self, pod: &Pod) -> Option<Mark> {
@@ -75,14 +77,14 @@ impl Marks {
         Self {
             outdated_before: self.outdated_before.filter(has_passed),
             unknown_before: self.unknown_before.filter(has_passed),
-            pods: gather(named),
+            pods: named.collect(),
         }
     }
 
     /// Marks `pods`, and as far as that takes no other pod of the fleet, whatever was created before `cutoff`.
     pub fn add(&mut self, mark: Mark, pods: &[&Pod], cutoff: Option<Time>, fleet: &Fleet<'_>) {
-        let listed: BTreeMap<&Text, ()> = gather(pods.iter().map(|pod| (&pod.meta.uid, ())));
-        let spared = fleet.pods().filter(|pod| !listed.contains_key(&pod.meta.uid) && self.of(pod) < Some(mark));
+        let listed: BTreeSet<&Text> = pods.iter().map(|pod| &pod.meta.uid).collect();
+        let spared = fleet.pods().filter(|pod| !listed.contains(&pod.meta.uid) && self.of(pod) < Some(mark));
         // A cutoff that has not passed would take the replacements too.
         let limit = spared.filter_map(|pod| pod.meta.created).fold(fleet.now(), Time::min);
         if let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(limit))

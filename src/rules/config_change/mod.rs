@@ -25,12 +25,11 @@ use self::{
     opt_in::{How, OptIn},
     record::Label,
 };
-use super::{Check, Rule, described};
+use super::{Check, Rule};
 use crate::{
     config::{State, Use},
     family::Family,
     model::{Workload, is_config_label},
-    order::gather,
     pass::{Due, Pass},
     plan::{Action, Patch},
     replace::{Cause, Fleet, MAX_UNAVAILABLE, Outdated},
@@ -48,9 +47,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 pub static RULE: Rule = Rule {
     name: "config-change",
-    finds: described(
-        "changed ConfigMaps and Secrets of workloads that opted in, and the pods that still have the old content",
-    ),
+    finds: "changed ConfigMaps and Secrets of workloads that opted in, and the pods that still have the old content",
     mode: Mode::Enforce,
     keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
     check: Check::Cleanup(check),
@@ -79,7 +76,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         // Records that outlived an opt-out would pass for a change when it opts in again.
         None => {
             pass.remember(None);
-            let patch = Patch { labels: gather(own_labels(workload).map(|it| (it.into(), None))), ..Patch::default() };
+            let patch =
+                Patch { labels: own_labels(workload).map(|it| (it.into(), None)).collect(), ..Patch::default() };
             write(pass, workload, patch, "it has opted out, so its config is no longer recorded".into());
         }
     }
@@ -209,7 +207,7 @@ fn carry_on(fleet: &Fleet<'_>, pass: &mut Pass<'_>, marks: &Marks) {
 
 fn outdated(marks: &Marks) -> Outdated<'_> {
     let named = marks.pods.iter().filter(|(_, mark)| **mark == Mark::Outdated).map(|(uid, _)| &**uid);
-    Outdated { cutoff: marks.outdated_before.unwrap_or_default(), named: gather(named), cause: Cause::Config }
+    Outdated { cutoff: marks.outdated_before.unwrap_or_default(), named: named.collect(), cause: Cause::Config }
 }
 
 /// Records the open changes, or reports what that waits for. Returns whether they are recorded.
