@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    kinds::{Rollout, Wanted},
     model::{Kind, Meta, Pod, ReplicaSet, Workload},
     plan::Target,
     snapshot::{Omitted, Snapshot},
@@ -12,7 +13,7 @@ use crate::{
 pub struct Family<'a> {
     pub snapshot: &'a Snapshot,
     pub sets: Vec<Set<'a>>,
-    /// Pods that belong to none of the ReplicaSets.
+    /// Pods that belong to none of the ReplicaSets, such as a StatefulSet's.
     pub loose: Vec<(&'a Pod, Judgement)>,
 }
 
@@ -55,14 +56,62 @@ impl<'a> Family<'a> {
         for pod in &snapshot.pods {
             match pod.meta.controller().and_then(|controller| by_uid.get(&*controller.uid)) {
                 Some(&at) if pod.meta.is_controlled_by(Kind::ReplicaSet, &sets[at].set.meta) => sets[at].pods.push(pod),
-                _ => loose.push((pod, standing::of_loose_pod(pod, snapshot))),
+                _ => loose.push(pod),
             }
         }
-        if let Some(why) = snapshot.unreadable() {
-            let judgements = sets.iter_mut().map(|set| &mut set.judgement).chain(loose.iter_mut().map(|it| &mut it.1));
-            judgements.for_each(|judgement| *judgement = Judgement { standing: Standing::Unknown, why: why.clone() });
+        let mut family = Self { snapshot, sets, loose: Vec::new() };
+        let wanted = family.wanted_revision();
+        for pod in loose {
+            let judgement = match pod.meta.direct_workload() {
+                Some(_) => standing::of_direct_pod(pod, wanted, snapshot),
+                None => standing::of_loose_pod(pod, snapshot),
+            };
+            family.loose.push((pod, judgement));
         }
-        Self { snapshot, sets, loose }
+        if let Some(why) = snapshot.unreadable() {
+            let of_sets = family.sets.iter_mut().map(|set| &mut set.judgement);
+            for judgement in of_sets.chain(family.loose.iter_mut().map(|(_, judgement)| judgement)) {
+                *judgement = Judgement { standing: Standing::Unknown, why: why.clone() };
+            }
+        }
+        family
+    }
+
+    /// The pods whose controller is the workload itself, as with a StatefulSet or DaemonSet.
+    pub fn direct_pods(&self) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        let workload = self.snapshot.workload.as_ref().filter(|workload| workload.kind.controls_pods_directly());
+        let is_its_own = move |pod: &&Pod| workload.is_some_and(|it| pod.meta.is_controlled_by(it.kind, &it.meta));
+        self.snapshot.pods.iter().filter(is_its_own)
+    }
+
+    /// The revision that has the workload's template.
+    pub fn wanted_revision(&self) -> Wanted<'a> {
+        let Some(workload) = &self.snapshot.workload else { return Wanted::Unknown("was not read") };
+        match workload.kind.as_workload() {
+            Some(implementation) => implementation.wanted_revision(workload, self),
+            None => Wanted::Unknown("is not a workload"),
+        }
+    }
+
+    /// The name of the revision that one of [`Self::direct_pods`] is on.
+    pub fn revision_of(&self, pod: &'a Pod) -> Option<&'a str> {
+        pod.meta.direct_workload()?.as_workload()?.revision_of(pod)
+    }
+
+    pub(crate) fn rollout(&self, workload: &Workload) -> Rollout {
+        if workload.paused {
+            return Rollout::Paused;
+        }
+        match workload.kind.as_workload() {
+            Some(implementation) if workload.observed => implementation.rollout(workload, self),
+            Some(_) | None => Rollout::Unobserved,
+        }
+    }
+
+    /// One of the loose pods, which the workload's keep label covers if the workload is its controller.
+    pub fn loose_member(&self, pod: &'a Pod) -> Member<'a> {
+        let is_kept_owner = |it: &Workload| it.meta.kept && pod.meta.is_controlled_by(it.kind, &it.meta);
+        Member { exempt: pod.meta.kept || self.snapshot.workload.as_ref().is_some_and(is_kept_owner), ..pod.into() }
     }
 
     /// The Deployment, unless it is being deleted: then what it owns is the garbage collector's business.

@@ -1,7 +1,8 @@
 //! The revkeeper policy: it decides, and never writes.
 //!
-//! [`standing`] says where each ReplicaSet and Pod stands in its Deployment's history, and every rule in [`rules`]
-//! starts from that. Two kinds of question reach the rules, both through [`entry::validate`]:
+//! [`kinds`] has what differs between Deployments, StatefulSets and DaemonSets. [`standing`] says where each ReplicaSet
+//! and Pod stands in its workload's history, and every rule in [`rules`] starts from that. Two kinds of question reach
+//! the rules, both through [`entry::validate`]:
 //!
 //! - an admission request from Kubewarden, answered with accept, warn or reject;
 //! - a [`snapshot::Snapshot`] of one family from the sidecar, answered with a [`plan::Plan`].
@@ -12,6 +13,7 @@ pub mod admission;
 pub mod config;
 pub mod entry;
 pub mod family;
+pub mod kinds;
 pub mod model;
 mod pass;
 pub mod plan;

@@ -34,7 +34,9 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         return plan;
     }
     let unknown_sets = family.with(Standing::Unknown).map(|set| (set.member(), &set.judgement));
-    let unknown_pods = family.loose_with(Standing::Unknown).map(|(pod, judgement)| (pod.into(), judgement));
+    // No cleanup rule removes a StatefulSet's or DaemonSet's pod, so an unknown revision is not why one stays.
+    let unknown_pods = family.loose_with(Standing::Unknown).filter(|(pod, _)| pod.meta.direct_workload().is_none());
+    let unknown_pods = unknown_pods.map(|(pod, judgement)| (pod.into(), judgement));
     for (member, judgement) in unknown_sets.chain(unknown_pods) {
         plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
     }

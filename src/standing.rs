@@ -1,4 +1,4 @@
-//! Where a ReplicaSet stands in its Deployment's history. Each Pod takes its ReplicaSet's standing.
+//! Where a ReplicaSet or a Pod stands in its workload's history. A Deployment's pod takes its ReplicaSet's standing.
 //!
 //! "Its revision number is lower, so remove it" causes outages: in a stalled rollout the old pods are the only ones
 //! serving, and after a rollback the oldest ReplicaSet is the current one. So the test is Kubernetes' own, the
@@ -7,6 +7,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    family::Family,
+    kinds::Wanted,
     model::{HASH_LABEL, Kind, Meta, OwnerRef, Pod, ReplicaSet, Workload},
     snapshot::{Sight, Snapshot},
 };
@@ -14,7 +16,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Standing {
-    /// Controlled by something else, or never made by a Deployment.
+    /// Controlled by something that is not a workload of a known kind, or never made by one.
     Foreign,
     /// The evidence is missing or conflicts.
     Unknown,
@@ -22,11 +24,11 @@ pub enum Standing {
     Dangling,
     /// Made by a Deployment, and now without a controller.
     Orphaned,
-    /// Its template is the Deployment's.
+    /// It has the workload's template.
     Current,
     /// Replaced, and the Deployment is complete without it.
     Retired,
-    /// Not current, but the Deployment may still need it.
+    /// Not current, but the workload may still need it.
     Outgoing,
 }
 
@@ -43,7 +45,7 @@ impl Standing {
         }
     }
 
-    /// One of a living Deployment's revisions.
+    /// It is, or is on, one of a workload's revisions.
     pub fn is_revision(self) -> bool {
         self == Self::Current || self.is_superseded()
     }
@@ -97,6 +99,9 @@ pub fn of_replica_set(set: &ReplicaSet, current: Option<&ReplicaSet>, snapshot: 
 
 /// For a pod that belongs to none of the snapshot's ReplicaSets.
 pub fn of_loose_pod(pod: &Pod, snapshot: &Snapshot) -> Judgement {
+    if pod.meta.direct_workload().is_some() {
+        return of_direct_pod(pod, Family::of(snapshot).wanted_revision(), snapshot);
+    }
     match pod.meta.controller() {
         Some(controller) if controller.known_kind() == Some(Kind::ReplicaSet) => {
             without_owner(&pod.meta, controller, snapshot)
@@ -106,6 +111,31 @@ pub fn of_loose_pod(pod: &Pod, snapshot: &Snapshot) -> Judgement {
             Standing::Foreign.because("it was not made by a Deployment")
         }
         None => without_controller(Kind::ReplicaSet, snapshot),
+    }
+}
+
+/// For a pod whose controller is a workload. `wanted` is the revision that the snapshot's workload wants.
+pub(crate) fn of_direct_pod(pod: &Pod, wanted: Wanted<'_>, snapshot: &Snapshot) -> Judgement {
+    let owner = snapshot.workload.as_ref().filter(|workload| pod.meta.is_controlled_by(workload.kind, &workload.meta));
+    // Such a pod is never dangling: a complete dump need not have these kinds, and reading them is optional.
+    let Some(Workload { kind, meta: Meta { name, .. }, .. }) = owner else {
+        let controller = pod.meta.controller().map(ToString::to_string).unwrap_or_default();
+        return Standing::Unknown.because(format!("its owner {controller} was not among the objects that were read"));
+    };
+    let Some(own) = kind.as_workload().and_then(|implementation| implementation.revision_of(pod)) else {
+        return Standing::Unknown.because("it has no revision label");
+    };
+    match wanted {
+        Wanted::Named(wanted) if wanted == own => {
+            Standing::Current.because(format!("it is on revision {own}, which has the template of {kind} {name}"))
+        }
+        Wanted::Named(wanted) => {
+            Standing::Outgoing.because(format!("it is on revision {own}, and {kind} {name} has moved on to {wanted}"))
+        }
+        Wanted::NotStarted => {
+            Standing::Outgoing.because(format!("it is on revision {own}, and no pod has the template of {kind} {name}"))
+        }
+        Wanted::Unknown(why) => Standing::Unknown.because(format!("it is on revision {own}, and {kind} {name} {why}")),
     }
 }
 

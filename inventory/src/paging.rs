@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use revkeeper_policy::{
-    model::{Kind, Labels, OwnerRef, Pod, REVISION_LABEL, Selector, Text},
+    model::{GENERATION_LABEL, Kind, Labels, OwnerRef, Pod, REVISION_LABEL, Selector, Text},
     plan::Plan,
     snapshot::{Omitted, Snapshot},
 };
@@ -54,7 +54,7 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
     })
 }
 
-/// Labels and selectors are most of a snapshot's size, and matter only for orphans and for a StatefulSet's revisions.
+/// Labels and selectors are most of a snapshot's size, and matter only for orphans and for a pod's revision.
 /// Versions matter only beside config.
 fn without_unread_labels(family: &Snapshot) -> Snapshot {
     let mut snapshot = family.clone();
@@ -70,7 +70,8 @@ fn without_unread_labels(family: &Snapshot) -> Snapshot {
                 || owned.contains(&(controller.name.clone(), controller.uid.clone()))
         };
         if pod.meta.controller().is_some_and(is_owned) {
-            pod.meta.labels = pod.meta.labels.iter().filter(|(key, _)| **key == *REVISION_LABEL).cloned().collect();
+            let names_revision = |key: &str| [REVISION_LABEL, GENERATION_LABEL].contains(&key);
+            pod.meta.labels = pod.meta.labels.iter().filter(|(key, _)| names_revision(key)).cloned().collect();
         }
         if family.config.is_empty() {
             (pod.meta.resource_version, pod.created_version) = (Text::default(), None);

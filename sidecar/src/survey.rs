@@ -94,7 +94,7 @@ impl Survey {
         let mut index = Index::default();
         let mut services_known = true;
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
-        for kind in [Kind::Pod, Kind::ReplicaSet, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Service] {
+        for kind in [Kind::Pod, Kind::ReplicaSet].into_iter().chain(Kind::WORKLOADS).chain([Kind::Service]) {
             let mut listed = 0;
             for scope in scopes {
                 match list_into(&mut index, catalog.as_deref_mut(), client, kind, scope, &progress).await {
@@ -102,9 +102,7 @@ impl Survey {
                         note(format!("warning: orphans cannot be shown to have a successor: {error}"));
                         services_known = false;
                     }
-                    Err(error @ cluster::Error::Forbidden { .. })
-                        if matches!(kind, Kind::StatefulSet | Kind::DaemonSet) =>
-                    {
+                    Err(error @ cluster::Error::Forbidden { .. }) if kind.controls_pods_directly() => {
                         note(format!("warning: {kind}s are left out: {error}"));
                     }
                     outcome => listed += outcome.map(|()| 1)?,

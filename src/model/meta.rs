@@ -1,71 +1,11 @@
-//! What all objects have: a kind, metadata, and references to owners.
+//! What all objects have: metadata, and references to owners.
 
 use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Text, is_default};
+use super::{Kind, Labels, Text, is_default};
 use crate::time::Time;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Kind {
-    Deployment,
-    StatefulSet,
-    DaemonSet,
-    ReplicaSet,
-    Pod,
-    Service,
-}
-
-impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::ReplicaSet, Self::Pod, Self::Service];
-    pub const WORKLOADS: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
-
-    /// The kind that `apiVersion` and `kind` name. A Knative `Service` is not ours.
-    pub fn of(api_version: &str, kind: &str) -> Option<Self> {
-        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        Self::ALL.into_iter().find(|ours| ours.name() == kind && ours.group() == group)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Deployment => "Deployment",
-            Self::StatefulSet => "StatefulSet",
-            Self::DaemonSet => "DaemonSet",
-            Self::ReplicaSet => "ReplicaSet",
-            Self::Pod => "Pod",
-            Self::Service => "Service",
-        }
-    }
-
-    pub fn group(self) -> &'static str {
-        match self {
-            Self::Pod | Self::Service => "",
-            _ => "apps",
-        }
-    }
-
-    pub fn api_version(self) -> &'static str {
-        if self.group().is_empty() { "v1" } else { "apps/v1" }
-    }
-
-    /// As kubectl takes it: `replicaset`.
-    pub fn singular(self) -> String {
-        self.name().to_ascii_lowercase()
-    }
-
-    /// As URLs and RBAC rules have it: `replicasets`.
-    pub fn plural(self) -> String {
-        self.singular() + "s"
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
 
 /// The namespace is left out: a family never spans two.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,6 +41,11 @@ impl Meta {
 
     pub fn is_controlled_by(&self, kind: Kind, owner: &Self) -> bool {
         self.controller().is_some_and(|controller| controller.names(kind, owner))
+    }
+
+    /// The kind of its controller, if that is a workload which has no ReplicaSets in between.
+    pub fn direct_workload(&self) -> Option<Kind> {
+        self.controller()?.known_kind().filter(|kind| kind.controls_pods_directly())
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -13,17 +13,22 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     labels::{Labels, Requirement, Selector},
-    meta::{Kind, Meta, OwnerRef, is_object_name},
+    meta::{Meta, OwnerRef, is_object_name},
     pod::{Phase, Pod},
     workload::{OwnLabels, ReplicaSet, Revisions, Workload},
 };
+pub use crate::kinds::{Kind, Role};
 
 pub type Text = Arc<str>;
 
 /// Put on ReplicaSets and their pods by the Deployment controller.
 pub const HASH_LABEL: &str = "pod-template-hash";
-/// Put on its pods by a StatefulSet.
+/// Put on its pods by a StatefulSet or DaemonSet.
 pub const REVISION_LABEL: &str = "controller-revision-hash";
+/// Put on its pods by a DaemonSet: the [`TEMPLATE_GENERATION_ANNOTATION`] that it had when it made them.
+pub const GENERATION_LABEL: &str = "pod-template-generation";
+/// On a DaemonSet. The API server raises it whenever the template changes.
+pub const TEMPLATE_GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 /// The field manager of revkeeper's patches.
 pub const FIELD_MANAGER: &str = "revkeeper";
 /// With the value `true`, exempts an object and all it owns.

@@ -47,6 +47,9 @@ pub struct Workload {
     /// Only a StatefulSet has these.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revisions: Option<Arc<Revisions>>,
+    /// Only a DaemonSet has this. See [`super::TEMPLATE_GENERATION_ANNOTATION`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub template_generation: Option<Text>,
     /// `None` if it has no managed fields, which are what says who wrote its labels.
     #[serde(default, skip_serializing_if = "is_default")]
     pub own_labels: Option<OwnLabels>,
@@ -72,6 +75,20 @@ pub struct OwnLabels {
 }
 
 impl Workload {
+    /// Whether the two are the same in all that a rule reads. That leaves out the resourceVersion and other people's
+    /// labels, which some tools write all the time.
+    pub fn is_same_to_rules(&self, other: &Self) -> bool {
+        let as_read = |workload: &Self| {
+            let labels =
+                workload.meta.labels.iter().filter(|(key, _)| key.starts_with("revkeeper/")).cloned().collect();
+            Self {
+                meta: Meta { labels, resource_version: Text::default(), ..workload.meta.clone() },
+                ..workload.clone()
+            }
+        };
+        as_read(self) == as_read(other)
+    }
+
     /// Why it may still need an old revision, or `None` if it is complete.
     pub fn unsettled(&self) -> Option<String> {
         let Self { desired, total, updated, available, .. } = self;

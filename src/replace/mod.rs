@@ -13,6 +13,7 @@ pub use self::fleet::Fleet;
 use crate::{
     config::State,
     family::Member,
+    kinds::Rollout,
     model::{ALLOW_DOWNTIME_ANNOTATION, Pod, Workload},
     pass::Pass,
     plan::{Action, Patch, Progress},
@@ -161,7 +162,7 @@ impl<'a> Fleet<'a> {
     /// The unready pods with which outdated config holds up a rollout. They serve nothing, and come back on the
     /// revision that is being rolled out, so they may go although the rollout is not over.
     pub fn stalling_rollout(&self, outdated: &Outdated<'_>) -> impl Iterator<Item = Candidate<'a>> {
-        let applies = outdated.cause == Cause::Config && self.is_rolling_out();
+        let applies = outdated.cause == Cause::Config && self.rollout == Rollout::InProgress;
         self.outdated(outdated).filter(move |(pod, _)| applies && !pod.ready && self.has_been_rolled(pod))
     }
 

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, time::Duration};
 
 use super::{Candidate, Cause, Fleet, Outdated};
 use crate::{
-    model::{Kind, Pod, Workload},
+    model::{Pod, Workload},
     time::Time,
     tracking::{Mark, Marks},
 };
@@ -14,7 +14,7 @@ impl<'a> Fleet<'a> {
     pub(super) fn queue(&self, outdated: &Outdated<'_>) -> Vec<Candidate<'a>> {
         // Config can change again before the restart is through. Unless the oldest pods went first, the same few would
         // then be replaced every time, and the others never.
-        let goes_by_ordinal = self.workload.kind == Kind::StatefulSet && outdated.cause == Cause::Request;
+        let goes_by_ordinal = self.kind.has_ordinals() && outdated.cause == Cause::Request;
         // A request can be made or cancelled while another process is evicting. If that changed which pod is next, the
         // two would take one each. So the pods with outdated config come first whichever rule asks, in the same order.
         let marks = self.config_marks();

@@ -5,7 +5,7 @@
 use super::{Check, Rule};
 use crate::{
     family::Family,
-    model::Pod,
+    model::{Pod, Workload},
     pass::Pass,
     plan::Action,
     settings::{Key, Mode},
@@ -17,7 +17,7 @@ const AFTER: Key = Key::minutes("after", 10);
 
 pub static RULE: Rule = Rule {
     name: "stuck-terminating",
-    finds: "pods of a Deployment that are still there after their grace period",
+    finds: "pods of a workload that are still there after their grace period",
     mode: Mode::Report,
     keys: &[AFTER],
     check: Check::Cleanup(check),
@@ -41,12 +41,23 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             Some(_) if awaits_recreate && standing.is_superseded() && !pod.is_dead() => {
                 "; it holds up a Recreate rollout, so no new pod has started".into()
             }
+            None if let Some(workload) = waiting_owner(pod, family) => {
+                format!("; {} {} makes no replacement until it has gone", workload.kind, workload.meta.name)
+            }
             _ => String::new(),
         };
         let reason = format!("should have been gone at {deadline}: {}{blocks}", cause(pod, &family.snapshot.namespace));
         let due = pass.after(deadline, pass.settings.wait(AFTER));
-        pass.find(set.map_or(pod.into(), |set| set.pod(pod)), Action::Report, due, reason);
+        pass.find(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), Action::Report, due, reason);
     }
+}
+
+/// The workload that needs this pod's name for its replacement.
+fn waiting_owner<'a>(pod: &Pod, family: &Family<'a>) -> Option<&'a Workload> {
+    let workload = family.snapshot.workload.as_ref()?;
+    let is_short = family.direct_pods().filter(|pod| pod.is_live()).count() < workload.desired as usize;
+    let is_waiting = is_short && !workload.meta.is_terminating() && workload.kind.as_workload()?.has_ordinals();
+    (is_waiting && pod.meta.is_controlled_by(workload.kind, &workload.meta)).then_some(workload)
 }
 
 fn cause(pod: &Pod, namespace: &str) -> String {

@@ -12,7 +12,7 @@ use serde::{
 use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{Placed, Whole, meta::Metadata, pod, service, workload};
-use crate::model::{Kind, Object};
+use crate::model::{Kind, Object, Role};
 
 /// For a dump, where metadata that cannot be read, or a spec that is no map, shows a broken file.
 /// With `template`, it also gives the pod template of a Deployment or ReplicaSet.
@@ -56,21 +56,19 @@ where
     M: Deserialize<'de> + Into<Part<Metadata>>,
     D: Deserializer<'de>,
 {
-    match kind {
-        Kind::Pod => Ok((Parts::<M, _, _>::deserialize(input)?.slim(pod::pod), None)),
-        Kind::Service => Ok((Parts::<M, _, _>::deserialize(input)?.slim(service), None)),
-        _ => {
+    match kind.role() {
+        Role::Pod => Ok((Parts::<M, _, _>::deserialize(input)?.slim(pod::pod), None)),
+        Role::Service => Ok((Parts::<M, _, _>::deserialize(input)?.slim(service), None)),
+        Role::Workload | Role::ReplicaSet => {
             let parts = Parts::<M, workload::Spec, _>::deserialize(input)?;
             let template = match &parts.spec {
-                Some(spec) if template && matches!(kind, Kind::Deployment | Kind::ReplicaSet) => {
+                Some(spec) if template && (kind.uses_replica_sets() || kind == Kind::ReplicaSet) => {
                     spec.value.template.clone()
                 }
                 _ => None,
             };
-            let placed = parts.slim(|metadata, spec, status| match kind {
-                Kind::ReplicaSet => workload::replica_set(metadata, spec, status),
-                _ => workload::workload(kind, metadata, spec, status),
-            });
+            let placed =
+                parts.slim(|metadata, spec, status| workload::workload_or_replica_set(kind, metadata, spec, status));
             Ok((placed, template))
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
-    model::{FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, Text},
+    model::{FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, TEMPLATE_GENERATION_ANNOTATION, Text},
     text::clip,
     time::Time,
 };
@@ -53,8 +53,12 @@ pub struct Annotations(Vec<(Text, Text)>);
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
 fn is_read(key: &str) -> bool {
+    key == REVISION || key == TEMPLATE_GENERATION_ANNOTATION || is_request(key)
+}
+
+fn is_request(key: &str) -> bool {
     let domain = key.split_once('/').map_or("", |(domain, _)| domain);
-    key == REVISION || domain == "revkeeper" || domain == "wave.pusher.com" || domain.ends_with("reloader.stakater.com")
+    domain == "revkeeper" || domain == "wave.pusher.com" || domain.ends_with("reloader.stakater.com")
 }
 
 impl<'de> Deserialize<'de> for Annotations {
@@ -92,7 +96,7 @@ impl Metadata {
 
     /// The annotations with which users ask something of revkeeper, Wave or Reloader.
     pub fn requests(&self) -> Labels {
-        self.annotations().filter(|(key, _)| **key != *REVISION).cloned().collect()
+        self.annotations().filter(|(key, _)| is_request(key)).cloned().collect()
     }
 
     pub fn own_labels(&self) -> Option<OwnLabels> {

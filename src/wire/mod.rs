@@ -5,12 +5,12 @@
 pub mod lenient;
 mod meta;
 mod pod;
-mod workload;
+pub(crate) mod workload;
 
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::meta::only as read_metadata;
-use crate::model::{Kind, Labels, Object, Service, Text};
+use crate::model::{Kind, Labels, Object, Role, Service, Text};
 
 /// A slim object and its namespace, which is empty if the object named none.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,12 +21,12 @@ pub struct Placed {
 
 /// Reads one object whose kind is already known.
 pub fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Placed, D::Error> {
-    match kind {
-        Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => Whole::deserialize(input)
+    match kind.role() {
+        Role::Workload => Whole::deserialize(input)
             .map(|whole| whole.slim(|metadata, spec, status| workload::workload(kind, metadata, spec, status))),
-        Kind::ReplicaSet => Whole::deserialize(input).map(|whole| whole.slim(workload::replica_set)),
-        Kind::Pod => Whole::deserialize(input).map(|whole| whole.slim(pod::pod)),
-        Kind::Service => Whole::deserialize(input).map(|whole| whole.slim(service)),
+        Role::ReplicaSet => Whole::deserialize(input).map(|whole| whole.slim(workload::replica_set)),
+        Role::Pod => Whole::deserialize(input).map(|whole| whole.slim(pod::pod)),
+        Role::Service => Whole::deserialize(input).map(|whole| whole.slim(service)),
     }
 }
 
@@ -35,11 +35,10 @@ pub fn read_with_template<'de, D: Deserializer<'de>>(
     kind: Kind,
     input: D,
 ) -> Result<(Placed, Option<serde_json::Value>), D::Error> {
-    let slim = match kind {
-        Kind::Deployment => |metadata, spec, status| workload::workload(Kind::Deployment, metadata, spec, status),
-        Kind::ReplicaSet => workload::replica_set,
-        _ => return read(kind, input).map(|placed| (placed, None)),
-    };
+    if !kind.uses_replica_sets() && kind != Kind::ReplicaSet {
+        return read(kind, input).map(|placed| (placed, None));
+    }
+    let slim = |metadata, spec, status| workload::workload_or_replica_set(kind, metadata, spec, status);
     let whole = Whole::<workload::Spec, _>::deserialize(input)?;
     let template = whole.spec.as_ref().and_then(|spec| spec.template.clone());
     Ok((whole.slim(slim), template))

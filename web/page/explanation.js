@@ -35,7 +35,7 @@ function template({ from, to, differences }) {
 /** @param {Explanation} explanation @param {(uid: string) => void} select */
 export function drawExplanation({ chain, evidence, template: comparison, rules }, select) {
   const owners = chain.map((entry, depth) => {
-    const facts = [entry.revision !== undefined && `rev ${entry.revision}`, entry.status, entry.age];
+    const facts = [entry.revision === undefined ? entry.revisionHash : `rev ${entry.revision}`, entry.status, entry.age];
     const link = button({ class: "link" }, () => select(entry.uid), title(entry));
     const item = make("li", {}, link, make("small", {}, facts.filter(Boolean).join(" · ")));
     item.style.paddingLeft = `${Math.min(Math.max(depth - 1, 0), 6) * 14}px`;

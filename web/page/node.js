@@ -25,7 +25,7 @@ const shortenable = (name) => [make("span", {}, name.slice(0, -6)), make("span",
  */
 export function drawNode({ row, folded }, event) {
   const status = { present: row.status, gone: "does not exist", unread: "not in the dump" }[row.presence];
-  const revision = row.revision === undefined ? undefined : `rev ${row.revision}`;
+  const revision = row.revision === undefined ? row.revisionHash : `rev ${row.revision}`;
   const unwell = row.kind === "Pod" && status !== "Ready";
   const facts = [
     row.kind,

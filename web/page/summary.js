@@ -12,7 +12,7 @@ const STANDINGS = {
   orphaned: "Made by a Deployment, and now without a controller",
   dangling: "Every owner is gone",
   unknown: "The evidence is missing or conflicts, so it is not touched",
-  foreign: "Not a Deployment's",
+  foreign: "Not a workload's",
 };
 const TOTALS = { acts: "due now", waits: "waiting", reports: "reported" };
 

@@ -6,7 +6,8 @@
 /**
  * @typedef {Reference & {
  *   depth: number, parent?: string, otherOwners?: Reference[], presence: "present" | "gone" | "unread",
- *   revision?: number, standing?: string, status?: string, age?: string, plan?: string, directives?: Directive[],
+ *   revision?: number, revisionHash?: string,
+ *   standing?: string, status?: string, age?: string, plan?: string, directives?: Directive[],
  * }} Entry
  */
 

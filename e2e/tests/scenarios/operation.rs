@@ -108,7 +108,7 @@ fn an_owner_that_cannot_be_listed_is_not_taken_for_absent() {
         sidecar.await_metric("revkeeper_watch_synced", &[("kind", kind)], |synced| synced == 1.0);
     }
     shop.install([manifest::workload("StatefulSet", "db")]);
-    sidecar.await_metric("revkeeper_objects", &[("standing", "foreign")], |pods| pods == 1.0);
+    sidecar.await_metric("revkeeper_objects", &[("standing", "current")], |pods| pods == 1.0);
     assert_eq!(sidecar.metric("revkeeper_objects", &[]), Some(1.0), "a family was judged without its Deployment");
     sidecar.stop();
 

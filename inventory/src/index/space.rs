@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use revkeeper_policy::{
-    model::{Kind, Meta, Object, Pod, ReplicaSet, Service, Text, Workload},
+    model::{Kind, Meta, Object, Pod, ReplicaSet, Role, Service, Text, Workload},
     snapshot::Snapshot,
 };
 
@@ -38,7 +38,7 @@ fn home(pod: &Pod) -> Option<(Kind, &str)> {
         return pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| (Kind::ReplicaSet, from));
     };
     let kind = controller.known_kind()?;
-    matches!(kind, Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet).then_some((kind, &controller.name))
+    (kind == Kind::ReplicaSet || kind.controls_pods_directly()).then_some((kind, &controller.name))
 }
 
 /// Makes `own` another handle on `other` if the two are equal.
@@ -54,29 +54,29 @@ impl Space {
     }
 
     pub fn get(&self, kind: Kind, name: &str) -> Option<Object> {
-        match kind {
-            Kind::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
-            Kind::Pod => self.pod(name).map(Object::Pod),
-            Kind::Service => self.services.get(name).cloned().map(Object::Service),
-            _ => self.workload(kind, name).cloned().map(Object::Workload),
+        match kind.role() {
+            Role::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
+            Role::Pod => self.pod(name).map(Object::Pod),
+            Role::Service => self.services.get(name).cloned().map(Object::Service),
+            Role::Workload => self.workload(kind, name).cloned().map(Object::Workload),
         }
     }
 
     pub fn count(&self, kind: Kind) -> usize {
-        match kind {
-            Kind::ReplicaSet => self.sets.len(),
-            Kind::Pod => self.pods.len(),
-            Kind::Service => self.services.len(),
-            _ => self.workloads.get(&kind).map_or(0, Table::len),
+        match kind.role() {
+            Role::ReplicaSet => self.sets.len(),
+            Role::Pod => self.pods.len(),
+            Role::Service => self.services.len(),
+            Role::Workload => self.workloads.get(&kind).map_or(0, Table::len),
         }
     }
 
     pub fn unseen_since(&self, epoch: Epoch, kind: Kind) -> Vec<Text> {
-        match kind {
-            Kind::ReplicaSet => self.sets.unseen_since(epoch),
-            Kind::Pod => self.pods.unseen_since(epoch),
-            Kind::Service => self.services.unseen_since(epoch),
-            _ => self.workloads.get(&kind).map(|table| table.unseen_since(epoch)).unwrap_or_default(),
+        match kind.role() {
+            Role::ReplicaSet => self.sets.unseen_since(epoch),
+            Role::Pod => self.pods.unseen_since(epoch),
+            Role::Service => self.services.unseen_since(epoch),
+            Role::Workload => self.workloads.get(&kind).map(|table| table.unseen_since(epoch)).unwrap_or_default(),
         }
     }
 
@@ -144,19 +144,17 @@ impl Space {
     }
 
     pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
-        let removed = match kind {
-            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => {
-                self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload)
-            }
-            Kind::Service => self.services.remove(name).map(Object::Service),
-            Kind::ReplicaSet => self.sets.remove(name).map(|set| {
+        let removed = match kind.role() {
+            Role::Workload => self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload),
+            Role::Service => self.services.remove(name).map(Object::Service),
+            Role::ReplicaSet => self.sets.remove(name).map(|set| {
                 self.ownerless_sets.remove(name);
                 if let Some(owner) = controller_name(&set.meta, Kind::Deployment) {
                     self.sets_of.unlink(owner, name);
                 }
                 Object::ReplicaSet(set)
             }),
-            Kind::Pod => self.pods.remove(name).map(|stored| {
+            Role::Pod => self.pods.remove(name).map(|stored| {
                 let pod = stored.pod(&name.into());
                 self.ownerless_pods.remove(name);
                 if let Some((kind, owner)) = home(&pod) {
@@ -247,10 +245,14 @@ impl Space {
         self.sets.get(set).map_or_else(|| self.key(Kind::ReplicaSet, set), |set| self.family_of_set(set))
     }
 
+    /// The family of the pods that have this home.
+    fn family_at(&self, kind: Kind, name: &str) -> FamilyKey {
+        if kind == Kind::ReplicaSet { self.family_under(name) } else { self.key(kind, name) }
+    }
+
     fn family_of_pod(&self, pod: &Pod) -> Option<FamilyKey> {
         match home(pod) {
-            Some((Kind::ReplicaSet, set)) => Some(self.family_under(set)),
-            Some((kind, workload)) => Some(self.key(kind, workload)),
+            Some((kind, owner)) => Some(self.family_at(kind, owner)),
             None => is_ownerless(&pod.meta).then(|| self.key(Kind::Pod, &pod.meta.name)),
         }
     }
@@ -259,13 +261,7 @@ impl Space {
         let ownerless = self.ownerless_pods().filter_map(|pod| self.family_of_pod(pod));
         (self.workloads.values().flat_map(Table::values).map(|workload| self.key(workload.kind, &workload.meta.name)))
             .chain(self.sets.values().map(|set| self.family_of_set(set)))
-            .chain(
-                self.pods_of
-                    .get(&Kind::ReplicaSet)
-                    .into_iter()
-                    .flat_map(Dependents::owners)
-                    .map(|set| self.family_under(set)),
-            )
+            .chain(self.pods_of.iter().flat_map(|(kind, pods)| pods.owners().map(|owner| self.family_at(*kind, owner))))
             .chain(ownerless)
             .collect()
     }
@@ -275,12 +271,12 @@ impl Space {
             snapshot.replica_sets.extend(self.sets.get(name).cloned());
             snapshot.pods.extend(self.pods_of(Kind::ReplicaSet, name));
         };
-        match key.kind {
-            Kind::Deployment => self.sets_of.of(&key.name).for_each(|name| add_set(name)),
-            Kind::StatefulSet | Kind::DaemonSet => snapshot.pods.extend(self.pods_of(key.kind, &key.name)),
-            Kind::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
-            Kind::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| home(pod).is_none())),
-            _ => {}
+        match key.kind.role() {
+            Role::Workload if key.kind.uses_replica_sets() => self.sets_of.of(&key.name).for_each(|name| add_set(name)),
+            Role::Workload => snapshot.pods.extend(self.pods_of(key.kind, &key.name)),
+            Role::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
+            Role::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| home(pod).is_none())),
+            Role::ReplicaSet | Role::Service => {}
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();
         if neighbours::has_orphans(snapshot) {

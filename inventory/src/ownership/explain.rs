@@ -145,7 +145,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
             let wanted = count(set.desired as usize, "pod");
             Some(format!("wants {wanted} and has {}, with {} available", set.total, set.available))
         }
-        Some(Object::Workload(it)) if it.kind == Kind::Deployment => Some(it.unsettled().unwrap_or_else(|| {
+        Some(Object::Workload(it)) => Some(it.unsettled().unwrap_or_else(|| {
             format!("is complete: it wants {} and has them, updated and available", count(it.desired as usize, "pod"))
         })),
         _ => None,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use revkeeper_policy::{
     family::Family,
+    kinds::Wanted,
     model::{Object, Text},
     plan::{Directive, Kept, Plan},
     rules,
@@ -24,6 +25,7 @@ pub struct Findings {
 #[derive(Default)]
 struct Finding {
     judgement: Option<Judgement>,
+    revision_hash: Option<Text>,
     directives: Vec<Directive>,
     kept: Vec<Kept>,
 }
@@ -48,6 +50,7 @@ impl Findings {
                 self.entry(&pod.meta.uid).judgement = Some(Judgement { standing: set.standing(), why: why.clone() });
             }
         }
+        self.add_revision_hashes(&family);
         for (pod, judgement) in family.loose {
             self.entry(&pod.meta.uid).judgement = Some(judgement);
         }
@@ -57,6 +60,25 @@ impl Findings {
         for note in plan.kept {
             self.entry(&note.target.uid).kept.push(note);
         }
+    }
+
+    /// A workload without ReplicaSets has no revision numbers in it or its pods, so its revisions go by their hashes.
+    fn add_revision_hashes(&mut self, family: &Family<'_>) {
+        let Some(workload) = family.snapshot.workload.as_ref().filter(|it| it.kind.controls_pods_directly()) else {
+            return;
+        };
+        let prefix = format!("{}-", workload.meta.name);
+        let hash = |revision: &str| Text::from(revision.strip_prefix(&prefix).unwrap_or(revision));
+        if let Wanted::Named(wanted) = family.wanted_revision() {
+            self.entry(&workload.meta.uid).revision_hash = Some(hash(wanted));
+        }
+        for pod in family.direct_pods() {
+            self.entry(&pod.meta.uid).revision_hash = family.revision_of(pod).map(hash);
+        }
+    }
+
+    pub(super) fn revision_hash(&self, node: &Node) -> Option<Text> {
+        self.of(node)?.revision_hash.clone()
     }
 
     fn entry(&mut self, uid: &Text) -> &mut Finding {
@@ -70,7 +92,7 @@ impl Findings {
     /// For ReplicaSets and pods.
     pub(super) fn judgement(&self, node: &Node) -> Option<Judgement> {
         self.of(node).and_then(|finding| finding.judgement.clone()).or_else(|| match node.object()? {
-            // It is in no family, because nothing ties it to a Deployment.
+            // It is in no family, because nothing ties it to a workload.
             Object::Pod(pod) => Some(standing::of_loose_pod(pod, &Snapshot::default())),
             _ => None,
         })

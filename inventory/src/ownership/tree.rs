@@ -40,6 +40,9 @@ pub struct Entry {
     pub presence: Presence,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,
+    /// In place of a number, for a StatefulSet or DaemonSet and its pods.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision_hash: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
     /// Available pods out of those wanted, or a pod's own state.
@@ -122,6 +125,7 @@ fn folded(graph: &Graph, siblings: Vec<Entry>) -> Vec<Entry> {
         let likeness = (
             entry.status.clone(),
             entry.standing,
+            entry.revision_hash.clone(),
             entry.plan.is_some(),
             directives,
             node.record.meta.finalizers.clone(),
@@ -172,6 +176,7 @@ impl Entry {
             other_owners: node.owners.iter().filter(|id| Some(**id) != under).map(|id| graph.reference(*id)).collect(),
             presence: node.presence,
             revision: node.revision(),
+            revision_hash: findings.revision_hash(node),
             standing: findings.judgement(node).map(|judgement| judgement.standing),
             status,
             created: meta.created,

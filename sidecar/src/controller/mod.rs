@@ -17,7 +17,7 @@ use std::{
 
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::model::Kind;
+use revkeeper_policy::{model::Kind, plan::Action};
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
@@ -208,8 +208,10 @@ impl Controller {
         ledger: &mut Ledger,
         permission: Permission<'_>,
     ) -> Option<Duration> {
-        let wanted: Vec<_> =
+        let mut wanted: Vec<_> =
             family.writes().filter(|it| self.mandate.wants(it) && ledger.should_try(family, it)).collect();
+        // Deletions can run to thousands, and would fill every time slice while a restart waited behind them.
+        wanted.sort_by_key(|directive| directive.action == Action::Delete);
         let until = Instant::now() + TIME_SLICE;
         let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
         let outcomes = self.writer.carry_out(family, in_time, permission).await;

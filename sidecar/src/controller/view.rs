@@ -7,7 +7,7 @@ use std::{
 
 use revkeeper_inventory::{Epoch, FamilyKey, Index};
 use revkeeper_policy::{
-    model::{Kind, Text},
+    model::{Kind, Role, Text},
     snapshot::{Sight, Snapshot},
     time::Time,
 };
@@ -135,7 +135,7 @@ impl View {
     pub fn fault(&self) -> Option<String> {
         self.watches.values().find_map(|watches| {
             let untried = watches.iter().find(|(_, watch)| watch.fault.as_deref() == Some(NOT_LISTED));
-            fault(watches, Kind::Deployment).or(untried.map(|(kind, _)| format!("{}: {NOT_LISTED}", kind.plural())))
+            fault(watches, Kind::ReplicaSet).or(untried.map(|(kind, _)| format!("{}: {NOT_LISTED}", kind.plural())))
         })
     }
 
@@ -144,21 +144,24 @@ impl View {
         let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches, key.kind).is_none())?;
         let mut snapshot = self.index.snapshot(key, now, Sight::Cluster);
         snapshot.neighbours.services.take_if(|_| watches[&Kind::Service].fault.is_some());
-        Some((snapshot, essential(key.kind).iter().map(|kind| watches[kind].listing).max()?))
+        Some((snapshot, essential(key.kind).map(|kind| watches[&kind].listing).max()?))
     }
 }
 
 /// The watches that a family of this kind rests on. Without Services, orphans only cannot be shown to have a successor.
-fn essential(family: Kind) -> &'static [Kind] {
-    match family {
-        Kind::StatefulSet => &[Kind::StatefulSet, Kind::Pod],
-        Kind::DaemonSet => &[Kind::DaemonSet, Kind::Pod],
-        _ => &[Kind::Deployment, Kind::ReplicaSet, Kind::Pod],
-    }
+fn essential(family: Kind) -> impl Iterator<Item = Kind> {
+    let rests_on = move |kind: &Kind| match kind.role() {
+        Role::Pod => true,
+        Role::Service => false,
+        Role::Workload | Role::ReplicaSet if family.controls_pods_directly() => *kind == family,
+        Role::Workload => kind.uses_replica_sets(),
+        Role::ReplicaSet => true,
+    };
+    Kind::ALL.into_iter().filter(rests_on)
 }
 
 fn fault(watches: &BTreeMap<Kind, Watch>, family: Kind) -> Option<String> {
-    essential(family).iter().find_map(|kind| Some(format!("{}: {}", kind.plural(), watches[kind].fault.as_ref()?)))
+    essential(family).find_map(|kind| Some(format!("{}: {}", kind.plural(), watches[&kind].fault.as_ref()?)))
 }
 
 #[cfg(test)]

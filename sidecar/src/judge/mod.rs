@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use revkeeper_inventory::{FamilyKey, merge, pages};
 use revkeeper_policy::{
     config::{Read, State},
-    model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Text},
+    model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Role, Text},
     plan::{Directive, Plan, Target},
     snapshot::{Sight, Snapshot},
     time::Time,
@@ -123,10 +123,11 @@ impl Judged {
     /// The member's kind, its place in the snapshot's list of that kind, and its metadata.
     fn member(&self, uid: &str) -> Option<(Kind, usize, &Meta)> {
         let (kind, at) = *self.places.get(uid)?;
-        let meta = match kind {
-            Kind::Pod => &self.snapshot.pods[at].meta,
-            Kind::ReplicaSet => &self.snapshot.replica_sets[at].meta,
-            _ => &self.snapshot.workload.as_ref()?.meta,
+        let meta = match kind.role() {
+            Role::Pod => &self.snapshot.pods[at].meta,
+            Role::ReplicaSet => &self.snapshot.replica_sets[at].meta,
+            Role::Workload => &self.snapshot.workload.as_ref()?.meta,
+            Role::Service => return None,
         };
         Some((kind, at, meta))
     }
@@ -135,11 +136,15 @@ impl Judged {
     pub fn subject(&self, target: &Target) -> Option<Subject<'_>> {
         let (kind, at, meta) = self.member(&target.uid)?;
         let agrees = kind == target.kind && meta.name == target.name && self.snapshot.namespace == target.namespace;
-        agrees.then(|| match kind {
-            Kind::Pod => Subject::Pod(&self.snapshot.pods[at]),
-            Kind::ReplicaSet => Subject::ReplicaSet(&self.snapshot.replica_sets[at]),
-            _ => Subject::Workload(meta),
-        })
+        if !agrees {
+            return None;
+        }
+        match kind.role() {
+            Role::Pod => Some(Subject::Pod(&self.snapshot.pods[at])),
+            Role::ReplicaSet => Some(Subject::ReplicaSet(&self.snapshot.replica_sets[at])),
+            Role::Workload => Some(Subject::Workload(meta)),
+            Role::Service => None,
+        }
     }
 
     /// The controller of `meta`, if that is in the snapshot.

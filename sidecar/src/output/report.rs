@@ -38,9 +38,10 @@ pub struct SweepResult {
 
 impl Report {
     pub fn new(survey: &Survey) -> Self {
-        let [deployments, sets, pods] =
-            [Kind::Deployment, Kind::ReplicaSet, Kind::Pod].map(|kind| count(survey.index.count(kind), kind.name()));
-        let seen = format!("{deployments}, {sets} and {pods}");
+        let counted = |kind: Kind| count(survey.index.count(kind), kind.name());
+        let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || survey.index.count(*kind) > 0;
+        let workloads: Vec<String> = Kind::WORKLOADS.into_iter().filter(is_worth_naming).map(counted).collect();
+        let seen = format!("{}, {} and {}", workloads.join(", "), counted(Kind::ReplicaSet), counted(Kind::Pod));
         Self {
             directives: Vec::new(),
             kept: Vec::new(),

@@ -76,6 +76,7 @@ fn row(entry: &Entry, branch: &str, fold: bool) -> Vec<Cell> {
         }
         _ => ((format!("{branch}{}{}", entry.object, text(&shared)), emphasis), text(&entry.age), text(&entry.plan)),
     };
+    let revision = entry.revision.map(|number| number.to_string()).or(entry.revision_hash.as_deref().map(String::from));
     let urgency = match entry.directives.len() {
         0 => DIM,
         _ if entry.is_due() => RED,
@@ -84,7 +85,7 @@ fn row(entry: &Entry, branch: &str, fold: bool) -> Vec<Cell> {
     vec![
         (entry.object.namespace.to_string(), PLAIN),
         name,
-        (text(&entry.revision.map(|revision| revision.to_string())), PLAIN),
+        (text(&revision), PLAIN),
         entry.standing.map(|standing| (standing.name().into(), style::of_standing(standing))).unwrap_or_default(),
         (text(&entry.status), PLAIN),
         (age, PLAIN),

@@ -151,8 +151,10 @@ impl Writer {
             }
             (Action::Patch, Some(Subject::Workload(meta))) if let Some(patch) = &directive.patch => {
                 self.pace.turn().await;
+                // The workload first: the patch's precondition covers whatever happens to it after this read.
+                let version = recheck::live_version(&self.client, family, directive.target.kind, meta).await?;
                 recheck::fresh(recheck::config(&self.client, family)).await?;
-                self.send(&requests::patch(&directive.target, meta, patch), permission).await
+                self.send(&requests::patch(&directive.target, &version, patch), permission).await
             }
             _ => Err(Outcome::Withheld(format!("{} in {namespace} is nothing to write to", directive.target))),
         }

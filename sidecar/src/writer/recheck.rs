@@ -1,7 +1,7 @@
 //! Reading the evidence again, live, before a ReplicaSet or a live pod is removed, or config is recorded.
 //!
 //! Any watch can lag without knowing it. These checks judge nothing: they only confirm that what the policy saw is
-//! still exactly so. If it is not, the family is judged again.
+//! still so. If it is not, the family is judged again.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -11,7 +11,7 @@ use std::{
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
     config::State,
-    model::{Kind, Meta, Object, Pod, ReplicaSet, Selector},
+    model::{Kind, Meta, Object, Pod, ReplicaSet, Selector, Text},
     snapshot::Neighbours,
 };
 use tokio::time::Instant;
@@ -111,6 +111,11 @@ async fn surroundings(client: &Client, family: &Judged) -> Result<(), Outcome> {
     }
     let mut live: Neighbours = neighbours::among(snapshot, workloads.iter(), sets.iter(), services.iter());
     live.services.take_if(|_| !knew_services);
+    for (live, judged) in live.workloads.iter_mut().zip(&snapshot.neighbours.workloads) {
+        if live.is_same_to_rules(judged) {
+            live.clone_from(judged);
+        }
+    }
     if live != snapshot.neighbours {
         return Err(Outcome::Stale("an adopter, successor or Service".into()));
     }
@@ -143,11 +148,19 @@ pub async fn config(client: &Client, family: &Judged) -> Result<(), Outcome> {
 }
 
 async fn unchanged(client: &Client, family: &Judged, kind: Kind, judged: &Meta) -> Result<(), Outcome> {
-    match client.get(kind, &family.snapshot.namespace, &judged.name).await.map_err(Outcome::Failed)? {
-        None => Err(Outcome::Gone),
-        Some(live) if same(judged, live.meta()) => Ok(()),
-        Some(_) => Err(Outcome::Changed),
-    }
+    live_version(client, family, kind, judged).await.map(drop)
+}
+
+/// The object's resourceVersion now, if nothing that the plan rests on has changed in it.
+pub async fn live_version(client: &Client, family: &Judged, kind: Kind, judged: &Meta) -> Result<Text, Outcome> {
+    let live = client.get(kind, &family.snapshot.namespace, &judged.name).await.map_err(Outcome::Failed)?;
+    let Some(live) = live else { return Err(Outcome::Gone) };
+    let is_same = match (&live, &family.snapshot.workload) {
+        // A workload that some tool labels every second would otherwise never be the same after a wait for a turn.
+        (Object::Workload(live), Some(workload)) => live.is_same_to_rules(workload),
+        _ => same(judged, live.meta()),
+    };
+    if is_same { Ok(live.meta().resource_version.clone()) } else { Err(Outcome::Changed) }
 }
 
 fn same(judged: &Meta, live: &Meta) -> bool {

@@ -43,8 +43,8 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &'a Meta, origin: &str) -> Cal
 }
 
 /// One request, so the record and the stamp land together or not at all.
-pub fn patch<'a>(target: &'a Target, meta: &Meta, patch: &Patch) -> Call<'a> {
-    let mut body = json!({"metadata": {"resourceVersion": meta.resource_version, "labels": patch.labels}});
+pub fn patch<'a>(target: &'a Target, version: &str, patch: &Patch) -> Call<'a> {
+    let mut body = json!({"metadata": {"resourceVersion": version, "labels": patch.labels}});
     for (annotation, time) in [(STAMP_ANNOTATION, patch.stamp), (RESTARTED_ANNOTATION, patch.restarted)] {
         if let Some(time) = time {
             body["spec"]["template"]["metadata"]["annotations"][annotation] = json!(time);

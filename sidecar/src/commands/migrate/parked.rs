@@ -30,13 +30,13 @@ pub async fn find(client: &Client, scopes: &[Scope]) -> Result<Vec<Parked>, Erro
         for Placed { namespace, object } in client.gather(Kind::Pod, call).await? {
             let meta = object.meta();
             let Some(owner) = meta.controller() else { continue };
-            let stays = match owner.known_kind() {
+            let stays = match meta.direct_workload() {
+                None => false,
                 Some(Kind::StatefulSet) => true,
-                Some(Kind::DaemonSet) => {
-                    let found = client.get(Kind::DaemonSet, &namespace, &owner.name).await?;
+                Some(kind) => {
+                    let found = client.get(kind, &namespace, &owner.name).await?;
                     matches!(found, Some(Object::Workload(workload)) if workload.on_delete)
                 }
-                _ => false,
             };
             if stays && !meta.is_terminating() {
                 parked.push(Parked { namespace, name: meta.name.clone(), owner: owner.to_string() });

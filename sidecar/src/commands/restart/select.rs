@@ -138,11 +138,16 @@ impl Restart {
         };
         let workload = |(kind, name): (&str, &str)| {
             let spelt = kind.to_ascii_lowercase();
-            let spelt = spelt.trim_end_matches(".apps");
-            let mut kinds = Kind::WORKLOADS.into_iter().zip(["deploy", "sts", "ds"]);
-            match kinds.find(|(kind, short)| spelt == *short || spelt == kind.singular() || spelt == kind.plural()) {
-                Some((kind, _)) if !name.is_empty() => Ok((kind, name.to_string())),
-                _ => Err(bad_input(format!("{kind}/{name}: expected deploy/NAME, sts/NAME or ds/NAME"))),
+            let is_spelt = |kind: &Kind| {
+                let word = spelt.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&spelt);
+                word == kind.short_name() || word == kind.singular() || word == kind.plural()
+            };
+            match Kind::WORKLOADS.into_iter().find(is_spelt) {
+                Some(kind) if !name.is_empty() => Ok((kind, name.to_string())),
+                _ => {
+                    let [others @ .., last] = Kind::WORKLOADS.map(|kind| format!("{}/NAME", kind.short_name()));
+                    Err(bad_input(format!("{kind}/{name}: expected {} or {last}", others.join(", "))))
+                }
             }
         };
         pairs.into_iter().map(workload).collect()

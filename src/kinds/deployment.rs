@@ -1,0 +1,50 @@
+//! A Deployment's revisions are its ReplicaSets, and the one with its template is wanted.
+
+use super::{Kind, Rollout, Wanted, WorkloadKind};
+use crate::{
+    family::Family,
+    model::{Pod, Workload},
+    wire::workload::Source,
+};
+
+pub struct Deployment;
+
+impl WorkloadKind for Deployment {
+    fn decode(&self, source: &Source<'_>, workload: &mut Workload) {
+        if let Some(rolling_update) = source.rolling_update() {
+            workload.max_unavailable = rolling_update.unavailable_of(workload.desired);
+        }
+        workload.rolling = workload.updated < workload.total;
+    }
+
+    fn uses_replica_sets(&self) -> bool {
+        true
+    }
+
+    fn revision_of<'a>(&self, pod: &'a Pod) -> Option<&'a str> {
+        pod.meta.controller().map(|replica_set| &*replica_set.name)
+    }
+
+    fn wanted_revision<'a>(&self, _: &'a Workload, family: &Family<'a>) -> Wanted<'a> {
+        family.current().map_or(Wanted::NotStarted, |current| Wanted::Named(&current.set.meta.name))
+    }
+
+    fn rollout(&self, workload: &Workload, family: &Family<'_>) -> Rollout {
+        if workload.rolling {
+            return Rollout::InProgress;
+        }
+        // The status can look complete while the wanted ReplicaSet is yet to be made, or is being deleted.
+        if family.current().is_none_or(|current| current.set.meta.is_terminating()) {
+            return Rollout::InProgress;
+        }
+        // It also lags behind an old ReplicaSet that has just been scaled up.
+        if family.superseded().any(|old| old.set.desired > 0 || old.live().next().is_some()) {
+            return Rollout::InProgress;
+        }
+        Rollout::Complete
+    }
+
+    fn rollout_has_reached(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {
+        family.current().is_some_and(|current| pod.meta.is_controlled_by(Kind::ReplicaSet, &current.set.meta))
+    }
+}
