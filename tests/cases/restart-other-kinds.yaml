@@ -28,6 +28,7 @@ cases:
   no replacement comes while the old pod terminates:
     objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {deleted: -30s}}
     plan: [restart report statefulset/db | pod db-10 is still terminating]
+    lookAgain: 30s
   a pod of an earlier StatefulSet of that name is not its own:
     objects: {statefulset/db: {restartBefore: 100s, replicas: 2}, pod/db-10: {owners: [apps/v1 StatefulSet db uid-earlier]}}
     plan: [restart evict pod/db-9]

@@ -2,11 +2,15 @@
 
 use std::panic::catch_unwind;
 
-use revkeeper_policy::rules;
+use revkeeper_policy::{model::Kind, rules};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{builder::merge, case::Case, in_repository};
+use crate::{
+    builder::{kind_of, merge},
+    case::Case,
+    in_repository,
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,6 +50,18 @@ fn every_case_holds_natively_and_in_wasmtime() {
     }
     println!("{ran} cases");
     assert!(failed.is_empty(), "{} of {ran} cases failed:\n\n{}", failed.len(), failed.join("\n\n"));
+}
+
+#[test]
+fn every_kind_of_workload_has_cases() {
+    let cases = all();
+    for kind in Kind::WORKLOADS {
+        let is_about_it = |case: &Value| {
+            let mut objects = case["objects"].as_object().into_iter().flatten();
+            case["standing"].is_object() && objects.any(|(id, _)| kind_of(id) == kind)
+        };
+        assert!(cases.iter().any(|(_, case)| is_about_it(case)), "no case gives a standing under a {kind}");
+    }
 }
 
 #[test]

@@ -6,8 +6,8 @@ import { toneOf } from "./node.js";
 /** @import { Row } from "./types.js" */
 
 const STANDINGS = {
-  current: "Its template is the Deployment's",
-  outgoing: "Not current, but the Deployment may still need it",
+  current: "It has the workload's template",
+  outgoing: "Not current, but the workload may still need it",
   retired: "Replaced, and the Deployment is complete without it",
   orphaned: "Made by a Deployment, and now without a controller",
   dangling: "Every owner is gone",

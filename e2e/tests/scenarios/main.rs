@@ -28,6 +28,7 @@ mod registry;
 mod restart;
 mod restart_command;
 mod restart_safety;
+mod revisions;
 mod simulate;
 mod storms;
 mod support;
