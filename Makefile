@@ -110,9 +110,9 @@ OUT := dist
 packaging: ## Get helm, oras, promtool and docker-registry, unless they are on PATH
 	$(TOOLS) packaging
 
-generate: ## Write artifacthub-pkg.yml and chart/files/policy.json from the metadata and the rules
-	cargo build $(NATIVE) --bin xtask
+generate: wasm ## Write the chart's data, the docs' tables and the expected output from the metadata and the rules
 	"$(TARGET)/release/xtask" generate
+	UPDATE_EXPECT=1 cargo test $(NATIVE) --test cli ownership
 
 # The one feature by which the workspace differs. Without it, a build of this package compiles wasmtime a second time.
 UNIFIED := --features kube/runtime

@@ -27,6 +27,16 @@ pub enum ConfigKind {
     Secret,
 }
 
+impl ConfigKind {
+    /// As URLs and RBAC rules have it.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "configmaps",
+            Self::Secret => "secrets",
+        }
+    }
+}
+
 /// One object, and how much of it the pods consume.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

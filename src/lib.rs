@@ -18,6 +18,7 @@ pub mod model;
 mod pass;
 pub mod plan;
 mod quantity;
+pub mod remedy;
 mod replace;
 pub mod rules;
 pub mod settings;
@@ -26,6 +27,7 @@ pub mod standing;
 pub mod template;
 pub mod text;
 pub mod time;
+pub mod timer;
 pub mod tracking;
 #[cfg(all(feature = "wapc", target_arch = "wasm32"))]
 mod wapc;

@@ -8,13 +8,15 @@ use std::time::Duration;
 use crate::{
     config::{Read, State, Use},
     family::{Family, Member, Set},
-    model::{KEEP_LABEL, Text},
-    plan::{Action, Directive, Kept, Plan, Progress},
-    rules::{self, Check},
+    model::KEEP_LABEL,
+    plan::{Action, Directive, Kept, Patch, Plan, Progress},
+    remedy::Remedy,
+    rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
     snapshot::{SCHEMA, Sight, Snapshot},
     standing::Standing,
     time::Time,
+    timer::Timer,
     tracking::Tracking,
 };
 
@@ -49,7 +51,7 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         if let Check::Cleanup(check) = rule.check
             && settings.mode() != Mode::Off
         {
-            let mut pass = Pass { rule: rule.name.into(), settings, family: &family, plan: &mut plan, restarting };
+            let mut pass = Pass { rule, settings, family: &family, plan: &mut plan, restarting };
             check(&family, &mut pass);
             restarting = pass.restarting;
         }
@@ -62,7 +64,7 @@ pub type Due = Option<Time>;
 
 /// One rule's turn.
 pub struct Pass<'a> {
-    rule: Text,
+    rule: &'static Rule,
     pub settings: RuleSettings<'a>,
     family: &'a Family<'a>,
     plan: &'a mut Plan,
@@ -80,28 +82,29 @@ impl<'a> Pass<'a> {
         Some(start.plus(wait)).filter(|due| !wait.is_zero() && self.now().is_some_and(|now| now < *due))
     }
 
-    /// A wait that counts from when the caller first saw `state`.
-    pub fn after_first_sight(&mut self, state: &str, wait: Duration) -> Due {
-        let start = self.first_seen(state);
-        self.after(start, wait).filter(|_| !self.skips_waits())
+    /// A wait that counts from when the object with this UID was first observed in the state that it is in now.
+    /// It starts again when `detail` changes.
+    pub fn after_first_observed(&mut self, object: &str, detail: &str, wait: Duration) -> Due {
+        let start = self.keep_timer(object, detail);
+        if self.skips_waits() { None } else { self.after(start, wait) }
     }
 
-    /// When the caller first saw `state`, which holds now.
-    pub fn first_seen(&mut self, state: &str) -> Time {
-        self.plan.marks.push(format!("{}/{state}", self.rule).into());
-        self.seen_since(state)
+    /// Starts a timer or keeps it running, and returns when it started. One that a plan does not keep is forgotten.
+    pub fn keep_timer(&mut self, object: &str, detail: &str) -> Time {
+        self.plan.marks.push(Timer { rule: self.rule.name, object, detail }.to_mark());
+        self.timer_start(object, detail)
     }
 
-    /// The same, without asking the caller to remember it.
-    pub fn seen_since(&self, state: &str) -> Time {
-        let snapshot = self.family.snapshot;
-        snapshot.first_seen.get(&*format!("{}/{state}", self.rule)).copied().unwrap_or(snapshot.now)
+    /// When a timer started, or now if it is not running.
+    pub fn timer_start(&self, object: &str, detail: &str) -> Time {
+        let (snapshot, timer) = (self.family.snapshot, Timer { rule: self.rule.name, object, detail });
+        snapshot.first_seen.get(&timer.to_mark()).copied().unwrap_or(snapshot.now)
     }
 
-    /// The states that this rule marked in the last plan, and when each was first seen.
-    pub fn earlier_marks(&self) -> Vec<(&'a str, Time)> {
-        let own = |(mark, seen): (&'a Text, &Time)| Some((mark.strip_prefix(&*self.rule)?.strip_prefix('/')?, *seen));
-        self.family.snapshot.first_seen.iter().filter_map(own).collect()
+    /// The timers that this rule kept in the last plan, and when each started.
+    pub fn earlier_timers(&self) -> Vec<(Timer<'a>, Time)> {
+        let all = self.family.snapshot.first_seen.iter().map(|(mark, start)| (Timer::from_mark(mark), *start));
+        all.filter(|(timer, _)| timer.rule == self.rule.name).collect()
     }
 
     pub fn skips_waits(&self) -> bool {
@@ -160,29 +163,57 @@ impl<'a> Pass<'a> {
 
     /// Notes why the rule leaves `member` alone.
     pub fn keep(&mut self, member: Member<'_>, reason: String) {
-        self.plan.kept.push(Kept { rule: Some(self.rule.clone()), reason, target: self.family.target(member) });
+        self.plan.kept.push(Kept { rule: Some(self.rule.name.into()), reason, target: self.family.target(member) });
     }
 
-    /// Records a finding, as a report while it is not due or the rule is not enforced.
-    /// Returns the directive if it writes.
-    pub fn find(&mut self, member: Member<'_>, wanted: Action, due: Due, reason: String) -> Option<&mut Directive> {
-        if (wanted.writes() && member.meta.is_terminating()) || self.exempts(member) {
+    /// Records a finding that has no remedy.
+    pub fn report(&mut self, member: Member<'_>, due: Due, reason: String) {
+        if let Some(directive) = self.directive(member, due, reason) {
+            self.plan.directives.push(directive);
+        }
+    }
+
+    /// Records a finding. Its remedy is ordered once it is due, if the rule is enforced.
+    pub fn find(&mut self, member: Member<'_>, remedy: Remedy, due: Due, reason: String) {
+        let kind = remedy.kind();
+        if !self.rule.remedies.contains(&kind) {
+            return self.report(member, due, format!("{reason}; the rule does not declare the remedy {kind:?}"));
+        }
+        if member.meta.is_terminating() {
+            return;
+        }
+        let Some(mut directive) = self.directive(member, due, reason) else { return };
+        if due.is_some() || self.settings.mode() != Mode::Enforce {
+            directive.pending = Some(kind.action());
+            return self.plan.directives.push(directive);
+        }
+        directive.action = kind.action();
+        match remedy {
+            Remedy::DeletePod | Remedy::EvictPod | Remedy::DeleteReplicaSet => {}
+            Remedy::DrainReplicaSet(origin) => directive.drain = Some(origin),
+            Remedy::RecordConfig(patch) => directive.patch = Some(patch),
+            Remedy::RestartByRollout(now) => directive.patch = Some(Patch { restarted: Some(now), ..Patch::default() }),
+        }
+        self.plan.directives.push(directive);
+    }
+
+    /// A report, or `None` if the keep label covers `member`.
+    fn directive(&mut self, member: Member<'_>, due: Due, reason: String) -> Option<Directive> {
+        if self.exempts(member) {
             return None;
         }
         if let Some(due) = due {
             self.look_again(due);
         }
-        let action = if due.is_none() && self.settings.mode() == Mode::Enforce { wanted } else { Action::Report };
-        self.plan.directives.push(Directive {
-            rule: self.rule.clone(),
-            action,
+        Some(Directive {
+            rule: self.rule.name.into(),
+            action: Action::Report,
             reason,
             target: self.family.target(member),
-            pending: Some(wanted).filter(|wanted| *wanted != action),
+            pending: None,
             not_before: due,
             drain: None,
             patch: None,
-        });
-        self.plan.directives.last_mut().filter(|_| action.writes())
+        })
     }
 }

@@ -19,8 +19,8 @@ pub struct Plan {
     /// What stays although a rule looked at it, or because the evidence is unclear.
     #[serde(default, skip_serializing_if = "is_default")]
     pub kept: Vec<Kept>,
-    /// States that no object carries a time for. The caller notes when it first saw each, returns those times in
-    /// the next snapshot, and forgets the marks that a plan no longer makes.
+    /// The [timers](crate::timer) that are running. The caller notes when it first saw each, returns those times in
+    /// the next snapshot, and forgets those that a plan no longer has.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marks: Vec<Text>,
     /// When the answer changes even if no object does.
@@ -94,6 +94,32 @@ pub struct Directive {
     pub drain: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub patch: Option<Patch>,
+}
+
+/// What a [`Directive`] amounts to. Schema 1 spells the last three as the action `report`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposition {
+    /// The write is to be made now.
+    Due(Action),
+    /// Its wait is not over. It then becomes this action, which may be a report, if its rule is enforced.
+    Waiting { until: Time, then: Action },
+    /// The write would be made now, if its rule were enforced.
+    NotEnforced(Action),
+    /// There is nothing to write.
+    Informational,
+}
+
+impl Directive {
+    pub fn disposition(&self) -> Disposition {
+        if self.action.writes() {
+            return Disposition::Due(self.action);
+        }
+        match (self.not_before, self.pending) {
+            (Some(until), pending) => Disposition::Waiting { until, then: pending.unwrap_or(Action::Report) },
+            (None, Some(pending)) if pending.writes() => Disposition::NotEnforced(pending),
+            (None, _) => Disposition::Informational,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use crate::{
     rules::{self, Rule},
     text::{clip, nearest},
+    time::brief,
 };
 
 pub const EXCLUDED_BY_DEFAULT: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kubewarden"];
@@ -35,6 +36,8 @@ impl Mode {
 pub struct Key {
     pub name: &'static str,
     pub default: Setting,
+    /// What it means, for the manual.
+    pub about: &'static str,
     /// For a count: whether zero is refused.
     positive: bool,
 }
@@ -47,9 +50,26 @@ pub enum Setting {
     Flag(bool),
 }
 
+/// As a settings document spells it.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mode(mode) => f.write_str(mode.name()),
+            Self::Wait(wait) => f.write_str(&brief(*wait)),
+            Self::Count(count) => count.fmt(f),
+            Self::Flag(flag) => flag.fmt(f),
+        }
+    }
+}
+
 impl Key {
     const fn new(name: &'static str, default: Setting) -> Self {
-        Self { name, default, positive: false }
+        Self { name, default, about: "", positive: false }
+    }
+
+    #[must_use]
+    pub const fn about(self, about: &'static str) -> Self {
+        Self { about, ..self }
     }
 
     pub const fn seconds(name: &'static str, seconds: u64) -> Self {

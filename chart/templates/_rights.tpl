@@ -31,19 +31,17 @@ subjects:
 {{/* What the sidecar may do where it watches. A write is granted only for a rule that is enforced. */}}
 {{- define "revkeeper.sidecarRules" -}}
 {{- $modes := include "revkeeper.modes" . | fromJson -}}
-- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [pods, services], verbs: [get, list, watch]}
-{{- if ne (get $modes "config-change") "off" }}
-- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch]}
+{{- range $permission := .Files.Get "files/permissions.yaml" | fromYamlArray }}
+{{- $needed := empty $permission.neededBy }}
+{{- range $rule := $permission.neededBy }}
+{{- $mode := get $modes $rule }}
+{{- $needed = or $needed (ternary (and $.Values.enforce (eq $mode "enforce")) (ne $mode "off") $permission.writes) }}
+{{- end }}
+{{- if $needed }}
+- {{ toJson $permission.grant }}
+{{- end }}
 {{- end }}
 {{- if .Values.enforce }}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-{{- range $write := .Files.Get "files/writes.yaml" | fromYamlArray }}
-{{- $needed := false }}
-{{- range $write.neededBy }}{{ $needed = or $needed (eq (get $modes .) "enforce") }}{{ end }}
-{{- if $needed }}
-- {{ toJson $write.grant }}
-{{- end }}
-{{- end }}
 {{- end }}
 {{- end -}}

@@ -9,6 +9,7 @@ use revkeeper_policy::{
     model::{GENERATION_LABEL, Kind, Labels, OwnerRef, Pod, REVISION_LABEL, Selector, Text},
     plan::Plan,
     snapshot::{Omitted, Snapshot},
+    timer::Timer,
 };
 
 /// What a snapshot may take as JSON, leaving room for what it is wrapped in.
@@ -87,7 +88,10 @@ fn take_marks(base: &mut Snapshot, dead: &[Pod]) -> BTreeMap<Text, Marks> {
     let uids: HashSet<&str> = dead.iter().map(|pod| &*pod.meta.uid).collect();
     let mut marks = BTreeMap::<Text, Marks>::new();
     base.first_seen.retain(|mark, time| {
-        let Some(uid) = mark.split('/').find(|part| uids.contains(part)) else { return true };
+        let uid = Timer::from_mark(mark).object;
+        if !uids.contains(uid) {
+            return true;
+        }
         marks.entry(uid.into()).or_default().push((mark.clone(), *time));
         false
     });

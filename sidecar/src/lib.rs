@@ -1,4 +1,4 @@
-//! The revkeeper sidecar and command line: it writes, and never decides.
+//! The revkeeper sidecar and command line: it carries out what the policy decides, within guards of its own.
 //!
 //! Data flows one way. [`cluster`] lists and watches into an index, `judge` turns a family into snapshots and has the
 //! [`evaluator`] answer them, and `writer` carries the plan out, within limits that hold whatever the plan says.

@@ -1,4 +1,4 @@
-//! The rights that a sidecar needs for given settings. The chart's roles follow the same table.
+//! The permissions that a sidecar needs for given settings. The chart's roles come from the same declarations.
 
 use std::collections::BTreeMap;
 
@@ -24,29 +24,6 @@ pub enum Place {
     Cluster,
 }
 
-type Write = (&'static str, &'static str, &'static str);
-
-const DELETE_PODS: Write = ("delete", "", "pods");
-const DELETE_SETS: Write = ("delete", "apps", "replicasets");
-const EVICT: Write = ("create", "", "pods/eviction");
-
-fn writes_of(rule: &str) -> &'static [Write] {
-    match rule {
-        "dead-pod" => &[DELETE_PODS],
-        "lingering-pod" | "orphan-pod" | "restart" => &[EVICT],
-        "surplus-history" => &[DELETE_SETS],
-        "orphan-replicaset" => &[DELETE_SETS, DELETE_PODS, EVICT, ("patch", "", "pods")],
-        "dangling-owner" => &[DELETE_SETS, DELETE_PODS, EVICT],
-        "config-change" => &[
-            EVICT,
-            ("patch", "apps", "deployments"),
-            ("patch", "apps", "statefulsets"),
-            ("patch", "apps", "daemonsets"),
-        ],
-        _ => &[],
-    }
-}
-
 /// Each right, and what it is needed for.
 pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> BTreeMap<Right, Vec<&'static str>> {
     const READ: [&str; 3] = ["get", "list", "watch"];
@@ -61,12 +38,13 @@ pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> B
     }
     for rule in rules::ALL {
         let mode = settings.of(rule).mode();
-        if rule.name == "config-change" && mode != Mode::Off {
-            need(&READ, "", "configmaps", Place::Watched, rule.name);
-            need(&READ, "", "secrets", Place::Watched, rule.name);
+        if mode != Mode::Off {
+            rule.reads.iter().for_each(|kind| need(&READ, "", kind.plural(), Place::Watched, rule.name));
         }
-        for (verb, group, resource) in writes_of(rule.name).iter().filter(|_| enforce && mode == Mode::Enforce) {
-            need(&[verb], group, resource, Place::Watched, rule.name);
+        if enforce && mode == Mode::Enforce {
+            for write in rule.permissions() {
+                need(&[write.verb], write.group, &write.resource, Place::Watched, rule.name);
+            }
         }
     }
     if enforce {

@@ -16,13 +16,15 @@ use crate::{
     kinds::Rollout,
     model::{ALLOW_DOWNTIME_ANNOTATION, Pod, Workload},
     pass::Pass,
-    plan::{Action, Patch, Progress},
+    plan::Progress,
+    remedy::Remedy,
     settings::Key,
     text::{clip, count},
     time::Time,
 };
 
-pub const MAX_UNAVAILABLE: Key = Key::at_least_one("maxUnavailable", 1);
+pub const MAX_UNAVAILABLE: Key =
+    Key::at_least_one("maxUnavailable", 1).about("How many pods of one workload may be down at once while it evicts.");
 /// How often to look for missing config, which may not be watched.
 const LOOK_FOR_CONFIG: Duration = Duration::from_secs(3);
 
@@ -104,13 +106,13 @@ impl<'a> Fleet<'a> {
             Ok(_) if self.workload.recreate && desired == 1 => self.stamp(pass, outdated.describe(oldest, "created")),
             Ok(pods) => {
                 for (pod, member) in pods {
-                    pass.find(member, Action::Evict, None, outdated.describe(pod, "created"));
+                    pass.find(member, Remedy::EvictPod, None, outdated.describe(pod, "created"));
                 }
             }
             Err(why) => {
                 let pods = format!("{} {}", count(progress.outdated, "pod"), outdated.describe(oldest, "from"));
                 let due = if self.now() < cutoff { Some(cutoff) } else { None };
-                pass.find(self.workload.into(), Action::Report, due, format!("{pods}; waiting: {why}"));
+                pass.report(self.workload.into(), due, format!("{pods}; waiting: {why}"));
                 progress.waiting = Some(why);
             }
         }
@@ -171,9 +173,7 @@ impl<'a> Fleet<'a> {
             "its only pod was {found}; its template is stamped, so that two never run at once, and no disruption \
              budget applies"
         );
-        if let Some(directive) = pass.find(self.workload.into(), Action::Patch, None, reason) {
-            directive.patch = Some(Patch { restarted: Some(self.now()), ..Patch::default() });
-        }
+        pass.find(self.workload.into(), Remedy::RestartByRollout(self.now()), None, reason);
     }
 
     fn allows_downtime(&self) -> bool {

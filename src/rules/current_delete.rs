@@ -2,7 +2,7 @@
 //!
 //! The Deployment makes it again, but first every pod goes at once: a cascade ignores disruption budgets.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -20,8 +20,13 @@ const COLLECTORS: [&str; 3] = [
 pub static RULE: Rule = Rule {
     name: "current-delete",
     finds: "the deletion of a Deployment's current ReplicaSet together with its live pods",
+    details: "Deleting the `current` ReplicaSet of a living Deployment while it has live pods, which would all go \
+        at once. `--cascade=orphan` passes, as do the garbage collector and the namespace controller.",
+    severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Admission { concerns, judge },
 };
 

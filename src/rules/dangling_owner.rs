@@ -3,24 +3,29 @@
 //!
 //! A ReplicaSet goes first, or it would replace each pod that leaves. Its pods then dangle in their turn.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     model::HASH_LABEL,
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     standing::Standing,
 };
 
-const AFTER: Key = Key::minutes("after", 10);
+const AFTER: Key = Key::minutes("after", 10).about("From when the state was first observed.");
 const ADVICE: &str = "the garbage collector should have removed it, so check kube-controller-manager";
 
 pub static RULE: Rule = Rule {
     name: "dangling-owner",
     finds: "ReplicaSets and pods whose owners are all gone, and that the garbage collector has not removed",
+    details: "`dangling` for 10m, so the garbage collector has stalled. The ReplicaSet goes first; its pods then \
+        dangle in their turn, and live ones leave by eviction. A pod without a hash label is only reported.",
+    severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
+    remedies: &[RemedyKind::DeleteReplicaSet, RemedyKind::EvictPod, RemedyKind::DeletePod],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -28,20 +33,21 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let wait = pass.settings.wait(AFTER);
     for set in family.with(Standing::Dangling) {
         if !pass.protects(set) {
-            let due = pass.after_first_sight(&set.set.meta.uid, wait);
-            pass.find(set.member(), Action::Delete, due, format!("{}; {ADVICE}", set.judgement.why));
+            let due = pass.after_first_observed(&set.set.meta.uid, "", wait);
+            pass.find(set.member(), Remedy::DeleteReplicaSet, due, format!("{}; {ADVICE}", set.judgement.why));
         }
     }
     for (pod, judgement) in family.loose_with(Standing::Dangling) {
-        let action = match pod.meta.labels.get(HASH_LABEL) {
+        if pod.meta.is_terminating() {
+            continue;
+        }
+        let due = pass.after_first_observed(&pod.meta.uid, "", wait);
+        let reason = format!("{}; {ADVICE}", judgement.why);
+        match pod.meta.labels.get(HASH_LABEL) {
             // Its ReplicaSet may have been another controller's.
-            None => Action::Report,
-            Some(_) if pod.is_dead() => Action::Delete,
-            Some(_) => Action::Evict,
-        };
-        if !pod.meta.is_terminating() {
-            let due = pass.after_first_sight(&pod.meta.uid, wait);
-            pass.find(pod.into(), action, due, format!("{}; {ADVICE}", judgement.why));
+            None => pass.report(pod.into(), due, reason),
+            Some(_) if pod.is_dead() => pass.find(pod.into(), Remedy::DeletePod, due, reason),
+            Some(_) => pass.find(pod.into(), Remedy::EvictPod, due, reason),
         }
     }
 }

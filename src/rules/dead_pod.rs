@@ -3,27 +3,35 @@
 //! Kubernetes leaves them until the cluster has 12,500. The current revision's latest are evidence that someone may
 //! want to read, so they stay.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
     model::Pod,
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     standing::Standing,
     text::count,
 };
 
-const AFTER: Key = Key::minutes("after", 60);
-const SUPERSEDED_AFTER: Key = Key::minutes("supersededAfter", 5);
-const KEEP_NEWEST: Key = Key::count("keepNewest", 2);
-const MAX_PER_OWNER: Key = Key::count("maxPerOwner", 50);
+const AFTER: Key = Key::minutes("after", 60).about("From the death of a pod of the current revision.");
+const SUPERSEDED_AFTER: Key =
+    Key::minutes("supersededAfter", 5).about("From the death of a pod of any other revision.");
+const KEEP_NEWEST: Key =
+    Key::count("keepNewest", 2).about("The current revision's latest dead pods stay, whatever their age and the cap.");
+const MAX_PER_OWNER: Key =
+    Key::count("maxPerOwner", 50).about("Above this many dead pods in a Deployment, the oldest go at once.");
 
 pub static RULE: Rule = Rule {
     name: "dead-pod",
     finds: "Failed and Succeeded pods of a Deployment that is not being deleted",
+    details: "Dead pods of a Deployment: an old revision's after 5m, the current one's after 1h but for the newest \
+        2. Above 50 per Deployment the oldest go at once, as do those that hold up a Recreate.",
+    severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER],
+    remedies: &[RemedyKind::DeletePod],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -66,6 +74,6 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         let age = if is_current { "current" } else { "old" };
         let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
         let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.set.title());
-        pass.find(set.pod(pod), Action::Delete, due, reason);
+        pass.find(set.pod(pod), Remedy::DeletePod, due, reason);
     }
 }

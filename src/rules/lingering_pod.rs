@@ -3,24 +3,30 @@
 //! That includes a ReplicaSet which still wants some pods. Once it has more available than it wants, the Deployment
 //! controller stops scaling it down, so it never reaches zero by itself.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
     model::{Pod, Workload},
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     snapshot::Sight,
     text::count,
 };
 
-const AFTER: Key = Key::minutes("after", 5);
+const AFTER: Key = Key::minutes("after", 5).about("From when the state was first observed.");
 
 pub static RULE: Rule = Rule {
     name: "lingering-pod",
     finds: "live pods of an old revision that does not want them",
+    details: "A live pod that its old ReplicaSet has not wanted for 5m, while the Deployment is unpaused, wants \
+        replicas, and has them all ready from its current revision. If it has not, and the ReplicaSet still \
+        wants other pods, the pod holds up the rollout and is reported.",
+    severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[AFTER],
+    remedies: &[RemedyKind::EvictPod],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -43,27 +49,21 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             }
             let found = format!("still running under old {}, which wants {wants}", set.set.title());
             // The generation restarts the wait if the ReplicaSet was scaled up and down between two looks.
-            let state = format!("{}/{}", pod.meta.uid, set.set.generation);
-            let (action, state, reason) = match need {
-                Some(need) => (
-                    Action::Report,
-                    format!("{state}/needed"),
-                    format!(
-                        "{found}, and that holds up the rollout; it stays because Deployment {name} {need}; \
-                         the ReplicaSet's Events say why it is not deleted"
-                    ),
-                ),
-                None => (
-                    Action::Evict,
-                    state,
-                    format!(
-                        "{found}, while Deployment {name} has all {} from its current revision",
-                        deployment.desired
-                    ),
-                ),
-            };
-            let due = pass.after_first_sight(&state, pass.settings.wait(AFTER));
-            pass.find(set.pod(pod), action, due, reason);
+            let generation = set.set.generation;
+            let wait = pass.settings.wait(AFTER);
+            if let Some(need) = need {
+                let due = pass.after_first_observed(&pod.meta.uid, &format!("needed at {generation}"), wait);
+                let reason = format!(
+                    "{found}, and that holds up the rollout; it stays because Deployment {name} {need}; the \
+                     ReplicaSet's Events say why it is not deleted"
+                );
+                pass.report(set.pod(pod), due, reason);
+                continue;
+            }
+            let due = pass.after_first_observed(&pod.meta.uid, &format!("spare at {generation}"), wait);
+            let reason =
+                format!("{found}, while Deployment {name} has all {} from its current revision", deployment.desired);
+            pass.find(set.pod(pod), Remedy::EvictPod, due, reason);
         }
     }
 }

@@ -2,23 +2,28 @@
 //!
 //! Often someone took it out of its ReplicaSet on purpose, to debug it, so the default only reports.
 
-use super::{Check, Rule, orphan_replicaset};
+use super::{Check, Rule, Severity, orphan_replicaset};
 use crate::{
     family::Family,
     model::KEEP_LABEL,
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     standing::Standing,
 };
 
-const AFTER: Key = Key::minutes("after", 60);
+const AFTER: Key = Key::minutes("after", 60).about("From when the state was first observed.");
 
 pub static RULE: Rule = Rule {
     name: "orphan-pod",
     finds: "pods that a Deployment made and that nothing controls",
+    details: "A pod with a hash label, no owner, and no ReplicaSet that would adopt it, for 1h. None adopts a dead \
+        pod.",
+    severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
+    remedies: &[RemedyKind::EvictPod],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -37,13 +42,13 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         {
             pass.keep(pod.into(), format!("ReplicaSet {} would adopt it", adopter.meta.name));
         } else {
-            let due = pass.after_first_sight(&pod.meta.uid, pass.settings.wait(AFTER));
+            let due = pass.after_first_observed(&pod.meta.uid, "", pass.settings.wait(AFTER));
             let reason = format!(
                 "made by a Deployment, but no ReplicaSet owns or would adopt it, so no rollout will replace it; \
                  to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true",
                 pod.meta.name, snapshot.namespace,
             );
-            pass.find(pod.into(), Action::Evict, due, reason);
+            pass.find(pod.into(), Remedy::EvictPod, due, reason);
         }
     }
 }

@@ -8,26 +8,32 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
     model::{Labels, Pod, Service},
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     snapshot::{Sight, Snapshot},
     standing::Standing,
     text::{count, list},
 };
 
-const AFTER: Key = Key::minutes("after", 60);
-const REQUIRE_SUCCESSOR: Key = Key::flag("requireSuccessor", true);
+const AFTER: Key = Key::minutes("after", 60).about("From when the state was first observed.");
+const REQUIRE_SUCCESSOR: Key =
+    Key::flag("requireSuccessor", true).about("Act only once a Deployment of its old name has taken over.");
 
 pub static RULE: Rule = Rule {
     name: "orphan-replicaset",
     finds: "ReplicaSets that a Deployment made and that nothing controls, and the pods drained from them",
+    details: "`orphaned` for 1h, and no Deployment would adopt it. Names the Services that still send it traffic. \
+        See [draining](#draining-an-orphan).",
+    severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER, REQUIRE_SUCCESSOR],
+    remedies: &[RemedyKind::DeleteReplicaSet, RemedyKind::DrainReplicaSet, RemedyKind::EvictPod, RemedyKind::DeletePod],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -60,20 +66,22 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     };
     let found =
         format!("no Deployment owns or would adopt it, and it has {}{traffic}", count(role.pods as usize, "pod"));
-    let due = pass.after_first_sight(&set.set.meta.uid, pass.settings.wait(AFTER));
+    let due = pass.after_first_observed(&set.set.meta.uid, "", pass.settings.wait(AFTER));
 
     let obstacle = match set.set.meta.owners.first() {
         Some(owner) => Some(format!("{owner} owns it")),
         None => role.unfilled(snapshot, pass),
     };
     if let Some(obstacle) = obstacle {
-        pass.find(set.member(), Action::Report, due, format!("{found}; it stays because {obstacle}"));
+        pass.report(set.member(), due, format!("{found}; it stays because {obstacle}"));
         return;
     }
     let draining = if live > 0 { "; its pods leave by eviction, one at a time" } else { "" };
-    if let Some(directive) = pass.find(set.member(), Action::Delete, due, format!("{found}{draining}")) {
-        directive.drain = (role.pods > 0).then(|| format!("{}/{}", set.set.meta.name, role.pods).into());
-    }
+    let remedy = match role.pods {
+        0 => Remedy::DeleteReplicaSet,
+        pods => Remedy::DrainReplicaSet(format!("{}/{pods}", set.set.meta.name).into()),
+    };
+    pass.find(set.member(), remedy, due, format!("{found}{draining}"));
 }
 
 /// The name and size of the deleted ReplicaSet that this ownerless pod is being drained from.
@@ -103,16 +111,16 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
         let found = format!("left by orphaned ReplicaSet {from}, which was deleted");
         let role = Role { maker: pod.drained_maker(), pods: size, services: services(snapshot, [&pod.meta.labels]) };
         if pod.is_dead() {
-            pass.find(pod.into(), Action::Delete, None, found);
+            pass.find(pod.into(), Remedy::DeletePod, None, found);
         } else if let Some(obstacle) = role.unfilled(snapshot, pass) {
-            pass.find(pod.into(), Action::Report, None, format!("{found}; it stays because {obstacle}"));
+            pass.report(pod.into(), None, format!("{found}; it stays because {obstacle}"));
         } else if let Some(owned) = unreleased {
             let reason = format!("{found}; it waits for the garbage collector to release {}", owned.meta.name);
-            pass.find(pod.into(), Action::Report, None, reason);
+            pass.report(pod.into(), None, reason);
         } else if let Some(first) = leaving {
-            pass.find(pod.into(), Action::Report, None, format!("{found}; its turn comes after {}", first.meta.name));
+            pass.report(pod.into(), None, format!("{found}; its turn comes after {}", first.meta.name));
         } else {
-            pass.find(pod.into(), Action::Evict, None, found);
+            pass.find(pod.into(), Remedy::EvictPod, None, found);
             leaving = Some(pod);
         }
     }

@@ -1,16 +1,15 @@
 //! `pod-storm`: pods that die as fast as they are made. It only reports: deleting them does not end the loop.
 //!
-//! `dead-pod` may remove the evidence as soon as it appears. So each such death is also kept as a mark, with its cause,
+//! `dead-pod` may remove the evidence as soon as it appears. So each such death also keeps a timer, with its cause,
 //! and still counts after the pod has gone.
 
 use std::{cmp::Reverse, time::Duration};
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     model::Pod,
     pass::Pass,
-    plan::Action,
     settings::Mode,
     time::{Time, brief},
 };
@@ -24,8 +23,13 @@ const LATEST: usize = 2 * DEATHS;
 pub static RULE: Rule = Rule {
     name: "pod-storm",
     finds: "Deployments whose pods die as fast as they are made",
+    details: "Ten pods of a Deployment in 10m that each died within 1m of their creation, with the commonest \
+        cause. See [storms](#storms).",
+    severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -35,24 +39,24 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let mut deaths = early_deaths(family);
-    for (mark, seen) in pass.earlier_marks() {
-        if deaths.iter().all(|(_, known)| parts(known).0 != parts(mark).0) {
-            deaths.push((seen, mark.into()));
+    for (timer, time) in pass.earlier_timers() {
+        if deaths.iter().all(|death| death.pod != timer.object) {
+            deaths.push(Death { time, pod: timer.object, cause: timer.detail });
         }
     }
-    deaths.retain(|(time, _)| now < time.plus(WINDOW));
+    deaths.retain(|death| now < death.time.plus(WINDOW));
     deaths.sort_by(|a, b| b.cmp(a));
     deaths.truncate(DEATHS);
-    for (time, mark) in &deaths {
-        pass.first_seen(mark);
-        pass.look_again(time.plus(WINDOW));
+    for death in &deaths {
+        pass.keep_timer(death.pod, death.cause);
+        pass.look_again(death.time.plus(WINDOW));
     }
     if deaths.len() < DEATHS {
         return;
     }
 
     // No count and no pod's name, so that the finding stays the same while the loop runs.
-    let causes = || deaths.iter().map(|(_, mark)| parts(mark).1);
+    let causes = || deaths.iter().map(|death| death.cause);
     let commonest = causes().max_by_key(|cause| (causes().filter(|other| other == cause).count(), Reverse(*cause)));
     let reason = format!(
         "its pods die as fast as they are made: {DEATHS} or more in {}, each within {} of its creation ({}); cleanup \
@@ -62,23 +66,26 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         commonest.unwrap_or_default(),
         family.snapshot.namespace,
     );
-    pass.find(deployment.into(), Action::Report, None, reason);
+    pass.report(deployment.into(), None, reason);
 }
 
-/// Each with its time and its mark, `UID/ CAUSE`.
-fn early_deaths(family: &Family<'_>) -> Vec<(Time, String)> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Death<'a> {
+    time: Time,
+    /// Its UID.
+    pod: &'a str,
+    cause: &'a str,
+}
+
+fn early_deaths<'a>(family: &Family<'a>) -> Vec<Death<'a>> {
     let pods = family.sets.iter().filter(|set| set.standing().is_revision()).flat_map(|set| set.pods.iter().copied());
     let mut dead: Vec<&Pod> =
         pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.kept).collect();
     dead.sort_by(|a, b| a.latest_death_first(b));
-    let early = |pod: &Pod| {
+    let early = |pod: &'a Pod| {
         let (created, died) = pod.meta.created.zip(pod.since)?;
         let cause = pod.trouble.as_deref().unwrap_or("no cause given");
-        (died.since(created) <= SHORT_LIFE).then(|| (died, format!("{}/ {cause}", pod.meta.uid)))
+        (died.since(created) <= SHORT_LIFE).then_some(Death { time: died, pod: &pod.meta.uid, cause })
     };
     dead.into_iter().take(LATEST).filter_map(early).collect()
-}
-
-fn parts(mark: &str) -> (&str, &str) {
-    mark.split_once("/ ").unwrap_or((mark, ""))
 }

@@ -4,7 +4,7 @@
 //! `collisionCount`, and makes another. That count never falls, so the refusal rests on the template too: once the
 //! templates agree again, the next ReplicaSet is admitted.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     admission::{Case, Change},
     settings::{Key, Mode},
@@ -12,13 +12,19 @@ use crate::{
     text::{count, list},
 };
 
-const COLLISIONS: Key = Key::at_least_one("collisions", 5);
+const COLLISIONS: Key = Key::at_least_one("collisions", 5)
+    .about("The Deployment's `collisionCount` from which a changed template is refused.");
 
 pub static RULE: Rule = Rule {
     name: "replicaset-storm",
     finds: "the creation of yet another ReplicaSet whose template is not its Deployment's",
+    details: "Creating a ReplicaSet whose template differs from its Deployment's, once `collisionCount` has \
+        reached 5. See [storms](#storms).",
+    severity: Severity::Critical,
     mode: Mode::Enforce,
     keys: &[COLLISIONS],
+    remedies: &[],
+    reads: &[],
     check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), judge },
 };
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     model::RESTART_LABEL,
     pass::Pass,
-    plan::Action,
+    remedy::RemedyKind,
     replace::{self, Cause, Fleet, MAX_UNAVAILABLE, Outdated},
     settings::Mode,
 };
@@ -15,8 +15,13 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "restart",
     finds: "live pods created before their workload's revkeeper/restart-before label",
+    details: "Pods created before the time in the workload's `revkeeper/restart-before` label. See \
+        [restarts](restarts.md).",
+    severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[MAX_UNAVAILABLE],
+    remedies: &[RemedyKind::EvictPod, RemedyKind::RestartByRollout],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -25,11 +30,13 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     match replace::cutoff(workload, RESTART_LABEL) {
         Ok(None) => {}
         Ok(Some(cutoff)) => {
-            if let Some(fleet) = Fleet::of(family, pass).filter(|_| !pass.exempts(workload.into())) {
+            if let Some(fleet) = Fleet::of(family, pass)
+                && !pass.exempts(workload.into())
+            {
                 let progress = fleet.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
                 pass.restarting(progress);
             }
         }
-        Err(unreadable) => drop(pass.find(workload.into(), Action::Report, None, unreadable)),
+        Err(unreadable) => pass.report(workload.into(), None, unreadable),
     }
 }

@@ -1,6 +1,6 @@
 //! `retired-pod`: creating a Pod for a retired ReplicaSet.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -10,8 +10,12 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "retired-pod",
     finds: "the creation of a pod for a retired ReplicaSet",
+    details: "Creating a Pod for a `retired` ReplicaSet.",
+    severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), judge },
 };
 

@@ -2,7 +2,7 @@
 //!
 //! Kubernetes would scale it back, but only after pods of the old code have started behind the Service.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -12,8 +12,13 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "retired-scale-up",
     finds: "a rise in the replicas of a retired ReplicaSet",
+    details: "Raising the replicas of a `retired` ReplicaSet, directly or through `/scale`. The message gives the \
+        `kubectl rollout undo` command that was probably meant.",
+    severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), judge },
 };
 

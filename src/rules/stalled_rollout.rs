@@ -1,11 +1,10 @@
 //! `stalled-rollout`: old revisions still serving past the progress deadline. It only reports: they are what serves.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     model::Workload,
     pass::Pass,
-    plan::Action,
     settings::Mode,
     text::{count, list},
 };
@@ -13,8 +12,12 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "stalled-rollout",
     finds: "unpaused Deployments past their progress deadline that still run old pods",
+    details: "Old revisions still serving past the progress deadline, with the cause and the way back.",
+    severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -35,7 +38,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         cause(family, deployment).map(|cause| format!(": {cause}")).unwrap_or_default(),
         fallback.set.undo_command(&deployment.meta.name, &family.snapshot.namespace),
     );
-    pass.find(deployment.into(), Action::Report, None, reason);
+    pass.report(deployment.into(), None, reason);
 }
 
 fn cause(family: &Family<'_>, deployment: &Workload) -> Option<String> {

@@ -2,24 +2,28 @@
 //!
 //! It only reports. Forcing the deletion would hide a container that may still be running.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     model::{Pod, Workload},
     pass::Pass,
-    plan::Action,
     settings::{Key, Mode},
     standing::Standing,
     text::list,
 };
 
-const AFTER: Key = Key::minutes("after", 10);
+const AFTER: Key = Key::minutes("after", 10).about("From the pod's deletion deadline.");
 
 pub static RULE: Rule = Rule {
     name: "stuck-terminating",
     finds: "pods of a workload that are still there after their grace period",
+    details: "A pod of any kind of workload that is 10m past its deletion deadline, with the cause and what it \
+        blocks.",
+    severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
+    remedies: &[],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -48,7 +52,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         };
         let reason = format!("should have been gone at {deadline}: {}{blocks}", cause(pod, &family.snapshot.namespace));
         let due = pass.after(deadline, pass.settings.wait(AFTER));
-        pass.find(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), Action::Report, due, reason);
+        pass.report(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), due, reason);
     }
 }
 

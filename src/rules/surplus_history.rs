@@ -4,21 +4,27 @@
 
 use std::cmp::Reverse;
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
     pass::Pass,
-    plan::Action,
+    remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
 };
 
-const AFTER: Key = Key::minutes("after", 10);
+const AFTER: Key = Key::minutes("after", 10).about("From the ReplicaSet's creation.");
 
 pub static RULE: Rule = Rule {
     name: "surplus-history",
     finds: "empty old ReplicaSets beyond their Deployment's revisionHistoryLimit",
+    details: "Empty old ReplicaSets beyond `revisionHistoryLimit` and older than 10m, while one revision has all \
+        desired replicas available, less the strategy's `maxUnavailable`, and at least one. One that still \
+        has dead pods waits for them to go.",
+    severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[AFTER],
+    remedies: &[RemedyKind::DeleteReplicaSet],
+    reads: &[],
     check: Check::Cleanup(check),
 };
 
@@ -64,7 +70,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",
             serving.set.title(),
         );
-        pass.find(set.member(), Action::Delete, due, reason);
+        pass.find(set.member(), Remedy::DeleteReplicaSet, due, reason);
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The API server accepts it, and the garbage collector deletes it a moment later without a word.
 
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
     admission::{Case, Change},
     settings::Mode,
@@ -12,8 +12,13 @@ use crate::{
 pub static RULE: Rule = Rule {
     name: "wrong-owner",
     finds: "the creation of a pod or ReplicaSet whose owners do not exist",
+    details: "Creating a Pod or ReplicaSet that is `dangling` from the start, which the garbage collector would \
+        delete without a word.",
+    severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
+    remedies: &[],
+    reads: &[],
     check: Check::Admission {
         concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet { .. }),
         judge,

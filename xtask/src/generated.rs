@@ -5,13 +5,16 @@ use std::{fs, time::SystemTime};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::package::Metadata;
+use crate::{declared, package::Metadata};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const METADATA: &str = "policy-metadata.yml";
 const PACKAGE: &str = "artifacthub-pkg.yml";
 const CHART: &str = "chart/Chart.yaml";
 const CHART_POLICY: &str = "chart/files/policy.json";
+const CHART_PERMISSIONS: &str = "chart/files/permissions.yaml";
+const RULES_PAGE: &str = "docs/rules.md";
+const SETTINGS_PAGE: &str = "docs/settings.md";
 
 /// Gives a file's content by its path in the repository.
 type Read<'a> = &'a dyn Fn(&str) -> Result<String>;
@@ -66,8 +69,14 @@ pub fn artifact_hub(read: Read<'_>, repository: Option<&str>) -> Result<String> 
     Ok(format!("# Generated from {METADATA}.\n{lacking}{package}"))
 }
 
-fn files(read: Read<'_>) -> Result<[(&'static str, String); 2]> {
-    Ok([(PACKAGE, artifact_hub(read, None)?), (CHART_POLICY, format!("{:#}\n", metadata(read)?.for_chart()))])
+fn files(read: Read<'_>) -> Result<[(&'static str, String); 5]> {
+    Ok([
+        (PACKAGE, artifact_hub(read, None)?),
+        (CHART_POLICY, format!("{:#}\n", metadata(read)?.for_chart())),
+        (CHART_PERMISSIONS, declared::permissions()),
+        (RULES_PAGE, declared::rules_page(&read(RULES_PAGE)?).context(RULES_PAGE)?),
+        (SETTINGS_PAGE, declared::settings_page(&read(SETTINGS_PAGE)?).context(SETTINGS_PAGE)?),
+    ])
 }
 
 fn yaml(read: Read<'_>, path: &str) -> Result<Value> {
@@ -96,6 +105,9 @@ mod tests {
             (PACKAGE, "\nversion: ", "\nversion: 9", "artifacthub-pkg.yml is out of date"),
             (METADATA, "[pods]", "[jobs]", "artifacthub-pkg.yml is out of date"),
             (CHART_POLICY, "enforce", "report", "policy.json is out of date"),
+            (CHART_PERMISSIONS, "delete", "patch", "permissions.yaml is out of date"),
+            (RULES_PAGE, "| enforce |", "| report |", "rules.md is out of date"),
+            (SETTINGS_PAGE, "keepNewest: 2", "keepNewest: 3", "settings.md is out of date"),
         ] {
             let edited = |path: &str| committed(path).map(|it| if path == file { it.replace(from, to) } else { it });
             let error = check(&edited, None).unwrap_err().to_string();

@@ -1,6 +1,7 @@
 //! Build helpers that the Makefile calls.
 
 mod annotate;
+mod declared;
 mod generated;
 mod package;
 mod publish;

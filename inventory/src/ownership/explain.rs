@@ -2,7 +2,7 @@
 
 use revkeeper_policy::{
     model::{KEEP_LABEL, Kind, Object, Text},
-    plan::{Action, Directive},
+    plan::{Directive, Disposition},
     rules::{self, Rule},
     settings::Mode,
     standing::Standing,
@@ -96,16 +96,17 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
 }
 
 fn of_directive(directive: &Directive, mode: Option<Mode>, now: Time) -> RuleVerdict {
-    let wanted = directive.pending.unwrap_or(directive.action);
-    let (action, only_reports) = (wanted.name(), wanted != Action::Report && mode == Some(Mode::Report));
-    let (verdict, lead) = match directive.not_before {
-        Some(due) => {
-            let then = if only_reports { format!("report; enforced, it would {action}") } else { action.into() };
-            (Verdict::Waits, format!("until {due} (in {}), then {then}: ", brief(due.since(now))))
+    let (verdict, lead) = match directive.disposition() {
+        Disposition::Waiting { until, then } => {
+            let enforced = if then.writes() && mode == Some(Mode::Report) { "report; enforced, it would " } else { "" };
+            (
+                Verdict::Waits,
+                format!("until {until} (in {}), then {enforced}{}: ", brief(until.since(now)), then.name()),
+            )
         }
-        None if directive.action.writes() => (Verdict::Acts, format!("{action}: ")),
-        None if wanted.writes() => (Verdict::Reports, format!("enforced, it would {action}: ")),
-        None => (Verdict::Reports, String::new()),
+        Disposition::Due(action) => (Verdict::Acts, format!("{}: ", action.name())),
+        Disposition::NotEnforced(action) => (Verdict::Reports, format!("enforced, it would {}: ", action.name())),
+        Disposition::Informational => (Verdict::Reports, String::new()),
     };
     RuleVerdict { rule: directive.rule.clone(), verdict, reason: lead + &directive.reason, until: directive.not_before }
 }

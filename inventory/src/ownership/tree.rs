@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use revkeeper_policy::{
     model::{Kind, Object, Phase, Text},
-    plan::Directive,
+    plan::{Directive, Disposition},
     settings::Mode,
     standing::Standing,
     time::{Time, brief},
@@ -194,8 +194,14 @@ impl Entry {
 }
 
 fn briefly(directive: &Directive, findings: &Findings) -> String {
-    let (action, rule) = (directive.pending.unwrap_or(directive.action).name(), &directive.rule);
-    let unenforced = directive.pending.is_some() && findings.mode(rule) != Some(Mode::Enforce);
-    let wait = directive.not_before.map(|due| format!(" in {}", brief(due.since(findings.now)))).unwrap_or_default();
-    format!("{}{action}{wait} ({rule})", if unenforced { "would " } else { "" })
+    let rule = &directive.rule;
+    match directive.disposition() {
+        Disposition::Due(action) => format!("{} ({rule})", action.name()),
+        Disposition::Waiting { until, then } => {
+            let would = if then.writes() && findings.mode(rule) != Some(Mode::Enforce) { "would " } else { "" };
+            format!("{would}{} in {} ({rule})", then.name(), brief(until.since(findings.now)))
+        }
+        Disposition::NotEnforced(action) => format!("would {} ({rule})", action.name()),
+        Disposition::Informational => format!("report ({rule})"),
+    }
 }

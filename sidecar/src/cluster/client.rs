@@ -52,7 +52,7 @@ impl From<Kind> for Resource {
 
 impl From<ConfigKind> for Resource {
     fn from(kind: ConfigKind) -> Self {
-        Self { api_version: "v1", plural: format!("{kind:?}s").to_ascii_lowercase() }
+        Self { api_version: "v1", plural: kind.plural().into() }
     }
 }
 

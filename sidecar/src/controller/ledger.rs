@@ -10,7 +10,7 @@ use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
     family::Family,
     model::{Kind, Text},
-    plan::Directive,
+    plan::{Directive, Disposition},
     standing::Standing,
 };
 use tokio::time::Instant;
@@ -82,13 +82,18 @@ impl Ledger {
                 continue;
             }
             let namespace = &target.namespace;
-            match (not_before, pending.or(Some(*action).filter(|action| action.writes()))) {
+            match directive.disposition() {
                 // Every rollout makes a few of these for a moment.
-                (Some(time), _) => debug!(%rule, %namespace, reason, "waiting until {time} on {target}"),
-                (None, Some(action)) => {
-                    info!(%rule, %namespace, reason, held_back = held_back.filter(|_| pending.is_none()), "would {} {target}", action.name())
+                Disposition::Waiting { until, .. } => {
+                    debug!(%rule, %namespace, reason, "waiting until {until} on {target}")
                 }
-                (None, None) => info!(%rule, %namespace, reason, "found {target}"),
+                Disposition::Due(action) => {
+                    info!(%rule, %namespace, reason, held_back, "would {} {target}", action.name())
+                }
+                Disposition::NotEnforced(action) => {
+                    info!(%rule, %namespace, reason, "would {} {target}", action.name())
+                }
+                Disposition::Informational => info!(%rule, %namespace, reason, "found {target}"),
             }
         }
         for kept in family.plan.kept.iter().filter(|kept| kept.rule.is_none()) {

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use revkeeper_policy::{
     model::{Kind, Text},
-    plan::{Action, Directive, Kept, Plan, Target},
+    plan::{Action, Directive, Disposition, Kept, Plan, Target},
     text::count,
     time::{Time, brief},
+    timer::Timer,
 };
 use serde::Serialize;
 
@@ -53,7 +54,7 @@ impl Report {
     }
 
     pub fn add(&mut self, plan: Plan) {
-        let is_marked = |it: &Directive| plan.marks.iter().any(|mark| mark.contains(&*it.target.uid));
+        let is_marked = |it: &Directive| plan.marks.iter().any(|mark| *Timer::from_mark(mark).object == *it.target.uid);
         self.waits_from_first_sight =
             self.waits_from_first_sight || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
         self.directives.extend(plan.directives);
@@ -61,11 +62,11 @@ impl Report {
     }
 
     fn action(&self, directive: &Directive) -> String {
-        let action = directive.action.name();
-        match (directive.not_before, directive.pending) {
-            (Some(due), _) => format!("{action} (due in {})", brief(due.since(self.now))),
-            (None, Some(pending)) => format!("{action} (would {})", pending.name()),
-            (None, None) => action.into(),
+        match directive.disposition() {
+            Disposition::Due(action) => action.name().into(),
+            Disposition::Waiting { until, .. } => format!("report (due in {})", brief(until.since(self.now))),
+            Disposition::NotEnforced(action) => format!("report (would {})", action.name()),
+            Disposition::Informational => "report".into(),
         }
     }
 

@@ -25,13 +25,14 @@ use self::{
     opt_in::{How, OptIn},
     record::Label,
 };
-use super::{Check, Rule};
+use super::{Check, Rule, Severity};
 use crate::{
-    config::{State, Use},
+    config::{ConfigKind, State, Use},
     family::Family,
     model::{Workload, is_config_label},
     pass::{Due, Pass},
-    plan::{Action, Patch},
+    plan::Patch,
+    remedy::{Remedy, RemedyKind},
     replace::{Cause, Fleet, MAX_UNAVAILABLE, Outdated},
     settings::{Key, Mode},
     text::{count, list},
@@ -39,8 +40,9 @@ use crate::{
     tracking::{Bound, Mark, Marks, Tracking},
 };
 
-const DEBOUNCE: Key = Key::seconds("debounce", 10);
-const WAVE_AND_RELOADER: Key = Key::flag("waveAndReloader", false);
+const DEBOUNCE: Key = Key::seconds("debounce", 10).about("How long changes are gathered.");
+const WAVE_AND_RELOADER: Key =
+    Key::flag("waveAndReloader", false).about("Honour Wave's and Reloader's opt-in annotations.");
 /// Config that never stops changing is acted on after this many debounces.
 const MOST_DEBOUNCES: u32 = 6;
 const SECOND: Duration = Duration::from_secs(1);
@@ -48,8 +50,13 @@ const SECOND: Duration = Duration::from_secs(1);
 pub static RULE: Rule = Rule {
     name: "config-change",
     finds: "changed ConfigMaps and Secrets of workloads that opted in, and the pods that still have the old content",
+    details: "Pods with outdated ConfigMap or Secret content, only in workloads annotated \
+        `revkeeper/on-config-change`. See [restarts](restarts.md#when-config-changes).",
+    severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
+    remedies: &[RemedyKind::RecordConfig, RemedyKind::EvictPod, RemedyKind::RestartByRollout],
+    reads: &[ConfigKind::ConfigMap, ConfigKind::Secret],
     check: Check::Cleanup(check),
 };
 
@@ -91,14 +98,12 @@ fn own_labels(workload: &Workload) -> impl Iterator<Item = &str> {
 }
 
 fn report(pass: &mut Pass<'_>, workload: &Workload, reason: String) {
-    pass.find(workload.into(), Action::Report, None, reason);
+    pass.report(workload.into(), None, reason);
 }
 
 fn write(pass: &mut Pass<'_>, workload: &Workload, patch: Patch, reason: String) {
-    if !patch.labels.is_empty()
-        && let Some(directive) = pass.find(workload.into(), Action::Patch, None, reason)
-    {
-        directive.patch = Some(patch);
+    if !patch.labels.is_empty() {
+        pass.find(workload.into(), Remedy::RecordConfig(patch), None, reason);
     }
 }
 
@@ -175,7 +180,7 @@ fn read<'a>(
         if let Label::OtherScheme = label {
             known.other_scheme = Some(config);
         }
-        let noticed = pass.seen_since(&format!("{}/{}", workload.meta.uid, content.digest));
+        let noticed = pass.timer_start(&workload.meta.uid, &content.digest);
         let (tracked, unknown) = Reading { config, content, noticed }.observe(&label, before, fleet);
         if known.other_scheme.is_none() || !fleet.is_one_shot() {
             known.marks.doubt(&unknown, fleet);
@@ -238,7 +243,12 @@ fn act_on_changes(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>, how
     };
     let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
     if due.is_some() {
-        pass.find(workload.into(), Action::Patch, due, format!("{what}; further changes are being gathered{obstacle}"));
+        pass.find(
+            workload.into(),
+            Remedy::RecordConfig(patch),
+            due,
+            format!("{what}; further changes are being gathered{obstacle}"),
+        );
         return false;
     }
     write(pass, workload, patch, format!("{what}; {then}{obstacle}"));
@@ -263,13 +273,13 @@ fn obstacle_to_rollout(fleet: &Fleet<'_>, pass: &Pass<'_>, outdated: &Outdated<'
 /// Until when further changes are waited for.
 fn gathering(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>) -> Due {
     let uid = &fleet.workload.meta.uid;
-    let first_noticed = pass.first_seen(uid);
+    let first_noticed = pass.keep_timer(uid, "");
     let mut last_noticed = Time::default();
     for (_, tracked, change) in known.changes() {
         // A single look notices everything just now, so it goes by the time of the change wherever there is one.
         last_noticed = last_noticed.max(match change.moment.bound {
             Bound::Exact if fleet.is_one_shot() => change.moment.at,
-            _ => pass.first_seen(&format!("{uid}/{}", tracked.content.digest)),
+            _ => pass.keep_timer(uid, &tracked.content.digest),
         });
     }
     if pass.skips_waits() {
