@@ -25,6 +25,7 @@ mod outages;
 mod ownership;
 mod races;
 mod registry;
+mod released;
 mod restart;
 mod restart_command;
 mod restart_safety;

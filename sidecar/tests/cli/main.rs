@@ -6,5 +6,6 @@ mod modules;
 mod ownership;
 mod program;
 mod registry;
+mod released;
 mod scan;
 mod unreadable;
