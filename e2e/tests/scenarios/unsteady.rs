@@ -123,7 +123,9 @@ fn watches_that_are_ahead_of_the_cluster_start_again() {
     });
     shop.kubectl("label namespace/rewound restored-");
     sidecar.process.await_line("no longer selected");
-    assert_contains(&sidecar.process.await_line("the watch on pods is broken"), "etcd restore");
+    // A watch that had only just opened is first said to have closed at once.
+    let names_the_cause = |line: &str| line.contains("the watch on pods is broken") && line.contains("etcd restore");
+    sidecar.process.eventually("the cause to be logged", |it| it.stderr().lines().any(names_the_cause).then_some(()));
     assert!(done(&revkeeper).contains(&deletion(&dead)));
 }
 
