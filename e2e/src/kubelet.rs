@@ -23,6 +23,7 @@ pub const HANG_LABEL: &str = "e2e/hang";
 pub const READY_AFTER_LABEL: &str = "e2e/ready-after";
 
 const RETRY: Duration = Duration::from_millis(250);
+const UNFINISHED_DELETE: Duration = Duration::from_secs(10);
 
 /// The namespaces in which pods that start now crash.
 type Crashing = Sender<BTreeSet<String>>;
@@ -71,8 +72,15 @@ async fn step(api: Http, pod: Object, crashing: Crashing) {
 
 async fn next_write(pod: &Object, crashing: &Crashing) -> Option<(Method, &'static str, Value)> {
     if pod.is_terminating() {
-        if pod.label(HANG_LABEL).is_some() || pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
+        if pod.label(HANG_LABEL).is_some() {
             return None;
+        }
+        if pod["metadata"]["deletionGracePeriodSeconds"] == 0 {
+            if !pod.is_dead() || !pod["metadata"]["finalizers"].is_null() {
+                return None;
+            }
+            // The API server removes it in its next step, unless that request is cut off in between.
+            sleep(UNFINISHED_DELETE).await;
         }
         if pod.is_dead() {
             let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
