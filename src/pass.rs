@@ -13,7 +13,7 @@ use crate::{
     remedy::Remedy,
     rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
-    snapshot::{SCHEMA, Sight, Snapshot},
+    snapshot::{Coverage, SCHEMA, Snapshot},
     standing::Standing,
     time::Time,
     timer::Timer,
@@ -74,7 +74,7 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
     pub fn now(&self) -> Option<Time> {
-        Some(self.family.snapshot.now).filter(|_| self.family.snapshot.sight != Sight::Lineage)
+        Some(self.family.snapshot.now).filter(|_| self.family.snapshot.sight != Coverage::Lineage)
     }
 
     /// A wait that counts from a time the object carries. A zero wait is over even if clocks disagree.

@@ -19,7 +19,8 @@ pub const SCHEMA: u32 = 1;
 pub struct Snapshot {
     pub namespace: Text,
     pub now: Time,
-    pub sight: Sight,
+    /// Schema 1 fixes this name.
+    pub sight: Coverage,
     pub workload: Option<Workload>,
     pub replica_sets: Vec<ReplicaSet>,
     pub pods: Vec<Pod>,
@@ -48,10 +49,10 @@ pub struct Snapshot {
     pub tracking: Option<Tracking>,
 }
 
-/// What it means when something is not in the snapshot.
+/// How much of the cluster a snapshot covers, and so what it means when an object is not in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Sight {
+pub enum Coverage {
     /// A dump: nothing, since anything may have been left out.
     #[default]
     Partial,
@@ -59,9 +60,12 @@ pub enum Sight {
     Complete,
     /// Lists or watches: no adopter was seen, but only [`Snapshot::absent`] shows that an owner is gone.
     Cluster,
-    /// Admission: one object and its owners, read live. Siblings, neighbours and the time are out of sight.
+    /// Admission: one object and its owners, read live. Siblings, neighbours and the time are not known.
     Lineage,
 }
+
+#[deprecated(note = "renamed to `Coverage`")]
+pub use self::Coverage as Sight;
 
 /// What else in the namespace bears on an orphan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

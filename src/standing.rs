@@ -10,7 +10,7 @@ use crate::{
     family::Family,
     kinds::Wanted,
     model::{HASH_LABEL, Kind, Meta, OwnerRef, Pod, ReplicaSet, Workload},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -139,7 +139,7 @@ pub(crate) fn of_direct_pod(pod: &Pod, wanted: Wanted<'_>, snapshot: &Snapshot) 
     }
 }
 
-fn in_history(set: &ReplicaSet, current: Option<&ReplicaSet>, workload: &Workload, sight: Sight) -> Judgement {
+fn in_history(set: &ReplicaSet, current: Option<&ReplicaSet>, workload: &Workload, coverage: Coverage) -> Judgement {
     let name = &workload.meta.name;
     if set.template.is_none() || workload.template.is_none() {
         return Standing::Unknown.because(format!("its template or that of Deployment {name} is missing"));
@@ -149,8 +149,8 @@ fn in_history(set: &ReplicaSet, current: Option<&ReplicaSet>, workload: &Workloa
             return Standing::Current.because(format!("its template is that of Deployment {name}"));
         }
         Some(current) => current.title(),
-        // Siblings are out of sight, so the revision numbers have to show that a later one exists.
-        None if sight == Sight::Lineage => match set.revision.zip(workload.revision) {
+        // Siblings were not read, so the revision numbers have to show that a later one exists.
+        None if coverage == Coverage::Lineage => match set.revision.zip(workload.revision) {
             Some((own, latest)) if own < latest => format!("revision {latest}"),
             _ => return Standing::Outgoing.because(format!("no later revision of Deployment {name} is on record")),
         },
@@ -165,7 +165,7 @@ fn in_history(set: &ReplicaSet, current: Option<&ReplicaSet>, workload: &Workloa
 const PARTIAL_DUMP: &str = "pass --complete if the dump leaves nothing out";
 
 fn without_controller(adopter: Kind, snapshot: &Snapshot) -> Judgement {
-    if snapshot.sight == Sight::Partial {
+    if snapshot.sight == Coverage::Partial {
         return Standing::Unknown
             .because(format!("it has no controller, and a {adopter} outside the dump may adopt it; {PARTIAL_DUMP}"));
     }
@@ -178,7 +178,7 @@ fn without_owner(meta: &Meta, controller: &OwnerRef, snapshot: &Snapshot) -> Jud
             .because(format!("its owner, {controller} with UID {}, does not exist", controller.uid));
     };
     Standing::Unknown.because(match snapshot.sight {
-        Sight::Partial => format!("its owner {controller} is not in the dump; {PARTIAL_DUMP}"),
+        Coverage::Partial => format!("its owner {controller} is not in the dump; {PARTIAL_DUMP}"),
         _ if owner != controller => format!("its controller {controller} was not found, but {owner} owns it too"),
         _ => format!("its owner {controller} was not found, and no live read has shown that it is gone"),
     })
@@ -186,6 +186,6 @@ fn without_owner(meta: &Meta, controller: &OwnerRef, snapshot: &Snapshot) -> Jud
 
 fn is_gone(owner: &OwnerRef, snapshot: &Snapshot) -> bool {
     // A snapshot has the family's own line of owners only, so even a complete dump vouches for the controller alone.
-    let vouched = snapshot.sight == Sight::Complete && owner.is_controller();
+    let vouched = snapshot.sight == Coverage::Complete && owner.is_controller();
     vouched || snapshot.is_absent(owner)
 }

@@ -13,7 +13,7 @@ use revkeeper_policy::{
     admission::Host,
     entry::{self, PLAN_ANNOTATION},
     settings::Settings,
-    snapshot::{SCHEMA, Sight},
+    snapshot::{Coverage, SCHEMA},
     template::{Template, differences},
     text::is_unprintable,
     time::Time,
@@ -70,7 +70,7 @@ fn dump_reader(bytes: &[u8]) -> bool {
         return false;
     }
     let now = Time::from_unix(2_000_000_000);
-    for page in index.families().iter().flat_map(|key| pages(&index.snapshot(key, now, Sight::Complete))) {
+    for page in index.families().iter().flat_map(|key| pages(&index.snapshot(key, now, Coverage::Complete))) {
         let question = json!({"request": {"revkeeper": {"schema": SCHEMA, "snapshot": page}}});
         let reply = entry::validate(question.to_string().as_bytes(), &Script(RefCell::default()));
         let direct = serde_json::to_string(&revkeeper_policy::plan(&page, &Settings::default())).expect("JSON");

@@ -14,7 +14,7 @@ use revkeeper_inventory::{
 };
 use revkeeper_policy::{
     model::{Kind, Text},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::Time,
     wire::Placed,
 };
@@ -37,7 +37,7 @@ pub struct Survey {
     pub live: Option<Configs>,
     pub now: Time,
     pub no_wait: bool,
-    sight: Sight,
+    sight: Coverage,
     services_known: bool,
 }
 
@@ -113,7 +113,7 @@ impl Survey {
             }
         }
         let live = Some(Configs { client: client.clone(), key, tracker: None });
-        Ok(Self { index, now: client.now(), live, no_wait: false, sight: Sight::Cluster, services_known })
+        Ok(Self { index, now: client.now(), live, no_wait: false, sight: Coverage::Cluster, services_known })
     }
 
     pub fn of_dump(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catalog>) -> Result<Self> {
@@ -140,7 +140,7 @@ impl Survey {
             };
             outcome.map_err(bad_input)?;
         }
-        let sight = if source.complete { Sight::Complete } else { Sight::Partial };
+        let sight = if source.complete { Coverage::Complete } else { Coverage::Partial };
         Ok(Self { index, live: None, now: cluster::system_now(), no_wait: false, sight, services_known: true })
     }
 

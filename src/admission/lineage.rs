@@ -6,7 +6,7 @@ use super::request::{Change, Scaled};
 use crate::{
     entry::unreadable,
     model::{Kind, Meta, Object, OwnerRef, ReplicaSet},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     text::clip,
     wire,
 };
@@ -25,7 +25,7 @@ pub struct Lineage {
 }
 
 pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage, String> {
-    let snapshot = Snapshot { namespace: namespace.into(), sight: Sight::Lineage, ..Snapshot::default() };
+    let snapshot = Snapshot { namespace: namespace.into(), sight: Coverage::Lineage, ..Snapshot::default() };
     let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
         Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.kept => {

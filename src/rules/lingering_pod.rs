@@ -10,7 +10,7 @@ use crate::{
     pass::Pass,
     remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
-    snapshot::Sight,
+    snapshot::Coverage,
     text::count,
 };
 
@@ -84,7 +84,7 @@ fn still_needed(family: &Family<'_>, deployment: &Workload, old: &Set<'_>) -> Op
             let serving = current.pods.iter().filter(|pod| pod.is_serving()).count();
             current.set.available.min(current.set.desired).min(serving.try_into().unwrap_or(u32::MAX))
         }
-        None if family.snapshot.sight == Sight::Lineage => deployment.available.saturating_sub(old.set.available),
+        None if family.snapshot.sight == Coverage::Lineage => deployment.available.saturating_sub(old.set.available),
         None => 0,
     };
     let available = available.min(deployment.updated).min(deployment.available);

@@ -15,7 +15,7 @@ use crate::{
     pass::Pass,
     remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     standing::Standing,
     text::{count, list},
 };
@@ -151,7 +151,7 @@ impl Role<'_> {
         if !pass.settings.flag(REQUIRE_SUCCESSOR) {
             return None;
         }
-        if snapshot.sight == Sight::Lineage {
+        if snapshot.sight == Coverage::Lineage {
             return Some("only the sidecar can tell whether it has a successor".into());
         }
         let Some(name) = self.maker else {

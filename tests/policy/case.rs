@@ -8,7 +8,7 @@ use revkeeper_inventory::Index;
 use revkeeper_policy::{
     family::Family,
     plan::Plan,
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::{Time, brief},
 };
 use serde::Deserialize;
@@ -29,7 +29,7 @@ pub struct Case {
     rules: Option<Value>,
 
     /// `complete` unless given.
-    sight: Option<Sight>,
+    sight: Option<Coverage>,
     /// Names of owners that a live read showed gone.
     absent: Vec<String>,
     services_unreadable: bool,
@@ -97,7 +97,7 @@ impl Case {
 
     fn families(&self, index: &Index, now: Time) -> Vec<Snapshot> {
         let snapshot = |key| {
-            let mut snapshot = index.snapshot(&key, now, self.sight.unwrap_or(Sight::Complete));
+            let mut snapshot = index.snapshot(&key, now, self.sight.unwrap_or(Coverage::Complete));
             let members =
                 snapshot.replica_sets.iter().map(|set| &set.meta).chain(snapshot.pods.iter().map(|pod| &pod.meta));
             let owners = members.flat_map(|meta| meta.owners.iter());

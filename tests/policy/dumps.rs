@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use revkeeper_inventory::{Index, dump, merge};
 use revkeeper_policy::{
     plan::{Action, Plan},
-    snapshot::Sight,
+    snapshot::Coverage,
     time::Time,
 };
 use serde::Deserialize;
@@ -29,7 +29,7 @@ fn expected() -> Expected {
     serde_json::from_str(&read("tests/dumps/expected.json")).unwrap()
 }
 
-fn plan(name: &str, sight: Sight, settings: &Value) -> Plan {
+fn plan(name: &str, sight: Coverage, settings: &Value) -> Plan {
     let (mut index, now) = (Index::default(), expected().now);
     dump::read(read(&format!("tests/dumps/{name}.json")).as_bytes(), &mut |placed| index.insert_once(placed)).unwrap();
     merge(index.families().iter().map(|key| hosts::plan(&index.snapshot(key, now, sight), settings)))
@@ -46,7 +46,7 @@ fn writes(plan: &Plan) -> BTreeMap<String, usize> {
 #[test]
 fn every_dump_gives_its_expected_plan() {
     for (name, outcome) in expected().cases {
-        let plan = plan(&name, Sight::Complete, &Value::Null);
+        let plan = plan(&name, Coverage::Complete, &Value::Null);
         assert_eq!(writes(&plan), outcome.writes, "{name}");
         let reports = plan.directives.iter().filter(|directive| directive.action == Action::Report);
         assert_eq!(Vec::from_iter(reports.map(|report| &*report.rule)), outcome.reports, "{name}");
@@ -59,13 +59,13 @@ fn with_every_rule_enforced_at_once_only_what_is_spare_goes() {
     let rules = ["lingering-pod", "orphan-replicaset", "orphan-pod", "dangling-owner", "stuck-terminating"];
     let settings = json!({"rules": Value::from_iter(rules.map(|rule| (rule, eager.clone())))});
     for (name, outcome) in expected().cases {
-        assert_eq!(writes(&plan(&name, Sight::Partial, &settings)), outcome.writes, "{name}, without --complete");
+        assert_eq!(writes(&plan(&name, Coverage::Partial, &settings)), outcome.writes, "{name}, without --complete");
         let more = match name.as_str() {
             "orphan-replaced" => Some(("orphan-replicaset delete".to_owned(), 1)),
             "relabelled-pod" => Some(("orphan-pod evict".to_owned(), 1)),
             _ => None,
         };
         let all = outcome.writes.into_iter().chain(more).collect();
-        assert_eq!(writes(&plan(&name, Sight::Complete, &settings)), all, "{name}");
+        assert_eq!(writes(&plan(&name, Coverage::Complete, &settings)), all, "{name}");
     }
 }

@@ -4,7 +4,7 @@ use revkeeper_inventory::{merge, pages};
 use revkeeper_policy::{
     plan::{Action, Plan},
     settings::Settings,
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
 };
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::{builder, case::lines, hosts};
 fn family(sketches: &Value) -> Snapshot {
     let index = builder::index(&builder::objects(sketches));
     let [key] = &index.families()[..] else { panic!("expected one family") };
-    index.snapshot(key, builder::now(), Sight::Complete)
+    index.snapshot(key, builder::now(), Coverage::Complete)
 }
 
 /// What the kubelet says when it turns a pod away, at the greatest length that is kept.

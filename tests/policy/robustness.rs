@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use revkeeper_policy::{
     entry::{Reply, SCHEMA_ANNOTATION},
-    snapshot::{SCHEMA, Sight},
+    snapshot::{Coverage, SCHEMA},
 };
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ fn objects() -> Objects {
 fn payloads() -> Vec<Value> {
     let (objects, settings) = (objects(), json!({"rules": {"dead-pod": {"after": "1m", "maxPerOwner": 1}}}));
     let index = builder::index(&objects);
-    let families = index.families().into_iter().map(|key| index.snapshot(&key, builder::now(), Sight::Complete));
+    let families = index.families().into_iter().map(|key| index.snapshot(&key, builder::now(), Coverage::Complete));
     let requests =
         ["create pod/web-1-b", "stored pod/web-1-a", "update replicaset/web-1 0 1", "scale replicaset/web-1 0 1"];
     let admissions = requests.map(|words| json!({"request": request(words, &objects), "settings": settings}));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use revkeeper_policy::{plan::Action, snapshot::Sight};
+use revkeeper_policy::{plan::Action, snapshot::Coverage};
 use serde_json::{Value, json};
 
 use crate::{
@@ -70,7 +70,7 @@ fn standings_follow_the_table_and_no_plan_takes_what_is_needed() {
         let sketches = sketches(&mut random);
         let (expected, web) = (expected(&sketches), &sketches["deployment/web"]);
         let index = builder::index(&builder::objects(&sketches));
-        let mut family = index.snapshot(&index.families()[0], builder::now(), Sight::Cluster);
+        let mut family = index.snapshot(&index.families()[0], builder::now(), Coverage::Cluster);
         for (id, standing) in standings(&family) {
             assert_eq!(standing, expected[&*set_of(&id)], "{id} in {sketches}");
         }

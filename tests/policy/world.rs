@@ -8,7 +8,7 @@ use revkeeper_policy::{
     model::{OwnLabels, Pod, Text},
     plan::{Action, Plan},
     settings::Settings,
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::Time,
     tracking::Tracking,
 };
@@ -56,7 +56,7 @@ impl World {
             "pod/web-2-model": {},
         }));
         let index = builder::index(&objects);
-        let family = index.snapshot(&index.families()[0], builder::now(), Sight::Cluster);
+        let family = index.snapshot(&index.families()[0], builder::now(), Coverage::Cluster);
         let secret = Content {
             scheme: "v1-k".into(),
             digest: Text::default(),

@@ -11,7 +11,7 @@ use revkeeper_policy::{
     plan::Plan,
     rules,
     settings::{Setting, Settings},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     text::printable,
     time::{Time, brief},
 };
@@ -115,7 +115,7 @@ impl Session {
     pub fn judge(&mut self, settings: &str, complete: bool, start: &str, later: u32) -> Result<String, JsError> {
         let (settings, start) = (read_settings(settings)?, start.parse::<Time>().map_err(fault)?);
         let now = start.plus(std::time::Duration::from_secs(later.into()));
-        let sight = if complete { Sight::Complete } else { Sight::Partial };
+        let sight = if complete { Coverage::Complete } else { Coverage::Partial };
         self.graph.set_complete_dump(complete);
         self.findings = Findings::new(now, Some(settings.clone()));
         for key in self.index.families() {

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, fmt};
 
 use revkeeper_policy::{
     model::{Kind, Text},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::Time,
     wire::Placed,
 };
@@ -99,8 +99,8 @@ impl Index {
     }
 
     /// The whole family, however large. See [`crate::pages`] for sending it. Empty if nothing is left of the family.
-    pub fn snapshot(&self, key: &FamilyKey, now: Time, sight: Sight) -> Snapshot {
-        let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, sight, ..Snapshot::default() };
+    pub fn snapshot(&self, key: &FamilyKey, now: Time, coverage: Coverage) -> Snapshot {
+        let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, sight: coverage, ..Snapshot::default() };
         if let Some(space) = self.spaces.get(&key.namespace) {
             space.gather(key, &mut snapshot);
         }

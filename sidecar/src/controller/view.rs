@@ -8,7 +8,7 @@ use std::{
 use revkeeper_inventory::{Epoch, FamilyKey, Index};
 use revkeeper_policy::{
     model::{Kind, Role, Text},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::Time,
 };
 use tokio::time::Instant;
@@ -142,7 +142,7 @@ impl View {
     /// The family, and the epoch of the latest listing that it rests on. `None` while it cannot be trusted.
     pub fn snapshot(&self, key: &FamilyKey, now: Time) -> Option<(Snapshot, Epoch)> {
         let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches, key.kind).is_none())?;
-        let mut snapshot = self.index.snapshot(key, now, Sight::Cluster);
+        let mut snapshot = self.index.snapshot(key, now, Coverage::Cluster);
         snapshot.neighbours.services.take_if(|_| watches[&Kind::Service].fault.is_some());
         Some((snapshot, essential(key.kind).map(|kind| watches[&kind].listing).max()?))
     }

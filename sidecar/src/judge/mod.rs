@@ -10,7 +10,7 @@ use revkeeper_policy::{
     config::{Read, State},
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Role, Text},
     plan::{Directive, Plan, Target},
-    snapshot::{Sight, Snapshot},
+    snapshot::{Coverage, Snapshot},
     time::Time,
     tracking::Tracking,
 };
@@ -165,7 +165,7 @@ impl Judged {
     /// Whether all its owners were shown to be gone, so that Kubernetes itself has condemned it.
     pub fn is_condemned(&self, meta: &Meta) -> bool {
         // A complete dump, which is never written to, vouches for the controller alone.
-        let is_not_in_dump = self.snapshot.sight == Sight::Complete && self.controller_of(meta).is_none();
+        let is_not_in_dump = self.snapshot.sight == Coverage::Complete && self.controller_of(meta).is_none();
         let is_gone = |owner: &OwnerRef| self.snapshot.is_absent(owner) || (is_not_in_dump && owner.is_controller());
         meta.controller().is_some() && meta.owners.iter().all(is_gone)
     }
