@@ -68,7 +68,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
     let settings = Settings::read(&document).map_err(|invalid| format!("its settings are invalid: {invalid}"));
     let Some(question) = &request.revkeeper else {
         return settings
-            .and_then(|settings| admission::judge(&request, &settings, host))
+            .and_then(|settings| admission::review(&request, &settings, host))
             .unwrap_or_else(unchecked)
             .into();
     };

@@ -40,7 +40,7 @@ impl Case<'_> {
     }
 }
 
-pub(crate) fn judge(request: &Request<'_>, settings: &Settings, host: &dyn Host) -> Result<Verdict, String> {
+pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host) -> Result<Verdict, String> {
     let mut verdict = Verdict::default();
     if settings.excludes(request.namespace()) {
         return Ok(verdict);
@@ -55,11 +55,11 @@ pub(crate) fn judge(request: &Request<'_>, settings: &Settings, host: &dyn Host)
     let mut concerned = Vec::new();
     for rule in rules::ALL {
         let mode = settings.of(rule).mode();
-        if let Check::Admission { concerns, judge } = rule.check
+        if let Check::Admission { concerns, objection } = rule.check
             && mode != Mode::Off
             && concerns(&change)
         {
-            concerned.push((rule, mode, judge));
+            concerned.push((rule, mode, objection));
         }
     }
     if concerned.is_empty() {
@@ -71,9 +71,10 @@ pub(crate) fn judge(request: &Request<'_>, settings: &Settings, host: &dyn Host)
     if family.sets.iter().any(|set| set.exempt) {
         return Ok(verdict);
     }
-    for (rule, mode, judge) in concerned {
+    for (rule, mode, objection) in concerned {
         let (deployment_template, settings) = (deployment_template.as_ref(), settings.of(rule));
-        let Some(objection) = judge(&Case { change: &change, family: &family, deployment_template, settings }) else {
+        let Some(objection) = objection(&Case { change: &change, family: &family, deployment_template, settings })
+        else {
             continue;
         };
         let message = format!("revkeeper {}: {objection}", rule.name);

@@ -4,12 +4,12 @@
 //! No progress is stored: what is left to do is read from the pods. Pods are chosen in a fixed order, so two
 //! processes, or one with a lagging watch, choose the same ones.
 
-mod fleet;
+mod live_pods;
 mod pace;
 
 use std::{collections::BTreeSet, time::Duration};
 
-pub use self::fleet::Fleet;
+pub use self::live_pods::LivePods;
 use crate::{
     config::State,
     family::Member,
@@ -76,7 +76,7 @@ impl Outdated<'_> {
 
 type Candidate<'a> = (&'a Pod, Member<'a>);
 
-impl<'a> Fleet<'a> {
+impl<'a> LivePods<'a> {
     /// Those that the keep label does not cover.
     pub fn outdated(&self, outdated: &Outdated<'_>) -> impl Iterator<Item = Candidate<'a>> {
         self.members.iter().copied().filter(|(pod, member)| !member.exempt && outdated.includes(pod))

@@ -2,14 +2,14 @@
 
 use std::{cmp::Ordering, time::Duration};
 
-use super::{Candidate, Cause, Fleet, Outdated};
+use super::{Candidate, Cause, LivePods, Outdated};
 use crate::{
     model::{Pod, Workload},
     time::Time,
     tracking::{Mark, Marks},
 };
 
-impl<'a> Fleet<'a> {
+impl<'a> LivePods<'a> {
     /// The outdated pods, in the order in which they go.
     pub(super) fn queue(&self, outdated: &Outdated<'_>) -> Vec<Candidate<'a>> {
         // Config can change again before the restart is through. Unless the oldest pods went first, the same few would

@@ -27,7 +27,7 @@ pub static RULE: Rule = Rule {
     keys: &[],
     remedies: &[],
     reads: &[],
-    check: Check::Admission { concerns, judge },
+    check: Check::Admission { concerns, objection },
 };
 
 fn concerns(change: &Change) -> bool {
@@ -36,7 +36,7 @@ fn concerns(change: &Change) -> bool {
     set.total > 0 && !set.meta.is_terminating() && !spares_pods && !COLLECTORS.contains(&user.as_str())
 }
 
-fn judge(case: &Case<'_>) -> Option<String> {
+fn objection(case: &Case<'_>) -> Option<String> {
     let (name, set) = (&case.family.deployment()?.meta.name, case.family.current()?.set);
     Some(format!(
         "{} is the current revision of Deployment {name}. Deleting it takes its {} at once, whatever their disruption \

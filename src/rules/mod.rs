@@ -109,7 +109,7 @@ pub(crate) enum Check {
         /// Decided without a read, so that other requests cost none.
         concerns: fn(&Change) -> bool,
         /// The objection, if there is one.
-        judge: fn(&Case<'_>) -> Option<String>,
+        objection: fn(&Case<'_>) -> Option<String>,
     },
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
 }

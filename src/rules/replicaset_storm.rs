@@ -25,10 +25,10 @@ pub static RULE: Rule = Rule {
     keys: &[COLLISIONS],
     remedies: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), judge },
+    check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), objection },
 };
 
-fn judge(case: &Case<'_>) -> Option<String> {
+fn objection(case: &Case<'_>) -> Option<String> {
     let Change::CreateReplicaSet { template, .. } = case.change else { return None };
     let deployment = case.family.deployment().filter(|it| it.collisions as usize >= case.settings.count(COLLISIONS))?;
     let fields = differences(case.deployment_template?, template.as_ref()?);

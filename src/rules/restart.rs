@@ -8,7 +8,7 @@ use crate::{
     model::RESTART_LABEL,
     pass::Pass,
     remedy::RemedyKind,
-    replace::{self, Cause, Fleet, MAX_UNAVAILABLE, Outdated},
+    replace::{self, Cause, LivePods, MAX_UNAVAILABLE, Outdated},
     settings::Mode,
 };
 
@@ -30,10 +30,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     match replace::cutoff(workload, RESTART_LABEL) {
         Ok(None) => {}
         Ok(Some(cutoff)) => {
-            if let Some(fleet) = Fleet::of(family, pass)
+            if let Some(live) = LivePods::of(family, pass)
                 && !pass.exempts(workload.into())
             {
-                let progress = fleet.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
+                let progress = live.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
                 pass.restarting(progress);
             }
         }

@@ -16,10 +16,10 @@ pub static RULE: Rule = Rule {
     keys: &[],
     remedies: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), judge },
+    check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), objection },
 };
 
-fn judge(case: &Case<'_>) -> Option<String> {
+fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).find(|set| set.has_pods())?;
     Some(format!(
         "this pod would run {}, which is retired: {}. To go back to it: {}",

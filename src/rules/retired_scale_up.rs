@@ -19,10 +19,10 @@ pub static RULE: Rule = Rule {
     keys: &[],
     remedies: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), judge },
+    check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), objection },
 };
 
-fn judge(case: &Case<'_>) -> Option<String> {
+fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).next()?;
     Some(format!(
         "{} is retired: {}. Scaling it up would start old code. To go back to it: {}",

@@ -21,11 +21,11 @@ pub static RULE: Rule = Rule {
     reads: &[],
     check: Check::Admission {
         concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet { .. }),
-        judge,
+        objection,
     },
 };
 
-fn judge(case: &Case<'_>) -> Option<String> {
+fn objection(case: &Case<'_>) -> Option<String> {
     let why = match (case.family.loose_with(Standing::Dangling).next(), case.family.with(Standing::Dangling).next()) {
         (Some((_, judgement)), _) => judgement.why.clone(),
         (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.set.title(), set.judgement.why),

@@ -7,7 +7,7 @@ use crate::{
     config::Use,
     model::{Pod, Text, Workload},
     plan::Patch,
-    replace::Fleet,
+    replace::LivePods,
     text::list,
     tracking::{Change, Mark, Marks, Tracked, Tracking},
 };
@@ -31,13 +31,13 @@ impl Known<'_> {
     }
 
     /// Ends the changes that would add nothing to the labels, such as one that was undone before any pod started.
-    pub fn close_if_recorded(&mut self, fleet: &Fleet<'_>) {
-        let on_labels = Marks::read(fleet.workload).unwrap_or_default();
+    pub fn close_if_recorded(&mut self, live: &LivePods<'_>) {
+        let on_labels = Marks::read(live.workload).unwrap_or_default();
         for (config, tracked) in &mut self.objects {
             let current = record::text(&tracked.content);
             if tracked.open_change().is_none()
-                || fleet.workload.meta.labels.get(&record::label(config)) != Some(&current)
-                || fleet.pods().any(|pod| tracked.mark_for(pod) > on_labels.of(pod))
+                || live.workload.meta.labels.get(&record::label(config)) != Some(&current)
+                || live.pods().any(|pod| tracked.mark_for(pod) > on_labels.of(pod))
             {
                 continue;
             }
@@ -51,34 +51,34 @@ impl Known<'_> {
         }
     }
 
-    pub fn to_remember(&self, fleet: &Fleet<'_>) -> Tracking {
+    pub fn to_remember(&self, live: &LivePods<'_>) -> Tracking {
         let usable = self.objects.iter().map(|(config, tracked)| (record::label(config), tracked.clone()));
         let unusable = self.unusable.iter().filter_map(|(label, tracked)| Some((label.clone(), tracked.clone()?)));
         Tracking {
-            workload: fleet.workload.meta.uid.clone(),
+            workload: live.workload.meta.uid.clone(),
             objects: usable.chain(unusable).collect(),
-            marks: self.marks.in_force(fleet),
+            marks: self.marks.in_force(live),
         }
     }
 
     /// The patch that records the open changes, and the marks after it.
-    pub fn with_changes(&self, fleet: &Fleet<'_>) -> (Patch, Marks) {
+    pub fn with_changes(&self, live: &LivePods<'_>) -> (Patch, Marks) {
         // Names of pods that have gone are dropped only here, since a lagging watch makes a new pod look gone.
-        let mut marks = self.marks.in_force(fleet);
+        let mut marks = self.marks.in_force(live);
         // Content that has come back leaves the older pods as they should be, so it gives no cutoff.
         let lasting = self.changes().filter(|(_, tracked, _)| !tracked.is_as_recorded());
         let cutoff = lasting.map(|(.., change)| change.moment.at).max().filter(|cutoff| cutoff.is_real());
-        marks.add(Mark::Outdated, &self.pods(Mark::Outdated, fleet, |_| true), cutoff, fleet);
-        marks.doubt(&self.pods(Mark::Unknown, fleet, |_| true), fleet);
-        (self.patch(fleet.workload, &marks, |tracked| record::text(&tracked.content)), marks)
+        marks.add(Mark::Outdated, &self.pods(Mark::Outdated, live, |_| true), cutoff, live);
+        marks.doubt(&self.pods(Mark::Unknown, live, |_| true), live);
+        (self.patch(live.workload, &marks, |tracked| record::text(&tracked.content)), marks)
     }
 
     /// The patch that takes in no open change, and its reason. It is empty as a rule.
-    pub fn upkeep(&self, fleet: &Fleet<'_>) -> (Patch, String) {
-        let workload = fleet.workload;
+    pub fn upkeep(&self, live: &LivePods<'_>) -> (Patch, String) {
+        let workload = live.workload;
         let mut marks = self.marks.clone();
-        let late = self.pods(Mark::Outdated, fleet, |tracked| tracked.open_change().is_none());
-        marks.add(Mark::Outdated, &late, None, fleet);
+        let late = self.pods(Mark::Outdated, live, |tracked| tracked.open_change().is_none());
+        marks.add(Mark::Outdated, &late, None, live);
         let patch = self.patch(workload, &marks, |tracked| tracked.record.clone());
 
         let rewritten = || self.objects.iter().filter(|(config, _)| patch.labels.contains_key(&record::label(config)));
@@ -96,9 +96,9 @@ impl Known<'_> {
     }
 
     /// The pods for which `mark` is the strongest that the `chosen` objects give.
-    fn pods<'a>(&self, mark: Mark, fleet: &Fleet<'a>, chosen: impl Fn(&Tracked) -> bool) -> Vec<&'a Pod> {
+    fn pods<'a>(&self, mark: Mark, live: &LivePods<'a>, chosen: impl Fn(&Tracked) -> bool) -> Vec<&'a Pod> {
         let objects: Vec<&Tracked> = self.objects.iter().map(|(_, it)| it).filter(|it| chosen(it)).collect();
-        fleet.pods().filter(|pod| objects.iter().filter_map(|it| it.mark_for(pod)).max() == Some(mark)).collect()
+        live.pods().filter(|pod| objects.iter().filter_map(|it| it.mark_for(pod)).max() == Some(mark)).collect()
     }
 
     fn patch(&self, workload: &Workload, marks: &Marks, record: impl Fn(&Tracked) -> Text) -> Patch {

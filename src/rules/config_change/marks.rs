@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
-    replace::{self, Fleet},
+    replace::{self, LivePods},
     time::Time,
     tracking::{Mark, Marks},
 };
@@ -71,9 +71,9 @@ impl Marks {
     }
 
     /// What is worth remembering: no pod that has gone, and no cutoff from the future, which revkeeper never writes.
-    pub fn in_force(&self, fleet: &Fleet<'_>) -> Self {
-        let has_passed = |cutoff: &Time| *cutoff <= fleet.now();
-        let named = fleet.pods().filter_map(|pod| Some((pod.meta.uid.clone(), *self.pods.get(&pod.meta.uid)?)));
+    pub fn in_force(&self, live: &LivePods<'_>) -> Self {
+        let has_passed = |cutoff: &Time| *cutoff <= live.now();
+        let named = live.pods().filter_map(|pod| Some((pod.meta.uid.clone(), *self.pods.get(&pod.meta.uid)?)));
         Self {
             outdated_before: self.outdated_before.filter(has_passed),
             unknown_before: self.unknown_before.filter(has_passed),
@@ -81,12 +81,12 @@ impl Marks {
         }
     }
 
-    /// Marks `pods`, and as far as that takes no other pod of the fleet, whatever was created before `cutoff`.
-    pub fn add(&mut self, mark: Mark, pods: &[&Pod], cutoff: Option<Time>, fleet: &Fleet<'_>) {
+    /// Marks `pods`, and as far as that takes no other live pod, whatever was created before `cutoff`.
+    pub fn add(&mut self, mark: Mark, pods: &[&Pod], cutoff: Option<Time>, live: &LivePods<'_>) {
         let listed: BTreeSet<&Text> = pods.iter().map(|pod| &pod.meta.uid).collect();
-        let spared = fleet.pods().filter(|pod| !listed.contains(&pod.meta.uid) && self.of(pod) < Some(mark));
+        let spared = live.pods().filter(|pod| !listed.contains(&pod.meta.uid) && self.of(pod) < Some(mark));
         // A cutoff that has not passed would take the replacements too.
-        let limit = spared.filter_map(|pod| pod.meta.created).fold(fleet.now(), Time::min);
+        let limit = spared.filter_map(|pod| pod.meta.created).fold(live.now(), Time::min);
         if let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(limit))
             // Only the cutoff of a change is of use without a pod, for those that a lagging watch has kept back.
             && (mark == Mark::Outdated || pods.iter().any(|pod| replace::is_older(pod, cutoff)))
@@ -96,7 +96,7 @@ impl Marks {
 
         let rest: Vec<&Pod> = pods.iter().copied().filter(|pod| self.of(pod) < Some(mark)).collect();
         if rest.len() > MOST_NAMED {
-            self.raise(mark, just_after(&rest).map(|cutoff| cutoff.min(fleet.now())));
+            self.raise(mark, just_after(&rest).map(|cutoff| cutoff.min(live.now())));
         }
         for pod in rest {
             if self.of(pod) < Some(mark) {
@@ -106,9 +106,9 @@ impl Marks {
     }
 
     /// Marks those of `pods` that have no mark yet as unknown.
-    pub fn doubt(&mut self, pods: &[&Pod], fleet: &Fleet<'_>) {
+    pub fn doubt(&mut self, pods: &[&Pod], live: &LivePods<'_>) {
         let unmarked: Vec<&Pod> = pods.iter().copied().filter(|pod| self.of(pod).is_none()).collect();
-        self.add(Mark::Unknown, &unmarked, just_after(&unmarked), fleet);
+        self.add(Mark::Unknown, &unmarked, just_after(&unmarked), live);
     }
 
     fn raise(&mut self, mark: Mark, cutoff: Option<Time>) {

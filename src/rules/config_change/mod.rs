@@ -33,7 +33,7 @@ use crate::{
     pass::{Due, Pass},
     plan::Patch,
     remedy::{Remedy, RemedyKind},
-    replace::{Cause, Fleet, MAX_UNAVAILABLE, Outdated},
+    replace::{Cause, LivePods, MAX_UNAVAILABLE, Outdated},
     settings::{Key, Mode},
     text::{count, list},
     time::Time,
@@ -68,7 +68,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let earlier = family.snapshot.tracking.as_ref().filter(|tracking| tracking.workload == workload.meta.uid);
     // A look that ends early forgets nothing.
     pass.remember(earlier.cloned());
-    let Some(fleet) = Fleet::of(family, pass) else { return };
+    let Some(live) = LivePods::of(family, pass) else { return };
     if pass.exempts(workload.into()) {
         return;
     }
@@ -79,7 +79,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             Err(unreadable) => return report(pass, workload, format!("{unreadable}, so nothing is restarted")),
         };
     match how {
-        Some(how) => track(&fleet, pass, how, &uses, earlier).unwrap_or_else(|reason| report(pass, workload, reason)),
+        Some(how) => track(&live, pass, how, &uses, earlier).unwrap_or_else(|reason| report(pass, workload, reason)),
         // Records that outlived an opt-out would pass for a change when it opts in again.
         None => {
             pass.remember(None);
@@ -109,18 +109,18 @@ fn write(pass: &mut Pass<'_>, workload: &Workload, patch: Patch, reason: String)
 
 /// The error is the reason for a report.
 fn track<'a>(
-    fleet: &Fleet<'a>,
+    live: &LivePods<'a>,
     pass: &mut Pass<'_>,
     how: How,
     uses: &'a [Use],
     earlier: Option<&Tracking>,
 ) -> Result<(), String> {
-    let Some(mut known) = read(fleet, pass, uses, earlier)? else { return Ok(()) };
-    let workload = fleet.workload;
-    known.close_if_recorded(fleet);
-    pass.remember(Some(known.to_remember(fleet)));
+    let Some(mut known) = read(live, pass, uses, earlier)? else { return Ok(()) };
+    let workload = live.workload;
+    known.close_if_recorded(live);
+    pass.remember(Some(known.to_remember(live)));
 
-    if let Some(config) = known.other_scheme.filter(|_| fleet.is_one_shot()) {
+    if let Some(config) = known.other_scheme.filter(|_| live.is_one_shot()) {
         // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
         let reason = format!(
             "the record of {config} was made with another digest key, or for an earlier {} of this name, so changes \
@@ -128,33 +128,33 @@ fn track<'a>(
             workload.kind,
         );
         report(pass, workload, reason);
-        carry_on(fleet, pass, &known.marks);
+        carry_on(live, pass, &known.marks);
         return Ok(());
     }
     if let Some(shortfall) = &known.shortfall {
         report(pass, workload, format!("{shortfall}, so nothing is restarted"));
     } else if known.changes().next().is_none() {
-        carry_on(fleet, pass, &known.marks);
-    } else if act_on_changes(&known, fleet, pass, how) {
+        carry_on(live, pass, &known.marks);
+    } else if act_on_changes(&known, live, pass, how) {
         return Ok(());
     }
     // A first record vouches for every pod that is not marked with it.
-    if known.objects.iter().any(|(_, tracked)| !tracked.stored) && !fleet.has_all_pods_in_view() {
+    if known.objects.iter().any(|(_, tracked)| !tracked.stored) && !live.has_all_pods_in_view() {
         return Ok(());
     }
-    let (patch, reason) = known.upkeep(fleet);
+    let (patch, reason) = known.upkeep(live);
     write(pass, workload, patch, reason);
     Ok(())
 }
 
 /// `None` while some object has not been read.
 fn read<'a>(
-    fleet: &Fleet<'a>,
+    live: &LivePods<'a>,
     pass: &mut Pass<'_>,
     uses: &'a [Use],
     earlier: Option<&Tracking>,
 ) -> Result<Option<Known<'a>>, String> {
-    let workload = fleet.workload;
+    let workload = live.workload;
     // Every use is asked for before any is judged, so that the plan's reads do not depend on the answers.
     let states: Vec<_> = uses.iter().map(|config| pass.config(config, true)).collect();
     let mut known = Known { marks: Marks::read(workload)?, ..Known::default() };
@@ -181,9 +181,9 @@ fn read<'a>(
             known.other_scheme = Some(config);
         }
         let noticed = pass.timer_start(&workload.meta.uid, &content.digest);
-        let (tracked, unknown) = Reading { config, content, noticed }.observe(&label, before, fleet);
-        if known.other_scheme.is_none() || !fleet.is_one_shot() {
-            known.marks.doubt(&unknown, fleet);
+        let (tracked, unknown) = Reading { config, content, noticed }.observe(&label, before, live);
+        if known.other_scheme.is_none() || !live.is_one_shot() {
+            known.marks.doubt(&unknown, live);
         }
         known.objects.push((config, tracked));
     }
@@ -191,12 +191,12 @@ fn read<'a>(
 }
 
 /// Replaces the pods that are marked as outdated, and reports those that are marked as unknown.
-fn carry_on(fleet: &Fleet<'_>, pass: &mut Pass<'_>, marks: &Marks) {
+fn carry_on(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) {
     // Two rules that each took their share would take twice the limit, so a requested restart goes first.
     if !pass.is_restarting() && (marks.outdated_before.is_some() || !marks.pods.is_empty()) {
-        fleet.replace(pass, &outdated(marks));
+        live.replace(pass, &outdated(marks));
     }
-    let unknown = fleet.pods().filter(|pod| marks.of(pod) == Some(Mark::Unknown));
+    let unknown = live.pods().filter(|pod| marks.of(pod) == Some(Mark::Unknown));
     let names: Vec<&str> = unknown.map(|pod| &*pod.meta.name).collect();
     if !names.is_empty() {
         let reason = format!(
@@ -204,9 +204,9 @@ fn carry_on(fleet: &Fleet<'_>, pass: &mut Pass<'_>, marks: &Marks) {
              it held before; to be sure: revkeeper restart {}",
             count(names.len(), "pod"),
             list(names),
-            fleet.as_argument(),
+            live.as_argument(),
         );
-        report(pass, fleet.workload, reason);
+        report(pass, live.workload, reason);
     }
 }
 
@@ -216,24 +216,24 @@ fn outdated(marks: &Marks) -> Outdated<'_> {
 }
 
 /// Records the open changes, or reports what that waits for. Returns whether they are recorded.
-fn act_on_changes(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>, how: How) -> bool {
-    let workload = fleet.workload;
+fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, how: How) -> bool {
+    let workload = live.workload;
     let names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
     let what = format!("{} changed", list(names.iter().map(|name| &**name)));
-    let (mut patch, marks) = known.with_changes(fleet);
+    let (mut patch, marks) = known.with_changes(live);
     let outdated = outdated(&marks);
-    let due = gathering(known, fleet, pass);
+    let due = gathering(known, live, pass);
 
-    let is_needed = fleet.outdated(&outdated).next().is_some();
+    let is_needed = live.outdated(&outdated).next().is_some();
     let mut obstacle = None;
     let then = match how {
         _ if !is_needed => "no pod started before that, so nothing is restarted",
         How::Evict => {
-            obstacle = fleet.obstacle(&outdated);
+            obstacle = live.obstacle(&outdated);
             "the pods that started before that will be evicted"
         }
         How::Rollout => {
-            if let Some(why) = obstacle_to_rollout(fleet, pass, &outdated) {
+            if let Some(why) = obstacle_to_rollout(live, pass, &outdated) {
                 report(pass, workload, format!("{what}{why}"));
                 return false;
             }
@@ -256,29 +256,29 @@ fn act_on_changes(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>, how
 }
 
 /// The rest of a reason, if the template is not to be stamped now.
-fn obstacle_to_rollout(fleet: &Fleet<'_>, pass: &Pass<'_>, outdated: &Outdated<'_>) -> Option<String> {
-    if fleet.workload.on_delete {
+fn obstacle_to_rollout(live: &LivePods<'_>, pass: &Pass<'_>, outdated: &Outdated<'_>) -> Option<String> {
+    if live.workload.on_delete {
         return Some(", but its OnDelete strategy would ignore a rollout; opt in with evict instead".into());
     }
     if pass.is_restarting() {
         return Some("; waiting: a restart is under way".into());
     }
     // A rollout that is under way may replace them all. But one that the old config has stalled never ends by itself.
-    if fleet.stalling_rollout(outdated).next().is_some() {
+    if live.stalling_rollout(outdated).next().is_some() {
         return None;
     }
-    fleet.busy().map(|why| format!("; waiting: {why}"))
+    live.busy().map(|why| format!("; waiting: {why}"))
 }
 
 /// Until when further changes are waited for.
-fn gathering(known: &Known<'_>, fleet: &Fleet<'_>, pass: &mut Pass<'_>) -> Due {
-    let uid = &fleet.workload.meta.uid;
+fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>) -> Due {
+    let uid = &live.workload.meta.uid;
     let first_noticed = pass.keep_timer(uid, "");
     let mut last_noticed = Time::default();
     for (_, tracked, change) in known.changes() {
         // A single look notices everything just now, so it goes by the time of the change wherever there is one.
         last_noticed = last_noticed.max(match change.moment.bound {
-            Bound::Exact if fleet.is_one_shot() => change.moment.at,
+            Bound::Exact if live.is_one_shot() => change.moment.at,
             _ => pass.keep_timer(uid, &tracked.content.digest),
         });
     }

@@ -6,7 +6,7 @@ use super::record::{self, Label};
 use crate::{
     config::{Content, Use},
     model::Pod,
-    replace::Fleet,
+    replace::LivePods,
     time::Time,
     tracking::{Bound, Change, Departure, Mark, Moment, Order, Tracked},
 };
@@ -28,7 +28,7 @@ impl Reading<'_> {
         &self,
         label: &Label<'_>,
         earlier: Option<&Tracked>,
-        fleet: &Fleet<'a>,
+        live: &LivePods<'a>,
     ) -> (Tracked, Vec<&'a Pod>) {
         let (content, current) = (self.content.clone(), record::text(self.content));
         let (record, stored) = match (label, earlier) {
@@ -39,7 +39,7 @@ impl Reading<'_> {
                 let write = Moment::of_last_write(self.content);
                 let tracked =
                     Tracked { record: current, stored: false, unrecorded_write: Some(write), content, change: None };
-                return (tracked, self.older_than(write, fleet));
+                return (tracked, self.older_than(write, live));
             }
         };
         let unrecorded_write = earlier.and_then(|earlier| earlier.unrecorded_write);
@@ -47,17 +47,17 @@ impl Reading<'_> {
         let mut unknown = Vec::new();
         match earlier {
             Some(earlier) if earlier.content.digest != self.content.digest => {
-                tracked.change = Some(self.change_since(earlier, fleet));
+                tracked.change = Some(self.change_since(earlier, live));
             }
             Some(earlier) => {
                 tracked.change.clone_from(&earlier.change);
-                unknown = self.started_during_unread_version(&earlier.content, fleet);
+                unknown = self.started_during_unread_version(&earlier.content, live);
             }
             None => {}
         }
         // Pods can be adopted at any time, as by a workload that was deleted without them and made again.
         if let (Some(write), None) = (unrecorded_write, &tracked.change) {
-            unknown.extend(self.older_than(write, fleet));
+            unknown.extend(self.older_than(write, live));
         }
 
         let was_just_recorded = earlier.is_some_and(|earlier| earlier.record != tracked.record);
@@ -71,19 +71,19 @@ impl Reading<'_> {
             .as_ref()
             .is_some_and(|change| !was_just_recorded || change.moment.version == self.content.version());
         if tracked.record != current && !is_explained {
-            let moment = self.moment_since_record(&tracked.record, label, fleet);
+            let moment = self.moment_since_record(&tracked.record, label, live);
             tracked.change = Some(Change { moment, departure: None, recorded: false });
         }
         (tracked, unknown)
     }
 
     /// A change that this process saw happen.
-    fn change_since(&self, earlier: &Tracked, fleet: &Fleet<'_>) -> Change {
+    fn change_since(&self, earlier: &Tracked, live: &LivePods<'_>) -> Change {
         let is_dated = self.content.keys >= earlier.content.keys && self.content.written > earlier.content.written;
         let moment = self.moment(is_dated);
         let departure = if record::text(&earlier.content) == earlier.record {
             let open = earlier.change.as_ref().filter(|change| !change.recorded);
-            open.and_then(|change| change.departure.clone()).or_else(|| Some(departure(moment, fleet)))
+            open.and_then(|change| change.departure.clone()).or_else(|| Some(departure(moment, live)))
         } else {
             earlier.change.as_ref().and_then(|change| change.departure.clone())
         };
@@ -91,7 +91,7 @@ impl Reading<'_> {
     }
 
     /// A change that shows only in that the record is another.
-    fn moment_since_record(&self, record: &str, label: &Label<'_>, fleet: &Fleet<'_>) -> Moment {
+    fn moment_since_record(&self, record: &str, label: &Label<'_>, live: &LivePods<'_>) -> Moment {
         let kept_its_keys = Some(self.content.keys) >= record::keys(record);
         if let Label::Copied(_) = label {
             // The change may have been dealt with before the record was put back. Were it taken as happening now,
@@ -99,7 +99,7 @@ impl Reading<'_> {
             let bound = if kept_its_keys && self.content.written.is_some() { Bound::Exact } else { Bound::Earliest };
             return Moment::new(self.content, self.content.written.unwrap_or_default(), bound);
         }
-        let recorded = fleet.workload.own_labels.as_ref().and_then(|own| own.written);
+        let recorded = live.workload.own_labels.as_ref().and_then(|own| own.written);
         self.moment(kept_its_keys && self.content.written >= recorded)
     }
 
@@ -114,19 +114,19 @@ impl Reading<'_> {
     }
 
     /// With no record, nothing says whether the last write changed what these pods read.
-    fn older_than<'a>(&self, last_write: Moment, fleet: &Fleet<'a>) -> Vec<&'a Pod> {
+    fn older_than<'a>(&self, last_write: Moment, live: &LivePods<'a>) -> Vec<&'a Pod> {
         // A pod that was created before an object that it requires has waited for it.
         let is_original = self.config.required && self.content.created.is_some_and(|created| created == last_write.at);
         let ran_before = |pod: &Pod| {
             pod.ready && (last_write.follows_last_write_of(pod) || pod.since.is_some_and(|since| since < last_write.at))
         };
-        let older = fleet.on_wanted_revision().filter(|pod| last_write.order(pod) == Order::Before);
+        let older = live.on_wanted_revision().filter(|pod| last_write.order(pod) == Order::Before);
         older.filter(|pod| !is_original || ran_before(pod)).collect()
     }
 
     /// Two writes can come so close together that the first is never read. If the content is then as it was, a pod
     /// that started in between may have read anything.
-    fn started_during_unread_version<'a>(&self, earlier: &Content, fleet: &Fleet<'a>) -> Vec<&'a Pod> {
+    fn started_during_unread_version<'a>(&self, earlier: &Content, live: &LivePods<'a>) -> Vec<&'a Pod> {
         let next = self.content.watched.iter().copied().find(|version| Some(*version) > earlier.version());
         if next.is_none() || next >= self.content.version() || self.content.written == earlier.written {
             return Vec::new();
@@ -134,13 +134,13 @@ impl Reading<'_> {
         let last_write = Moment::of_last_write(self.content);
         let unread = Moment { version: next, ..last_write };
         let had_started = |pod: &Pod| pod.ready && unread.follows_last_write_of(pod);
-        fleet.pods().filter(|pod| !had_started(pod) && last_write.order(pod) != Order::After).collect()
+        live.pods().filter(|pod| !had_started(pod) && last_write.order(pod) != Order::After).collect()
     }
 }
 
 /// Notes which pods had started, while their resourceVersions still show it.
-fn departure(moment: Moment, fleet: &Fleet<'_>) -> Departure {
-    let started = fleet.pods().filter(|pod| pod.ready && moment.follows_last_write_of(pod));
+fn departure(moment: Moment, live: &LivePods<'_>) -> Departure {
+    let started = live.pods().filter(|pod| pod.ready && moment.follows_last_write_of(pod));
     let just_before = Time::from_unix(moment.at.unix() - 1);
     Departure { moment, started_by: started.filter_map(|pod| pod.since).fold(just_before, Time::max) }
 }

@@ -9,7 +9,7 @@ use crate::{
     time::Time,
 };
 
-pub struct Fleet<'a> {
+pub struct LivePods<'a> {
     pub workload: &'a Workload,
     pub(super) kind: &'static dyn WorkloadKind,
     pub(super) rollout: Rollout,
@@ -17,7 +17,7 @@ pub struct Fleet<'a> {
     pub(super) family: &'a Family<'a>,
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> LivePods<'a> {
     /// `None` without a workload, or without a clock.
     pub fn of(family: &'a Family<'a>, pass: &Pass<'_>) -> Option<Self> {
         pass.now()?;
