@@ -1,6 +1,6 @@
 //! A snapshot with its ownership followed and its standings worked out: what every rule starts from.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Deref};
 
 use crate::{
     kinds::{Rollout, Wanted},
@@ -39,14 +39,14 @@ pub struct Member<'a> {
 impl<'a> Family<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
         let current = standing::current(snapshot);
-        let kept_workload = snapshot.workload.as_ref().filter(|workload| workload.meta.kept);
+        let kept_workload = snapshot.workload.as_ref().filter(|workload| workload.meta.has_keep_label());
         let mut sets: Vec<Set<'a>> = (snapshot.replica_sets.iter())
             .map(|set| Set {
                 set,
                 judgement: standing::of_replica_set(set, current, snapshot),
                 pods: Vec::new(),
                 omitted: snapshot.omitted.iter().find(|omitted| omitted.owner == set.meta.uid),
-                exempt: set.meta.kept
+                exempt: set.meta.has_keep_label()
                     || kept_workload.is_some_and(|workload| set.meta.is_controlled_by(workload.kind, &workload.meta)),
             })
             .collect();
@@ -110,8 +110,11 @@ impl<'a> Family<'a> {
 
     /// One of the loose pods, which the workload's keep label covers if the workload is its controller.
     pub fn loose_member(&self, pod: &'a Pod) -> Member<'a> {
-        let is_kept_owner = |it: &Workload| it.meta.kept && pod.meta.is_controlled_by(it.kind, &it.meta);
-        Member { exempt: pod.meta.kept || self.snapshot.workload.as_ref().is_some_and(is_kept_owner), ..pod.into() }
+        let is_kept_owner = |it: &Workload| it.meta.has_keep_label() && pod.meta.is_controlled_by(it.kind, &it.meta);
+        Member {
+            exempt: pod.meta.has_keep_label() || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
+            ..pod.into()
+        }
     }
 
     /// The Deployment, unless it is being deleted: then what it owns is the garbage collector's business.
@@ -144,13 +147,21 @@ impl<'a> Family<'a> {
                 && !deployment.paused
                 && deployment.desired > 0
                 && deployment.updated == 0
-                && self.current().is_none_or(|current| current.set.desired == 0)
+                && self.current().is_none_or(|current| current.desired == 0)
         })
     }
 
     pub fn target(&self, member: Member<'_>) -> Target {
         let Meta { name, uid, .. } = member.meta;
         Target { kind: member.kind, namespace: self.snapshot.namespace.clone(), name: name.clone(), uid: uid.clone() }
+    }
+}
+
+impl Deref for Set<'_> {
+    type Target = ReplicaSet;
+
+    fn deref(&self) -> &ReplicaSet {
+        self.set
     }
 }
 
@@ -164,7 +175,7 @@ impl<'a> Set<'a> {
     }
 
     pub fn pod(&self, pod: &'a Pod) -> Member<'a> {
-        Member { exempt: self.exempt || pod.meta.kept, ..Member::from(pod) }
+        Member { exempt: self.exempt || pod.meta.has_keep_label(), ..Member::from(pod) }
     }
 
     pub fn live(&self) -> impl Iterator<Item = &'a Pod> {
@@ -175,19 +186,19 @@ impl<'a> Set<'a> {
         !self.pods.is_empty() || self.omitted.is_some()
     }
 
-    pub fn has_kept_pod(&self) -> bool {
-        self.pods.iter().any(|pod| pod.meta.kept) || self.omitted.is_some_and(|omitted| omitted.kept)
+    pub fn has_pod_with_keep_label(&self) -> bool {
+        self.pods.iter().any(|pod| pod.meta.has_keep_label()) || self.omitted.is_some_and(|omitted| omitted.kept)
     }
 }
 
 impl<'a> From<&'a Pod> for Member<'a> {
     fn from(pod: &'a Pod) -> Self {
-        Self { kind: Kind::Pod, meta: &pod.meta, exempt: pod.meta.kept }
+        Self { kind: Kind::Pod, meta: &pod.meta, exempt: pod.meta.has_keep_label() }
     }
 }
 
 impl<'a> From<&'a Workload> for Member<'a> {
     fn from(workload: &'a Workload) -> Self {
-        Self { kind: workload.kind, meta: &workload.meta, exempt: workload.meta.kept }
+        Self { kind: workload.kind, meta: &workload.meta, exempt: workload.meta.has_keep_label() }
     }
 }

@@ -146,7 +146,7 @@ impl<'a> Pass<'a> {
     /// Whether the keep label covers `member`, noting so if it does.
     pub fn exempts(&mut self, member: Member<'_>) -> bool {
         if member.exempt {
-            let holder = if member.meta.kept { "it" } else { "its owner" };
+            let holder = if member.meta.has_keep_label() { "it" } else { "its owner" };
             self.keep(member, format!("{holder} has the label {KEEP_LABEL}"));
         }
         member.exempt
@@ -154,7 +154,7 @@ impl<'a> Pass<'a> {
 
     /// Whether the keep label, on it or on one of its pods, stops `set` from being deleted.
     pub fn protects(&mut self, set: &Set<'_>) -> bool {
-        if !set.exempt && set.has_kept_pod() {
+        if !set.exempt && set.has_pod_with_keep_label() {
             self.keep(set.member(), format!("one of its pods has the label {KEEP_LABEL}"));
             return true;
         }

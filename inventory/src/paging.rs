@@ -106,8 +106,8 @@ fn omitted(page: &Snapshot, newer: &[Pod], older: &[Pod]) -> Vec<Omitted> {
         let Some(set) = set.filter(|set| pod.meta.is_controlled_by(Kind::ReplicaSet, set)) else { continue };
         let entry = omitted.entry(&set.uid).or_insert_with(|| Omitted { owner: set.uid.clone(), ..Omitted::default() });
         entry.count += 1;
-        entry.newer += usize::from(is_newer && !pod.meta.kept && !pod.meta.is_terminating());
-        entry.kept |= pod.meta.kept;
+        entry.newer += usize::from(is_newer && !pod.meta.has_keep_label() && !pod.meta.is_terminating());
+        entry.kept |= pod.meta.has_keep_label();
     }
     omitted.into_values().collect()
 }

@@ -28,7 +28,7 @@ pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage
     let snapshot = Snapshot { namespace: namespace.into(), sight: Coverage::Lineage, ..Snapshot::default() };
     let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
-        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.kept => {
+        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.has_keep_label() => {
             reader.snapshot.pods.push(pod.clone());
             if let Some(Object::ReplicaSet(set)) = reader.controller(&pod.meta, Kind::ReplicaSet)? {
                 reader.add(set)?;
@@ -57,7 +57,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn add(&mut self, set: ReplicaSet) -> Result<(), String> {
-        if !set.meta.kept
+        if !set.meta.has_keep_label()
             && let Some(Object::Workload(workload)) = self.controller(&set.meta, Kind::Deployment)?
         {
             self.snapshot.workload = Some(workload);

@@ -34,17 +34,17 @@ impl WorkloadKind for Deployment {
             return Rollout::InProgress;
         }
         // The status can look complete while the wanted ReplicaSet is yet to be made, or is being deleted.
-        if family.current().is_none_or(|current| current.set.meta.is_terminating()) {
+        if family.current().is_none_or(|current| current.meta.is_terminating()) {
             return Rollout::InProgress;
         }
         // It also lags behind an old ReplicaSet that has just been scaled up.
-        if family.superseded().any(|old| old.set.desired > 0 || old.live().next().is_some()) {
+        if family.superseded().any(|old| old.desired > 0 || old.live().next().is_some()) {
             return Rollout::InProgress;
         }
         Rollout::Complete
     }
 
     fn rollout_has_reached(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {
-        family.current().is_some_and(|current| pod.meta.is_controlled_by(Kind::ReplicaSet, &current.set.meta))
+        family.current().is_some_and(|current| pod.meta.is_controlled_by(Kind::ReplicaSet, &current.meta))
     }
 }

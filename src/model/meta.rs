@@ -20,7 +20,7 @@ pub struct Meta {
     /// The deletion timestamp: when the grace period ends.
     #[serde(skip_serializing_if = "is_default")]
     pub deleted: Option<Time>,
-    /// Whether it has the keep label.
+    /// See [`Self::has_keep_label`]. Schema 1 fixes this name.
     #[serde(skip_serializing_if = "is_default")]
     pub kept: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -46,6 +46,10 @@ impl Meta {
     /// The kind of its controller, if that is a workload which has no ReplicaSets in between.
     pub fn direct_workload(&self) -> Option<Kind> {
         self.controller()?.known_kind().filter(|kind| kind.controls_pods_directly())
+    }
+
+    pub fn has_keep_label(&self) -> bool {
+        self.kept
     }
 
     pub fn is_terminating(&self) -> bool {

@@ -33,7 +33,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let wait = pass.settings.wait(AFTER);
     for set in family.with(Standing::Dangling) {
         if !pass.protects(set) {
-            let due = pass.after_first_observed(&set.set.meta.uid, "", wait);
+            let due = pass.after_first_observed(&set.meta.uid, "", wait);
             pass.find(set.member(), Remedy::DeleteReplicaSet, due, format!("{}; {ADVICE}", set.judgement.why));
         }
     }

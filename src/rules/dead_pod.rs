@@ -39,7 +39,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     if family.deployment().is_none() {
         return;
     }
-    let sets = || family.sets.iter().filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating());
+    let sets = || family.sets.iter().filter(|set| set.standing().is_revision() && !set.meta.is_terminating());
     let mut dead: Vec<(&Set<'_>, &Pod)> = sets()
         .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
         .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
@@ -73,7 +73,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         };
         let age = if is_current { "current" } else { "old" };
         let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
-        let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.set.title());
+        let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.title());
         pass.find(set.pod(pod), Remedy::DeletePod, due, reason);
     }
 }

@@ -33,23 +33,23 @@ pub static RULE: Rule = Rule {
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };
     let name = &deployment.meta.name;
-    for set in family.superseded().filter(|set| !set.set.meta.is_terminating()) {
-        let wants = match set.set.desired {
+    for set in family.superseded().filter(|set| !set.meta.is_terminating()) {
+        let wants = match set.desired {
             0 => "no pods".into(),
             pods => format!("only {}", count(pods as usize, "pod")),
         };
         for pod in unwanted(set) {
             let need = still_needed(family, deployment, set);
-            let holds_up_rollout = set.set.desired > 0 && !deployment.paused;
+            let holds_up_rollout = set.desired > 0 && !deployment.paused;
             if let Some(need) = &need
                 && !holds_up_rollout
             {
                 pass.keep(set.pod(pod), format!("it may still be needed: Deployment {name} {need}"));
                 continue;
             }
-            let found = format!("still running under old {}, which wants {wants}", set.set.title());
+            let found = format!("still running under old {}, which wants {wants}", set.title());
             // The generation restarts the wait if the ReplicaSet was scaled up and down between two looks.
-            let generation = set.set.generation;
+            let generation = set.generation;
             let wait = pass.settings.wait(AFTER);
             if let Some(need) = need {
                 let due = pass.after_first_observed(&pod.meta.uid, &format!("needed at {generation}"), wait);
@@ -71,20 +71,20 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 /// As many live pods as it has too many. The order is fixed, so that two processes choose the same ones.
 fn unwanted<'a>(set: &Set<'a>) -> Vec<&'a Pod> {
     let mut pods: Vec<&Pod> = set.live().collect();
-    pods.sort_by_key(|&pod| (pod.meta.kept, pod.ready, &pod.meta.name));
-    pods.truncate(pods.len().saturating_sub(set.set.desired as usize));
+    pods.sort_by_key(|&pod| (pod.meta.has_keep_label(), pod.ready, &pod.meta.name));
+    pods.truncate(pods.len().saturating_sub(set.desired as usize));
     pods
 }
 
 fn still_needed(family: &Family<'_>, deployment: &Workload, old: &Set<'_>) -> Option<String> {
     // Statuses lag behind pods and watches lag behind each other, so the lowest count is the one believed.
     let available = match family.current() {
-        Some(current) if current.set.meta.is_terminating() => 0,
+        Some(current) if current.meta.is_terminating() => 0,
         Some(current) => {
             let serving = current.pods.iter().filter(|pod| pod.is_serving()).count();
-            current.set.available.min(current.set.desired).min(serving.try_into().unwrap_or(u32::MAX))
+            current.available.min(current.desired).min(serving.try_into().unwrap_or(u32::MAX))
         }
-        None if family.snapshot.sight == Coverage::Lineage => deployment.available.saturating_sub(old.set.available),
+        None if family.snapshot.sight == Coverage::Lineage => deployment.available.saturating_sub(old.available),
         None => 0,
     };
     let available = available.min(deployment.updated).min(deployment.available);

@@ -38,7 +38,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
-    for set in family.with(Standing::Orphaned).filter(|set| !set.set.meta.is_terminating()) {
+    for set in family.with(Standing::Orphaned).filter(|set| !set.meta.is_terminating()) {
         remove(family.snapshot, set, pass);
     }
     drain(family, pass);
@@ -46,7 +46,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 
 fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     let mut workloads = snapshot.neighbours.workloads.iter().filter(|workload| !workload.meta.is_terminating());
-    if let Some(adopter) = workloads.find(|workload| workload.selector.matches(&set.set.meta.labels)) {
+    if let Some(adopter) = workloads.find(|workload| workload.selector.matches(&set.meta.labels)) {
         return pass.keep(set.member(), format!("Deployment {} would adopt it", adopter.meta.name));
     }
     if pass.protects(set) {
@@ -54,9 +54,9 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     }
     let live = set.live().count();
     let role = Role {
-        maker: set.set.maker(),
-        pods: set.set.desired.max(set.set.total).max(live.try_into().unwrap_or(u32::MAX)),
-        services: services(snapshot, set.live().map(|pod| &pod.meta.labels).chain([&set.set.pod_labels])),
+        maker: set.maker(),
+        pods: set.desired.max(set.total).max(live.try_into().unwrap_or(u32::MAX)),
+        services: services(snapshot, set.live().map(|pod| &pod.meta.labels).chain([&set.pod_labels])),
     };
     let traffic = match role.services.as_deref() {
         Some(services @ [_, ..]) if role.pods > 0 => {
@@ -66,9 +66,9 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     };
     let found =
         format!("no Deployment owns or would adopt it, and it has {}{traffic}", count(role.pods as usize, "pod"));
-    let due = pass.after_first_observed(&set.set.meta.uid, "", pass.settings.wait(AFTER));
+    let due = pass.after_first_observed(&set.meta.uid, "", pass.settings.wait(AFTER));
 
-    let obstacle = match set.set.meta.owners.first() {
+    let obstacle = match set.meta.owners.first() {
         Some(owner) => Some(format!("{owner} owns it")),
         None => role.unfilled(snapshot, pass),
     };
@@ -79,7 +79,7 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     let draining = if live > 0 { "; its pods leave by eviction, one at a time" } else { "" };
     let remedy = match role.pods {
         0 => Remedy::DeleteReplicaSet,
-        pods => Remedy::DrainReplicaSet(format!("{}/{pods}", set.set.meta.name).into()),
+        pods => Remedy::DrainReplicaSet(format!("{}/{pods}", set.meta.name).into()),
     };
     pass.find(set.member(), remedy, due, format!("{found}{draining}"));
 }

@@ -80,7 +80,7 @@ struct Death<'a> {
 fn early_deaths<'a>(family: &Family<'a>) -> Vec<Death<'a>> {
     let pods = family.sets.iter().filter(|set| set.standing().is_revision()).flat_map(|set| set.pods.iter().copied());
     let mut dead: Vec<&Pod> =
-        pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.kept).collect();
+        pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.has_keep_label()).collect();
     dead.sort_by(|a, b| a.latest_death_first(b));
     let early = |pod: &'a Pod| {
         let (created, died) = pod.meta.created.zip(pod.since)?;

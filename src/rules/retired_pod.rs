@@ -23,8 +23,8 @@ fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).find(|set| set.has_pods())?;
     Some(format!(
         "this pod would run {}, which is retired: {}. To go back to it: {}",
-        set.set.title(),
+        set.title(),
         set.judgement.why,
-        case.undo_command(set.set)?,
+        case.undo_command(set)?,
     ))
 }

@@ -26,8 +26,8 @@ fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).next()?;
     Some(format!(
         "{} is retired: {}. Scaling it up would start old code. To go back to it: {}",
-        set.set.title(),
+        set.title(),
         set.judgement.why,
-        case.undo_command(set.set)?,
+        case.undo_command(set)?,
     ))
 }

@@ -26,17 +26,17 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     else {
         return;
     };
-    let old: Vec<_> = family.superseded().filter(|set| set.set.total > 0 || set.live().next().is_some()).collect();
-    let Some(fallback) = old.iter().max_by_key(|set| (set.set.available, set.set.revision)) else { return };
+    let old: Vec<_> = family.superseded().filter(|set| set.total > 0 || set.live().next().is_some()).collect();
+    let Some(fallback) = old.iter().max_by_key(|set| (set.available, set.revision)) else { return };
 
-    let titles: Vec<String> = old.iter().map(|set| set.set.title()).collect();
-    let pods = old.iter().map(|set| set.live().count().max(set.set.total as usize)).fold(0, usize::saturating_add);
+    let titles: Vec<String> = old.iter().map(|set| set.title()).collect();
+    let pods = old.iter().map(|set| set.live().count().max(set.total as usize)).fold(0, usize::saturating_add);
     let reason = format!(
         "past its progress deadline, still on {} of {}{}; fix that, or go back: {}",
         count(pods, "pod"),
         list(titles.iter().map(String::as_str)),
         cause(family, deployment).map(|cause| format!(": {cause}")).unwrap_or_default(),
-        fallback.set.undo_command(&deployment.meta.name, &family.snapshot.namespace),
+        fallback.undo_command(&deployment.meta.name, &family.snapshot.namespace),
     );
     pass.report(deployment.into(), None, reason);
 }

@@ -41,7 +41,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             continue;
         }
         let blocks = match set {
-            Some(set) if set.set.meta.is_terminating() => format!("; it holds up the deletion of {}", set.set.title()),
+            Some(set) if set.meta.is_terminating() => format!("; it holds up the deletion of {}", set.title()),
             Some(_) if awaits_recreate && standing.is_superseded() && !pod.is_dead() => {
                 "; it holds up a Recreate rollout, so no new pod has started".into()
             }

@@ -37,21 +37,21 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     history.retain(|set| {
-        let placed = set.set.revision.is_some() && set.set.meta.created.is_some();
+        let placed = set.revision.is_some() && set.meta.created.is_some();
         if !placed {
             pass.keep(set.member(), "it has no revision annotation or creation time, so its age is unknown".into());
         }
         placed
     });
-    history.sort_by_key(|&set| Reverse((set.set.revision, set.set.meta.created, &set.set.meta.name)));
+    history.sort_by_key(|&set| Reverse((set.revision, set.meta.created, &set.meta.name)));
 
     // While nothing serves in full, any old revision may be the way back. A rollout takes its maxUnavailable from the
     // old revision at once, so in a stalled one the rest is all that can be expected.
     let in_full = deployment.desired.saturating_sub(deployment.max_unavailable).max(1);
     let serving = (family.sets.iter())
-        .filter(|set| set.standing().is_revision() && !set.set.meta.is_terminating())
-        .filter(|set| deployment.observed && deployment.desired > 0 && set.set.available >= in_full)
-        .max_by_key(|set| (set.set.revision, &set.set.meta.name));
+        .filter(|set| set.standing().is_revision() && !set.meta.is_terminating())
+        .filter(|set| deployment.observed && deployment.desired > 0 && set.available >= in_full)
+        .max_by_key(|set| (set.revision, &set.meta.name));
 
     for set in history.into_iter().skip(limit as usize) {
         if pass.protects(set) {
@@ -65,16 +65,16 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             pass.keep(set.member(), "it still has dead or terminating pods".into());
             continue;
         }
-        let due = set.set.meta.created.and_then(|created| pass.after(created, pass.settings.wait(AFTER)));
+        let due = set.meta.created.and_then(|created| pass.after(created, pass.settings.wait(AFTER)));
         let reason = format!(
             "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",
-            serving.set.title(),
+            serving.title(),
         );
         pass.find(set.member(), Remedy::DeleteReplicaSet, due, reason);
     }
 }
 
 fn is_idle(set: &Set<'_>) -> bool {
-    let wants_nothing = set.set.observed && set.set.desired == 0 && set.set.total == 0;
-    wants_nothing && !set.set.meta.is_terminating() && set.live().next().is_none()
+    let wants_nothing = set.observed && set.desired == 0 && set.total == 0;
+    wants_nothing && !set.meta.is_terminating() && set.live().next().is_none()
 }

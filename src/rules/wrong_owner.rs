@@ -28,7 +28,7 @@ pub static RULE: Rule = Rule {
 fn objection(case: &Case<'_>) -> Option<String> {
     let why = match (case.family.loose_with(Standing::Dangling).next(), case.family.with(Standing::Dangling).next()) {
         (Some((_, judgement)), _) => judgement.why.clone(),
-        (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.set.title(), set.judgement.why),
+        (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.title(), set.judgement.why),
         (_, set) => set?.judgement.why.clone(),
     };
     Some(format!("the garbage collector would delete this at once: {why}. Correct or remove metadata.ownerReferences"))

@@ -37,7 +37,7 @@ fn origin(family: &Snapshot) -> Option<(&str, &str)> {
 /// The other drains that rest on the same successor as `family`, by these ownerless pods of its namespace.
 pub(super) fn drains<'a>(family: &Snapshot, pods: impl Iterator<Item = &'a Pod>) -> Vec<Orphan> {
     let Some((own, maker)) = origin(family) else { return Vec::new() };
-    let draining = pods.filter(|pod| pod.is_live() && !pod.meta.kept && pod.drained_maker() == Some(maker));
+    let draining = pods.filter(|pod| pod.is_live() && !pod.meta.has_keep_label() && pod.drained_maker() == Some(maker));
     let others = draining.filter_map(Pod::drained_from).filter(|(name, _)| *name != own);
     BTreeSet::from_iter(others).into_iter().map(|(name, pods)| Orphan { name: name.into(), pods }).collect()
 }
@@ -46,7 +46,12 @@ pub(super) fn drains<'a>(family: &Snapshot, pods: impl Iterator<Item = &'a Pod>)
 fn orphans(family: &Snapshot, sets: &[&ReplicaSet]) -> Vec<Orphan> {
     let Some((own, maker)) = origin(family) else { return Vec::new() };
     let mut orphans: Vec<Orphan> = (sets.iter())
-        .filter(|set| is_ownerless(&set.meta) && !set.meta.kept && set.maker() == Some(maker) && *set.meta.name != *own)
+        .filter(|set| {
+            is_ownerless(&set.meta)
+                && !set.meta.has_keep_label()
+                && set.maker() == Some(maker)
+                && *set.meta.name != *own
+        })
         .map(|set| Orphan { name: set.meta.name.clone(), pods: set.desired.max(set.total) })
         .filter(|orphan| orphan.pods > 0)
         .collect();

@@ -156,7 +156,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
         state,
         meta.deleted.map(|deadline| format!("has the deletion timestamp {deadline}")),
         (!meta.finalizers.is_empty()).then(|| format!("has the finalizer {}", finalizers())),
-        meta.kept.then(|| format!("has the label {KEEP_LABEL}")),
+        meta.has_keep_label().then(|| format!("has the label {KEEP_LABEL}")),
         (node.owners.len() > 1).then(|| format!("is owned by {}", graph.list(node.owners.iter().copied()))),
     ];
     facts.into_iter().flatten().map(move |fact| format!("{name} {fact}"))

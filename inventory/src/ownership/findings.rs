@@ -44,7 +44,7 @@ impl Findings {
     pub fn add(&mut self, snapshot: &Snapshot, plan: Plan) {
         let family = Family::of(snapshot);
         for set in &family.sets {
-            self.entry(&set.set.meta.uid).judgement = Some(set.judgement.clone());
+            self.entry(&set.meta.uid).judgement = Some(set.judgement.clone());
             let why = format!("it takes the standing of its ReplicaSet: {}", set.judgement.why);
             for pod in &set.pods {
                 self.entry(&pod.meta.uid).judgement = Some(Judgement { standing: set.standing(), why: why.clone() });

@@ -74,14 +74,14 @@ impl Judged {
         if meta.is_terminating() {
             bail!("that is terminating already");
         }
-        if meta.kept || self.owners_of(meta).any(|(_, owner)| owner.kept) {
+        if meta.has_keep_label() || self.owners_of(meta).any(|(_, owner)| owner.has_keep_label()) {
             bail!("the keep label covers that");
         }
         match (directive.action, subject) {
             (Action::Evict, Subject::Pod(_)) => Ok(()),
             (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => Ok(()),
             (Action::Delete, Subject::Pod(_)) => bail!("a live pod leaves by eviction only"),
-            (Action::Delete, Subject::ReplicaSet(_)) if self.pods_of(meta).any(|pod| pod.meta.kept) => {
+            (Action::Delete, Subject::ReplicaSet(_)) if self.pods_of(meta).any(|pod| pod.meta.has_keep_label()) => {
                 bail!("one of its pods has the keep label")
             }
             (Action::Delete, Subject::ReplicaSet(set)) => {

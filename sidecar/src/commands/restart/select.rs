@@ -106,7 +106,7 @@ pub async fn jobs(
 
         let progress = if is_resumed { resumed } else { progress(survey, evaluator, &key, snapshot).await? };
         let stage = match &progress {
-            None if meta.kept => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
+            None if meta.has_keep_label() => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
             None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
             None if let Some(why) = survey.snapshot(&key).unreadable() => Stage::Failed(why),
             None => Stage::Failed("the policy does not restart it".into()),
