@@ -219,7 +219,7 @@ pub struct Doctor {
     /// Check for `run` with this flag
     #[arg(long, value_name = "SELECTOR", requires = "enforce")]
     pub enforce_namespace_selector: Option<String>,
-    /// Check this user's rights rather than your own, such as system:serviceaccount:NAMESPACE:NAME
+    /// Check this user's permissions rather than your own, such as system:serviceaccount:NAMESPACE:NAME
     #[arg(long = "as", value_name = "USER")]
     pub as_user: Option<String>,
     /// How to print the checks

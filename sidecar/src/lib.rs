@@ -8,13 +8,14 @@ pub mod cluster;
 mod commands;
 mod config;
 mod controller;
+mod evaluation;
 pub mod evaluator;
 mod failure;
-mod judge;
+mod guards;
 mod logging;
 mod metrics;
 mod output;
-mod rights;
+mod permissions;
 mod survey;
 mod writer;
 

@@ -23,9 +23,9 @@ use crate::{
     cli::{Connection, Source},
     cluster::{self, Client, Relists, Scope},
     config::{Configs, DigestKey},
+    evaluation::{Evaluated, Memory, evaluate},
     evaluator::Evaluator,
     failure::bad_input,
-    judge::{Judged, Memory, judge},
     output::{note, progress::Progress},
 };
 
@@ -151,14 +151,14 @@ impl Survey {
         snapshot
     }
 
-    pub async fn judge(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Judged> {
-        let judged = judge(evaluator, self.live.as_ref(), key, snapshot, &mut Memory::default()).await;
+    pub async fn evaluate(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Evaluated> {
+        let judged = evaluate(evaluator, self.live.as_ref(), key, snapshot, &mut Memory::default()).await;
         judged.with_context(|| format!("judging {key}"))
     }
 
     /// Every family with its plan, in order.
-    pub fn judged<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Judged>> + 'a {
-        let one = async |key: FamilyKey| self.judge(evaluator, &key, self.snapshot(&key)).await;
+    pub fn judged<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Evaluated>> + 'a {
+        let one = async |key: FamilyKey| self.evaluate(evaluator, &key, self.snapshot(&key)).await;
         futures::stream::iter(self.index.families()).map(one).buffered(FAMILIES_AT_ONCE)
     }
 }

@@ -1,9 +1,9 @@
 //! The loop behind `run`. An event only marks a family dirty, and everything is worked out again from the index.
 
-mod ledger;
-mod mandate;
 mod queue;
 pub mod serve;
+mod state;
+mod task;
 mod view;
 
 use std::{
@@ -21,18 +21,18 @@ use revkeeper_policy::{model::Kind, plan::Action};
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
-pub use self::mandate::Mandate;
+pub use self::task::Task;
 use self::{
-    ledger::{Ledger, backoff},
     queue::Queue,
+    state::{FamilyState, backoff},
     view::View,
 };
 use crate::{
     cli::Limits,
     cluster::{Client, Scope, watch},
     config::{Configs, DigestKey, Tracker},
+    evaluation::{Evaluated, evaluate},
     evaluator::Evaluator,
-    judge::{Judged, judge},
     metrics::Metrics,
     writer::{Permission, Writer},
 };
@@ -46,7 +46,7 @@ pub struct Setup {
     pub client: Client,
     pub evaluator: Evaluator,
     pub key: DigestKey,
-    pub mandate: Arc<dyn Mandate>,
+    pub task: Arc<dyn Task>,
     pub scopes: Vec<Scope>,
     /// Whether to watch the config that the policy reads, rather than fetch it each time.
     pub tracks_config: bool,
@@ -57,18 +57,18 @@ pub struct Controller {
     evaluator: Mutex<Arc<Evaluator>>,
     configs: Configs,
     pub writer: Writer,
-    mandate: Arc<dyn Mandate>,
+    task: Arc<dyn Task>,
     pub metrics: Arc<Metrics>,
     scopes: Vec<Scope>,
     view: Mutex<View>,
     queue: Arc<Queue<FamilyKey>>,
     /// `None` while a worker has it.
-    ledgers: Mutex<HashMap<FamilyKey, Option<Box<Ledger>>>>,
+    states: Mutex<HashMap<FamilyKey, Option<Box<FamilyState>>>>,
     stopping: AtomicBool,
 }
 
 impl Controller {
-    pub fn new(Setup { client, evaluator, key, mandate, scopes, tracks_config }: Setup, limits: &Limits) -> Arc<Self> {
+    pub fn new(Setup { client, evaluator, key, task, scopes, tracks_config }: Setup, limits: &Limits) -> Arc<Self> {
         let (metrics, queue) = (Arc::<Metrics>::default(), Arc::<Queue<FamilyKey>>::default());
         let dirty = queue.clone();
         let tracker = tracks_config.then(|| Tracker::new(client.clone(), &scopes, move |keys| dirty.add(keys)));
@@ -78,11 +78,11 @@ impl Controller {
             view: Mutex::new(View::new(&scopes)),
             client,
             evaluator: Mutex::new(evaluator.into()),
-            mandate,
+            task,
             metrics,
             scopes,
             queue,
-            ledgers: Mutex::default(),
+            states: Mutex::default(),
             stopping: AtomicBool::new(false),
         })
     }
@@ -130,13 +130,13 @@ impl Controller {
     }
 
     /// Looks again at every family that has a finding.
-    pub fn revisit(&self) {
-        self.revisit_where(Ledger::has_findings);
+    pub fn requeue(&self) {
+        self.requeue_where(FamilyState::has_findings);
     }
 
-    fn revisit_where(&self, wanted: impl Fn(&Ledger) -> bool) {
-        let ledgers = self.ledgers.lock();
-        let families = ledgers.iter().filter(|(_, ledger)| ledger.as_deref().is_none_or(&wanted));
+    fn requeue_where(&self, wanted: impl Fn(&FamilyState) -> bool) {
+        let states = self.states.lock();
+        let families = states.iter().filter(|(_, state)| state.as_deref().is_none_or(&wanted));
         self.queue.add(families.map(|(key, _)| key.clone()));
     }
 
@@ -148,39 +148,39 @@ impl Controller {
             let dirty = self.view.lock().apply(&scope, kind, event);
             if was_listed {
                 // Families that vanished meanwhile are no longer in the index, but still in the metrics.
-                self.revisit_where(|_| true);
+                self.requeue_where(|_| true);
             }
-            self.queue.add(dirty.into_iter().filter(|key| self.mandate.covers(key)));
+            self.queue.add(dirty.into_iter().filter(|key| self.task.covers(key)));
         })
         .await
     }
 
     async fn work(self: Arc<Self>, key: FamilyKey) {
-        // The entry stays, so that `revisit` finds a family that is being worked on.
-        let mut ledger = self.ledgers.lock().insert(key.clone(), None).flatten().unwrap_or_default();
-        let again = self.look(&key, &mut ledger).await;
-        match ledger.is_empty() {
-            true => self.ledgers.lock().remove(&key),
-            false => self.ledgers.lock().insert(key.clone(), Some(ledger)),
+        // The entry stays, so that `requeue` finds a family that is being worked on.
+        let mut state = self.states.lock().insert(key.clone(), None).flatten().unwrap_or_default();
+        let again = self.reconcile(&key, &mut state).await;
+        match state.is_empty() {
+            true => self.states.lock().remove(&key),
+            false => self.states.lock().insert(key.clone(), Some(state)),
         };
         self.queue.done(key, again);
     }
 
     /// Returns when to look again if no event comes first.
-    async fn look(&self, key: &FamilyKey, ledger: &mut Ledger) -> Option<Duration> {
+    async fn reconcile(&self, key: &FamilyKey, state: &mut FamilyState) -> Option<Duration> {
         let Some((snapshot, listing)) = self.view.lock().snapshot(key, self.client.now()) else {
             // The watch's return brings a look at every family in the index. This is for those that have left it.
-            return (!ledger.is_empty()).then_some(backoff(u32::MAX));
+            return (!state.is_empty()).then_some(backoff(u32::MAX));
         };
         // While nobody watched, an orphan may have been adopted and orphaned again.
-        if std::mem::replace(&mut ledger.listing, listing) != listing {
-            ledger.memory.restart_waits();
+        if std::mem::replace(&mut state.listing, listing) != listing {
+            state.memory.restart_waits();
         }
         let (began, evaluator) = (Instant::now(), self.evaluator());
-        let judged = judge(&evaluator, Some(&self.configs), key, snapshot, &mut ledger.memory).await;
+        let judged = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
-        ledger.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { ledger.failures + 1 };
-        let retry = (ledger.failures > 0).then(|| backoff(ledger.failures));
+        state.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { state.failures + 1 };
+        let retry = (state.failures > 0).then(|| backoff(state.failures));
         let family = match judged {
             Ok(family) => family,
             Err(error) => {
@@ -190,11 +190,11 @@ impl Controller {
             }
         };
 
-        self.mandate.judged(key, &family);
+        self.task.evaluated(key, &family);
         let permission = || self.permission(key, &evaluator);
         let held_back = permission().err();
-        ledger.publish(&family, held_back.as_deref(), &self.metrics);
-        let more = if held_back.is_none() { self.act(key, &family, ledger, &permission).await } else { None };
+        state.publish(&family, held_back.as_deref(), &self.metrics);
+        let more = if held_back.is_none() { self.act(key, &family, state, &permission).await } else { None };
         // Never at once, so that a policy which names a time in the past cannot make this spin.
         let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
         [retry, more, planned].into_iter().flatten().min()
@@ -204,22 +204,22 @@ impl Controller {
     async fn act(
         &self,
         key: &FamilyKey,
-        family: &Judged,
-        ledger: &mut Ledger,
+        family: &Evaluated,
+        state: &mut FamilyState,
         permission: Permission<'_>,
     ) -> Option<Duration> {
         let mut wanted: Vec<_> =
-            family.writes().filter(|it| self.mandate.wants(it) && ledger.should_try(family, it)).collect();
+            family.writes().filter(|it| self.task.wants(it) && state.should_try(family, it)).collect();
         // Deletions can run to thousands, and would fill every time slice while a restart waited behind them.
         wanted.sort_by_key(|directive| directive.action == Action::Delete);
         let until = Instant::now() + TIME_SLICE;
         let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
         let outcomes = self.writer.carry_out(family, in_time, permission).await;
         for (directive, outcome) in &outcomes {
-            self.mandate.attempted(key, directive, outcome);
-            ledger.note(family, directive, outcome);
+            self.task.attempted(key, directive, outcome);
+            state.note(family, directive, outcome);
         }
-        if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { ledger.next_retry() }
+        if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { state.next_retry() }
     }
 
     fn permission(&self, key: &FamilyKey, judged_by: &Arc<Evaluator>) -> Result<(), String> {
@@ -229,7 +229,7 @@ impl Controller {
         if !Arc::ptr_eq(judged_by, &self.evaluator.lock()) {
             return Err("the settings have changed".into());
         }
-        self.mandate.may_write(key)?;
+        self.task.may_write(key)?;
         self.view.lock().fault_for(key).map_or(Ok(()), Err)
     }
 }

@@ -27,7 +27,7 @@ async fn ready(State(controller): State<Arc<Controller>>) -> (StatusCode, String
 
 async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse {
     let metrics = &controller.metrics;
-    controller.mandate.measure(metrics);
+    controller.task.measure(metrics);
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
     let view = controller.view.lock();
     metrics.ready.set(view.fault().is_none().into());

@@ -131,7 +131,7 @@ impl View {
         fault(watches, key.kind)
     }
 
-    /// Why the process is not ready. The other kinds need only have been tried, so that their rights are optional.
+    /// Why the process is not ready. The other kinds need only have been tried, so that their permissions are optional.
     pub fn fault(&self) -> Option<String> {
         self.watches.values().find_map(|watches| {
             let untried = watches.iter().find(|(_, watch)| watch.fault.as_deref() == Some(NOT_LISTED));

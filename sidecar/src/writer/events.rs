@@ -16,7 +16,7 @@ use revkeeper_policy::{
 use serde_json::{Value, json};
 
 use super::{Outcome, outcome::past_tense};
-use crate::judge::Judged;
+use crate::evaluation::Evaluated;
 
 /// How long the API server keeps an Event by default.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -54,7 +54,7 @@ impl Series {
 }
 
 /// One for each rule and action, on the topmost owner that there is.
-pub fn summaries(family: &Judged, outcomes: &[(&Directive, Outcome)], now: Time) -> Vec<Summary> {
+pub fn summaries(family: &Evaluated, outcomes: &[(&Directive, Outcome)], now: Time) -> Vec<Summary> {
     let mut groups = BTreeMap::<_, Vec<&Directive>>::new();
     for (directive, _) in outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Done)) {
         let Some(meta) = family.subject(&directive.target).map(|subject| subject.meta()) else { continue };

@@ -31,7 +31,7 @@ pub use self::{outcome::Outcome, pace::Pace};
 use crate::{
     cli::Limits,
     cluster::{Call, Client, Error},
-    judge::{Judged, Subject},
+    evaluation::{Evaluated, Subject},
     metrics::{Metrics, rule_label},
 };
 
@@ -64,7 +64,7 @@ impl Writer {
     /// Takes directives from `wanted` for as long as it gives any, and sums up what was done in Events.
     pub async fn carry_out<'a>(
         &self,
-        family: &'a Judged,
+        family: &'a Evaluated,
         wanted: impl Iterator<Item = &'a Directive> + Send,
         permission: Permission<'_>,
     ) -> Vec<(&'a Directive, Outcome)> {
@@ -115,7 +115,7 @@ impl Writer {
 
     async fn write(
         &self,
-        family: &Judged,
+        family: &Evaluated,
         directive: &Directive,
         subject: Option<Subject<'_>>,
         permission: Permission<'_>,
@@ -160,7 +160,7 @@ impl Writer {
         }
     }
 
-    async fn evict(&self, family: &Judged, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
+    async fn evict(&self, family: &Evaluated, pod: &Pod, permission: Permission<'_>) -> Result<(), Outcome> {
         let counted = Some(&pod.meta.uid).filter(|_| pod.is_live() && !family.is_restarted(pod));
         self.breaker.check(counted.as_slice())?;
         self.pace.turn().await;
@@ -180,7 +180,7 @@ impl Writer {
 
     async fn mark_for_drain(
         &self,
-        family: &Judged,
+        family: &Evaluated,
         set: &ReplicaSet,
         origin: &str,
         permission: Permission<'_>,

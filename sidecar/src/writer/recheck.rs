@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use super::Outcome;
 use crate::{
     cluster::{Call, Client, Metadata},
-    judge::Judged,
+    evaluation::Evaluated,
 };
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch.
@@ -35,7 +35,7 @@ pub async fn fresh(checks: impl Future<Output = Result<(), Outcome>>) -> Result<
     Ok(())
 }
 
-pub async fn evicted_pod(client: &Client, family: &Judged, pod: &Pod) -> Result<(), Outcome> {
+pub async fn evicted_pod(client: &Client, family: &Evaluated, pod: &Pod) -> Result<(), Outcome> {
     if pod.is_live() {
         still_serving(client, family).await?;
     }
@@ -45,7 +45,7 @@ pub async fn evicted_pod(client: &Client, family: &Judged, pod: &Pod) -> Result<
 }
 
 /// The pods that make another one spare. Statuses cannot vouch for them: they freeze with the controller manager.
-async fn still_serving(client: &Client, family: &Judged) -> Result<(), Outcome> {
+async fn still_serving(client: &Client, family: &Evaluated) -> Result<(), Outcome> {
     let Some(workload) = &family.snapshot.workload else { return Ok(()) };
     let found = pods(client, family, &workload.selector).await?;
     let is_serving = |object: &&Object| matches!(object, Object::Pod(pod) if pod.is_serving());
@@ -61,12 +61,12 @@ async fn still_serving(client: &Client, family: &Judged) -> Result<(), Outcome> 
 }
 
 /// At least those that `selector` matches.
-async fn pods(client: &Client, family: &Judged, selector: &Selector) -> Result<Vec<Object>, Outcome> {
+async fn pods(client: &Client, family: &Evaluated, selector: &Selector) -> Result<Vec<Object>, Outcome> {
     let labels: Vec<String> = selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
     client.list_all(Kind::Pod, &family.snapshot.namespace, &labels.join(",")).await.map_err(Outcome::Failed)
 }
 
-pub async fn replica_set(client: &Client, family: &Judged, set: &ReplicaSet) -> Result<(), Outcome> {
+pub async fn replica_set(client: &Client, family: &Evaluated, set: &ReplicaSet) -> Result<(), Outcome> {
     unchanged(client, family, Kind::ReplicaSet, &set.meta).await?;
     owners(client, family, &set.meta).await?;
 
@@ -80,7 +80,7 @@ pub async fn replica_set(client: &Client, family: &Judged, set: &ReplicaSet) -> 
 }
 
 /// Those in the snapshot are unchanged, those that were gone are still gone, and nothing new would adopt an orphan.
-pub async fn owners(client: &Client, family: &Judged, meta: &Meta) -> Result<(), Outcome> {
+pub async fn owners(client: &Client, family: &Evaluated, meta: &Meta) -> Result<(), Outcome> {
     let mut top = meta;
     for (kind, owner) in family.owners_of(meta) {
         let outcome = unchanged(client, family, kind, owner).await;
@@ -95,7 +95,7 @@ pub async fn owners(client: &Client, family: &Judged, meta: &Meta) -> Result<(),
     if neighbours::is_ownerless(top) { surroundings(client, family).await } else { Ok(()) }
 }
 
-async fn surroundings(client: &Client, family: &Judged) -> Result<(), Outcome> {
+async fn surroundings(client: &Client, family: &Evaluated) -> Result<(), Outcome> {
     let snapshot = &family.snapshot;
     let knew_services = snapshot.neighbours.services.is_some();
     let (mut workloads, mut sets, mut services) = (Vec::new(), Vec::new(), Vec::new());
@@ -131,7 +131,7 @@ async fn surroundings(client: &Client, family: &Judged) -> Result<(), Outcome> {
 }
 
 /// Content from a lagging watch would overwrite a newer record, and pass for a change.
-pub async fn config(client: &Client, family: &Judged) -> Result<(), Outcome> {
+pub async fn config(client: &Client, family: &Evaluated) -> Result<(), Outcome> {
     for config in family.plan.reads.iter().map(|read| &read.of) {
         let Some(judged) = family.snapshot.config.get(&config.id()).and_then(State::content) else { continue };
         let call = Call::new("get", config.kind, Some(&family.snapshot.namespace)).name(&config.name).metadata_only();
@@ -147,12 +147,12 @@ pub async fn config(client: &Client, family: &Judged) -> Result<(), Outcome> {
     Ok(())
 }
 
-async fn unchanged(client: &Client, family: &Judged, kind: Kind, judged: &Meta) -> Result<(), Outcome> {
+async fn unchanged(client: &Client, family: &Evaluated, kind: Kind, judged: &Meta) -> Result<(), Outcome> {
     live_version(client, family, kind, judged).await.map(drop)
 }
 
 /// The object's resourceVersion now, if nothing that the plan rests on has changed in it.
-pub async fn live_version(client: &Client, family: &Judged, kind: Kind, judged: &Meta) -> Result<Text, Outcome> {
+pub async fn live_version(client: &Client, family: &Evaluated, kind: Kind, judged: &Meta) -> Result<Text, Outcome> {
     let live = client.get(kind, &family.snapshot.namespace, &judged.name).await.map_err(Outcome::Failed)?;
     let Some(live) = live else { return Err(Outcome::Gone) };
     let is_same = match (&live, &family.snapshot.workload) {

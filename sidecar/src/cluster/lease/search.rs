@@ -54,7 +54,7 @@ pub struct Found {
 /// Without the permission to look everywhere, it looks where an install is likely to be, and says so in
 /// [`Found::refusal`]. Every other failure is an error.
 pub async fn search(client: &Client, namespace: Option<&str>, name: Option<&str>) -> Result<Found, Error> {
-    let refusal = match look(client, namespace, name).await {
+    let refusal = match read_leases(client, namespace, name).await {
         Ok(leases) => return Ok(Found { leases, refusal: None }),
         Err(error @ Error::Forbidden { .. }) => error,
         Err(error) => return Err(error),
@@ -66,10 +66,10 @@ pub async fn search(client: &Client, namespace: Option<&str>, name: Option<&str>
     for place in places {
         let mut seen = Err(refusal.clone());
         if namespace.is_none() {
-            seen = look(client, Some(place), name).await;
+            seen = read_leases(client, Some(place), name).await;
         }
         if name.is_none() && matches!(seen, Err(Error::Forbidden { .. })) {
-            seen = look(client, Some(place), Some(DEFAULT_NAME)).await;
+            seen = read_leases(client, Some(place), Some(DEFAULT_NAME)).await;
         }
         match seen {
             Ok(seen) => leases.extend(seen),
@@ -88,7 +88,7 @@ pub async fn find(client: &Client, namespace: Option<&str>, name: &str) -> Resul
     }
 }
 
-async fn look(client: &Client, namespace: Option<&str>, name: Option<&str>) -> Result<Vec<Seen>, Error> {
+async fn read_leases(client: &Client, namespace: Option<&str>, name: Option<&str>) -> Result<Vec<Seen>, Error> {
     let found = if let (Some(namespace), Some(name)) = (namespace, name) {
         Vec::from_iter(read(client, namespace, name, BRIEF_RETRY_WINDOW).await?)
     } else {

@@ -1,4 +1,4 @@
-//! Asking the API server about each right that the settings need.
+//! Asking the API server about each permission that the settings need.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Check;
 use crate::{
     cluster::{Call, Client, Error, Resource, Scope},
-    rights::{self, Place, Right},
+    permissions::{self, Permission, Place},
 };
 
 pub const NAME: &str = "rights";
@@ -38,20 +38,20 @@ pub struct Needs<'a> {
 /// A check for each resource in each place.
 pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Error> {
     let mut groups = BTreeMap::<(Scope, &str, String), Group>::new();
-    for (right, purposes) in rights::needed(needs.settings, needs.enforce, needs.selects_namespaces) {
-        let scopes = match right.place {
+    for (permission, purposes) in permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces) {
+        let scopes = match permission.place {
             Place::Watched => needs.scopes.clone(),
             Place::Lease => vec![Some(needs.lease_namespace.clone())],
             Place::Cluster => vec![None],
         };
         for scope in scopes {
-            let name = (right.place == Place::Lease && right.verb != "create").then_some(needs.lease_name);
-            let allowed = is_allowed(client, needs.user, &right, &scope, name).await?;
-            let group = groups.entry((scope, right.group, right.resource.clone())).or_default();
+            let name = (permission.place == Place::Lease && permission.verb != "create").then_some(needs.lease_name);
+            let allowed = is_allowed(client, needs.user, &permission, &scope, name).await?;
+            let group = groups.entry((scope, permission.group, permission.resource.clone())).or_default();
             if allowed {
-                group.granted.push(right.verb);
+                group.granted.push(permission.verb);
             } else {
-                group.missing.push(right.verb);
+                group.missing.push(permission.verb);
                 group.purposes.extend(&purposes);
             }
         }
@@ -86,13 +86,13 @@ pub fn account_namespace(user: &str) -> Option<&str> {
 pub async fn is_allowed(
     client: &Client,
     user: Option<&str>,
-    right: &Right,
+    permission: &Permission,
     scope: &Scope,
     name: Option<&str>,
 ) -> Result<bool, Error> {
-    let (resource, subresource) = right.resource.split_once('/').unwrap_or((&right.resource, ""));
+    let (resource, subresource) = permission.resource.split_once('/').unwrap_or((&permission.resource, ""));
     let mut spec = json!({"resourceAttributes": {
-        "verb": right.verb, "group": right.group, "resource": resource, "subresource": subresource,
+        "verb": permission.verb, "group": permission.group, "resource": resource, "subresource": subresource,
         "namespace": scope, "name": name,
     }});
     if let Some(user) = user {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     cluster::{Call, Client, Resource, Scope},
-    rights::{Place, Right},
+    permissions::{Permission, Place},
 };
 
 const NAME: &str = "admission";
@@ -112,14 +112,15 @@ async fn check_server(client: &Client, server: &str, scopes: &BTreeSet<Scope>) -
 async fn check_reads(client: &Client, server: &str, deployment: &Deployment, scopes: &BTreeSet<Scope>) -> Check {
     let user = deployment.user();
     for (scope, kind) in scopes.iter().flat_map(|scope| [(scope, Kind::Deployment), (scope, Kind::ReplicaSet)]) {
-        let right = Right { group: kind.group(), resource: kind.plural(), verb: "get", place: Place::Watched };
-        match access::is_allowed(client, Some(&user), &right, scope, None).await {
+        let permission =
+            Permission { group: kind.group(), resource: kind.plural(), verb: "get", place: Place::Watched };
+        match access::is_allowed(client, Some(&user), &permission, scope, None).await {
             Ok(true) => {}
             Ok(false) => {
                 let place = scope.as_ref().map_or("all namespaces".into(), |name| format!("namespace {name}"));
                 let detail = format!(
                     "PolicyServer {server} runs as {user}, who may not get {} in {place}, so admission lets everything pass",
-                    right.resource
+                    permission.resource
                 );
                 let fix = format!(
                     "upgrade the chart with --set admission.serviceAccount.namespace={} --set admission.serviceAccount.name={}",

@@ -93,7 +93,7 @@ pub async fn run(connection: &Connection, args: &Doctor) -> Result<ExitCode> {
             let (namespace, name) = (args.lease.lease_namespace.as_deref(), args.lease.lease_name.as_deref());
             let leases = lease::search(&client, namespace, name).await;
             let seen = leases.as_ref().map_or(&[][..], |found| &found.leases);
-            checks.extend(permissions(&client, connection, args, &settings, seen).await);
+            checks.extend(check_permissions(&client, connection, args, &settings, seen).await);
             checks.extend(admission::check(&client).await);
             checks.extend(sidecar::check(&client, args, &settings).await);
             checks.extend(leader(leases, args));
@@ -134,7 +134,7 @@ fn kubernetes(version: &str) -> Check {
 }
 
 /// Checks the permissions of a sidecar with this command's flags.
-async fn permissions(
+async fn check_permissions(
     client: &Client,
     connection: &Connection,
     args: &Doctor,

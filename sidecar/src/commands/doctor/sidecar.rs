@@ -48,7 +48,7 @@ pub async fn check(client: &Client, args: &Doctor, given: &Settings) -> Vec<Chec
         } else {
             checks.push(Check::ok("settings", detail));
         }
-        checks.extend(permissions(client, &deployment, &installed).await);
+        checks.extend(check_permissions(client, &deployment, &installed).await);
     }
     checks
 }
@@ -83,7 +83,7 @@ async fn settings(client: &Client, deployment: &Deployment) -> Result<Settings, 
 }
 
 /// Checks its own account against its own flags and settings.
-async fn permissions(client: &Client, deployment: &Deployment, settings: &Settings) -> Vec<Check> {
+async fn check_permissions(client: &Client, deployment: &Deployment, settings: &Settings) -> Vec<Check> {
     let container = items(&deployment.pod_spec()["containers"]).find(|container| container["name"] == "revkeeper");
     let words = container.into_iter().flat_map(|container| items(&container["args"])).filter_map(Value::as_str);
     let Ok(Cli { connection, command: Command::Run(run) }) =

@@ -13,7 +13,7 @@ use revkeeper_policy::{
 use serde::Serialize;
 use terminal_size::{Height, Width};
 
-use super::board::{Job, Stage};
+use super::task::{Job, Stage};
 use crate::{cli::Format, output::Printable};
 
 /// Each replacement passes through several waits. In a log, only those that last are worth a line.

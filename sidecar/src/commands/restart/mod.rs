@@ -3,10 +3,10 @@
 //! The label is the whole request, and the policy does the rest. This follows the same loop as the sidecar, narrowed
 //! to these workloads and this rule, and writes only while no sidecar does.
 
-mod board;
 mod display;
 mod select;
 mod sidecars;
+mod task;
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
@@ -15,8 +15,8 @@ use futures::StreamExt;
 use revkeeper_policy::{rules, settings::Mode, time::brief};
 
 use self::{
-    board::{Board, Job, Stage},
     display::{Display, Summary},
+    task::{Job, RestartTask, Stage},
 };
 use super::run::stop_signal;
 use crate::{
@@ -30,7 +30,7 @@ use crate::{
     survey::Survey,
 };
 
-const LOOK_AT_LEASE: Duration = Duration::from_secs(2);
+const READ_LEASES_EVERY: Duration = Duration::from_secs(2);
 const LABELS_AT_ONCE: usize = 16;
 
 pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
@@ -62,11 +62,11 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     }
 
     if !args.dry_run {
-        let board = Arc::new(Board::new(jobs));
-        let (key, mandate) = (DigestKey::load(None)?, board.clone());
-        let setup = Setup { client: client.clone(), evaluator, key, mandate, scopes, tracks_config: false };
-        follow(&client, &Controller::new(setup, &args.limits), &board, args).await?;
-        jobs = board.jobs();
+        let task = Arc::new(RestartTask::new(jobs));
+        let (key, task) = (DigestKey::load(None)?, task.clone());
+        let setup = Setup { client: client.clone(), evaluator, key, task, scopes, tracks_config: false };
+        follow(&client, &Controller::new(setup, &args.limits), &task, args).await?;
+        jobs = task.jobs();
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
     let fell_short = |job: &Job| match job.stage {
@@ -78,7 +78,7 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     Ok(if jobs.iter().any(fell_short) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, args: &Restart) -> Result<()> {
+async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTask, args: &Restart) -> Result<()> {
     let mut display = Display::new(args.output);
     let interrupted = stop_signal()?;
     let timeout = tokio::time::sleep(args.timeout);
@@ -90,21 +90,21 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     });
     let watch_leases = async {
         loop {
-            tokio::time::sleep(LOOK_AT_LEASE).await;
-            look_at_leases(client, board, args).await;
-            controller.revisit();
-            board.changed.notify_one();
+            tokio::time::sleep(READ_LEASES_EVERY).await;
+            read_leases(client, task, args).await;
+            controller.requeue();
+            task.changed.notify_one();
         }
     };
     let mut watch_leases = std::pin::pin!(watch_leases);
     let request = async {
-        look_at_leases(client, board, args).await;
-        if let Some(warning) = board.sidecars.lock().blind_spot() {
+        read_leases(client, task, args).await;
+        if let Some(warning) = task.sidecars.lock().blind_spot() {
             note(warning);
         }
         // Labelling many workloads takes a while, and the switch can be thrown meanwhile.
         tokio::select! {
-            () = set_cutoffs(controller, board, args) => {}
+            () = set_cutoffs(controller, task, args) => {}
             () = &mut watch_leases => {}
         }
     };
@@ -115,15 +115,15 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
 
     if stopped.is_none() {
         let show = async {
-            while board.jobs().iter().any(|job| job.stage == Stage::Running) {
-                let jobs = board.jobs();
+            while task.jobs().iter().any(|job| job.stage == Stage::Running) {
+                let jobs = task.jobs();
                 let remark = jobs.iter().filter(|job| job.stage == Stage::Running).find_map(|job| {
-                    let stop = board.sidecars.lock().stop(&job.key.namespace);
+                    let stop = task.sidecars.lock().stop(&job.key.namespace);
                     stop.or_else(|| controller.broken_watch(&job.key))
                 });
                 display.show(&jobs, remark.as_deref(), false);
                 tokio::time::sleep(Duration::from_millis(50)).await;
-                board.changed.notified().await;
+                task.changed.notified().await;
             }
         };
         let until = async {
@@ -135,7 +135,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
         };
         controller.run(until).await?;
     }
-    display.show(&board.jobs(), None, true);
+    display.show(&task.jobs(), None, true);
     if let Some(why) = stopped {
         note(format!(
             "{why}. The request stands, and a sidecar carries it on. Until it is done, this command resumes it; after \
@@ -145,16 +145,16 @@ async fn follow(client: &Client, controller: &Arc<Controller>, board: &Board, ar
     Ok(())
 }
 
-async fn set_cutoffs(controller: &Controller, board: &Board, args: &Restart) {
-    let new = board.jobs().into_iter().filter(|job| job.stage == Stage::Running && !job.resumed);
+async fn set_cutoffs(controller: &Controller, task: &RestartTask, args: &Restart) {
+    let new = task.jobs().into_iter().filter(|job| job.stage == Stage::Running && !job.resumed);
     let label = async |job: Job| {
         // A label would start the restart whenever the switch is turned off, long after anyone expects it.
-        let stop = board.sidecars.lock().stop(&job.key.namespace);
+        let stop = task.sidecars.lock().stop(&job.key.namespace);
         if let Some(why) = stop {
-            return board.update(&job.key, |job| job.stage = Stage::Failed(why));
+            return task.update(&job.key, |job| job.stage = Stage::Failed(why));
         }
         if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff).await {
-            board.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
+            task.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
         }
     };
     // No label waits more than a second for its turn, so the look at the switch is still good by then.
@@ -165,7 +165,7 @@ async fn set_cutoffs(controller: &Controller, board: &Board, args: &Restart) {
     futures::stream::iter(new).for_each_concurrent(at_once, label).await;
 }
 
-async fn look_at_leases(client: &Client, board: &Board, args: &Restart) {
+async fn read_leases(client: &Client, task: &RestartTask, args: &Restart) {
     let look = lease::search(client, args.lease.lease_namespace.as_deref(), args.lease.lease_name.as_deref()).await;
-    board.sidecars.lock().update(look);
+    task.sidecars.lock().update(look);
 }

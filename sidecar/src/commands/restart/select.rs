@@ -12,7 +12,7 @@ use revkeeper_policy::{
     time::Time,
 };
 
-use super::board::{Job, Stage};
+use super::task::{Job, Stage};
 use crate::{
     cli::Restart,
     cluster::{Call, Client, Scope},
@@ -61,7 +61,7 @@ pub async fn workloads(
             if !known.contains(&key) {
                 let names = known.iter().filter(|known| known.kind == kind).map(|known| &*known.name);
                 let hint = nearest(&name, names).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-                // The live read tells a missing right from a missing workload.
+                // The live read tells a missing permission from a missing workload.
                 client.get(kind, namespace, &name).await?;
                 return Err(anyhow!("there is no {key}{hint}"));
             }
@@ -124,7 +124,7 @@ async fn progress(
     key: &FamilyKey,
     snapshot: Snapshot,
 ) -> Result<Option<Progress>> {
-    Ok(survey.judge(evaluator, key, snapshot).await?.plan.restart)
+    Ok(survey.evaluate(evaluator, key, snapshot).await?.plan.restart)
 }
 
 impl Restart {

@@ -13,7 +13,7 @@ use crate::{
         lease::Leadership,
         watch::{self, Event, Feed},
     },
-    controller::Mandate,
+    controller::Task,
     metrics::Metrics,
 };
 
@@ -23,7 +23,7 @@ pub struct Enforcement {
     pub namespaces: Option<Selection>,
 }
 
-impl Mandate for Enforcement {
+impl Task for Enforcement {
     fn may_write(&self, family: &FamilyKey) -> Result<(), String> {
         self.leadership.as_ref().ok_or("--enforce is not set")?.may_write()?;
         self.namespaces.as_ref().map_or(Ok(()), |namespaces| namespaces.includes(&family.namespace))

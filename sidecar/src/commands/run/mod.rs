@@ -43,8 +43,8 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
 
-    let campaign = candidate.as_mut().map(|candidate| candidate.campaign(|| controller.revisit()));
-    let selection = enforcement.namespaces.as_ref().map(|selection| selection.follow(&client, || controller.revisit()));
+    let campaign = candidate.as_mut().map(|candidate| candidate.campaign(|| controller.requeue()));
+    let selection = enforcement.namespaces.as_ref().map(|selection| selection.follow(&client, || controller.requeue()));
     let reload = settings.map(|(path, content)| reload::follow(&controller, path, content));
     let outcome = tokio::select! {
         outcome = controller.run(stop) => outcome,
@@ -72,7 +72,7 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let key = args.digest.load()?;
     let client = connection.connect().await?.under_lease();
     let scopes = connection.scopes(None);
-    // A wrong address or credential will not mend itself. A missing right may, so that only keeps the process unready.
+    // A wrong address or credential will not mend itself. A missing permission may, so that only keeps the process unready.
     let probe =
         Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1).retry_within(Duration::ZERO);
     if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {
@@ -102,7 +102,7 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     }
     let enforcement = Arc::new(Enforcement { leadership: candidate.as_ref().map(Candidate::leadership), namespaces });
     let setup =
-        Setup { client: client.clone(), evaluator, key, mandate: enforcement.clone(), scopes, tracks_config: true };
+        Setup { client: client.clone(), evaluator, key, task: enforcement.clone(), scopes, tracks_config: true };
     Ok(Sidecar { client, controller: Controller::new(setup, &args.limits), enforcement, candidate, listener })
 }
 

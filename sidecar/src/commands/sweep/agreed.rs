@@ -10,7 +10,7 @@ use revkeeper_policy::{
 
 use crate::{
     cluster::Scope,
-    judge::{Judged, Subject},
+    evaluation::{Evaluated, Subject},
     writer::{Outcome, Writer},
 };
 
@@ -43,7 +43,7 @@ impl Agreed {
         self.0.values().map(|write| (&write.directive, &write.last))
     }
 
-    pub fn add(&mut self, family: &Judged, directive: &Directive) {
+    pub fn add(&mut self, family: &Evaluated, directive: &Directive) {
         let Some(subject) = family.subject(&directive.target) else { return };
         // A drain that an earlier run began is carried on to its end, like one that this run begins.
         if matches!(subject, Subject::Pod(pod) if pod.draining.is_some() && pod.meta.owners.is_empty()) {
@@ -62,7 +62,7 @@ impl Agreed {
         );
     }
 
-    pub fn concerns(&self, family: &Judged) -> bool {
+    pub fn concerns(&self, family: &Evaluated) -> bool {
         let snapshot = &family.snapshot;
         let mut members = (snapshot.workload.iter().map(|workload| &workload.meta))
             .chain(snapshot.replica_sets.iter().map(|set| &set.meta))
@@ -77,7 +77,7 @@ impl Agreed {
         if scopes.len() > MOST_NAMESPACES { all.to_vec() } else { scopes.into_iter().collect() }
     }
 
-    fn covers(&self, family: &Judged, directive: &Directive) -> bool {
+    fn covers(&self, family: &Evaluated, directive: &Directive) -> bool {
         let (Some(write), Some(subject)) = (self.0.get(&directive.target.uid), family.subject(&directive.target))
         else {
             return false;
@@ -91,7 +91,7 @@ impl Agreed {
     }
 
     /// Makes the writes that are due, and returns those that are now settled.
-    pub async fn round(&mut self, writer: &Writer, families: &[Judged]) -> Vec<(Directive, Outcome)> {
+    pub async fn round(&mut self, writer: &Writer, families: &[Evaluated]) -> Vec<(Directive, Outcome)> {
         let this = &*self;
         let attempts = families.iter().map(|family| async move {
             let wanted = family.writes().filter(|directive| this.covers(family, directive));
@@ -134,7 +134,7 @@ impl Agreed {
         settled
     }
 
-    fn follow_pods_of(&mut self, family: &Judged, directive: &Directive) {
+    fn follow_pods_of(&mut self, family: &Evaluated, directive: &Directive) {
         let Some(Subject::ReplicaSet(set)) = family.subject(&directive.target) else { return };
         for pod in family.pods_of(&set.meta).filter(|pod| !pod.meta.is_terminating()) {
             let (name, uid) = (pod.meta.name.clone(), pod.meta.uid.clone());
@@ -149,7 +149,7 @@ fn not_yet(why: &str) -> Outcome {
 
 /// Settles a pod that follows its ReplicaSet and was not tried in this round, or says why it is still to go.
 fn in_line<'a>(
-    family: &Judged,
+    family: &Evaluated,
     agreed: &Directive,
     pod: &Pod,
     mut ahead: impl Iterator<Item = &'a Outcome>,

@@ -17,8 +17,8 @@ use self::agreed::Agreed;
 use crate::{
     cli::{Connection, Format, Sweep},
     cluster::{Client, Scope},
+    evaluation::Evaluated,
     evaluator::Evaluator,
-    judge::Judged,
     logging,
     output::{self, Report, SweepResult, note},
     survey::Survey,
@@ -100,8 +100,8 @@ async fn look(
     evaluator: &Evaluator,
     scopes: &[Scope],
     args: &Sweep,
-    wanted: impl Fn(&Judged) -> bool,
-) -> Result<(Report, Vec<Judged>)> {
+    wanted: impl Fn(&Evaluated) -> bool,
+) -> Result<(Report, Vec<Evaluated>)> {
     let mut survey = Survey::of_cluster(client, scopes, args.digest.load()?).await?;
     survey.no_wait = args.no_wait;
     let (mut report, mut families) = (Report::new(&survey), Vec::new());

@@ -9,7 +9,7 @@ use revkeeper_policy::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Right {
+pub struct Permission {
     pub group: &'static str,
     /// With its subresource: `pods/eviction`.
     pub resource: String,
@@ -24,13 +24,13 @@ pub enum Place {
     Cluster,
 }
 
-/// Each right, and what it is needed for.
-pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> BTreeMap<Right, Vec<&'static str>> {
+/// Each permission, and what it is needed for.
+pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> BTreeMap<Permission, Vec<&'static str>> {
     const READ: [&str; 3] = ["get", "list", "watch"];
-    let mut rights = BTreeMap::<Right, Vec<&str>>::new();
+    let mut permissions = BTreeMap::<Permission, Vec<&str>>::new();
     let mut need = |verbs: &[&'static str], group, resource: &str, place, purpose| {
         for verb in verbs {
-            rights.entry(Right { group, resource: resource.into(), verb, place }).or_default().push(purpose);
+            permissions.entry(Permission { group, resource: resource.into(), verb, place }).or_default().push(purpose);
         }
     };
     for kind in Kind::ALL {
@@ -54,5 +54,5 @@ pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> B
     if selects_namespaces {
         need(&["list", "watch"], "", "namespaces", Place::Cluster, "--enforce-namespace-selector");
     }
-    rights
+    permissions
 }

@@ -3,9 +3,9 @@
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::plan::Directive;
 
-use crate::{judge::Judged, metrics::Metrics, writer::Outcome};
+use crate::{evaluation::Evaluated, metrics::Metrics, writer::Outcome};
 
-pub trait Mandate: Send + Sync {
+pub trait Task: Send + Sync {
     /// Asked before each write. The error says why not.
     fn may_write(&self, family: &FamilyKey) -> Result<(), String>;
 
@@ -20,7 +20,7 @@ pub trait Mandate: Send + Sync {
     /// Sets the gauges that describe it.
     fn measure(&self, _metrics: &Metrics) {}
 
-    fn judged(&self, _key: &FamilyKey, _family: &Judged) {}
+    fn evaluated(&self, _key: &FamilyKey, _family: &Evaluated) {}
 
     fn attempted(&self, _key: &FamilyKey, _directive: &Directive, _outcome: &Outcome) {}
 }

@@ -9,9 +9,9 @@ use revkeeper_policy::{
     tracking::{Moment, Order},
 };
 
-use super::{Judged, Subject};
+use crate::evaluation::{Evaluated, Subject};
 
-impl Judged {
+impl Evaluated {
     /// Whether it has revkeeper's opt-in, or Wave's or Reloader's.
     fn has_opted_in(&self) -> bool {
         let mut annotations = self.snapshot.workload.iter().flat_map(|workload| workload.annotations.iter());
@@ -21,7 +21,7 @@ impl Judged {
     }
 
     /// Only what the workload names, and the content only if it has opted in.
-    pub(super) fn may_read(&self, Read { of, content }: &Read) -> bool {
+    pub fn may_read(&self, Read { of, content }: &Read) -> bool {
         let Some(workload) = &self.snapshot.workload else { return false };
         let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
         let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
@@ -46,7 +46,7 @@ impl Judged {
         contents.any(|content| Moment::of_last_write(content).order(pod) == Order::Before)
     }
 
-    fn vet_patch(&self, patch: &Patch) -> Result<()> {
+    fn check_patch(&self, patch: &Patch) -> Result<()> {
         if let Some(label) = patch.labels.keys().find(|label| !is_config_label(label)) {
             bail!("label {label} is not revkeeper's to write");
         }
@@ -65,7 +65,7 @@ impl Judged {
         Ok(())
     }
 
-    pub(super) fn vet(&self, directive: &Directive) -> Result<()> {
+    pub fn check_guards(&self, directive: &Directive) -> Result<()> {
         let Some(subject) = self.subject(&directive.target) else { bail!("that was not in the snapshot") };
         if !directive.action.writes() {
             return Ok(());
@@ -94,7 +94,7 @@ impl Judged {
             }
             (Action::Patch, Subject::Workload(_)) => {
                 let Some(patch) = &directive.patch else { bail!("it gives no patch") };
-                self.vet_patch(patch)
+                self.check_patch(patch)
             }
             _ => bail!("that is never done to a {}", directive.target.kind),
         }

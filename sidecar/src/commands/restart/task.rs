@@ -1,4 +1,4 @@
-//! The state of each workload in a `restart`, and the mandate under which the command evicts by itself.
+//! The state of each workload in a `restart`, and the task under which the command evicts by itself.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,7 +12,7 @@ use revkeeper_policy::{
 use tokio::{sync::Notify, time::Instant};
 
 use super::sidecars::Sidecars;
-use crate::{cluster::Error, controller::Mandate, judge::Judged, writer::Outcome};
+use crate::{cluster::Error, controller::Task, evaluation::Evaluated, writer::Outcome};
 
 /// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
 /// Both evicting is safe, since both choose the same pods.
@@ -64,13 +64,13 @@ impl Job {
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct RestartTask {
     jobs: Mutex<BTreeMap<FamilyKey, Job>>,
     pub sidecars: Mutex<Sidecars>,
     pub changed: Notify,
 }
 
-impl Board {
+impl RestartTask {
     pub fn new(jobs: Vec<Job>) -> Self {
         Self { jobs: Mutex::new(jobs.into_iter().map(|job| (job.key.clone(), job)).collect()), ..Self::default() }
     }
@@ -85,7 +85,7 @@ impl Board {
     }
 }
 
-impl Mandate for Board {
+impl Task for RestartTask {
     fn may_write(&self, key: &FamilyKey) -> Result<(), String> {
         if let Some(why) = self.sidecars.lock().stop(&key.namespace) {
             return Err(why);
@@ -104,7 +104,7 @@ impl Mandate for Board {
         &*directive.rule == "restart" && directive.action.writes()
     }
 
-    fn judged(&self, key: &FamilyKey, family: &Judged) {
+    fn evaluated(&self, key: &FamilyKey, family: &Evaluated) {
         self.update(key, |job| {
             let workload = family.snapshot.workload.as_ref().map(|workload| &workload.meta);
             if workload.is_none_or(|meta| meta.uid != job.uid || meta.is_terminating()) {

@@ -1,7 +1,5 @@
 //! From a family's snapshot to a plan that can be trusted not to reach beyond that family.
 
-mod vet;
-
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, bail};
@@ -42,7 +40,7 @@ impl Memory {
 }
 
 /// A family, and the plan for it.
-pub struct Judged {
+pub struct Evaluated {
     pub snapshot: Snapshot,
     pub plan: Plan,
     /// By UID: the kind, and the place in the snapshot's list of that kind.
@@ -53,13 +51,13 @@ pub struct Judged {
 
 /// With a cluster behind it (`live`), the config that the policy asks about is read, and owners that the snapshot
 /// lacks are looked up live, since a watch cannot prove absence.
-pub async fn judge(
+pub async fn evaluate(
     evaluator: &Evaluator,
     live: Option<&Configs>,
     key: &FamilyKey,
     mut snapshot: Snapshot,
     memory: &mut Memory,
-) -> Result<Judged> {
+) -> Result<Evaluated> {
     let workloads = snapshot.workload.iter().map(|workload| (workload.meta.uid.clone(), (workload.kind, 0)));
     let sets = snapshot.replica_sets.iter().enumerate().map(|(at, set)| (set.meta.uid.clone(), (Kind::ReplicaSet, at)));
     let pods = snapshot.pods.iter().enumerate().map(|(at, pod)| (pod.meta.uid.clone(), (Kind::Pod, at)));
@@ -67,7 +65,7 @@ pub async fn judge(
     snapshot.first_seen.clone_from(&memory.first_seen);
     snapshot.tracking.clone_from(&memory.tracking);
     let is_excluded = evaluator.excludes(&snapshot.namespace);
-    let mut judged = Judged { snapshot, plan: Plan::default(), places, incomplete: false };
+    let mut judged = Evaluated { snapshot, plan: Plan::default(), places, incomplete: false };
 
     if let Some(Configs { client, .. }) = live {
         for owner in judged.missing_owners() {
@@ -108,7 +106,7 @@ pub async fn judge(
     }
     for directive in &judged.plan.directives {
         // One impossible directive discredits the rest.
-        judged.vet(directive).with_context(|| {
+        judged.check_guards(directive).with_context(|| {
             format!("the policy's plan is refused: it would {} {}", directive.action.name(), directive.target)
         })?;
     }
@@ -119,7 +117,7 @@ pub async fn judge(
     Ok(judged)
 }
 
-impl Judged {
+impl Evaluated {
     /// The member's kind, its place in the snapshot's list of that kind, and its metadata.
     fn member(&self, uid: &str) -> Option<(Kind, usize, &Meta)> {
         let (kind, at) = *self.places.get(uid)?;

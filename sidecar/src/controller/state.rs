@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use tracing::{debug, info};
 
 use crate::{
-    judge::{Judged, Memory},
+    evaluation::{Evaluated, Memory},
     metrics::{Metrics, rule_label},
     writer::Outcome,
 };
@@ -28,7 +28,7 @@ const LAST_RETRY: Duration = Duration::from_secs(60);
 const LAST_BUDGET_RETRY: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct FamilyState {
     pub memory: Memory,
     /// The listing that `memory` dates from.
     pub listing: Epoch,
@@ -54,7 +54,7 @@ pub fn backoff(failures: u32) -> Duration {
     FIRST_RETRY.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(LAST_RETRY)
 }
 
-impl Ledger {
+impl FamilyState {
     pub fn is_empty(&self) -> bool {
         self.memory.is_empty()
             && self.logged.is_empty()
@@ -68,7 +68,7 @@ impl Ledger {
     }
 
     /// Counts the findings, and logs each that is new and not about to be acted on.
-    pub fn publish(&mut self, family: &Judged, held_back: Option<&str>, metrics: &Metrics) {
+    pub fn publish(&mut self, family: &Evaluated, held_back: Option<&str>, metrics: &Metrics) {
         let mut logged = HashSet::new();
         let mut counted = BTreeMap::new();
         for directive in &family.plan.directives {
@@ -111,7 +111,7 @@ impl Ledger {
         self.attempts.retain(|uid, _| wanted.contains(uid));
     }
 
-    fn count_standings(&mut self, family: &Judged, metrics: &Metrics) {
+    fn count_standings(&mut self, family: &Evaluated, metrics: &Metrics) {
         let Family { sets, loose, .. } = Family::of(&family.snapshot);
         let in_sets = sets
             .iter()
@@ -129,13 +129,13 @@ impl Ledger {
         }
     }
 
-    pub fn should_try(&self, family: &Judged, directive: &Directive) -> bool {
+    pub fn should_try(&self, family: &Evaluated, directive: &Directive) -> bool {
         self.attempts.get(&directive.target.uid).is_none_or(|Attempt { retry, outdated, .. }| {
             *retry <= Instant::now() || outdated.as_ref().is_some_and(|seen| *seen != version_of(family, directive))
         })
     }
 
-    pub fn note(&mut self, family: &Judged, directive: &Directive, outcome: &Outcome) {
+    pub fn note(&mut self, family: &Evaluated, directive: &Directive, outcome: &Outcome) {
         let uid = &directive.target.uid;
         let times = self.attempts.get(uid).map_or(1, |attempt| attempt.times.saturating_add(1));
         let (wait, outdated) = match outcome {
@@ -155,6 +155,6 @@ impl Ledger {
     }
 }
 
-fn version_of(family: &Judged, directive: &Directive) -> Text {
+fn version_of(family: &Evaluated, directive: &Directive) -> Text {
     family.subject(&directive.target).map(|subject| subject.meta().resource_version.clone()).unwrap_or_default()
 }
