@@ -31,14 +31,14 @@ wasm: ## Build only dist/annotated-policy.wasm
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/revkeeper_policy.wasm" \
 		policy-metadata.yml dist/annotated-policy.wasm
 
-page: ## Build the page's static files in dist/web
+page: ## Build the web UI's static files in dist/web
 	$(TOOLS) wasm-cargo rustc $(WEB) --crate-type cdylib
 	rm -rf dist/web
 	cargo run $(BINDGEN) -- "$(TARGET)/wasm32-unknown-unknown/web/revkeeper_web.wasm" dist/web/pkg
 	cp web/page/* dist/web
 	cp -R tests/dumps dist/web/examples
 
-web: page ## Build the page and serve it on loopback, on PORT=8000
+web: page ## Build the web UI and serve it on loopback, on PORT=8000
 	cargo run --locked -p xtask -- serve dist/web $(PORT)
 
 web/node_modules: web/package-lock.json

@@ -229,12 +229,12 @@ run_tool() {
 }
 
 need_node() {
-    { have node && have npm; } || die "node and npm are not on PATH. The page's checks need Node.js 20.19 or later"
+    { have node && have npm; } || die "node and npm are not on PATH. The web UI's checks need Node.js 20.19 or later"
 }
 
 need_browser() {
     need_node
-    have chromium || die "chromium is not on PATH. The page's test needs it; on Debian: apt-get install chromium"
+    have chromium || die "chromium is not on PATH. The web UI's test needs it; on Debian: apt-get install chromium"
 }
 
 case ${1-} in

@@ -38,7 +38,7 @@ pub struct Snapshot {
     /// The answers to the last plan's reads, by [`crate::config::Use::id`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub config: BTreeMap<Text, State>,
-    /// Take every wait that counts from first sight as over.
+    /// Take every wait that counts from when a state was first observed as over.
     #[serde(default, skip_serializing_if = "is_default")]
     pub no_wait: bool,
     /// The caller looks once and remembers nothing, as `scan` and `sweep` do.

@@ -42,7 +42,7 @@
 {{- end -}}
 {{- if not .Values.configTracking.enabled -}}
   {{- if ne (dig "config-change" "mode" "off" $rules) "off" -}}
-    {{- fail "settings.rules.config-change.mode needs configTracking.enabled=true, which grants the right to read Secrets" -}}
+    {{- fail "settings.rules.config-change.mode needs configTracking.enabled=true, which grants the permission to read Secrets" -}}
   {{- end -}}
   {{- $rules = mergeOverwrite $rules (dict "config-change" (dict "mode" "off")) -}}
 {{- end -}}

@@ -26,10 +26,10 @@ pub struct Revkeeper<'a> {
 }
 
 impl Namespace {
-    /// With the rights it needs, in this namespace alone.
+    /// With the permissions it needs, in this namespace alone.
     pub fn revkeeper(&self) -> Revkeeper<'_> {
         let revkeeper = self.revkeeper_without_rights();
-        revkeeper.grant(&Revkeeper::rights());
+        revkeeper.grant(&Revkeeper::permissions());
         revkeeper
     }
 
@@ -49,7 +49,7 @@ impl Namespace {
 
 impl Revkeeper<'_> {
     /// The RBAC rules that it needs, and no more.
-    pub fn rights() -> Value {
+    pub fn permissions() -> Value {
         json!([
             {"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch", "get", "delete", "patch"]},
             {"apiGroups": [""], "resources": ["pods/eviction"], "verbs": ["create"]},
@@ -75,7 +75,7 @@ impl Revkeeper<'_> {
         std::fs::write(self.settings.as_ref().expect("a settings file"), text).expect("a writable scratch folder");
     }
 
-    /// Adds the rights to restart all three kinds of workload.
+    /// Adds the permissions to restart all three kinds of workload.
     pub fn restarting(self) -> Self {
         self.grant(&restart_rights());
         self
@@ -86,7 +86,7 @@ impl Revkeeper<'_> {
         self
     }
 
-    /// Adds the rights to restart, and to read ConfigMaps and Secrets.
+    /// Adds the permissions to restart, and to read ConfigMaps and Secrets.
     pub fn tracking(self) -> Self {
         self.grant(
             &json!([{"apiGroups": [""], "resources": ["secrets", "configmaps"], "verbs": ["list", "watch", "get"]}]),
@@ -94,9 +94,9 @@ impl Revkeeper<'_> {
         self.restarting()
     }
 
-    /// `-A`, with the rights for it. Only for a cluster of one's own.
+    /// `-A`, with the permissions for it. Only for a cluster of one's own.
     pub fn everywhere(self) -> Self {
-        self.grant_everywhere(&Self::rights());
+        self.grant_everywhere(&Self::permissions());
         Self { all_namespaces: true, ..self }
     }
 
@@ -121,7 +121,7 @@ impl Revkeeper<'_> {
         Self { user: User::new(name, token, &proxy.url(), &plane.certificate, &plane.scratch), ..self }
     }
 
-    /// A client with its identity and rights.
+    /// A client with its identity and permissions.
     pub fn api(&self) -> &Http {
         &self.user.http
     }

@@ -1,4 +1,4 @@
-//! Identities and their rights. Each has a kubeconfig of its own that knows no other cluster.
+//! Identities and their permissions. Each has a kubeconfig of its own that knows no other cluster.
 
 use std::path::PathBuf;
 
@@ -38,7 +38,7 @@ impl User {
 }
 
 impl ControlPlane {
-    /// A new service account with no rights.
+    /// A new service account with no permissions.
     pub fn account(&self, name: &str) -> User {
         let (api, accounts) = (&self.admin.http, format!("/api/v1/namespaces/{ACCOUNTS}/serviceaccounts"));
         api.post(&accounts, &json!({"metadata": {"name": name}})).json();
@@ -54,7 +54,7 @@ impl ControlPlane {
         User::new(&name, token, &self.url, &self.certificate, &self.scratch)
     }
 
-    /// Adds rights in one namespace, or in all, and waits until they hold.
+    /// Adds permissions in one namespace, or in all, and waits until they hold.
     pub fn grant(&self, user: &User, namespace: Option<&str>, rules: &Value) {
         let (api, metadata) = (&self.admin.http, json!({"generateName": "e2e-"}));
         let role = api.post(&format!("{RBAC}/clusterroles"), &json!({"metadata": metadata, "rules": rules})).json();
@@ -69,7 +69,7 @@ impl ControlPlane {
         let [group, resource, verb] = ["apiGroups", "resources", "verbs"].map(|list| &rules[0][list][0]);
         let attributes = json!({"namespace": namespace, "group": group, "resource": resource, "verb": verb});
         let review = json!({"spec": {"user": user.name, "resourceAttributes": attributes}});
-        until("new rights to hold", || {
+        until("new permissions to hold", || {
             api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).json()["status"]["allowed"] == true
         });
     }

@@ -188,7 +188,7 @@ pub struct Sweep {
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
-    /// Skip the waits that count from first sight, which a single run can never sit out
+    /// Skip the waits that count from when a state was first observed, which a single run can never sit out
     #[arg(long)]
     pub no_wait: bool,
     /// How long to follow a ReplicaSet whose pods leave one at a time

@@ -13,9 +13,9 @@ cases:
   unchanged config gives nothing:
     configReads: [Secret db]
     plan: []
-  first sight records, and sets no cutoff:
+  first observed, it records, and sets no cutoff:
     config: {Secret db: {record: null, written: 200d, version: 1}}
-    plan: [config-change patch deployment/web | first sight of Secret db]
+    plan: [config-change patch deployment/web | first observed Secret db]
     patch: {Secret db: v1-k.old.1}
   but not before its controller has had the chance to adopt pods:
     objects: {deployment/web: {unobserved: true}}
@@ -25,13 +25,13 @@ cases:
     objects: {deployment/web: {total: 3}}
     config: {Secret db: {record: null, written: 200d, version: 1}}
     plan: []
-  another key is first sight:
+  another key counts as first observed:
     config: {Secret db: {record: v1-other.xyz.1, written: 200d, version: 1}}
-    plan: [config-change patch deployment/web | first sight]
+    plan: [config-change patch deployment/web | first observed]
     patch: {Secret db: v1-k.old.1}
   so is another version of the digest:
     config: {Secret db: {record: v2, written: 200d, version: 1}}
-    plan: [config-change patch deployment/web | first sight]
+    plan: [config-change patch deployment/web | first observed]
     patch: {Secret db: v1-k.old.1}
   a new reference hides no change in another:
     objects: {deployment/web: {secrets: [db, tls]}}
@@ -82,7 +82,7 @@ cases:
     objects: {pod/web-2-a: {age: 50s}, pod/web-2-b: {age: 9s, version: 9}}
     config: {Secret db: {record: null, written: 20s}}
     plan:
-      - config-change patch deployment/web | first sight
+      - config-change patch deployment/web | first observed
       - config-change report deployment/web | 1 pod may have outdated config (web-2-a) | revkeeper restart deployment/web -n shop
     patch: {Secret db: v1-k.old.1, unknownBefore: 49s}
   the report lasts until they have gone:
@@ -93,11 +93,11 @@ cases:
     plan: [config-change patch deployment/web, config-change report deployment/web | 2 pods may have outdated config]
   a later write to its metadata is no reason to doubt:
     config: {Secret db: {record: null, written: 200d, touched: 20s}}
-    plan: [config-change patch deployment/web | first sight]
+    plan: [config-change patch deployment/web | first observed]
   nor is a required object that the pods have waited for:
     objects: {pod/web-2-a: {readyFor: 19s, version: 9}, pod/web-2-b: {unready: true}}
     config: {Secret db: {record: null, written: 20s, created: 20s}}
-    plan: [config-change patch deployment/web | first sight]
+    plan: [config-change patch deployment/web | first observed]
   unless they ran before it was made, with one that it replaced:
     objects: {pod/web-2-a: {readyFor: 1h, version: 9}, pod/web-2-b: {unready: true}}
     config: {Secret db: {record: null, written: 20s, created: 20s}}
@@ -306,7 +306,7 @@ cases:
   extras are followed:
     objects: {deployment/web: {annotations: {revkeeper/extra-configmaps: "a, shop/b,", revkeeper/extra-secrets: c}}}
     config: {ConfigMap a: {version: 1}, ConfigMap b: {version: 1}, Secret c: {fault: missing, digest: nil, keys: 0, version: 1}}
-    plan: [config-change patch deployment/web | first sight]
+    plan: [config-change patch deployment/web | first observed]
     patch: {ConfigMap a: v1-k.old.1, ConfigMap b: v1-k.old.1, Secret c: v1-k.nil.0}
   an extra in another namespace restarts nothing:
     objects: {deployment/web: {annotations: {revkeeper/extra-secrets: bank/db}}}

@@ -10,7 +10,7 @@ cases:
   by default it is reported:
     rules: null
     plan: [dangling-owner report replicaset/web-2 would delete | Deployment web | garbage collector]
-  enforced, the ReplicaSet goes before its pods, ten minutes after first sight:
+  enforced, the ReplicaSet goes before its pods, ten minutes after it was first observed:
     plan: [dangling-owner delete replicaset/web-2]
   a second earlier it waits:
     firstSeen: 9m59s

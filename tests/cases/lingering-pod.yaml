@@ -7,7 +7,7 @@ defaults:
     pod/web-1-a: {}
     pod/web-2-up: {count: 2}
 cases:
-  evicted five minutes after first sight:
+  evicted five minutes after it was first observed:
     plan: [lingering-pod evict pod/web-1-a | revision 1 | wants no pods]
   a second earlier it waits:
     firstSeen: 4m59s

@@ -9,7 +9,7 @@ cases:
   a pod relabelled for debugging is only reported (kubernetes/website#22006):
     rules: null
     plan: [orphan-pod report pod/web-2-a would evict | kubectl label pod/web-2-a -n shop revkeeper/keep=true]
-  enforced, it is evicted an hour after first sight:
+  enforced, it is evicted an hour after it was first observed:
     plan: [orphan-pod evict pod/web-2-a]
   a second earlier it waits:
     firstSeen: 59m59s

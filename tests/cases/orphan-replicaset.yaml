@@ -16,7 +16,7 @@ cases:
   a second earlier it waits:
     firstSeen: 59m59s
     plan: [orphan-replicaset report replicaset/web-1 would delete in 1s]
-  a migration orphans it for minutes, so the wait is from first sight (StackStorm/stackstorm-k8s#412):
+  a migration orphans it for minutes, so the wait is from when a state was first observed (StackStorm/stackstorm-k8s#412):
     earlier: {replicaset/web-1: {owners: [apps/v1 Deployment web]}}
     plan: [orphan-replicaset report replicaset/web-1 would delete in 1h]
   an empty one needs no drain:

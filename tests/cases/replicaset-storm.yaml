@@ -22,7 +22,7 @@ cases:
   below the count: {objects: {deployment/web: {patch: {status: {collisionCount: 4}}}}}
   no collision at all: {objects: {deployment/web: {patch: null}}}
   a count of one's own: {rules: {replicaset-storm: {collisions: 6}}}
-  the webhook is mended, though the count stays: {objects: {replicaset/web-2: {patch: null}}}
+  the webhook is fixed, though the count stays: {objects: {replicaset/web-2: {patch: null}}}
   another spelling of the same quantity:
     objects:
       deployment/web: {patch: {spec: {template: {spec: {overhead: {memory: 1Gi}}}}}}

@@ -148,7 +148,7 @@ cases:
     objects: {deployment/web: {secrets: [db]}}
     config: {Secret db: {}}
     plan: [restart evict pod/web-2-c]
-  nor config that it has no right to look at:
+  nor config that it has no permission to look at:
     objects: {deployment/web: {secrets: [db]}}
     config: {Secret db: {fault: forbidden}}
     plan: [restart evict pod/web-2-c]

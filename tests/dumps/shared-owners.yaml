@@ -1,4 +1,4 @@
-# Written for the tests and the page: owners of many kinds, a shared ConfigMap, a finalizer and a long run of pods.
+# Written for the tests and the web UI: owners of many kinds, a shared ConfigMap, a finalizer and a long run of pods.
 apiVersion: v1
 items:
 - apiVersion: apps/v1

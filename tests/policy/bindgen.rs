@@ -1,4 +1,4 @@
-//! The case files through the page's module, in Node.js. `make page` builds that.
+//! The case files through the web UI's module, in Node.js. `make page` builds that.
 
 use std::process::{Command, Stdio};
 
@@ -24,7 +24,7 @@ fn every_case_gives_the_same_plan_through_wasm_bindgen() {
     let mut node = command.spawn().expect("node is not on PATH");
     let sent = serde_json::to_writer(std::io::BufWriter::new(node.stdin.take().unwrap()), &questions);
     let output = node.wait_with_output().unwrap();
-    assert!(sent.is_ok() && output.status.success(), "the page's module did not answer; run `make page` first");
+    assert!(sent.is_ok() && output.status.success(), "the web UI's module did not answer; run `make page` first");
     let answers: Vec<Plan> = serde_json::from_slice(&output.stdout).unwrap();
 
     println!("{cases} cases, {} plans", answers.len());

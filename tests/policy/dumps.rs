@@ -1,4 +1,4 @@
-//! Dumps from Kubernetes 1.34.3 with a played kubelet, against `expected.json`, which is model-labelled.
+//! Dumps from Kubernetes 1.34.3 with a simulated kubelet, against `expected.json`, which is model-labelled.
 
 use std::collections::BTreeMap;
 

@@ -32,7 +32,7 @@ export function make(tag, attributes, ...children) {
  */
 export function find(id, type) {
   const element = document.getElementById(id);
-  if (!(element instanceof type)) throw new Error(`the page has no ${type.name} #${id}`);
+  if (!(element instanceof type)) throw new Error(`the web UI has no ${type.name} #${id}`);
   return element;
 }
 

@@ -1,4 +1,4 @@
-// The page's end of the line to the worker.
+// The web UI's end of the line to the worker.
 
 /** @import { Calls } from "./types.js" */
 

@@ -1,4 +1,4 @@
-// Wires the parts together. Every judgement is the module's: the page only draws.
+// Wires the parts together. Every judgement is the module's: the web UI only draws.
 
 import { chosen, figure, find, make, messageOf, part, pill, printable, showError } from "./dom.js";
 import { ask, coalesced } from "./engine.js";

@@ -28,7 +28,7 @@ const EXAMPLES = [
 /** @param {string} name */
 async function bundled(name) {
   const response = await fetch(`examples/${name}`);
-  if (!response.ok) throw new Error(`${name}: this copy of the page lacks that example`);
+  if (!response.ok) throw new Error(`${name}: this copy of the web UI lacks that example`);
   return { name, content: await response.blob() };
 }
 

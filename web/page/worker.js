@@ -1,4 +1,4 @@
-// Runs the module off the main thread, so that a large dump never freezes the page.
+// Runs the module off the main thread, so that a large dump never freezes the web UI.
 
 import init, { Loader, parseSettings, rules } from "./pkg/revkeeper_web.js";
 

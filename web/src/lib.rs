@@ -1,4 +1,4 @@
-//! The policy and the ownership logic, for the page. Answers are JSON, in the shapes that `-o json` prints.
+//! The policy and the ownership logic, for the web UI. Answers are JSON, in the shapes that `-o json` prints.
 
 #![cfg(target_arch = "wasm32")]
 
@@ -38,7 +38,7 @@ pub fn plan(snapshot: &str, settings: &str) -> Result<String, JsError> {
     to_json(&revkeeper_policy::plan(&serde_json::from_str(snapshot).map_err(fault)?, &read_settings(settings)?))
 }
 
-/// The cleanup rules with their keys and defaults, from which the page makes its form.
+/// The cleanup rules with their keys and defaults, from which the web UI makes its form.
 #[wasm_bindgen]
 pub fn rules() -> Result<String, JsError> {
     let spelt = |setting| match setting {
@@ -149,7 +149,7 @@ impl Session {
     }
 }
 
-/// Waits that count from first sight would otherwise start anew wherever the clock is set, and never end.
+/// Waits that count from when a state was first observed would otherwise start anew wherever the clock is set, and never end.
 fn watched_since(start: Time, snapshot: &mut Snapshot, settings: &Settings) -> Plan {
     let plan = revkeeper_policy::plan(snapshot, settings);
     if plan.marks.is_empty() || snapshot.now == start {

@@ -20,7 +20,7 @@ const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encod
 const server = spawn(xtask, ["serve", inRepository("dist/web"), "0"], { stdio: ["ignore", "pipe", "inherit"] });
 process.on("exit", () => server.kill());
 const [announcement] = await Promise.race([once(createInterface(server.stdout), "line"), once(server, "exit")]);
-const address = /http:\S+/.exec(announcement)?.[0] ?? assert.fail("the page is not served; run `make page` first");
+const address = /http:\S+/.exec(announcement)?.[0] ?? assert.fail("the web UI is not served; run `make page` first");
 const browser = await chromium.launch({ executablePath });
 
 after(async () => {
@@ -29,7 +29,7 @@ after(async () => {
 });
 
 /**
- * A test on a fresh page. It also fails on any error in the console, and on any request but a GET for the page's files.
+ * A test on a fresh page. It also fails on any error in the console, and on any request but a GET for the web UI's files.
  * @param {string} name
  * @param {(page: Page) => Promise<void>} body
  */
@@ -54,7 +54,7 @@ export function onPage(name, body) {
 }
 
 /**
- * With SCREENSHOTS set to a directory, saves the page there in light and in dark.
+ * With SCREENSHOTS set to a directory, saves the web UI there in light and in dark.
  * @param {Page} page
  * @param {string} name
  */

@@ -1,4 +1,4 @@
-// The page in headless Chromium. Where it says what the terminal says, the terminal is asked too.
+// The web UI in headless Chromium. Where it says what the terminal says, the terminal is asked too.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
@@ -65,7 +65,7 @@ onPage("a dump is loaded, a pod explained, a setting changed and a deletion simu
   await node(page, DEAD, "would delete").waitFor();
 });
 
-onPage("moving the clock ends waits, those from first sight included", async (page) => {
+onPage("moving the clock ends waits, those from when a state was first observed included", async (page) => {
   await page.getByRole("button", { name: "A whole cluster" }).click();
   await node(page, "pod/", "retired, Failed, delete in").first().click();
   await shows(page, "#explanation", "waits");

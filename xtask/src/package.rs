@@ -49,7 +49,7 @@ impl Metadata {
             let image = format!("{repository}:v{}", of_policy("version")?);
             package["install"] = format!(
                 "```console\nkwctl pull registry://{image}\n```\n\
-                 Install it with revkeeper's Helm chart, which adds the rights and match conditions that it needs.\n"
+                 Install it with revkeeper's Helm chart, which adds the permissions and match conditions that it needs.\n"
             )
             .into();
             package["containersImages"] = json!([{"name": "policy", "image": image}]);

@@ -1,4 +1,4 @@
-//! Serving the page on loopback. Browsers load neither modules nor workers from `file:` addresses.
+//! Serving the web UI on loopback. Browsers load neither modules nor workers from `file:` addresses.
 
 use std::{collections::HashMap, fs, net::Ipv4Addr, path::Path};
 
@@ -23,7 +23,7 @@ pub fn run(directory: &Path, port: &str) -> Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.with_context(|| format!("cannot listen on port {port}; choose another with PORT="))?;
-        println!("The page is at http://{}/ until you press Ctrl-C.", listener.local_addr()?);
+        println!("The web UI is at http://{}/ until you press Ctrl-C.", listener.local_addr()?);
         Ok(axum::serve(listener, Router::new().fallback(axum::routing::get(answer))).await?)
     })
 }

@@ -15,7 +15,9 @@ use crate::support::{assert_none, eager};
 #[track_caller]
 fn await_right(release: &Release, allowed: bool, request: &str) {
     let ask = || release.home.try_kubectl(&format!("auth can-i {request} --as {}", release.user())).stdout;
-    until(&format!("the right to {request} to be {allowed}"), || ask().starts_with(if allowed { "yes" } else { "no" }));
+    until(&format!("the permission to {request} to be {allowed}"), || {
+        ask().starts_with(if allowed { "yes" } else { "no" })
+    });
 }
 
 fn with_web(namespace: Namespace) -> Namespace {
@@ -125,7 +127,7 @@ fn replaces_pods_on_request_and_for_config(shop: &Namespace) {
     old.iter().for_each(|pod| shop.await_gone(pod));
 }
 
-/// doctor has a table of rights of its own.
+/// doctor has a table of permissions of its own.
 fn satisfies_doctor(release: &Release) {
     let home = &release.home;
     home.patch("clusteradmissionpolicy/revkeeper-enforce", &json!({"status": {"policyStatus": "active"}}));

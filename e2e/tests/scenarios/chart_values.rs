@@ -16,17 +16,17 @@ fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Vec<&'a Value> {
 }
 
 /// As `delete pods`.
-fn rights(objects: &[Value]) -> BTreeSet<String> {
+fn permissions(objects: &[Value]) -> BTreeSet<String> {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let mut rights = BTreeSet::new();
+    let mut permissions = BTreeSet::new();
     for rule in objects.iter().flat_map(|object| list(&object["rules"])) {
         for (verb, resource) in
             list(&rule["verbs"]).iter().flat_map(|verb| list(&rule["resources"]).into_iter().map(move |it| (verb, it)))
         {
-            rights.insert(format!("{} {}", verb.as_str().unwrap(), resource.as_str().unwrap()));
+            permissions.insert(format!("{} {}", verb.as_str().unwrap(), resource.as_str().unwrap()));
         }
     }
-    rights
+    permissions
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn each_enforced_rule_adds_just_its_own_rights() {
     let enforcing = |only: &str| {
         let mode = |rule| json!({"mode": if rule == only { "enforce" } else { "report" }});
         let rules: Value = table.iter().map(|&(rule, _)| (rule, mode(rule))).collect();
-        rights(&render(
+        permissions(&render(
             &home,
             &json!({"enforce": true, "configTracking": {"enabled": true}, "settings": {"rules": rules}}),
         ))
@@ -58,9 +58,9 @@ fn each_enforced_rule_adds_just_its_own_rights() {
     let is_read = |right: &&String| ["get ", "list ", "watch "].iter().any(|verb| right.starts_with(verb));
     let writes: Vec<&String> = base.iter().filter(|right| !is_read(right)).collect();
     assert_eq!(writes, ["create events", "create leases", "patch events", "update leases"]);
-    let default = rights(&render(&home, &json!({})));
+    let default = permissions(&render(&home, &json!({})));
     assert!(default.iter().all(|right| is_read(&right) && !right.ends_with("secrets")), "{default:?}");
-    assert!(!rights(&render(&home, &json!({"enforce": true}))).contains("get secrets"));
+    assert!(!permissions(&render(&home, &json!({"enforce": true}))).contains("get secrets"));
 }
 
 #[test]

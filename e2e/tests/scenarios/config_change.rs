@@ -91,7 +91,7 @@ fn a_change_while_the_sidecar_is_down_gives_one_restart_and_nothing_else_gives_a
     let mut rekeyed = None;
     recording(&shop, &web, || rekeyed = Some(revkeeper.run(&other_key)));
     canary.sing();
-    rekeyed.unwrap().stop().says("first sight of");
+    rekeyed.unwrap().stop().says("first observed");
     assert_eq!(shop.created("web"), 4);
 }
 

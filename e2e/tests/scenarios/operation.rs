@@ -1,16 +1,16 @@
-//! Living with the sidecar: what it says, what it serves, and what it does without rights or consent.
+//! Living with the sidecar: what it says, what it serves, and what it does without permissions or consent.
 
 use revkeeper_e2e::{Revkeeper, eventually, manifest};
 use serde_json::{Value, json};
 
 use crate::support::{assert_contains, assert_none, deletion, done, eager, planned, shop};
 
-/// The usual rights, with one verb taken off one resource.
+/// The usual permissions, with one verb taken off one resource.
 fn rights_without(verb: &str, resource: &str) -> Value {
-    let mut rights = Revkeeper::rights();
-    let rule = rights.as_array_mut().unwrap().iter_mut().find(|rule| rule["resources"][0] == resource).unwrap();
+    let mut permissions = Revkeeper::permissions();
+    let rule = permissions.as_array_mut().unwrap().iter_mut().find(|rule| rule["resources"][0] == resource).unwrap();
     rule["verbs"].as_array_mut().unwrap().retain(|granted| granted != verb);
-    rights
+    permissions
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_missing_right_is_named_and_the_sidecar_starts_once_it_is_granted() {
     sidecar.process.await_line("not allowed to list pods");
     assert_eq!(["/healthz", "/readyz"].map(|path| sidecar.probe(path)), [200, 503]);
 
-    revkeeper.grant(&Revkeeper::rights());
+    revkeeper.grant(&Revkeeper::permissions());
     sidecar.await_ready(true);
     shop.await_gone(&dead);
 }

@@ -102,9 +102,9 @@ fn a_sweep_that_cannot_remove_the_first_pod_says_so_for_all_and_the_next_carries
     orphan(&shop);
     shop.deploy(&manifest::successor("web", 2));
     let revkeeper = shop.revkeeper_without_rights().settings(&eager());
-    let rights = Revkeeper::rights();
+    let permissions = Revkeeper::permissions();
     revkeeper.grant(
-        &rights.as_array().unwrap().iter().filter(|it| it["resources"][0] != "pods/eviction").cloned().collect(),
+        &permissions.as_array().unwrap().iter().filter(|it| it["resources"][0] != "pods/eviction").cloned().collect(),
     );
 
     let failed = revkeeper.exec("sweep --yes --timeout 1h").exits(1);

@@ -89,7 +89,7 @@ fn migrating_frees_the_config_before_the_workloads_and_can_be_run_again() {
     declined.finish().says("Nothing was changed");
     assert_none(&revkeeper.writes());
 
-    // A missing right stops it midway, at a known point.
+    // A missing permission stops it midway, at a known point.
     allow_patch("configmaps");
     revkeeper.exec("migrate wave --yes").fails(1, "not allowed to patch secrets");
     assert_eq!(done(&revkeeper), ["patch configmaps app", "patch configmaps shared"]);

@@ -1,4 +1,4 @@
-//! Who owns what, across kinds: the logic of `tree`, `explain` and `simulate`, shared by the terminal and the page.
+//! Who owns what, across kinds: the logic of `tree`, `explain` and `simulate`, shared by the terminal and the web UI.
 //!
 //! A [`Catalog`] collects the metadata of objects of any kind, which the index has no use for and does not keep. It
 //! becomes a [`Graph`], and the plans for its families become [`Findings`]. Every answer is plain, serialisable data.

@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use crate::{cluster::Metadata, failure::bad_input};
 
-/// Change this whenever the digest of the same data would change. Older records then count as first sight.
+/// Change this whenever the digest of the same data would change. Older records then count as first observed.
 const VERSION: &str = "v1";
 const LEAST_KEY_BYTES: usize = 16;
 
@@ -95,7 +95,7 @@ impl DigestKey {
         let id = of.id();
         let values = consumed.iter().flat_map(|(key, hash)| [key.as_bytes(), hash.as_ref()]);
         Content {
-            // It has the UID in it, so the labels of a workload that was restored under a new one count as first sight.
+            // It has the UID in it, so the labels of a workload that was restored under a new one count as first observed.
             scheme: format!("{VERSION}-{}", self.sign([workload.as_bytes()], 4)).into(),
             digest: self.sign([workload.as_bytes(), id.as_bytes()].into_iter().chain(values), 16).into(),
             keys: consumed.len(),

@@ -16,7 +16,7 @@ use tracing::{info, warn};
 
 use crate::cluster::{Scope, watch::Event};
 
-/// After a break this long, waits that count from first sight start again, as they do after a relist.
+/// After a break this long, waits that count from when a state was first observed start again, as they do after a relist.
 const LONG_BREAK: Duration = Duration::from_secs(30);
 pub const NOT_LISTED: &str = "not listed yet";
 

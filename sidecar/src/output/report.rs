@@ -21,7 +21,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub results: Option<Vec<SweepResult>>,
     #[serde(skip)]
-    pub waits_from_first_sight: bool,
+    pub has_timers: bool,
     #[serde(skip)]
     now: Time,
     #[serde(skip)]
@@ -43,20 +43,12 @@ impl Report {
         let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || survey.index.count(*kind) > 0;
         let workloads: Vec<String> = Kind::WORKLOADS.into_iter().filter(is_worth_naming).map(counted).collect();
         let seen = format!("{}, {} and {}", workloads.join(", "), counted(Kind::ReplicaSet), counted(Kind::Pod));
-        Self {
-            directives: Vec::new(),
-            kept: Vec::new(),
-            results: None,
-            waits_from_first_sight: false,
-            now: survey.now,
-            seen,
-        }
+        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, now: survey.now, seen }
     }
 
     pub fn add(&mut self, plan: Plan) {
         let is_marked = |it: &Directive| plan.marks.iter().any(|mark| *Timer::from_mark(mark).object == *it.target.uid);
-        self.waits_from_first_sight =
-            self.waits_from_first_sight || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
+        self.has_timers = self.has_timers || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
         self.directives.extend(plan.directives);
         self.kept.extend(plan.kept);
     }

@@ -84,7 +84,7 @@ impl Known<'_> {
         let rewritten = || self.objects.iter().filter(|(config, _)| patch.labels.contains_key(&record::label(config)));
         let first: Vec<String> = rewritten().filter(|(_, it)| !it.stored).map(|(it, _)| it.to_string()).collect();
         let reason = if !first.is_empty() {
-            format!("first sight of {}: recorded, and nothing restarted", list(first.iter().map(|name| &**name)))
+            format!("first observed {}: recorded, and nothing restarted", list(first.iter().map(|name| &**name)))
         } else if rewritten().next().is_some() {
             "its config labels were removed or set back by another tool, and are restored".into()
         } else if patch.labels.values().all(Option::is_none) {

@@ -45,7 +45,7 @@ fn peak_memory(unreferenced: usize, churned: usize) -> f64 {
     let settings = json!({"rules": {"config-change": {"debounce": "1s"}}});
     let sidecar = shop.revkeeper().tracking().settings(&settings).run("--enforce");
     let is_recorded = |workload: &Object| workload["metadata"]["labels"].is_object();
-    until("every first sight", || shop.list("Deployment").iter().all(is_recorded));
+    until("every first record", || shop.list("Deployment").iter().all(is_recorded));
     for name in (0..churned).map(other) {
         // As kubectl's client-side apply does, which puts the data in the metadata that the sidecar watches.
         let changed = secret(&name);

@@ -72,7 +72,7 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let key = args.digest.load()?;
     let client = connection.connect().await?.under_lease();
     let scopes = connection.scopes(None);
-    // A wrong address or credential will not mend itself. A missing permission may, so that only keeps the process unready.
+    // A wrong address or credential will not fix itself. A missing permission may, so that only keeps the process unready.
     let probe =
         Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1).retry_within(Duration::ZERO);
     if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {

@@ -44,8 +44,10 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     } else if !args.yes {
         output::show_on_stderr(&report);
     }
-    if !args.no_wait && report.waits_from_first_sight {
-        note("Waits that count from first sight start again with each sweep; --no-wait skips them.");
+    if !args.no_wait && report.has_timers {
+        note(
+            "Waits that count from when a state was first observed start again with each sweep; --no-wait skips them.",
+        );
     }
 
     let look_again = async |agreed: &Agreed| {
