@@ -11,10 +11,12 @@ COMPACT := --crate-type cdylib -- -C link-arg=--compress-relocations
 WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
+# A macro declares these modules, and `cargo fmt` does not look inside it.
+LISTED := $(wildcard src/kinds/*.rs src/rules/*.rs src/rules/*/mod.rs)
 # The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: help build wasm page web browser control-plane lint test demo bench soak sabotage fuzz
+.PHONY: help build wasm page web browser control-plane format lint test demo bench soak sabotage fuzz
 .PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
 
 help: ## List these commands
@@ -48,8 +50,13 @@ web/node_modules: web/package-lock.json
 control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl, unless they are on PATH
 	$(TOOLS) control-plane
 
+format: ## Format all Rust code
+	cargo fmt --all
+	rustfmt --edition 2024 $(LISTED)
+
 lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 $(LISTED)
 	cargo clippy $(NATIVE) --all-targets --features revkeeper-fuzz/engine -- -D warnings
 	cargo clippy $(NATIVE) --test node --features revkeeper-fuzz/engine -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(MODULE) -p accept-all -- -D warnings
@@ -110,7 +117,7 @@ OUT := dist
 packaging: ## Get helm, oras, promtool and docker-registry, unless they are on PATH
 	$(TOOLS) packaging
 
-generate: wasm ## Write the chart's data, the docs' tables and the expected output from the metadata and the rules
+generate: format wasm ## Write the chart's data, the docs' tables and the expected output from the metadata and the rules
 	"$(TARGET)/release/xtask" generate
 	UPDATE_EXPECT=1 cargo test $(NATIVE) --test cli ownership
 

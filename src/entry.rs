@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, error::Category, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     admission::{self, Host, Request, Verdict},
+    error::Error,
     settings::Settings,
     snapshot::{SCHEMA, Snapshot},
     text::printable,
@@ -57,15 +58,15 @@ struct Payload<'a> {
 }
 
 pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
-    let unchecked = |cause: String| Verdict {
+    let unchecked = |cause: Error| Verdict {
         rejection: None,
         warnings: vec![format!("revkeeper accepted this unchecked: {cause}")],
     };
     let Payload { request, settings: document } = match serde_json::from_slice(payload) {
         Ok(payload) => payload,
-        Err(error) => return unchecked(unreadable("the request", &error)).into(),
+        Err(error) => return unchecked(Error::json("the request", error)).into(),
     };
-    let settings = Settings::read(&document).map_err(|invalid| format!("its settings are invalid: {invalid}"));
+    let settings = Settings::read(&document).map_err(Error::from);
     let Some(question) = &request.revkeeper else {
         return settings
             .and_then(|settings| admission::review(&request, &settings, host))
@@ -75,7 +76,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
     match settings.and_then(|settings| answer(question, &settings, &document)) {
         Ok(annotations) => Reply { accepted: true, audit_annotations: Some(annotations), ..Reply::default() },
         // As a warning too, because monitor mode drops the message.
-        Err(cause) => Verdict { rejection: Some(cause.clone()), warnings: vec![cause] }.into(),
+        Err(cause) => Verdict { rejection: Some(cause.to_string()), warnings: vec![cause.to_string()] }.into(),
     }
 }
 
@@ -83,20 +84,19 @@ fn answer(
     question: &Question<&RawValue>,
     settings: &Settings,
     document: &Value,
-) -> Result<BTreeMap<String, String>, String> {
+) -> Result<BTreeMap<String, String>, Error> {
     let mut annotations = BTreeMap::new();
     match question.snapshot {
         None => {
             annotations.insert(SCHEMA_ANNOTATION.into(), SCHEMA.to_string());
             annotations.insert(SETTINGS_ANNOTATION.into(), document.to_string());
         }
-        Some(_) if question.schema != SCHEMA => {
-            return Err(format!("the snapshot has schema {}, and this policy reads schema {SCHEMA}", question.schema));
-        }
+        Some(_) if question.schema != SCHEMA => return Err(Error::Schema(question.schema)),
         Some(snapshot) => {
             let snapshot: Snapshot = serde_json::from_slice(snapshot.get().as_bytes())
-                .map_err(|error| unreadable("the snapshot", &error))?;
-            let plan = serde_json::to_string(&crate::plan(&snapshot, settings)).map_err(|error| error.to_string())?;
+                .map_err(|error| Error::json("the snapshot", error))?;
+            let plan = serde_json::to_string(&crate::plan(&snapshot, settings))
+                .map_err(|error| Error::json("the plan", error))?;
             annotations.insert(PLAN_ANNOTATION.into(), plan);
         }
     }
@@ -105,16 +105,7 @@ fn answer(
 
 /// What is wrong with the settings, if anything.
 pub fn validate_settings(payload: &[u8]) -> Result<(), String> {
-    let document = serde_json::from_slice(payload).map_err(|error| unreadable("the settings document", &error))?;
+    let document =
+        serde_json::from_slice(payload).map_err(|error| Error::json("the settings document", error).to_string())?;
     Settings::read(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
-}
-
-/// Gives the place but not the parser's message, which quotes its input, and a pod can hold a password.
-pub(crate) fn unreadable(what: &str, error: &serde_json::Error) -> String {
-    let fault = match error.classify() {
-        Category::Data => "a missing or mistyped field",
-        Category::Eof => "a sudden end",
-        Category::Syntax | Category::Io => "invalid or too deeply nested JSON",
-    };
-    format!("{what} has {fault} at line {}, column {}", error.line(), error.column())
 }

@@ -6,6 +6,7 @@ use crate::{
     kinds::{Rollout, Wanted},
     model::{Kind, Meta, Pod, ReplicaSet, Workload},
     plan::Target,
+    premise::Premise,
     snapshot::{Omitted, Snapshot},
     standing::{self, Judgement, Standing},
 };
@@ -151,9 +152,13 @@ impl<'a> Family<'a> {
         })
     }
 
+    /// The premise of an eviction that the workload's other pods make safe.
+    pub(crate) fn others_still_ready(&self, workload: &Workload) -> Premise {
+        Premise::StillReady { of: self.target(workload.into()) }
+    }
+
     pub fn target(&self, member: Member<'_>) -> Target {
-        let Meta { name, uid, .. } = member.meta;
-        Target { kind: member.kind, namespace: self.snapshot.namespace.clone(), name: name.clone(), uid: uid.clone() }
+        self.snapshot.target(member.kind, member.meta)
     }
 }
 

@@ -12,11 +12,14 @@
 pub mod admission;
 pub mod config;
 pub mod entry;
+mod error;
 pub mod family;
+mod finding;
 pub mod kinds;
 pub mod model;
 mod pass;
 pub mod plan;
+pub mod premise;
 mod quantity;
 pub mod remedy;
 mod replace;

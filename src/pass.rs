@@ -8,8 +8,10 @@ use std::time::Duration;
 use crate::{
     config::{Read, State, Use},
     family::{Family, Member, Set},
+    finding::{Due, Finding},
     model::KEEP_LABEL,
-    plan::{Action, Directive, Kept, Patch, Plan, Progress},
+    plan::{Action, Directive, Kept, Plan, Progress},
+    premise::Implied,
     remedy::Remedy,
     rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
@@ -45,13 +47,14 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     if unreadable.is_some() {
         return plan;
     }
+    let implied = Implied::new(snapshot);
     let mut restarting = false;
     for rule in rules::ALL {
         let settings = settings.of(rule);
         if let Check::Cleanup(check) = rule.check
             && settings.mode() != Mode::Off
         {
-            let mut pass = Pass { rule, settings, family: &family, plan: &mut plan, restarting };
+            let mut pass = Pass { rule, settings, family: &family, implied: &implied, plan: &mut plan, restarting };
             check(&family, &mut pass);
             restarting = pass.restarting;
         }
@@ -59,14 +62,12 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     plan
 }
 
-/// When a finding may be acted on. `None` is at once.
-pub type Due = Option<Time>;
-
 /// One rule's turn.
 pub struct Pass<'a> {
     rule: &'static Rule,
     pub settings: RuleSettings<'a>,
     family: &'a Family<'a>,
+    implied: &'a Implied<'a>,
     plan: &'a mut Plan,
     restarting: bool,
 }
@@ -74,7 +75,8 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
     pub fn now(&self) -> Option<Time> {
-        Some(self.family.snapshot.now).filter(|_| self.family.snapshot.sight != Coverage::Lineage)
+        let snapshot = self.family.snapshot;
+        if snapshot.sight == Coverage::Lineage { None } else { Some(snapshot.now) }
     }
 
     /// A wait that counts from a time the object carries. A zero wait is over even if clocks disagree.
@@ -166,54 +168,46 @@ impl<'a> Pass<'a> {
         self.plan.kept.push(Kept { rule: Some(self.rule.name.into()), reason, target: self.family.target(member) });
     }
 
-    /// Records a finding that has no remedy.
-    pub fn report(&mut self, member: Member<'_>, due: Due, reason: String) {
-        if let Some(directive) = self.directive(member, due, reason) {
-            self.plan.directives.push(directive);
+    /// Records a finding, and orders its remedy if nothing stands in the way.
+    pub fn add(&mut self, Finding { subject, reason, due, remedy, rests_on }: Finding<'_>) {
+        let is_declared = |remedy: &Remedy| self.rule.remedies.contains(&remedy.kind());
+        // The sidecar's permissions come from the declarations, so it would be refused such a write.
+        if let Some(remedy) = remedy.as_ref().filter(|remedy| !is_declared(remedy)) {
+            let reason = format!("{reason}; the rule does not declare the remedy {:?}", remedy.kind());
+            return self.add(Finding::new(subject, reason).due(due));
         }
-    }
-
-    /// Records a finding. Its remedy is ordered once it is due, if the rule is enforced.
-    pub fn find(&mut self, member: Member<'_>, remedy: Remedy, due: Due, reason: String) {
-        let kind = remedy.kind();
-        if !self.rule.remedies.contains(&kind) {
-            return self.report(member, due, format!("{reason}; the rule does not declare the remedy {kind:?}"));
-        }
-        if member.meta.is_terminating() {
+        // It is on its way out, and a second request would only use up a disruption budget.
+        if remedy.is_some() && subject.meta.is_terminating() {
             return;
         }
-        let Some(mut directive) = self.directive(member, due, reason) else { return };
-        if due.is_some() || self.settings.mode() != Mode::Enforce {
-            directive.pending = Some(kind.action());
-            return self.plan.directives.push(directive);
-        }
-        directive.action = kind.action();
-        match remedy {
-            Remedy::DeletePod | Remedy::EvictPod | Remedy::DeleteReplicaSet => {}
-            Remedy::DrainReplicaSet(origin) => directive.drain = Some(origin),
-            Remedy::RecordConfig(patch) => directive.patch = Some(patch),
-            Remedy::RestartByRollout(now) => directive.patch = Some(Patch { restarted: Some(now), ..Patch::default() }),
-        }
-        self.plan.directives.push(directive);
-    }
-
-    /// A report, or `None` if the keep label covers `member`.
-    fn directive(&mut self, member: Member<'_>, due: Due, reason: String) -> Option<Directive> {
-        if self.exempts(member) {
-            return None;
+        if self.exempts(subject) {
+            return;
         }
         if let Some(due) = due {
             self.look_again(due);
         }
-        Some(Directive {
+        let mut directive = Directive {
             rule: self.rule.name.into(),
             action: Action::Report,
             reason,
-            target: self.family.target(member),
+            target: self.family.target(subject),
             pending: None,
             not_before: due,
             drain: None,
             patch: None,
-        })
+            rests_on: Vec::new(),
+        };
+        match remedy {
+            None => {}
+            Some(remedy) if due.is_some() || self.settings.mode() != Mode::Enforce => {
+                directive.pending = Some(remedy.kind().action());
+            }
+            Some(remedy) => {
+                remedy.order(&mut directive);
+                directive.rests_on = rests_on;
+                directive.rests_on.extend(self.implied.by(directive.action, subject.kind, subject.meta));
+            }
+        }
+        self.plan.directives.push(directive);
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Read,
-    model::{Kind, Text, is_default},
+    model::{Kind, ObjectName, Text, is_default},
+    premise::Premise,
     time::Time,
     tracking::Tracking,
 };
@@ -94,6 +95,9 @@ pub struct Directive {
     pub drain: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub patch: Option<Patch>,
+    /// On a write: what the sidecar has to confirm first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rests_on: Vec<Premise>,
 }
 
 /// What a [`Directive`] amounts to. Schema 1 spells the last three as the action `report`.
@@ -146,12 +150,23 @@ impl Action {
     }
 }
 
+/// An [`ObjectName`] with a UID, which tells the object from an earlier or later one of that name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Target {
     pub kind: Kind,
     pub namespace: Text,
     pub name: Text,
     pub uid: Text,
+}
+
+impl Target {
+    pub fn new(ObjectName { namespace, kind, name }: ObjectName, uid: Text) -> Self {
+        Self { kind, namespace, name, uid }
+    }
+
+    pub fn object_name(&self) -> ObjectName {
+        ObjectName { namespace: self.namespace.clone(), kind: self.kind, name: self.name.clone() }
+    }
 }
 
 /// As kubectl takes it: `pod/web-7cc558855f-x2x9k`.

@@ -2,7 +2,7 @@
 
 use crate::{
     model::{Kind, Text},
-    plan::{Action, Patch},
+    plan::{Action, Directive, Patch},
     time::Time,
 };
 
@@ -50,6 +50,17 @@ impl Remedy {
             Self::DrainReplicaSet(_) => RemedyKind::DrainReplicaSet,
             Self::RecordConfig(_) => RemedyKind::RecordConfig,
             Self::RestartByRollout(_) => RemedyKind::RestartByRollout,
+        }
+    }
+
+    /// Writes it into a directive, as schema 1 spells it.
+    pub(crate) fn order(self, directive: &mut Directive) {
+        directive.action = self.kind().action();
+        match self {
+            Self::DeletePod | Self::EvictPod | Self::DeleteReplicaSet => {}
+            Self::DrainReplicaSet(origin) => directive.drain = Some(origin),
+            Self::RecordConfig(patch) => directive.patch = Some(patch),
+            Self::RestartByRollout(now) => directive.patch = Some(Patch { restarted: Some(now), ..Patch::default() }),
         }
     }
 }

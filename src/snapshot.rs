@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::State,
+    family::Family,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
+    plan::Target,
     time::Time,
     tracking::Tracking,
 };
@@ -118,6 +120,33 @@ impl Snapshot {
             .chain(replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta, ", which might adopt it,")))
             .chain(services.iter().flatten().map(|it| (Kind::Service, &it.meta, ", which might send it traffic,")));
         own.chain(others).find_map(|(kind, meta, role)| fault(kind, meta, role))
+    }
+
+    /// Names one of its objects.
+    pub fn target(&self, kind: Kind, meta: &Meta) -> Target {
+        Target { kind, namespace: self.namespace.clone(), name: meta.name.clone(), uid: meta.uid.clone() }
+    }
+
+    /// The owners that have to be looked up live, to tell an object that dangles from one whose owner the watch has
+    /// yet to show. The answers go in [`Self::absent`].
+    pub fn missing_owners(&self) -> Vec<OwnerRef> {
+        let family = Family::of(self);
+        let has_owner = |set: &Meta| self.workload.as_ref().is_some_and(|it| set.is_controlled_by(it.kind, &it.meta));
+        let sets =
+            self.replica_sets.iter().filter(|set| !has_owner(&set.meta)).map(|set| (&set.meta, Kind::Deployment));
+        let pods = family.loose.iter().map(|(pod, _)| (&pod.meta, Kind::ReplicaSet));
+        let mut missing: Vec<OwnerRef> = Vec::new();
+        for (meta, expected) in sets.chain(pods) {
+            if meta.controller().and_then(OwnerRef::known_kind) != Some(expected) {
+                continue;
+            }
+            for owner in meta.owners.iter() {
+                if !missing.contains(owner) {
+                    missing.push(owner.clone());
+                }
+            }
+        }
+        missing
     }
 
     pub fn is_absent(&self, owner: &OwnerRef) -> bool {

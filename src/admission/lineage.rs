@@ -4,10 +4,9 @@ use serde_json::{Value, json};
 
 use super::request::{Change, Scaled};
 use crate::{
-    entry::unreadable,
+    error::Error,
     model::{Kind, Meta, Object, OwnerRef, ReplicaSet},
     snapshot::{Coverage, Snapshot},
-    text::clip,
     wire,
 };
 
@@ -24,7 +23,7 @@ pub struct Lineage {
     pub deployment_template: Option<Value>,
 }
 
-pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage, String> {
+pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage, Error> {
     let snapshot = Snapshot { namespace: namespace.into(), sight: Coverage::Lineage, ..Snapshot::default() };
     let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
@@ -56,7 +55,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn add(&mut self, set: ReplicaSet) -> Result<(), String> {
+    fn add(&mut self, set: ReplicaSet) -> Result<(), Error> {
         if !set.meta.has_keep_label()
             && let Some(Object::Workload(workload)) = self.controller(&set.meta, Kind::Deployment)?
         {
@@ -67,7 +66,7 @@ impl Reader<'_> {
     }
 
     /// The controller, if it is of this kind and exists. If it is gone, the other owners are looked up too.
-    fn controller(&mut self, meta: &Meta, kind: Kind) -> Result<Option<Object>, String> {
+    fn controller(&mut self, meta: &Meta, kind: Kind) -> Result<Option<Object>, Error> {
         let Some(controller) = meta.controller().filter(|controller| controller.readable_kind() == Some(kind)) else {
             return Ok(None);
         };
@@ -81,8 +80,11 @@ impl Reader<'_> {
     }
 
     /// Records the owner as absent only if a read shows that.
-    fn owner(&mut self, owner: &OwnerRef) -> Result<Option<Object>, String> {
-        let Some(kind) = owner.readable_kind().filter(|_| self.reads < MAX_READS) else { return Ok(None) };
+    fn owner(&mut self, owner: &OwnerRef) -> Result<Option<Object>, Error> {
+        let Some(kind) = owner.readable_kind() else { return Ok(None) };
+        if self.reads >= MAX_READS {
+            return Ok(None);
+        }
         let found = self.get(kind, &owner.name)?.filter(|found| found.meta().uid == owner.uid);
         if found.is_none() {
             self.snapshot.absent.push(owner.clone());
@@ -90,7 +92,7 @@ impl Reader<'_> {
         Ok(found)
     }
 
-    fn get(&mut self, kind: Kind, name: &str) -> Result<Option<Object>, String> {
+    fn get(&mut self, kind: Kind, name: &str) -> Result<Option<Object>, Error> {
         self.reads += 1;
         // Kubewarden's cache can be five seconds old, and a rollback starts its first pod within fifty milliseconds.
         let request = json!({
@@ -102,22 +104,20 @@ impl Reader<'_> {
         });
         match self.host.get_resource(request.to_string().as_bytes()) {
             Ok(json) => match wire::read_with_template(kind, &mut serde_json::Deserializer::from_slice(&json)) {
-                Ok((found, _)) if found.object.meta().uid.is_empty() => {
-                    Err(format!("{kind} {name} came without a UID"))
-                }
+                Ok((found, _)) if found.object.meta().uid.is_empty() => Err(Error::NoUid { kind, name: name.into() }),
                 Ok((found, template)) => {
                     if kind == Kind::Deployment {
                         self.deployment_template = template;
                     }
                     Ok(Some(found.object))
                 }
-                Err(error) => Err(unreadable(&format!("{kind} {name}"), &error)),
+                Err(error) => Err(Error::json(format!("{kind} {name}"), error)),
             },
             // The kind and name matter: a failed discovery says "Cannot find" too.
             Err(error) if error.contains(&format!("Cannot find {}/{kind} named '{name}'", kind.api_version())) => {
                 Ok(None)
             }
-            Err(error) => Err(format!("could not read {kind} {name}: {}", clip(&error, 160))),
+            Err(cause) => Err(Error::Host { kind, name: name.into(), cause }),
         }
     }
 }

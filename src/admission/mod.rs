@@ -12,6 +12,7 @@ pub use self::lineage::Host;
 use self::lineage::Lineage;
 pub(crate) use self::request::{Change, Request};
 use crate::{
+    error::Error,
     family::Family,
     model::{Kind, ReplicaSet},
     plan::Directive,
@@ -40,7 +41,7 @@ impl Case<'_> {
     }
 }
 
-pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host) -> Result<Verdict, String> {
+pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host) -> Result<Verdict, Error> {
     let mut verdict = Verdict::default();
     if settings.excludes(request.namespace()) {
         return Ok(verdict);

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Deserializer, Value, de::SliceRead, value::RawValue};
 
 use crate::{
-    entry::unreadable,
+    error::Error,
     model::{Kind, Object, Pod, ReplicaSet, Text},
     wire,
 };
@@ -78,9 +78,9 @@ impl Request<'_> {
         self.namespace.as_deref().unwrap_or_default()
     }
 
-    pub fn change(&self) -> Result<Option<Change>, String> {
+    pub fn change(&self) -> Result<Option<Change>, Error> {
         let (Some(operation), Some(named)) = (&self.operation, &self.kind) else {
-            return Err("the request has no operation or kind".into());
+            return Err(Error::Request("the request has no operation or kind"));
         };
         let kind = Kind::ALL.into_iter().find(|kind| kind.group() == named.group && kind.name() == named.kind);
         let of_replica_set = self.resource.as_ref().is_some_and(|it| it.group == "apps" && it.kind == "replicasets");
@@ -109,9 +109,9 @@ impl Request<'_> {
                     _ => None,
                 }
             }
-            ("UPDATE", _, "scale") if of_replica_set && self.raises_replicas(0)? => {
-                Some(Change::ScaleUp(Scaled::ByName(self.name.clone().ok_or("the request has no name")?)))
-            }
+            ("UPDATE", _, "scale") if of_replica_set && self.raises_replicas(0)? => Some(Change::ScaleUp(
+                Scaled::ByName(self.name.clone().ok_or(Error::Request("the request has no name"))?),
+            )),
             _ => None,
         })
     }
@@ -131,7 +131,7 @@ impl Request<'_> {
     }
 
     /// `unset` is what absent replicas mean: one in a ReplicaSet, zero in a Scale.
-    fn raises_replicas(&self, unset: i64) -> Result<bool, String> {
+    fn raises_replicas(&self, unset: i64) -> Result<bool, Error> {
         #[derive(Deserialize)]
         struct Scalable {
             spec: Option<Spec>,
@@ -141,24 +141,24 @@ impl Request<'_> {
             replicas: Option<i64>,
         }
         let replicas = |object: Option<&RawValue>| {
-            let json = object.ok_or("the update lacks the object or the old object")?.get().as_bytes();
+            let json = object.ok_or(Error::Request("the update lacks the object or the old object"))?.get().as_bytes();
             let object: Scalable = serde_json::from_slice(json).map_err(bad_object)?;
-            Ok::<_, String>(object.spec.and_then(|spec| spec.replicas).unwrap_or(unset))
+            Ok::<_, Error>(object.spec.and_then(|spec| spec.replicas).unwrap_or(unset))
         };
         Ok(replicas(self.object)? > replicas(self.old_object)?)
     }
 }
 
 /// The object, and its pod template if it has one.
-fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), String> {
+fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), Error> {
     let (placed, template) = wire::read_with_template(kind, &mut parser(json)?).map_err(bad_object)?;
     Ok((placed.object, template))
 }
 
-fn parser(object: Option<&RawValue>) -> Result<Deserializer<SliceRead<'_>>, String> {
-    Ok(Deserializer::from_slice(object.ok_or("the request has no object")?.get().as_bytes()))
+fn parser(object: Option<&RawValue>) -> Result<Deserializer<SliceRead<'_>>, Error> {
+    Ok(Deserializer::from_slice(object.ok_or(Error::Request("the request has no object"))?.get().as_bytes()))
 }
 
-fn bad_object(error: serde_json::Error) -> String {
-    unreadable("the object", &error)
+fn bad_object(error: serde_json::Error) -> Error {
+    Error::json("the object", error)
 }

@@ -3,10 +3,6 @@
 //! The table in this file decides what is watched and indexed, which names `restart` takes, and which read permissions
 //! `doctor` asks for. Each kind of workload has a file that implements [`WorkloadKind`].
 
-mod daemon_set;
-mod deployment;
-mod stateful_set;
-
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -17,12 +13,15 @@ use crate::{
     wire::workload::Source,
 };
 
-/// Each row has the kind, its `apiVersion`, kubectl's short name for it, and its implementation or its [`Role`].
+/// Each row has the kind, its `apiVersion`, kubectl's short name for it, and its [`Role`] or, for a workload, the
+/// module that has a [`WorkloadKind`] of the same name.
 macro_rules! kinds {
     (
-        workloads { $($workload:ident: $workload_api:literal, $workload_short:literal, $implementation:path;)+ }
+        workloads { $($workload:ident: $workload_api:literal, $workload_short:literal, $module:ident;)+ }
         others { $($other:ident: $other_api:literal, $other_short:literal, $role:path;)+ }
     ) => {
+        $(mod $module;)+
+
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Kind {
             $($workload,)+
@@ -41,7 +40,7 @@ macro_rules! kinds {
                         api_version: $workload_api,
                         short_name: $workload_short,
                         role: Role::Workload,
-                        workload: Some(&$implementation),
+                        workload: Some(&$module::$workload),
                     },)+
                     $(Self::$other => Row {
                         name: stringify!($other),
@@ -58,9 +57,9 @@ macro_rules! kinds {
 
 kinds! {
     workloads {
-        Deployment: "apps/v1", "deploy", deployment::Deployment;
-        StatefulSet: "apps/v1", "sts", stateful_set::StatefulSet;
-        DaemonSet: "apps/v1", "ds", daemon_set::DaemonSet;
+        Deployment: "apps/v1", "deploy", deployment;
+        StatefulSet: "apps/v1", "sts", stateful_set;
+        DaemonSet: "apps/v1", "ds", daemon_set;
     }
     others {
         ReplicaSet: "apps/v1", "rs", Role::ReplicaSet;

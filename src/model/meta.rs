@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Labels, Text, is_default};
+use super::{HASH_LABEL, Kind, Labels, Text, is_default};
 use crate::time::Time;
 
 /// The namespace is left out: a family never spans two.
@@ -48,12 +48,32 @@ impl Meta {
         self.controller()?.known_kind().filter(|kind| kind.controls_pods_directly())
     }
 
+    /// Whether a Deployment made it, going by its hash label, and nothing controls it now.
+    pub fn is_ownerless(&self) -> bool {
+        self.controller().is_none() && self.labels.get(HASH_LABEL).is_some()
+    }
+
     pub fn has_keep_label(&self) -> bool {
         self.kept
     }
 
     pub fn is_terminating(&self) -> bool {
         self.deleted.is_some()
+    }
+}
+
+/// The name of an object, which need not exist.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectName {
+    pub namespace: Text,
+    pub kind: Kind,
+    pub name: Text,
+}
+
+/// `deployment/web in shop`.
+impl fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{} in {}", self.kind.singular(), self.name, self.namespace)
     }
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     labels::{Labels, Requirement, Selector},
-    meta::{Meta, OwnerRef, is_object_name},
+    meta::{Meta, ObjectName, OwnerRef, is_object_name},
     pod::{Phase, Pod},
     workload::{OwnLabels, ReplicaSet, Revisions, Workload},
 };

@@ -6,6 +6,7 @@
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
+    finding::Finding,
     model::HASH_LABEL,
     pass::Pass,
     remedy::{Remedy, RemedyKind},
@@ -34,7 +35,11 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     for set in family.with(Standing::Dangling) {
         if !pass.protects(set) {
             let due = pass.after_first_observed(&set.meta.uid, "", wait);
-            pass.find(set.member(), Remedy::DeleteReplicaSet, due, format!("{}; {ADVICE}", set.judgement.why));
+            pass.add(
+                Finding::new(set.member(), format!("{}; {ADVICE}", set.judgement.why))
+                    .due(due)
+                    .remedy(Remedy::DeleteReplicaSet),
+            );
         }
     }
     for (pod, judgement) in family.loose_with(Standing::Dangling) {
@@ -45,9 +50,9 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         let reason = format!("{}; {ADVICE}", judgement.why);
         match pod.meta.labels.get(HASH_LABEL) {
             // Its ReplicaSet may have been another controller's.
-            None => pass.report(pod.into(), due, reason),
-            Some(_) if pod.is_dead() => pass.find(pod.into(), Remedy::DeletePod, due, reason),
-            Some(_) => pass.find(pod.into(), Remedy::EvictPod, due, reason),
+            None => pass.add(Finding::new(pod, reason).due(due)),
+            Some(_) if pod.is_dead() => pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::DeletePod)),
+            Some(_) => pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::EvictPod)),
         }
     }
 }

@@ -6,6 +6,7 @@
 use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
+    finding::Finding,
     model::Pod,
     pass::Pass,
     remedy::{Remedy, RemedyKind},
@@ -46,7 +47,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         .collect();
     dead.sort_by(|(_, a), (_, b)| a.latest_death_first(b));
 
-    let omitted = |set: &Set<'_>| set.omitted.filter(|_| !set.exempt).map_or(0, |omitted| omitted.newer);
+    let omitted = |set: &Set<'_>| if set.exempt { 0 } else { set.omitted.map_or(0, |omitted| omitted.newer) };
     let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);
     let (keep_newest, cap) = (pass.settings.count(KEEP_NEWEST), pass.settings.count(MAX_PER_OWNER));
     let mut spare = keep_newest.saturating_sub(family.current().map_or(0, omitted));
@@ -74,6 +75,6 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         let age = if is_current { "current" } else { "old" };
         let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
         let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.title());
-        pass.find(set.pod(pod), Remedy::DeletePod, due, reason);
+        pass.add(Finding::new(set.pod(pod), reason).due(due).remedy(Remedy::DeletePod));
     }
 }

@@ -6,6 +6,7 @@
 use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
+    finding::Finding,
     model::{Pod, Workload},
     pass::Pass,
     remedy::{Remedy, RemedyKind},
@@ -57,13 +58,14 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
                     "{found}, and that holds up the rollout; it stays because Deployment {name} {need}; the \
                      ReplicaSet's Events say why it is not deleted"
                 );
-                pass.report(set.pod(pod), due, reason);
+                pass.add(Finding::new(set.pod(pod), reason).due(due));
                 continue;
             }
             let due = pass.after_first_observed(&pod.meta.uid, &format!("spare at {generation}"), wait);
             let reason =
                 format!("{found}, while Deployment {name} has all {} from its current revision", deployment.desired);
-            pass.find(set.pod(pod), Remedy::EvictPod, due, reason);
+            let finding = Finding::new(set.pod(pod), reason).due(due).remedy(Remedy::EvictPod);
+            pass.add(finding.resting_on([family.others_still_ready(deployment)]));
         }
     }
 }
@@ -89,11 +91,13 @@ fn still_needed(family: &Family<'_>, deployment: &Workload, old: &Set<'_>) -> Op
     };
     let available = available.min(deployment.updated).min(deployment.available);
     if deployment.paused || !deployment.observed {
-        deployment.unsettled()
-    } else if deployment.desired == 0 {
-        Some("is scaled to zero".into())
-    } else {
-        (available < deployment.desired)
-            .then(|| format!("has {available} of {} pods available from its current revision", deployment.desired))
+        return deployment.unsettled();
     }
+    if deployment.desired == 0 {
+        return Some("is scaled to zero".into());
+    }
+    if available < deployment.desired {
+        return Some(format!("has {available} of {} pods available from its current revision", deployment.desired));
+    }
+    None
 }

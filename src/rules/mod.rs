@@ -1,22 +1,5 @@
 //! The rules, one to a file. To add one, write its file and its cases, list it here, and run `make generate`.
 
-mod config_change;
-mod current_delete;
-mod dangling_owner;
-mod dead_pod;
-mod lingering_pod;
-mod orphan_pod;
-mod orphan_replicaset;
-mod pod_storm;
-mod replicaset_storm;
-mod restart;
-mod retired_pod;
-mod retired_scale_up;
-mod stalled_rollout;
-mod stuck_terminating;
-mod surplus_history;
-mod wrong_owner;
-
 use std::collections::BTreeSet;
 
 use crate::{
@@ -28,32 +11,37 @@ use crate::{
     settings::{Key, Mode},
 };
 
-/// Spares whoever adds a rule from counting them.
-macro_rules! all {
-    ($($rule:expr,)+) => {
-        pub static ALL: [&Rule; [$(stringify!($rule)),+].len()] = [$($rule),+];
+/// Declares each module, and lists the `RULE` in it.
+macro_rules! rules {
+    ($($module:ident,)+) => {
+        $(mod $module;)+
+        /// In the order in which they run.
+        pub static ALL: [&Rule; [$(stringify!($module)),+].len()] = [$(&$module::RULE),+];
     };
 }
 
-all![
-    &retired_scale_up::RULE,
-    &retired_pod::RULE,
-    &wrong_owner::RULE,
-    &current_delete::RULE,
-    &replicaset_storm::RULE,
-    &dead_pod::RULE,
-    &lingering_pod::RULE,
-    &surplus_history::RULE,
-    &orphan_replicaset::RULE,
-    &orphan_pod::RULE,
-    &dangling_owner::RULE,
-    &stalled_rollout::RULE,
-    &stuck_terminating::RULE,
-    &pod_storm::RULE,
+rules! {
+    retired_scale_up,
+    retired_pod,
+    wrong_owner,
+    current_delete,
+    replicaset_storm,
+    dead_pod,
+    lingering_pod,
+    surplus_history,
+    orphan_replicaset,
+    orphan_pod,
+    dangling_owner,
+    stalled_rollout,
+    stuck_terminating,
+    pod_storm,
     // In this order: the second looks at what the first is doing.
-    &restart::RULE,
-    &config_change::RULE,
-];
+    restart,
+    config_change,
+}
+
+/// The rule that `revkeeper restart` sets to work.
+pub use self::restart::RULE as RESTART;
 
 pub struct Rule {
     pub name: &'static str,

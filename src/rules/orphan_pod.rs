@@ -5,6 +5,7 @@
 use super::{Check, Rule, Severity, orphan_replicaset};
 use crate::{
     family::Family,
+    finding::Finding,
     model::KEEP_LABEL,
     pass::Pass,
     remedy::{Remedy, RemedyKind},
@@ -48,7 +49,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
                  to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true",
                 pod.meta.name, snapshot.namespace,
             );
-            pass.find(pod.into(), Remedy::EvictPod, due, reason);
+            pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::EvictPod));
         }
     }
 }

@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
-    model::{Labels, Pod, Service},
+    finding::Finding,
+    model::{Labels, Pod, Service, Workload},
     pass::Pass,
+    premise::Premise,
     remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
     snapshot::{Coverage, Snapshot},
@@ -53,35 +55,36 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let live = set.live().count();
-    let role = Role {
+    let duty = Duty {
         maker: set.maker(),
         pods: set.desired.max(set.total).max(live.try_into().unwrap_or(u32::MAX)),
         services: services(snapshot, set.live().map(|pod| &pod.meta.labels).chain([&set.pod_labels])),
     };
-    let traffic = match role.services.as_deref() {
-        Some(services @ [_, ..]) if role.pods > 0 => {
+    let traffic = match duty.services.as_deref() {
+        Some(services @ [_, ..]) if duty.pods > 0 => {
             format!(" that Service {} still sends traffic to", list(services.iter().map(|service| &*service.meta.name)))
         }
         _ => String::new(),
     };
     let found =
-        format!("no Deployment owns or would adopt it, and it has {}{traffic}", count(role.pods as usize, "pod"));
+        format!("no Deployment owns or would adopt it, and it has {}{traffic}", count(duty.pods as usize, "pod"));
     let due = pass.after_first_observed(&set.meta.uid, "", pass.settings.wait(AFTER));
 
     let obstacle = match set.meta.owners.first() {
         Some(owner) => Some(format!("{owner} owns it")),
-        None => role.unfilled(snapshot, pass),
+        None => duty.unfilled(snapshot, pass),
     };
     if let Some(obstacle) = obstacle {
-        pass.report(set.member(), due, format!("{found}; it stays because {obstacle}"));
+        pass.add(Finding::new(set.member(), format!("{found}; it stays because {obstacle}")).due(due));
         return;
     }
     let draining = if live > 0 { "; its pods leave by eviction, one at a time" } else { "" };
-    let remedy = match role.pods {
+    let remedy = match duty.pods {
         0 => Remedy::DeleteReplicaSet,
         pods => Remedy::DrainReplicaSet(format!("{}/{pods}", set.meta.name).into()),
     };
-    pass.find(set.member(), remedy, due, format!("{found}{draining}"));
+    let finding = Finding::new(set.member(), format!("{found}{draining}")).due(due).remedy(remedy);
+    pass.add(finding.resting_on(duty.premise(snapshot, pass)));
 }
 
 /// The name and size of the deleted ReplicaSet that this ownerless pod is being drained from.
@@ -109,18 +112,18 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
             continue;
         }
         let found = format!("left by orphaned ReplicaSet {from}, which was deleted");
-        let role = Role { maker: pod.drained_maker(), pods: size, services: services(snapshot, [&pod.meta.labels]) };
+        let duty = Duty { maker: pod.drained_maker(), pods: size, services: services(snapshot, [&pod.meta.labels]) };
         if pod.is_dead() {
-            pass.find(pod.into(), Remedy::DeletePod, None, found);
-        } else if let Some(obstacle) = role.unfilled(snapshot, pass) {
-            pass.report(pod.into(), None, format!("{found}; it stays because {obstacle}"));
+            pass.add(Finding::new(pod, found).remedy(Remedy::DeletePod));
+        } else if let Some(obstacle) = duty.unfilled(snapshot, pass) {
+            pass.add(Finding::new(pod, format!("{found}; it stays because {obstacle}")));
         } else if let Some(owned) = unreleased {
             let reason = format!("{found}; it waits for the garbage collector to release {}", owned.meta.name);
-            pass.report(pod.into(), None, reason);
+            pass.add(Finding::new(pod, reason));
         } else if let Some(first) = leaving {
-            pass.report(pod.into(), None, format!("{found}; its turn comes after {}", first.meta.name));
+            pass.add(Finding::new(pod, format!("{found}; its turn comes after {}", first.meta.name)));
         } else {
-            pass.find(pod.into(), Remedy::EvictPod, None, found);
+            pass.add(Finding::new(pod, found).remedy(Remedy::EvictPod).resting_on(duty.premise(snapshot, pass)));
             leaving = Some(pod);
         }
     }
@@ -139,13 +142,36 @@ fn other_orphans(snapshot: &Snapshot) -> BTreeMap<&str, u32> {
 }
 
 /// What the orphan does, which a successor has to take over.
-struct Role<'a> {
+struct Duty<'a> {
     maker: Option<&'a str>,
     pods: u32,
     services: Option<Vec<&'a Service>>,
 }
 
-impl Role<'_> {
+impl Duty<'_> {
+    fn successor<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s Workload> {
+        let mut workloads = snapshot.neighbours.workloads.iter();
+        workloads.find(|workload| Some(&*workload.meta.name) == self.maker && !workload.meta.is_terminating())
+    }
+
+    /// Each of the successor's pods stands in for one old pod, not for one of every orphan.
+    fn pods_needed(&self, snapshot: &Snapshot) -> u32 {
+        if self.pods == 0 {
+            return 0;
+        }
+        other_orphans(snapshot).into_values().fold(self.pods, u32::saturating_add)
+    }
+
+    /// The successor's status freezes with the controller manager, so its pods have to be counted.
+    fn premise(&self, snapshot: &Snapshot, pass: &Pass<'_>) -> Option<Premise> {
+        if !pass.settings.flag(REQUIRE_SUCCESSOR) {
+            return None;
+        }
+        let successor = self.successor(snapshot)?;
+        let of = snapshot.target(successor.kind, &successor.meta);
+        Some(Premise::AtLeastReady { of, pods: self.pods_needed(snapshot) })
+    }
+
     /// What is missing before the orphan can go.
     fn unfilled(&self, snapshot: &Snapshot, pass: &Pass<'_>) -> Option<String> {
         if !pass.settings.flag(REQUIRE_SUCCESSOR) {
@@ -157,24 +183,19 @@ impl Role<'_> {
         let Some(name) = self.maker else {
             return Some("its name does not show which Deployment made it".into());
         };
-        let mut workloads = snapshot.neighbours.workloads.iter();
-        let Some(successor) =
-            workloads.find(|workload| *workload.meta.name == *name && !workload.meta.is_terminating())
-        else {
+        let Some(successor) = self.successor(snapshot) else {
             return Some(format!("there is no Deployment {name} to take over"));
         };
         let available = successor.available.min(successor.desired);
         if !successor.observed || available < self.pods {
             return Some(format!("Deployment {name} has {available} of the {} pods needed to take over", self.pods));
         }
-        // Each available pod stands in for one old pod, not for one of every orphan.
-        let others = other_orphans(snapshot);
-        let needed = others.values().fold(self.pods, |sum, pods| sum.saturating_add(*pods));
-        if self.pods > 0 && available < needed {
+        let needed = self.pods_needed(snapshot);
+        if available < needed {
             return Some(format!(
                 "Deployment {name} has {available} of the {needed} pods needed to take over from both it and {}; \
                  scale it up, or remove one of them yourself",
-                list(others.into_keys()),
+                list(other_orphans(snapshot).into_keys()),
             ));
         }
         // Until the rollout is over, the available pods may not be the ones with the template's labels.

@@ -8,6 +8,7 @@ use std::{cmp::Reverse, time::Duration};
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
+    finding::Finding,
     model::Pod,
     pass::Pass,
     settings::Mode,
@@ -66,7 +67,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         commonest.unwrap_or_default(),
         family.snapshot.namespace,
     );
-    pass.report(deployment.into(), None, reason);
+    pass.add(Finding::new(deployment, reason));
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
+    finding::Finding,
     model::RESTART_LABEL,
     pass::Pass,
     remedy::RemedyKind,
@@ -37,6 +38,6 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
                 pass.restarting(progress);
             }
         }
-        Err(unreadable) => pass.report(workload.into(), None, unreadable),
+        Err(unreadable) => pass.add(Finding::new(workload, unreadable.to_string())),
     }
 }

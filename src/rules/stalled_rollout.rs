@@ -3,6 +3,7 @@
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
+    finding::Finding,
     model::Workload,
     pass::Pass,
     settings::Mode,
@@ -38,7 +39,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         cause(family, deployment).map(|cause| format!(": {cause}")).unwrap_or_default(),
         fallback.undo_command(&deployment.meta.name, &family.snapshot.namespace),
     );
-    pass.report(deployment.into(), None, reason);
+    pass.add(Finding::new(deployment, reason));
 }
 
 fn cause(family: &Family<'_>, deployment: &Workload) -> Option<String> {

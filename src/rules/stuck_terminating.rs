@@ -5,6 +5,7 @@
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
+    finding::Finding,
     model::{Pod, Workload},
     pass::Pass,
     settings::{Key, Mode},
@@ -34,7 +35,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let loose = family.loose.iter().map(|(pod, judgement)| (*pod, judgement.standing, None));
 
     for (pod, standing, set) in owned.chain(loose) {
-        let Some(deadline) = pod.meta.deleted.filter(|_| standing != Standing::Foreign) else { continue };
+        let Some(deadline) = pod.meta.deleted else { continue };
+        if standing == Standing::Foreign {
+            continue;
+        }
         if now < deadline {
             // Within its grace period it is no finding at all.
             pass.look_again(deadline);
@@ -52,7 +56,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         };
         let reason = format!("should have been gone at {deadline}: {}{blocks}", cause(pod, &family.snapshot.namespace));
         let due = pass.after(deadline, pass.settings.wait(AFTER));
-        pass.report(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), due, reason);
+        pass.add(Finding::new(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), reason).due(due));
     }
 }
 

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use super::{Check, Rule, Severity};
 use crate::{
     family::{Family, Set},
+    finding::Finding,
     pass::Pass,
     remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
@@ -70,7 +71,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",
             serving.title(),
         );
-        pass.find(set.member(), Remedy::DeleteReplicaSet, due, reason);
+        pass.add(Finding::new(set.member(), reason).due(due).remedy(Remedy::DeleteReplicaSet));
     }
 }
 

@@ -63,7 +63,7 @@ struct Run {
 pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let meta = metadata.slim();
-    let node = spec.node_name.filter(|_| meta.is_terminating());
+    let node = if meta.is_terminating() { spec.node_name } else { None };
     let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), node, draining, ..Pod::default() };
     if pod.is_dead() {
         pod.since = status.latest_time().max(pod.meta.created);

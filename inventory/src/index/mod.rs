@@ -8,10 +8,10 @@ pub mod neighbours;
 mod space;
 mod table;
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    model::{Kind, Text},
+    model::{Kind, ObjectName, Text},
     snapshot::{Coverage, Snapshot},
     time::Time,
     wire::Placed,
@@ -20,18 +20,7 @@ use revkeeper_policy::{
 use self::{compact::Words, space::Space};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FamilyKey {
-    pub namespace: Text,
-    pub kind: Kind,
-    pub name: Text,
-}
-
-impl fmt::Display for FamilyKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{} in {}", self.kind.singular(), self.name, self.namespace)
-    }
-}
+pub type FamilyKey = ObjectName;
 
 /// A moment in the life of an index. Objects are stamped with the one in which they were last seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,12 +6,15 @@
 use std::collections::BTreeSet;
 
 use revkeeper_policy::{
-    model::{HASH_LABEL, Meta, Pod, ReplicaSet, Service, Workload},
+    model::{Kind, Meta, Pod, ReplicaSet, Service, Workload},
     snapshot::{Neighbours, Orphan, Snapshot},
 };
 
+/// The kinds that a neighbour can be.
+pub const KINDS: [Kind; 3] = [Kind::Deployment, Kind::ReplicaSet, Kind::Service];
+
 pub fn is_ownerless(meta: &Meta) -> bool {
-    meta.controller().is_none() && meta.labels.get(HASH_LABEL).is_some()
+    meta.is_ownerless()
 }
 
 pub(super) fn workload_bears_on_set(workload: &Workload, set: &ReplicaSet) -> bool {

@@ -1,4 +1,4 @@
-//! All that is known of a workload's config in one look, and the patches that bring its labels up to that.
+//! All that is known of a workload's config in one evaluation, and the patches that bring its labels up to that.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ pub struct Known<'a> {
     pub shortfall: Option<String>,
     /// An object whose record was made with another key.
     pub other_scheme: Option<&'a Use>,
-    /// Those on the labels, those that were, and the doubts that this look has raised.
+    /// Those on the labels, those that were, and the doubts that this evaluation has raised.
     pub marks: Marks,
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
-    replace::{self, LivePods},
+    replace::{self, BadCutoff, LivePods},
     time::Time,
     tracking::{Mark, Marks},
 };
@@ -29,8 +29,7 @@ impl Mark {
 }
 
 impl Marks {
-    /// The error is a finding's reason.
-    pub fn read(workload: &Workload) -> Result<Self, String> {
+    pub fn read(workload: &Workload) -> Result<Self, BadCutoff> {
         let named = workload.meta.labels.iter().filter_map(|(label, value)| {
             let mark = if **value == *Mark::Outdated.name() { Mark::Outdated } else { Mark::Unknown };
             Some((label.strip_prefix(CONFIG_POD_PREFIX)?.into(), mark))

@@ -11,6 +11,7 @@
 //! [`observe`] works out what changed and when, [`marks`] says which pods that concerns, and [`labels`] keeps the
 //! workload's labels true to both.
 
+mod error;
 mod labels;
 mod marks;
 mod observe;
@@ -20,6 +21,7 @@ mod record;
 use std::time::Duration;
 
 use self::{
+    error::Untrackable,
     labels::Known,
     observe::Reading,
     opt_in::{How, OptIn},
@@ -29,8 +31,9 @@ use super::{Check, Rule, Severity};
 use crate::{
     config::{ConfigKind, State, Use},
     family::Family,
+    finding::{Due, Finding},
     model::{Workload, is_config_label},
-    pass::{Due, Pass},
+    pass::Pass,
     plan::Patch,
     remedy::{Remedy, RemedyKind},
     replace::{Cause, LivePods, MAX_UNAVAILABLE, Outdated},
@@ -66,7 +69,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let earlier = family.snapshot.tracking.as_ref().filter(|tracking| tracking.workload == workload.meta.uid);
-    // A look that ends early forgets nothing.
+    // An evaluation that ends early forgets nothing.
     pass.remember(earlier.cloned());
     let Some(live) = LivePods::of(family, pass) else { return };
     if pass.exempts(workload.into()) {
@@ -76,10 +79,14 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let OptIn { how, uses, ignored } =
         match OptIn::of(workload, &family.snapshot.namespace, pass.settings.flag(WAVE_AND_RELOADER)) {
             Ok(opt_in) => opt_in,
-            Err(unreadable) => return report(pass, workload, format!("{unreadable}, so nothing is restarted")),
+            Err(unreadable) => return report(pass, workload, unreadable.to_string()),
         };
     match how {
-        Some(how) => track(&live, pass, how, &uses, earlier).unwrap_or_else(|reason| report(pass, workload, reason)),
+        Some(how) => {
+            if let Err(untrackable) = track(&live, pass, how, &uses, earlier) {
+                report(pass, workload, untrackable.to_string());
+            }
+        }
         // Records that outlived an opt-out would pass for a change when it opts in again.
         None => {
             pass.remember(None);
@@ -98,30 +105,31 @@ fn own_labels(workload: &Workload) -> impl Iterator<Item = &str> {
 }
 
 fn report(pass: &mut Pass<'_>, workload: &Workload, reason: String) {
-    pass.report(workload.into(), None, reason);
+    pass.add(Finding::new(workload, reason));
 }
 
 fn write(pass: &mut Pass<'_>, workload: &Workload, patch: Patch, reason: String) {
     if !patch.labels.is_empty() {
-        pass.find(workload.into(), Remedy::RecordConfig(patch), None, reason);
+        pass.add(Finding::new(workload, reason).remedy(Remedy::RecordConfig(patch)));
     }
 }
 
-/// The error is the reason for a report.
 fn track<'a>(
     live: &LivePods<'a>,
     pass: &mut Pass<'_>,
     how: How,
     uses: &'a [Use],
     earlier: Option<&Tracking>,
-) -> Result<(), String> {
+) -> Result<(), Untrackable> {
     let Some(mut known) = read(live, pass, uses, earlier)? else { return Ok(()) };
     let workload = live.workload;
     known.close_if_recorded(live);
     pass.remember(Some(known.to_remember(live)));
 
-    if let Some(config) = known.other_scheme.filter(|_| live.is_one_shot()) {
-        // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
+    // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
+    if live.is_one_shot()
+        && let Some(config) = known.other_scheme
+    {
         let reason = format!(
             "the record of {config} was made with another digest key, or for an earlier {} of this name, so changes \
              cannot be seen from here; give the sidecar's --digest-key-file",
@@ -131,20 +139,33 @@ fn track<'a>(
         carry_on(live, pass, &known.marks);
         return Ok(());
     }
+    // A Secret that is deleted and made again is missing in between, and no replacement could start then.
     if let Some(shortfall) = &known.shortfall {
         report(pass, workload, format!("{shortfall}, so nothing is restarted"));
-    } else if known.changes().next().is_none() {
-        carry_on(live, pass, &known.marks);
-    } else if act_on_changes(&known, live, pass, how) {
+        keep_labels_true(&known, live, pass);
         return Ok(());
     }
-    // A first record vouches for every pod that is not marked with it.
-    if known.objects.iter().any(|(_, tracked)| !tracked.stored) && !live.has_all_pods_in_view() {
+    if known.changes().next().is_none() {
+        carry_on(live, pass, &known.marks);
+        keep_labels_true(&known, live, pass);
         return Ok(());
+    }
+    // Evictions for an earlier change pause meanwhile, or their replacements would have to go again for this one.
+    match act_on_changes(&known, live, pass, how) {
+        Changes::Recorded => {}
+        Changes::Waiting => keep_labels_true(&known, live, pass),
+    }
+    Ok(())
+}
+
+/// Writes first records, and restores the labels that another tool has removed or set back.
+fn keep_labels_true(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>) {
+    // A first record vouches for every pod that is not marked with it, so none may be hidden by a lagging watch.
+    if known.objects.iter().any(|(_, tracked)| !tracked.stored) && !live.has_all_pods_in_view() {
+        return;
     }
     let (patch, reason) = known.upkeep(live);
-    write(pass, workload, patch, reason);
-    Ok(())
+    write(pass, live.workload, patch, reason);
 }
 
 /// `None` while some object has not been read.
@@ -153,7 +174,7 @@ fn read<'a>(
     pass: &mut Pass<'_>,
     uses: &'a [Use],
     earlier: Option<&Tracking>,
-) -> Result<Option<Known<'a>>, String> {
+) -> Result<Option<Known<'a>>, Untrackable> {
     let workload = live.workload;
     // Every use is asked for before any is judged, so that the plan's reads do not depend on the answers.
     let states: Vec<_> = uses.iter().map(|config| pass.config(config, true)).collect();
@@ -163,7 +184,7 @@ fn read<'a>(
     }
     for (config, state) in uses.iter().zip(states) {
         if let Some(State::Forbidden(error) | State::Unreadable(error)) = state {
-            return Err(format!("{config} could not be read, so nothing is restarted: {error}"));
+            return Err(Untrackable::Unreadable { config: config.clone().into(), cause: error.clone() });
         }
         let key = record::label(config);
         let before = earlier.and_then(|earlier| earlier.objects.get(&key));
@@ -215,8 +236,13 @@ fn outdated(marks: &Marks) -> Outdated<'_> {
     Outdated { cutoff: marks.outdated_before.unwrap_or_default(), named: named.collect(), cause: Cause::Config }
 }
 
-/// Records the open changes, or reports what that waits for. Returns whether they are recorded.
-fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, how: How) -> bool {
+enum Changes {
+    Recorded,
+    Waiting,
+}
+
+/// Records the open changes, or reports what that waits for.
+fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, how: How) -> Changes {
     let workload = live.workload;
     let names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
     let what = format!("{} changed", list(names.iter().map(|name| &**name)));
@@ -235,7 +261,7 @@ fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, h
         How::Rollout => {
             if let Some(why) = obstacle_to_rollout(live, pass, &outdated) {
                 report(pass, workload, format!("{what}{why}"));
-                return false;
+                return Changes::Waiting;
             }
             patch.stamp = pass.now();
             "its template is stamped to start a rollout"
@@ -243,16 +269,15 @@ fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, h
     };
     let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
     if due.is_some() {
-        pass.find(
-            workload.into(),
-            Remedy::RecordConfig(patch),
-            due,
-            format!("{what}; further changes are being gathered{obstacle}"),
+        pass.add(
+            Finding::new(workload, format!("{what}; further changes are being gathered{obstacle}"))
+                .due(due)
+                .remedy(Remedy::RecordConfig(patch)),
         );
-        return false;
+        return Changes::Waiting;
     }
     write(pass, workload, patch, format!("{what}; {then}{obstacle}"));
-    true
+    Changes::Recorded
 }
 
 /// The rest of a reason, if the template is not to be stamped now.
@@ -260,6 +285,7 @@ fn obstacle_to_rollout(live: &LivePods<'_>, pass: &Pass<'_>, outdated: &Outdated
     if live.workload.on_delete {
         return Some(", but its OnDelete strategy would ignore a rollout; opt in with evict instead".into());
     }
+    // The rollout would take its maxUnavailable on top of the pods that the restart has taken.
     if pass.is_restarting() {
         return Some("; waiting: a restart is under way".into());
     }
@@ -276,7 +302,7 @@ fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>) -> Due
     let first_noticed = pass.keep_timer(uid, "");
     let mut last_noticed = Time::default();
     for (_, tracked, change) in known.changes() {
-        // A single look notices everything just now, so it goes by the time of the change wherever there is one.
+        // A one-shot command notices everything just now, so it goes by the time of the change wherever there is one.
         last_noticed = last_noticed.max(match change.moment.bound {
             Bound::Exact if live.is_one_shot() => change.moment.at,
             _ => pass.keep_timer(uid, &tracked.content.digest),

@@ -61,7 +61,7 @@ impl Reading<'_> {
         }
 
         let was_just_recorded = earlier.is_some_and(|earlier| earlier.record != tracked.record);
-        if let Some(change) = tracked.change.as_mut().filter(|_| was_just_recorded) {
+        if was_just_recorded && let Some(change) = &mut tracked.change {
             // Content that returns after another was recorded is a change like any other.
             (change.departure, change.recorded) = (None, tracked.record == current);
         }
@@ -158,7 +158,7 @@ impl Tracked {
     /// What the latest change means for this pod. `None` if the pod has the content of today.
     pub fn mark_for(&self, pod: &Pod) -> Option<Mark> {
         let change = self.change.as_ref()?;
-        let round_trip = change.departure.as_ref().filter(|_| self.is_as_recorded());
+        let round_trip = if self.is_as_recorded() { change.departure.as_ref() } else { None };
         if self.open_change().is_none() {
             // Only a pod that a lagging watch has kept back is still to be marked. For any other, the evidence gets
             // weaker with each write to it.

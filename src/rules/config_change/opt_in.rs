@@ -1,9 +1,10 @@
 //! The annotations with which a workload asks for its config to be followed: revkeeper's, Wave's and Reloader's.
 
+use super::error::Untrackable;
 use crate::{
     config::{ConfigKind, EXTRAS, THEIR_OPT_INS, Use, add_use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, Workload, is_object_name},
-    text::{clip, list},
+    text::list,
 };
 
 const OWN_PREFIX: &str = "revkeeper/";
@@ -24,16 +25,12 @@ pub struct OptIn {
 }
 
 impl OptIn {
-    /// The error says which annotation is unreadable.
-    pub fn of(workload: &Workload, namespace: &str, honour_theirs: bool) -> Result<Self, String> {
+    pub fn of(workload: &Workload, namespace: &str, honour_theirs: bool) -> Result<Self, Untrackable> {
         let theirs = THEIR_OPT_INS.iter().any(|key| workload.annotations.get(key) == Some("true"));
         let how = match workload.annotations.get(ON_CONFIG_CHANGE_ANNOTATION) {
             Some("rollout") => Some(How::Rollout),
             Some("evict") => Some(How::Evict),
-            Some(other) => {
-                let other = clip(other, 40);
-                return Err(format!("annotation {ON_CONFIG_CHANGE_ANNOTATION} is \"{other}\", not rollout or evict"));
-            }
+            Some(other) => return Err(Untrackable::OptIn { value: other.into() }),
             None => (theirs && honour_theirs).then_some(How::Rollout),
         };
 
@@ -43,18 +40,17 @@ impl OptIn {
             let honoured = match EXTRAS.iter().find(|(extra, _)| *extra == key) {
                 Some((_, kind)) if how.is_some() && (is_own || honour_theirs) => {
                     let stray = add_extras(&mut uses, *kind, value, namespace);
-                    if let Some(stray) = stray.filter(|_| is_own) {
-                        let stray = clip(stray, 60);
-                        return Err(format!(
-                            "annotation {key} lists \"{stray}\", which is not a name in this namespace"
-                        ));
+                    if is_own && let Some(stray) = stray {
+                        return Err(Untrackable::Extra { key: key.into(), entry: stray.into() });
                     }
                     stray.is_none()
                 }
                 _ if THEIR_OPT_INS.contains(&key) => value == "false" || (value == "true" && how.is_some()),
                 _ => is_own || THEIR_NOTES.contains(&key),
             };
-            ignored.extend((!honoured).then_some(key));
+            if !honoured {
+                ignored.push(key);
+            }
         }
 
         let hint = match theirs && how.is_none() {

@@ -3,10 +3,10 @@
 //! They are labels because `kubectl rollout undo` rewinds annotations. There is one for each object, so that a new
 //! reference is first observed by itself, and hides no change in another.
 
+use super::error::Untrackable;
 use crate::{
     config::{Content, Use},
     model::{CONFIG_RECORD_PREFIX, Text, Workload},
-    text::clip,
 };
 
 /// What a workload's label says of one object.
@@ -33,8 +33,7 @@ pub fn keys(record: &str) -> Option<usize> {
     record.rsplit_once('.')?.1.parse().ok()
 }
 
-/// The error is a finding's reason.
-pub fn read<'a>(workload: &'a Workload, label: &str, content: &Content) -> Result<Label<'a>, String> {
+pub fn read<'a>(workload: &'a Workload, label: &str, content: &Content) -> Result<Label<'a>, Untrackable> {
     let Some(text) = workload.meta.labels.get(label) else { return Ok(Label::Absent) };
     let (scheme, rest) = text.split_once('.').unwrap_or((text, ""));
     let is_versioned = scheme.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
@@ -45,10 +44,7 @@ pub fn read<'a>(workload: &'a Workload, label: &str, content: &Content) -> Resul
         .split_once('.')
         .is_some_and(|(digest, keys)| digest.len() == content.digest.len() && keys.parse::<usize>().is_ok());
     if !is_versioned || !is_whole {
-        return Err(format!(
-            "label {label} is \"{}\", which is not a record of revkeeper's, so nothing is restarted; remove it",
-            clip(text, 63),
-        ));
+        return Err(Untrackable::Record { label: label.into(), value: text.into() });
     }
     // Without managed fields, nothing says that it is not revkeeper's.
     let is_own = workload.own_labels.as_ref().is_none_or(|own| own.keys.iter().any(|key| **key == *label));

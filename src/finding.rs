@@ -1,0 +1,37 @@
+//! What a rule has found. [`Pass::add`](crate::pass::Pass::add) turns it into a directive.
+
+use crate::{family::Member, premise::Premise, remedy::Remedy, time::Time};
+
+/// When a finding may be acted on. `None` is at once.
+pub type Due = Option<Time>;
+
+#[must_use]
+pub struct Finding<'a> {
+    pub subject: Member<'a>,
+    pub reason: String,
+    pub due: Due,
+    pub remedy: Option<Remedy>,
+    pub rests_on: Vec<Premise>,
+}
+
+impl<'a> Finding<'a> {
+    /// A finding that is due at once and has no remedy. The reason is shown after the subject's name.
+    pub fn new(subject: impl Into<Member<'a>>, reason: impl Into<String>) -> Self {
+        Self { subject: subject.into(), reason: reason.into(), due: None, remedy: None, rests_on: Vec::new() }
+    }
+
+    pub fn due(self, due: Due) -> Self {
+        Self { due, ..self }
+    }
+
+    /// The remedy is ordered once the finding is due, if the rule is enforced.
+    pub fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
+    }
+
+    /// Adds what the remedy rests on besides its subject and that one's owners, such as the pods that make it spare.
+    pub fn resting_on(mut self, premises: impl IntoIterator<Item = Premise>) -> Self {
+        self.rests_on.extend(premises);
+        self
+    }
+}

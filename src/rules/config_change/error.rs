@@ -1,0 +1,31 @@
+//! Why a workload's config cannot be tracked. Each is reported, and nothing is restarted.
+
+use crate::{
+    config::Use,
+    model::{ON_CONFIG_CHANGE_ANNOTATION, Text},
+    replace::BadCutoff,
+    text::clip,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Untrackable {
+    #[error(
+        "annotation {ON_CONFIG_CHANGE_ANNOTATION} is \"{}\", not rollout or evict, so nothing is restarted",
+        clip(.value, 40)
+    )]
+    OptIn { value: Text },
+    #[error(
+        "annotation {key} lists \"{}\", which is not a name in this namespace, so nothing is restarted",
+        clip(.entry, 60)
+    )]
+    Extra { key: Text, entry: Text },
+    #[error(
+        "label {label} is \"{}\", which is not a record of revkeeper's, so nothing is restarted; remove it",
+        clip(.value, 63)
+    )]
+    Record { label: Text, value: Text },
+    #[error(transparent)]
+    Cutoff(#[from] BadCutoff),
+    #[error("{config} could not be read, so nothing is restarted: {cause}")]
+    Unreadable { config: Box<Use>, cause: String },
+}
