@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::State,
-    family::Family,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     plan::Target,
     time::Time,
@@ -130,11 +129,16 @@ impl Snapshot {
     /// The owners that have to be looked up live, to tell an object that dangles from one whose owner the watch has
     /// yet to show. The answers go in [`Self::absent`].
     pub fn missing_owners(&self) -> Vec<OwnerRef> {
-        let family = Family::of(self);
-        let has_owner = |set: &Meta| self.workload.as_ref().is_some_and(|it| set.is_controlled_by(it.kind, &it.meta));
+        let by_uid: BTreeMap<&str, &Meta> = self.replica_sets.iter().map(|set| (&*set.meta.uid, &set.meta)).collect();
+        let has_set = |pod: &Meta| {
+            let set = pod.controller().and_then(|controller| by_uid.get(&*controller.uid));
+            set.is_some_and(|set| pod.is_controlled_by(Kind::ReplicaSet, set))
+        };
+        let has_workload =
+            |set: &Meta| self.workload.as_ref().is_some_and(|it| set.is_controlled_by(it.kind, &it.meta));
         let sets =
-            self.replica_sets.iter().filter(|set| !has_owner(&set.meta)).map(|set| (&set.meta, Kind::Deployment));
-        let pods = family.loose.iter().map(|(pod, _)| (&pod.meta, Kind::ReplicaSet));
+            self.replica_sets.iter().filter(|set| !has_workload(&set.meta)).map(|set| (&set.meta, Kind::Deployment));
+        let pods = self.pods.iter().filter(|pod| !has_set(&pod.meta)).map(|pod| (&pod.meta, Kind::ReplicaSet));
         let mut missing: Vec<OwnerRef> = Vec::new();
         for (meta, expected) in sets.chain(pods) {
             if meta.controller().and_then(OwnerRef::known_kind) != Some(expected) {

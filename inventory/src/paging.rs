@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use revkeeper_policy::{
-    model::{GENERATION_LABEL, Kind, Labels, OwnerRef, Pod, REVISION_LABEL, Selector, Text},
+    model::{Kind, Pod, Text},
     plan::Plan,
     snapshot::{Omitted, Snapshot},
     timer::Timer,
@@ -24,7 +24,7 @@ const ENTRY_BYTES: usize = 128;
 const FEW: usize = 20;
 
 pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
-    let mut base = without_unread_labels(family);
+    let mut base = family.clone();
     let mut dead = Vec::new();
     if base.pods.iter().filter(|pod| pod.is_dead()).count() > FEW {
         dead = base.pods.extract_if(.., |pod| pod.is_dead()).collect();
@@ -53,32 +53,6 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
         page.pods.extend_from_slice(&dead[start..end]);
         Some(page)
     })
-}
-
-/// Labels and selectors are most of a snapshot's size, and matter only for orphans and for a pod's revision.
-/// Versions matter only beside config.
-fn without_unread_labels(family: &Snapshot) -> Snapshot {
-    let mut snapshot = family.clone();
-    let mut owned = HashSet::new();
-    for set in snapshot.replica_sets.iter_mut().filter(|set| set.meta.controller().is_some()) {
-        (set.meta.labels, set.pod_labels, set.selector) = (Labels::default(), Labels::default(), Selector::default());
-        set.meta.resource_version = Text::default();
-        owned.insert((set.meta.name.clone(), set.meta.uid.clone()));
-    }
-    for pod in &mut snapshot.pods {
-        let is_owned = |controller: &OwnerRef| {
-            controller.known_kind() != Some(Kind::ReplicaSet)
-                || owned.contains(&(controller.name.clone(), controller.uid.clone()))
-        };
-        if pod.meta.controller().is_some_and(is_owned) {
-            let names_revision = |key: &str| [REVISION_LABEL, GENERATION_LABEL].contains(&key);
-            pod.meta.labels = pod.meta.labels.iter().filter(|(key, _)| names_revision(key)).cloned().collect();
-        }
-        if family.config.is_empty() {
-            (pod.meta.resource_version, pod.created_version) = (Text::default(), None);
-        }
-    }
-    snapshot
 }
 
 type Marks = Vec<(Text, revkeeper_policy::time::Time)>;

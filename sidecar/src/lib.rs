@@ -1,8 +1,10 @@
 //! The revkeeper sidecar and command line: it carries out what the policy decides, within guards of its own.
 //!
-//! Data flows one way. [`cluster`] lists and watches into an index, `judge` turns a family into snapshots and has the
-//! [`evaluator`] answer them, and `writer` carries the plan out, within limits that hold whatever the plan says.
+//! Data flows one way. [`cluster`] lists and watches into the `cache`. The `controller` takes a family's snapshot from
+//! there, and the [`evaluator`] has the policy answer it with a plan. The [`guards`] turn that into writes, or refuse it,
+//! and the `writer` makes them. Only `cli`, `commands`, `logging` and `output` know of flags or a terminal.
 
+mod cache;
 mod cli;
 pub mod cluster;
 mod commands;
@@ -11,12 +13,11 @@ mod controller;
 mod evaluation;
 pub mod evaluator;
 mod failure;
-mod guards;
+pub mod guards;
 mod logging;
 mod metrics;
 mod output;
 mod permissions;
-mod survey;
 mod writer;
 
 use std::process::ExitCode;

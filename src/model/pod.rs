@@ -3,7 +3,7 @@ use std::{
     num::NonZeroU64,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::value::StrDeserializer};
 
 use super::{HASH_LABEL, Meta, Text, is_default};
 use crate::time::Time;
@@ -17,6 +17,12 @@ pub enum Phase {
     #[default]
     #[serde(other)]
     Unknown,
+}
+
+impl Phase {
+    pub fn named(name: &str) -> Self {
+        Self::deserialize(StrDeserializer::<serde::de::value::Error>::new(name)).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -13,23 +13,23 @@ use crate::{
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, expecting = "metadata")]
 pub struct Metadata {
-    name: Option<Text>,
+    pub name: Option<Text>,
     pub namespace: Option<Text>,
-    uid: Option<Text>,
-    resource_version: Option<Text>,
+    pub uid: Option<Text>,
+    pub resource_version: Option<Text>,
     pub generation: Option<i64>,
-    creation_timestamp: Option<Time>,
-    deletion_timestamp: Option<Time>,
-    labels: Labels,
-    annotations: Option<Annotations>,
-    owner_references: Option<Vec<OwnerRef>>,
-    finalizers: Option<Vec<Text>>,
-    managed_fields: Option<Vec<Manager>>,
+    pub creation_timestamp: Option<Time>,
+    pub deletion_timestamp: Option<Time>,
+    pub labels: Labels,
+    pub annotations: Option<Annotations>,
+    pub owner_references: Option<Vec<OwnerRef>>,
+    pub finalizers: Option<Vec<Text>>,
+    pub managed_fields: Option<Vec<Manager>>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an entry of managedFields")]
-struct Manager {
+pub struct Manager {
     manager: Option<Text>,
     time: Option<Time>,
     #[serde(rename = "fieldsV1")]
@@ -48,11 +48,12 @@ struct Fields {
 
 /// Only those that some rule reads. Others can be large, or hold a Secret's data.
 #[derive(Default)]
-pub struct Annotations(Vec<(Text, Text)>);
+pub struct Annotations(pub Vec<(Text, Text)>);
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
 
-fn is_read(key: &str) -> bool {
+/// Whether some rule reads this annotation.
+pub fn is_read(key: &str) -> bool {
     key == REVISION || key == TEMPLATE_GENERATION_ANNOTATION || is_request(key)
 }
 
@@ -130,7 +131,7 @@ impl Metadata {
 }
 
 /// Reads an object as far as the end of its metadata, which Kubernetes writes before the spec.
-pub fn only<'de, D: Deserializer<'de>>(input: D) -> Result<Meta, D::Error> {
+pub(crate) fn only<'de, D: Deserializer<'de>>(input: D) -> Result<Meta, D::Error> {
     struct Finder<'a>(&'a mut Option<Metadata>);
     impl<'de> de::Visitor<'de> for Finder<'_> {
         type Value = ();
@@ -153,10 +154,10 @@ pub fn only<'de, D: Deserializer<'de>>(input: D) -> Result<Meta, D::Error> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a condition")]
 pub struct Condition {
-    r#type: String,
-    status: String,
+    pub r#type: String,
+    pub status: String,
     pub reason: Option<String>,
-    message: Option<String>,
+    pub message: Option<String>,
     pub last_transition_time: Option<Time>,
 }
 

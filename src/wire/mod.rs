@@ -3,8 +3,8 @@
 //! Works with any serde format. Null and absent are the same, as they are to Kubernetes.
 
 pub mod lenient;
-mod meta;
-mod pod;
+pub mod meta;
+pub mod pod;
 pub(crate) mod workload;
 
 use serde::{Deserialize, Deserializer};

@@ -1,4 +1,4 @@
-//! `inventory/src/protobuf/pod.rs` lists these fields too.
+//! The fields of a pod, and what they mean. Serde fills them from JSON, and `revkeeper_inventory` from protobuf.
 
 use serde::Deserialize;
 
@@ -12,52 +12,52 @@ use crate::{
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a Pod's spec")]
 pub struct Spec {
-    node_name: Option<Text>,
+    pub node_name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a Pod's status")]
 pub struct Status {
-    phase: Option<Phase>,
-    reason: Option<String>,
-    message: Option<String>,
-    start_time: Option<Time>,
-    conditions: Option<Vec<Condition>>,
-    init_container_statuses: Option<Vec<Container>>,
-    container_statuses: Option<Vec<Container>>,
+    pub phase: Option<Phase>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub start_time: Option<Time>,
+    pub conditions: Option<Vec<Condition>>,
+    pub init_container_statuses: Option<Vec<Container>>,
+    pub container_statuses: Option<Vec<Container>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a container's status")]
-struct Container {
-    name: Option<String>,
-    state: Option<States>,
-    last_state: Option<States>,
+pub struct Container {
+    pub name: Option<String>,
+    pub state: Option<States>,
+    pub last_state: Option<States>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "a container's state")]
-struct States {
-    waiting: Option<Waiting>,
-    running: Option<Run>,
-    terminated: Option<Run>,
+pub struct States {
+    pub waiting: Option<Waiting>,
+    pub running: Option<Run>,
+    pub terminated: Option<Run>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "a container's state")]
-struct Waiting {
-    reason: Option<String>,
-    message: Option<String>,
+pub struct Waiting {
+    pub reason: Option<String>,
+    pub message: Option<String>,
 }
 
 /// The termination message is left unread: it is the program's own output, and may hold anything.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a container's state")]
-struct Run {
-    started_at: Option<Time>,
-    finished_at: Option<Time>,
-    exit_code: Option<i64>,
-    reason: Option<String>,
+pub struct Run {
+    pub started_at: Option<Time>,
+    pub finished_at: Option<Time>,
+    pub exit_code: Option<i64>,
+    pub reason: Option<String>,
 }
 
 pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {

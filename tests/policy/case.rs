@@ -109,7 +109,12 @@ impl Case {
     }
 
     fn judge(&self, families: &[Snapshot]) -> Plan {
-        revkeeper_inventory::merge(families.iter().map(|family| self.config.plan(family, &self.settings)))
+        let plan = |family: &Snapshot| {
+            let plan = self.config.plan(family, &self.settings);
+            revkeeper::guards::check(family.clone(), plan.clone()).expect("the sidecar's guards refuse the plan");
+            plan
+        };
+        revkeeper_inventory::merge(families.iter().map(plan))
     }
 
     fn snapshots(&self) -> Vec<Snapshot> {

@@ -10,12 +10,10 @@ use std::{
 use revkeeper_policy::text::clip;
 
 use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST};
-use crate::decode::{self, Place};
+use crate::decode;
 
 /// Longer lines are taken in pieces.
 const PIECE: u64 = 64 << 10;
-/// More lines than a piece and the parser's buffer can hold together.
-const RECENT_LINES: usize = 4 * PIECE as usize;
 const KUBECTL_MESSAGES: [&str; 7] = [
     "error: ",
     "Error from server",
@@ -40,9 +38,6 @@ pub struct Documents<'a> {
     /// Since the last object ended.
     object_bytes: &'a Cell<u64>,
     seen: Seen,
-    is_json: bool,
-    /// The spaces taken off each recent line, by its number.
-    indents: Vec<u8>,
     fault: Option<Error>,
 }
 
@@ -71,8 +66,6 @@ impl<'a> Documents<'a> {
             total_bytes: 0,
             object_bytes,
             seen: Seen::default(),
-            is_json: false,
-            indents: vec![0; RECENT_LINES],
             fault: None,
         }
     }
@@ -82,7 +75,6 @@ impl<'a> Documents<'a> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
-        self.is_json = false;
         let mut in_comment = false;
         loop {
             let text = self.piece[self.passed..].trim_ascii_start();
@@ -103,14 +95,8 @@ impl<'a> Documents<'a> {
         }
         // A brace alone does not tell: YAML's flow style, which `-o kyaml` prints, leaves its keys unquoted.
         while first_inside(&self.piece) == Some(None) && self.extend_piece()? {}
-        self.is_json = matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']')));
-        Ok(Some(Start { line, is_json: self.is_json }))
-    }
-
-    /// The place in the input of one that the parser gave for the document that starts on line `first`.
-    pub fn place(&self, first: u64, (line, column): Place) -> Place {
-        let line = first + line.saturating_sub(1);
-        (line, column + if column == 0 { 0 } else { self.indents[line as usize % RECENT_LINES].into() })
+        let is_json = matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']')));
+        Ok(Some(Start { line, is_json }))
     }
 
     /// What is wrong with the text itself, which explains more than a parser's complaint about it.
@@ -129,9 +115,6 @@ impl<'a> Documents<'a> {
         let starts_line = !self.mid_line;
         self.piece.clear();
         self.passed = 0;
-        if self.is_json && starts_line && self.take_indented_lines()? {
-            return Ok(true);
-        }
         if !self.extend_piece()? {
             self.ended = true;
             return Ok(false);
@@ -164,29 +147,10 @@ impl<'a> Documents<'a> {
         Ok(true)
     }
 
-    /// Takes a run of whole lines without their indentation, which is most of what kubectl's JSON consists of.
-    fn take_indented_lines(&mut self) -> Result<bool, Error> {
-        let (text, mut start) = (self.input.fill_buf().map_err(unreadable)?, 0);
-        for end in memchr::memchr_iter(b'\n', text) {
-            let line = &text[start..=end];
-            let indent = 4 * line.as_chunks().0.iter().take(63).take_while(|step| *step == b"    ").count();
-            if !line.starts_with(b" ") {
-                break;
-            }
-            self.piece.extend_from_slice(&line[indent..]);
-            self.line += 1;
-            self.indents[self.line as usize % RECENT_LINES] = indent as u8;
-            start = end + 1;
-        }
-        self.input.consume(start);
-        self.count(start as u64)
-    }
-
     fn extend_piece(&mut self) -> Result<bool, Error> {
         let length = self.input.by_ref().take(PIECE).read_until(b'\n', &mut self.piece).map_err(unreadable)?;
         if length > 0 {
             self.line += u64::from(!self.mid_line);
-            self.indents[self.line as usize % RECENT_LINES] = 0;
             self.mid_line = !self.piece.ends_with(b"\n");
         }
         self.count(length as u64)

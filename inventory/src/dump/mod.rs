@@ -96,7 +96,7 @@ fn read_into(input: impl Read, Sinks { objects, records }: Sinks<'_>) -> Result<
         let parsed =
             if start.is_json { json::read(&mut documents, &mut reading) } else { yaml(&mut documents, &mut reading) };
         if let Err(Error { place, cause }) = parsed {
-            let place = place.map(|place| documents.place(start.line, place));
+            let place = place.map(|(line, column)| (start.line + line.saturating_sub(1), column));
             let error = Error::new(place.or(Some((start.line, 1))), reading.explain(cause));
             return Err(documents.fault().unwrap_or(error));
         }

@@ -3,10 +3,7 @@
 mod pod;
 
 use prost::{Message, bytes::Bytes};
-use revkeeper_policy::{
-    model::Kind,
-    wire::{Placed, lenient},
-};
+use revkeeper_policy::wire::Placed;
 
 use self::pod::{Head, Pod};
 
@@ -32,15 +29,15 @@ pub fn pod_page(body: &Bytes) -> Result<PodPage, String> {
 impl PodPage {
     /// Nearly all of the work is here.
     pub fn pods(self) -> Result<Vec<Placed>, String> {
-        let mut json = Vec::new();
         let slim = |bytes: Bytes| {
             let (pod, fault) = match Pod::decode(bytes.clone()) {
                 Ok(pod) => (pod, None),
                 Err(error) => (Head::decode(bytes).map_err(|error| error.to_string())?.into(), Some(error)),
             };
-            json.clear();
-            let placed = serde_json::to_writer(&mut json, &pod).and_then(|()| lenient::from_json(Kind::Pod, &json));
-            let mut placed = placed.map_err(|error| error.to_string())?;
+            let mut placed = Placed::from(pod);
+            if placed.object.meta().name.is_empty() {
+                return Err("a pod has no name".into());
+            }
             if let Some(fault) = fault {
                 placed.object.meta_mut().unreadable = Some(fault.to_string().into());
             }

@@ -1,13 +1,15 @@
-//! A pod's messages, with only the fields that `revkeeper_policy::wire` reads.
+//! A pod's messages, with only the fields that `revkeeper_policy::wire` reads, and their way into its structs.
 //!
-//! They serialize as the API server's JSON and are read from that, so there is one account of what a pod means. A field
-//! that `wire` gains has to be added here too. Free text is taken as bytes, because Go does not require UTF-8.
+//! Free text is taken as bytes, because Go does not require UTF-8.
 
 use prost::{Message, bytes::Bytes};
-use revkeeper_policy::{model::DRAINING_ANNOTATION, time::Time};
-use serde::{Serialize, Serializer};
+use revkeeper_policy::{
+    model::{OwnerRef, Phase, Text},
+    time::Time,
+    wire::{Placed, meta, pod as wire},
+};
 
-#[derive(Message, Serialize)]
+#[derive(Message)]
 pub struct Pod {
     #[prost(message, tag = 1)]
     metadata: Option<Metadata>,
@@ -30,11 +32,9 @@ impl From<Head> for Pod {
     }
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Metadata {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     name: Bytes,
     #[prost(string, tag = 3)]
     namespace: String,
@@ -47,10 +47,8 @@ struct Metadata {
     #[prost(message, tag = 9)]
     deletion_timestamp: Option<Timestamp>,
     #[prost(message, repeated, tag = 11)]
-    #[serde(serialize_with = "labels")]
     labels: Vec<Entry>,
     #[prost(message, repeated, tag = 12)]
-    #[serde(serialize_with = "annotations")]
     annotations: Vec<Entry>,
     #[prost(message, repeated, tag = 13)]
     owner_references: Vec<Owner>,
@@ -58,20 +56,15 @@ struct Metadata {
     finalizers: Vec<String>,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Owner {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text")]
     kind: Bytes,
     #[prost(bytes = "bytes", tag = 3)]
-    #[serde(serialize_with = "text")]
     name: Bytes,
     #[prost(bytes = "bytes", tag = 4)]
-    #[serde(serialize_with = "text")]
     uid: Bytes,
     #[prost(bytes = "bytes", tag = 5)]
-    #[serde(serialize_with = "text")]
     api_version: Bytes,
     #[prost(bool, optional, tag = 6)]
     controller: Option<bool>,
@@ -79,27 +72,21 @@ struct Owner {
     block_owner_deletion: Option<bool>,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Spec {
     #[prost(bytes = "bytes", tag = 10)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     node_name: Bytes,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Status {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     phase: Bytes,
     #[prost(message, repeated, tag = 2)]
     conditions: Vec<Condition>,
     #[prost(bytes = "bytes", tag = 3)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     message: Bytes,
     #[prost(bytes = "bytes", tag = 4)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     reason: Bytes,
     #[prost(message, tag = 7)]
     start_time: Option<Timestamp>,
@@ -109,30 +96,23 @@ struct Status {
     init_container_statuses: Vec<Container>,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Condition {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text")]
     r#type: Bytes,
     #[prost(bytes = "bytes", tag = 2)]
-    #[serde(serialize_with = "text")]
     status: Bytes,
     #[prost(message, tag = 4)]
     last_transition_time: Option<Timestamp>,
     #[prost(bytes = "bytes", tag = 5)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     reason: Bytes,
     #[prost(bytes = "bytes", tag = 6)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     message: Bytes,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Container {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     name: Bytes,
     #[prost(message, tag = 2)]
     state: Option<States>,
@@ -140,7 +120,7 @@ struct Container {
     last_state: Option<States>,
 }
 
-#[derive(Message, Serialize)]
+#[derive(Message)]
 struct States {
     #[prost(message, tag = 1)]
     waiting: Option<Waiting>,
@@ -150,30 +130,25 @@ struct States {
     terminated: Option<Terminated>,
 }
 
-#[derive(Message, Serialize)]
+#[derive(Message)]
 struct Waiting {
     #[prost(bytes = "bytes", tag = 1)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     reason: Bytes,
     #[prost(bytes = "bytes", tag = 2)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     message: Bytes,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Running {
     #[prost(message, tag = 1)]
     started_at: Option<Timestamp>,
 }
 
-#[derive(Message, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Message)]
 struct Terminated {
     #[prost(int32, tag = 1)]
     exit_code: i32,
     #[prost(bytes = "bytes", tag = 3)]
-    #[serde(serialize_with = "text", skip_serializing_if = "Bytes::is_empty")]
     reason: Bytes,
     #[prost(message, tag = 5)]
     started_at: Option<Timestamp>,
@@ -196,21 +171,117 @@ struct Timestamp {
     seconds: Option<i64>,
 }
 
-impl Serialize for Timestamp {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.seconds.map(Time::from_unix).serialize(serializer)
+impl From<Pod> for Placed {
+    fn from(Pod { metadata, spec, status }: Pod) -> Self {
+        let mut metadata = meta::Metadata::from(metadata.unwrap_or_default());
+        let namespace = metadata.namespace.take().unwrap_or_default();
+        Self {
+            namespace,
+            object: wire::pod(metadata, spec.unwrap_or_default().into(), status.unwrap_or_default().into()),
+        }
     }
 }
 
-fn text<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&String::from_utf8_lossy(bytes))
+impl From<Metadata> for meta::Metadata {
+    fn from(from: Metadata) -> Self {
+        let pair = |entry: &Entry| (text(&entry.key), text(&entry.value));
+        let annotations = from.annotations.iter().filter(|entry| str::from_utf8(&entry.key).is_ok_and(meta::is_read));
+        Self {
+            name: given(&from.name),
+            namespace: Some(from.namespace.into()),
+            uid: Some(from.uid.into()),
+            resource_version: Some(from.resource_version.into()),
+            generation: None,
+            creation_timestamp: time(from.creation_timestamp),
+            deletion_timestamp: time(from.deletion_timestamp),
+            labels: from.labels.iter().map(pair).collect(),
+            annotations: Some(meta::Annotations(annotations.map(pair).collect())),
+            owner_references: each(from.owner_references),
+            finalizers: each(from.finalizers),
+            managed_fields: None,
+        }
+    }
 }
 
-fn labels<'a, S: Serializer>(entries: impl IntoIterator<Item = &'a Entry>, serializer: S) -> Result<S::Ok, S::Error> {
-    let pair = |entry: &'a Entry| (String::from_utf8_lossy(&entry.key), String::from_utf8_lossy(&entry.value));
-    serializer.collect_map(entries.into_iter().map(pair))
+impl From<Owner> for OwnerRef {
+    fn from(from: Owner) -> Self {
+        Self {
+            api_version: text(&from.api_version),
+            kind: text(&from.kind),
+            name: text(&from.name),
+            uid: text(&from.uid),
+            controller: from.controller,
+            block_owner_deletion: from.block_owner_deletion,
+        }
+    }
 }
 
-fn annotations<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
-    labels(entries.iter().filter(|entry| entry.key == DRAINING_ANNOTATION), serializer)
+impl From<Spec> for wire::Spec {
+    fn from(from: Spec) -> Self {
+        Self { node_name: given(&from.node_name) }
+    }
+}
+
+impl From<Status> for wire::Status {
+    fn from(from: Status) -> Self {
+        Self {
+            phase: Some(Phase::named(&String::from_utf8_lossy(&from.phase))),
+            reason: given(&from.reason),
+            message: given(&from.message),
+            start_time: time(from.start_time),
+            conditions: each(from.conditions),
+            init_container_statuses: each(from.init_container_statuses),
+            container_statuses: each(from.container_statuses),
+        }
+    }
+}
+
+impl From<Condition> for meta::Condition {
+    fn from(from: Condition) -> Self {
+        Self {
+            r#type: given(&from.r#type).unwrap_or_default(),
+            status: given(&from.status).unwrap_or_default(),
+            reason: given(&from.reason),
+            message: given(&from.message),
+            last_transition_time: time(from.last_transition_time),
+        }
+    }
+}
+
+impl From<Container> for wire::Container {
+    fn from(from: Container) -> Self {
+        Self { name: given(&from.name), state: from.state.map(Into::into), last_state: from.last_state.map(Into::into) }
+    }
+}
+
+impl From<States> for wire::States {
+    fn from(States { waiting, running, terminated }: States) -> Self {
+        Self {
+            waiting: waiting.map(|it| wire::Waiting { reason: given(&it.reason), message: given(&it.message) }),
+            running: running.map(|it| wire::Run { started_at: time(it.started_at), ..wire::Run::default() }),
+            terminated: terminated.map(|it| wire::Run {
+                started_at: time(it.started_at),
+                finished_at: time(it.finished_at),
+                exit_code: Some(it.exit_code.into()),
+                reason: given(&it.reason),
+            }),
+        }
+    }
+}
+
+fn each<T, U: From<T>>(items: Vec<T>) -> Option<Vec<U>> {
+    Some(items.into_iter().map(U::from).collect())
+}
+
+fn time(timestamp: Option<Timestamp>) -> Option<Time> {
+    timestamp?.seconds.map(Time::from_unix)
+}
+
+fn text(bytes: &Bytes) -> Text {
+    String::from_utf8_lossy(bytes).into()
+}
+
+/// Protobuf has an empty string where JSON has no field.
+fn given<T: for<'a> From<&'a str>>(bytes: &Bytes) -> Option<T> {
+    if bytes.is_empty() { None } else { Some(T::from(&String::from_utf8_lossy(bytes))) }
 }

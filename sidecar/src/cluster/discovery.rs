@@ -3,47 +3,19 @@
 use std::collections::HashSet;
 
 use futures::StreamExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResource, APIResourceList};
 use revkeeper_inventory::ownership::{Catalog, Other, Record, Type};
 use revkeeper_policy::model::Kind;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Call, Client, Error, Relists, Scope, read::PAGE_SIZE};
-use crate::output::progress::Progress;
+use super::{Call, Client, Error, OnPage, Relists, Scope, read::PAGE_SIZE};
 
 const AT_ONCE: usize = 8;
 
-#[derive(Deserialize)]
-struct Groups {
-    groups: Vec<Group>,
-}
-
-/// Its preferred version is the first.
-#[derive(Deserialize)]
-struct Group {
-    versions: Vec<Version>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Version {
-    group_version: String,
-}
-
-#[derive(Deserialize)]
-struct Resources {
-    resources: Option<Vec<Served>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+/// A kind that the API server serves.
 struct Served {
-    #[serde(skip)]
     api_version: String,
-    name: String,
-    kind: String,
-    namespaced: bool,
-    verbs: Option<Vec<String>>,
-    short_names: Vec<String>,
+    resource: APIResource,
 }
 
 #[derive(Deserialize)]
@@ -63,30 +35,43 @@ fn root(api_version: &str) -> String {
 
 impl Served {
     fn of(&self) -> Type {
-        Type::new(&self.api_version, &self.kind)
+        Type::new(&self.api_version, &self.resource.kind)
     }
 
     fn is_collected(&self) -> bool {
-        let can = |verb| self.verbs.iter().flatten().any(|it| it == verb);
-        self.namespaced && !self.name.contains('/') && can("list") && can("delete")
+        let can = |verb| self.resource.verbs.iter().any(|it| it == verb);
+        self.resource.namespaced && !self.resource.name.contains('/') && can("list") && can("delete")
     }
 
     /// As kubectl and RBAC errors have it: `cronjobs.batch`.
     fn title(&self) -> String {
-        format!("{}.{}", self.name, self.of().group).trim_end_matches('.').into()
+        format!("{}.{}", self.resource.name, self.of().group).trim_end_matches('.').into()
     }
 }
 
 impl Client {
     /// Also gives the kinds and API groups that could not be read, which may hide dependents.
     pub async fn catalog(&self, scopes: &[Scope]) -> Result<(Catalog, Vec<String>), Error> {
-        let progress = Progress::start();
+        self.catalog_with_progress(scopes, &|_, _| {}).await
+    }
+
+    pub async fn catalog_with_progress(
+        &self,
+        scopes: &[Scope],
+        progress: OnPage<'_>,
+    ) -> Result<(Catalog, Vec<String>), Error> {
         let (served, mut unread) = self.discover().await?;
         let mut catalog = Catalog::default();
-        let list = async |served| (served, self.records(served, scopes, &progress).await);
+        let list = async |served| (served, self.records(served, scopes, progress).await);
         let mut lists = futures::stream::iter(&served).map(list).buffered(AT_ONCE);
         while let Some((served, records)) = lists.next().await {
-            served.short_names.iter().chain([&served.name]).for_each(|name| catalog.alias(name, served.of()));
+            served
+                .resource
+                .short_names
+                .iter()
+                .flatten()
+                .chain([&served.resource.name])
+                .for_each(|name| catalog.alias(name, served.of()));
             match records {
                 Ok(records) => {
                     records.into_iter().for_each(|record| catalog.insert(record));
@@ -101,27 +86,28 @@ impl Client {
     }
 
     async fn discover(&self) -> Result<(Vec<Served>, Vec<String>), Error> {
-        let Groups { groups } = self.read(&Call::under("get", "/apis", "", None)).await?;
+        // kube's own discovery stops at the first group that is down, and drops the short names.
+        let APIGroupList { groups } = self.read(&Call::under("get", "/apis", "", None)).await?;
         let versions = groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
         let ask = async |version: String| {
-            let found = self.read::<Resources>(&Call::under("get", &root(&version), "", None)).await;
+            let found = self.read::<APIResourceList>(&Call::under("get", &root(&version), "", None)).await;
             (version, found)
         };
         let mut answers = futures::stream::iter(["v1".into()].into_iter().chain(versions)).map(ask).buffered(AT_ONCE);
         let (mut served, mut unread, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         while let Some((version, answer)) = answers.next().await {
             // An aggregated API that is down, such as metrics, must not stop the rest.
-            let Ok(Resources { resources }) = answer else {
+            let Ok(APIResourceList { resources, .. }) = answer else {
                 unread.push(version);
                 continue;
             };
-            let resources = resources.into_iter().flatten().map(|it| Served { api_version: version.clone(), ..it });
+            let resources = resources.into_iter().map(|resource| Served { api_version: version.clone(), resource });
             served.extend(resources.filter(|it| it.is_collected() && seen.insert(it.of())));
         }
         Ok((served, unread))
     }
 
-    async fn records(&self, served: &Served, scopes: &[Scope], progress: &Progress) -> Result<Vec<Record>, Error> {
+    async fn records(&self, served: &Served, scopes: &[Scope], progress: OnPage<'_>) -> Result<Vec<Record>, Error> {
         let mut relists = Relists::default();
         loop {
             match self.list_records(served, scopes, progress).await {
@@ -131,14 +117,19 @@ impl Client {
         }
     }
 
-    async fn list_records(&self, served: &Served, scopes: &[Scope], progress: &Progress) -> Result<Vec<Record>, Error> {
+    async fn list_records(
+        &self,
+        served: &Served,
+        scopes: &[Scope],
+        progress: OnPage<'_>,
+    ) -> Result<Vec<Record>, Error> {
         let (of, root) = (served.of(), root(&served.api_version));
         let mut records = Vec::new();
         for scope in scopes {
             // Whether a pod is live is not in its metadata.
             if of.is(Kind::Pod) {
                 let take = |page: Vec<_>| {
-                    progress.add(page.len(), &served.name);
+                    progress(page.len(), &served.resource.name);
                     records.extend(page.iter().map(|placed| Record::of(placed, None)));
                 };
                 self.list(Kind::Pod, scope.as_deref(), "", take).await?;
@@ -146,10 +137,10 @@ impl Client {
             }
             let mut next = Some(String::new());
             while let Some(position) = next {
-                let call = Call::under("list", &root, &served.name, scope.as_deref()).metadata_only();
+                let call = Call::under("list", &root, &served.resource.name, scope.as_deref()).metadata_only();
                 let page: Page = self.read(&call.query("limit", PAGE_SIZE).query("continue", position)).await?;
                 let items = page.items.unwrap_or_default();
-                progress.add(items.len(), &served.name);
+                progress(items.len(), &served.resource.name);
                 records.extend(items.into_iter().filter_map(|item| Record::other(of.clone(), item)));
                 next = page.metadata.r#continue.filter(|position| !position.is_empty());
             }

@@ -12,32 +12,31 @@ use kube::{
 };
 
 use super::proxy;
-use crate::{
-    failure::{bad_input, root_cause},
-    output::note,
-};
+use crate::failure::{bad_input, root_cause};
 
-pub async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Config> {
+/// Also returns a warning, if the choice may not be what was meant.
+pub async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(Config, Option<String>)> {
     if let Some(path) = kubeconfig {
         let unusable = |cause| bad_input(format!("kubeconfig {}: {cause}", path.display()));
         let file = Kubeconfig::read_from(path).map_err(|error| unusable(error.into()))?;
-        return select(file, context).await.map_err(unusable);
+        return Ok((select(file, context).await.map_err(unusable)?, None));
     }
     let listed = env::var_os("KUBECONFIG").unwrap_or_default();
     let mut paths: Vec<PathBuf> = env::split_paths(&listed).filter(|path| !path.as_os_str().is_empty()).collect();
     if paths.is_empty() {
         paths.extend(env::home_dir().map(|home| home.join(".kube").join("config")));
     }
+    let mut warning = None;
     let own_cluster = || {
         let config = Config::incluster().ok()?;
         if !listed.is_empty() {
-            note(format!("warning: KUBECONFIG={} names no cluster, so this pod's own is used", listed.display()));
+            warning = Some(format!("KUBECONFIG={} names no cluster, so this pod's own is used", listed.display()));
         }
         Some(config)
     };
     match search(&paths, context, own_cluster).await {
         Err(error) if context.is_some() => Err(bad_input(error)),
-        outcome => outcome,
+        outcome => Ok((outcome?, warning)),
     }
 }
 

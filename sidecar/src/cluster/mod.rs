@@ -1,10 +1,13 @@
 //! Talking to the API server. `kube` supplies the connection and credentials; objects are decoded straight into
 //! their slim form, so a full one is never held.
 
+mod call;
 mod client;
 mod clock;
 mod discovery;
 mod error;
+#[cfg(test)]
+pub(crate) mod fake;
 mod kubeconfig;
 pub mod lease;
 mod metadata;
@@ -16,7 +19,8 @@ pub mod watch;
 use revkeeper_policy::model::Text;
 
 pub use self::{
-    client::{Call, Client, Resource},
+    call::{Call, Resource},
+    client::Client,
     clock::system_now,
     error::Error,
     metadata::{Metadata, Partial},
@@ -25,3 +29,6 @@ pub use self::{
 
 /// One namespace, or all.
 pub type Scope = Option<Text>;
+
+/// Is told of each page of a long listing: how many objects it had, and the plural of their kind.
+pub type OnPage<'a> = &'a (dyn Fn(usize, &str) + Sync);

@@ -2,35 +2,34 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::Instant;
 
 use super::Error;
 
-const MOST_RETRIES: u32 = 5;
-const FIRST_WAIT: Duration = Duration::from_millis(100);
+const WAITS: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(5).with_jitter();
 const MOST_RELISTS: u32 = 2;
 
 /// The retries of one request.
 pub(super) struct Retries {
-    made: u32,
+    waits: ExponentialBackoff,
     deadline: Instant,
 }
 
 impl Retries {
     /// No retry starts later than `window` from now.
     pub fn within(window: Duration) -> Self {
-        Self { made: 0, deadline: Instant::now() + window }
+        Self { waits: WAITS.build(), deadline: Instant::now() + window }
     }
 
     /// How long to wait before the next try, or `None` to give up.
     pub fn after(&mut self, error: &Error) -> Option<Duration> {
         let Error::Refused { status, .. } = error else { return None };
-        if !matches!(status.code, 429 | 500 | 502 | 503 | 504) || self.made == MOST_RETRIES {
+        if !matches!(status.code, 429 | 500 | 502 | 503 | 504) {
             return None;
         }
-        let backoff = (FIRST_WAIT * (1 << self.made)).mul_f64(1.0 + fastrand::f64() / 2.0);
-        let wait = backoff.max(status.retry_after.unwrap_or_default());
-        self.made += 1;
+        let wait = self.waits.next()?.max(status.retry_after.unwrap_or_default());
         (wait < self.deadline.saturating_duration_since(Instant::now())).then_some(wait)
     }
 }

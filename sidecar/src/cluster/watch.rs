@@ -8,6 +8,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use revkeeper_policy::{
@@ -32,6 +33,12 @@ const GRACE: Duration = Duration::from_secs(20);
 const EARLY: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(10);
+/// The jitter can double a wait.
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(FIRST_RETRY)
+    .with_max_delay(Duration::from_secs(5))
+    .without_max_times()
+    .with_jitter();
 /// Several times the largest object that etcd stores.
 const MOST_EVENT_BYTES: usize = 16 * 1024 * 1024;
 
@@ -107,12 +114,12 @@ pub async fn follow<F: Feed>(
     mut report: impl FnMut(Event<F::Item>) + Send,
 ) -> ! {
     let mut position = None;
-    let mut retry = FIRST_RETRY;
+    let mut waits = RETRIES.build();
     loop {
         let began = Instant::now();
         let outcome = list_and_watch(client, feed, scope.as_deref(), &mut position, &mut report).await;
         if began.elapsed() > LAST_RETRY {
-            retry = FIRST_RETRY;
+            waits = RETRIES.build();
         }
         match outcome {
             Ok(()) if began.elapsed() > FIRST_RETRY => continue,
@@ -125,8 +132,7 @@ pub async fn follow<F: Feed>(
                 report(Event::Broken(error));
             }
         }
-        tokio::time::sleep(retry.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
-        retry = (retry * 2).min(LAST_RETRY);
+        tokio::time::sleep(waits.next().unwrap_or(LAST_RETRY)).await;
     }
 }
 

@@ -11,6 +11,7 @@ use std::{
     collections::{BTreeSet, HashSet},
     io::{self, Write},
     process::ExitCode,
+    sync::Arc,
 };
 
 use anyhow::{Result, bail};
@@ -27,7 +28,7 @@ use crate::{
     cli::{Connection, Format, Wave},
     cluster::{Call, Client, Error, Metadata, Partial, Resource, Scope},
     output::{self, Printable, note, table},
-    writer::Pace,
+    writer::{Limits, Writer},
 };
 
 const FINALIZER: &str = "wave.pusher.com/finalizer";
@@ -92,7 +93,8 @@ pub async fn wave(connection: &Connection, args: &Wave) -> Result<ExitCode> {
 
     let agreed: HashSet<_> = shown.steps.iter().map(|step| (&step.uid, step.action)).collect();
     let scopes: BTreeSet<Scope> = shown.steps.iter().map(|step| Some(step.namespace.clone())).collect();
-    let (scopes, pace) = (Vec::from_iter(scopes), Pace::new(args.max_writes_per_second));
+    let limits = Limits { writes_per_second: args.max_writes_per_second, ..Limits::default() };
+    let (scopes, writer) = (Vec::from_iter(scopes), Writer::new(client.clone(), limits, Arc::default()));
     for _ in 0..MOST_ROUNDS {
         let steps = find(&client, &scopes).await?;
         // One kind of step to a round: each rests on a read made after the kind before it was done.
@@ -109,10 +111,8 @@ pub async fn wave(connection: &Connection, args: &Wave) -> Result<ExitCode> {
             if !agreed.contains(&(&step.uid, action)) {
                 bail!("{} {} has a new mark of Wave's; stop Wave, then run this again", step.kind, step.name);
             }
-            pace.turn().await;
-            let call = Call::new("patch", step.resource, Some(&step.namespace)).name(&step.name).metadata_only();
-            match client.send(&call.body(step.patch)).await {
-                Ok(_) if args.output == Format::Table => {
+            match writer.merge(step.resource, &step.namespace, &step.name, &step.patch).await {
+                Ok(()) if args.output == Format::Table => {
                     output::line(&format!(
                         "{}: {}/{}: done: {}",
                         step.namespace,

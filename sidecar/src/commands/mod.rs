@@ -1,11 +1,13 @@
-//! One file for each command.
+//! One file for each command. These turn flags into calls, and results into output.
 
 mod doctor;
 mod migrate;
+mod names;
 mod ownership;
 mod restart;
 mod run;
 mod scan;
+mod source;
 mod sweep;
 
 use std::process::ExitCode;
@@ -14,10 +16,11 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::{
-    cli::{Cli, Command, Connection, Digest, Migrate, Policy, ownership::Simulate},
+    cli::{Cli, Command, Connection, Digest, Limits, Migrate, Policy, ownership::Simulate},
     config::DigestKey,
-    evaluator::Evaluator,
+    evaluator::{self, Evaluator},
     output::{self, note},
+    writer,
 };
 
 pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
@@ -46,9 +49,21 @@ impl Digest {
     }
 }
 
+impl Limits {
+    fn for_writer(&self) -> writer::Limits {
+        writer::Limits { writes_per_second: self.max_writes_per_second, live_removals: self.max_live_removals }
+    }
+}
+
 impl Policy {
     async fn start(&self, connection: &Connection) -> Result<Evaluator> {
-        let evaluator = Evaluator::start(self).await?;
+        let evaluator = Evaluator::start(evaluator::Options {
+            policy: self.policy.as_deref(),
+            settings: self.settings.as_deref(),
+            plain_http: self.policy_plain_http,
+            patience: self.policy_wait,
+        })
+        .await?;
         if let Some(settings) = evaluator.settings() {
             for namespace in connection.namespace.iter().filter(|namespace| settings.excludes(namespace)) {
                 note(format!("warning: namespace {namespace} is in excludeNamespaces, so nothing in it is judged"));

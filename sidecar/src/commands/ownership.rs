@@ -5,89 +5,68 @@ use std::process::ExitCode;
 use anyhow::Result;
 use futures::TryStreamExt;
 use revkeeper_inventory::ownership::{self, Catalog, Findings, Graph, Id};
-use revkeeper_policy::text::clip;
 use serde_json::Value;
 
+use super::{names::Typed, source};
 use crate::{
     cli::{
         Connection, Source,
         ownership::{Delete, Explain, Tree},
     },
     cluster::{Call, Client},
+    evaluation::OneShot,
     evaluator::Evaluator,
     failure::bad_input,
     logging,
-    output::{self, TreeView, note},
-    survey::Survey,
+    output::{self, TreeView, note, progress::Progress},
 };
 
-/// What was typed to name an object.
-struct Typed<'a> {
-    kind: &'a str,
-    name: &'a str,
-}
-
-impl<'a> Typed<'a> {
-    fn parse(words: &'a [String]) -> Result<Self> {
-        let parts = match words {
-            [both] => both.split_once('/'),
-            [kind, name] => Some((kind.as_str(), name.as_str())),
-            _ => None,
-        };
-        match parts {
-            Some((kind, name)) if [kind, name].iter().all(|part| !part.is_empty() && !part.contains('/')) => {
-                Ok(Self { kind, name })
-            }
-            _ => Err(bad_input(format!(
-                "expected one object, as KIND/NAME or KIND NAME, such as deploy/web; found {}",
-                clip(&words.join(" "), 100),
-            ))),
-        }
-    }
-
+impl Typed<'_> {
     fn find(&self, graph: &Graph) -> Result<Id> {
         graph.find(self.kind, self.name).map_err(bad_input)
     }
 }
 
 pub async fn tree(connection: &Connection, args: &Tree) -> Result<ExitCode> {
-    let typed = (!args.object.is_empty()).then(|| Typed::parse(&args.object)).transpose()?;
+    let typed = (!args.object.is_empty()).then(|| Typed::one(&args.object)).transpose()?;
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::default();
-    let survey = Survey::gather(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
     let graph = graph(catalog, &args.source);
     let focus = typed.map(|typed| typed.find(&graph)).transpose()?;
 
-    let tree = ownership::tree(&graph, &findings(&survey, &evaluator).await?, focus);
+    let tree = ownership::tree(&graph, &findings(&found, &evaluator).await?, focus);
     output::print(args.output, &TreeView { tree, fold: !args.no_fold })?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn explain(connection: &Connection, args: &Explain) -> Result<ExitCode> {
-    let typed = Typed::parse(&args.object)?;
+    let typed = Typed::one(&args.object)?;
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::with_templates();
-    let survey = Survey::gather(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
     let mut graph = graph(catalog, &args.source);
     let id = typed.find(&graph)?;
-    if let Some(live) = &survey.live {
+    if let Some(live) = &found.live {
         fetch_templates(&live.client, &mut graph, id).await;
     }
 
-    let findings = findings(&survey, &evaluator).await?;
+    let findings = findings(&found, &evaluator).await?;
     let explanation = ownership::explain(&graph, &findings, id).map_err(bad_input)?;
     output::print(args.output, &explanation)?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn simulate(connection: &Connection, args: &Delete) -> Result<ExitCode> {
-    let typed = Typed::parse(&args.object)?;
+    let typed = Typed::one(&args.object)?;
     let (mut catalog, mut unread) = (Catalog::default(), Vec::new());
     if args.source.files.is_empty() {
         let client = connection.connect().await?;
-        (catalog, unread) = client.catalog(&connection.scopes(Some(client.default_namespace()))).await?;
+        let (scopes, progress) = (connection.scopes(Some(client.default_namespace())), Progress::start());
+        (catalog, unread) =
+            client.catalog_with_progress(&scopes, &|objects, plural| progress.add(objects, plural)).await?;
     } else {
-        Survey::of_dump(&args.source, &connection.namespace, Some(&mut catalog))?;
+        source::read_dumps(&args.source, &connection.namespace, Some(&mut catalog))?;
     }
     let graph = graph(catalog, &args.source);
     let id = typed.find(&graph).inspect_err(|_| {
@@ -110,10 +89,10 @@ fn graph(catalog: Catalog, source: &Source) -> Graph {
     graph
 }
 
-async fn findings(survey: &Survey, evaluator: &Evaluator) -> Result<Findings> {
+async fn findings(found: &OneShot, evaluator: &Evaluator) -> Result<Findings> {
     logging::start(tracing::Level::WARN.into());
-    let mut findings = Findings::new(survey.now, evaluator.settings());
-    let mut families = std::pin::pin!(survey.judged(evaluator));
+    let mut findings = Findings::new(found.now, evaluator.settings());
+    let mut families = std::pin::pin!(found.evaluate_all(evaluator));
     while let Some(family) = families.try_next().await? {
         findings.add(&family.snapshot, family.plan);
     }

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use futures::TryStreamExt;
 
+use super::source;
 use crate::{
     cli::{Connection, Scan},
     logging,
     output::{self, Report},
-    survey::Survey,
 };
 
 const FINDINGS: u8 = 3;
@@ -17,10 +17,10 @@ const FINDINGS: u8 = 3;
 pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     logging::start(tracing::Level::WARN.into());
     let evaluator = args.policy.start(connection).await?;
-    let survey = Survey::of(connection, &args.source, args.digest.load()?).await?;
+    let found = source::read(connection, &args.source, args.digest.load()?, None).await?;
 
-    let mut report = Report::new(&survey);
-    let mut families = std::pin::pin!(survey.judged(&evaluator));
+    let mut report = Report::new(&found);
+    let mut families = std::pin::pin!(found.evaluate_all(&evaluator));
     while let Some(family) = families.try_next().await? {
         report.add(family.plan);
     }

@@ -1,10 +1,12 @@
-//! The loop behind `run`. An event only marks a family dirty, and everything is worked out again from the index.
+//! The reconcile loop behind `run`, `sweep` and `restart`, which differ in their [`Task`].
+//!
+//! An event only marks a family dirty. Each reconcile works everything out again: cache, snapshot, policy, plan,
+//! guards, writer.
 
 mod queue;
 pub mod serve;
 mod state;
 mod task;
-mod view;
 
 use std::{
     collections::HashMap,
@@ -15,9 +17,14 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context, Result};
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{model::Kind, plan::Action};
+use revkeeper_policy::{
+    model::Kind,
+    plan::{Action, Directive},
+};
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
@@ -25,16 +32,15 @@ pub use self::task::Task;
 use self::{
     queue::Queue,
     state::{FamilyState, backoff},
-    view::View,
 };
 use crate::{
-    cli::Limits,
+    cache::Cache,
     cluster::{Client, Scope, watch},
     config::{Configs, DigestKey, Tracker},
     evaluation::{Evaluated, evaluate},
     evaluator::Evaluator,
     metrics::Metrics,
-    writer::{Permission, Writer},
+    writer::{Limits, Outcome, Writer},
 };
 
 const FAMILIES_AT_ONCE: usize = 64;
@@ -52,6 +58,14 @@ pub struct Setup {
     pub tracks_config: bool,
 }
 
+/// What one reconcile found and did.
+pub struct Reconciled {
+    pub family: Evaluated,
+    pub outcomes: Vec<(Directive, Outcome)>,
+    /// When there is more to write.
+    next_write: Option<Duration>,
+}
+
 pub struct Controller {
     client: Client,
     evaluator: Mutex<Arc<Evaluator>>,
@@ -60,7 +74,7 @@ pub struct Controller {
     task: Arc<dyn Task>,
     pub metrics: Arc<Metrics>,
     scopes: Vec<Scope>,
-    view: Mutex<View>,
+    cache: Mutex<Cache>,
     queue: Arc<Queue<FamilyKey>>,
     /// `None` while a worker has it.
     states: Mutex<HashMap<FamilyKey, Option<Box<FamilyState>>>>,
@@ -68,14 +82,14 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub fn new(Setup { client, evaluator, key, task, scopes, tracks_config }: Setup, limits: &Limits) -> Arc<Self> {
+    pub fn new(Setup { client, evaluator, key, task, scopes, tracks_config }: Setup, limits: Limits) -> Arc<Self> {
         let (metrics, queue) = (Arc::<Metrics>::default(), Arc::<Queue<FamilyKey>>::default());
         let dirty = queue.clone();
         let tracker = tracks_config.then(|| Tracker::new(client.clone(), &scopes, move |keys| dirty.add(keys)));
         Arc::new(Self {
             configs: Configs { client: client.clone(), key, tracker },
             writer: Writer::new(client.clone(), limits, metrics.clone()),
-            view: Mutex::new(View::new(&scopes)),
+            cache: Mutex::new(Cache::new(&scopes)),
             client,
             evaluator: Mutex::new(evaluator.into()),
             task,
@@ -89,11 +103,11 @@ impl Controller {
 
     /// What is wrong with a watch that this family depends on, once it has been tried.
     pub fn broken_watch(&self, key: &FamilyKey) -> Option<String> {
-        self.view.lock().fault_for(key).filter(|fault| !fault.ends_with(view::NOT_LISTED))
+        self.cache.lock().broken_watch(key)
     }
 
     /// Runs until `stop` completes, then lets the writes that were already sent finish.
-    pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+    pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
         let mut watches = JoinSet::new();
         for (scope, kind) in self.scopes.iter().flat_map(|scope| Kind::ALL.map(|kind| (scope.clone(), kind))) {
             let this = self.clone();
@@ -109,13 +123,25 @@ impl Controller {
                 // After a panic the index may be stale for good. A restart rebuilds everything.
                 Some(ended) = workers.join_next() => if let Err(error) = ended { break Err(error.into()) },
                 Some(Err(error)) = watches.join_next() => break Err(error.into()),
-                // So that it says when it resumes, even if nothing is waiting for it.
+                // The breaker logs that it has closed only when it is asked, and no write may be waiting to ask.
                 _ = ticks.tick() => drop(self.metrics.breaker_open.set(self.writer.breaker.is_open().into())),
             }
         };
         self.stopping.store(true, Ordering::Relaxed);
         let _ = tokio::time::timeout(STOP_WITHIN, async { while workers.join_next().await.is_some() {} }).await;
         outcome
+    }
+
+    /// Reconciles each of these families once, from a cache that lists have filled. It needs no permission to watch.
+    pub async fn run_once(&self, cache: Cache, families: Vec<FamilyKey>) -> Result<Vec<Reconciled>> {
+        *self.cache.lock() = cache;
+        let one = async |key: FamilyKey| {
+            let reconciled = self.reconcile(&key, &mut FamilyState::default(), None).await;
+            reconciled.with_context(|| format!("judging {key}"))
+        };
+        let all: Vec<_> =
+            futures::stream::iter(families).map(one).buffer_unordered(FAMILIES_AT_ONCE).try_collect().await?;
+        Ok(all.into_iter().flatten().collect())
     }
 
     pub fn evaluator(&self) -> Arc<Evaluator> {
@@ -125,7 +151,7 @@ impl Controller {
     /// Plans that the old one gave are dropped, and every family is judged again.
     pub fn replace_evaluator(&self, evaluator: Evaluator) {
         *self.evaluator.lock() = evaluator.into();
-        let families = self.view.lock().index.families();
+        let families = self.cache.lock().index.families();
         self.queue.add(families);
     }
 
@@ -145,7 +171,7 @@ impl Controller {
         watch::follow(&self.client, kind, &scope, |event| {
             listed |= matches!(event, watch::Event::Listed);
             let was_listed = matches!(event, watch::Event::Watching) && std::mem::take(&mut listed);
-            let dirty = self.view.lock().apply(&scope, kind, event);
+            let dirty = self.cache.lock().apply(&scope, kind, event);
             if was_listed {
                 // Families that vanished meanwhile are no longer in the index, but still in the metrics.
                 self.requeue_where(|_| true);
@@ -158,68 +184,82 @@ impl Controller {
     async fn work(self: Arc<Self>, key: FamilyKey) {
         // The entry stays, so that `requeue` finds a family that is being worked on.
         let mut state = self.states.lock().insert(key.clone(), None).flatten().unwrap_or_default();
-        let again = self.reconcile(&key, &mut state).await;
-        match state.is_empty() {
-            true => self.states.lock().remove(&key),
-            false => self.states.lock().insert(key.clone(), Some(state)),
-        };
+        let reconciled = self.reconcile(&key, &mut state, Some(TIME_SLICE)).await;
+        let again = self.requeue_after(&key, reconciled, &mut state);
+        if state.is_empty() {
+            self.states.lock().remove(&key);
+        } else {
+            self.states.lock().insert(key.clone(), Some(state));
+        }
         self.queue.done(key, again);
     }
 
-    /// Returns when to look again if no event comes first.
-    async fn reconcile(&self, key: &FamilyKey, state: &mut FamilyState) -> Option<Duration> {
-        let Some((snapshot, listing)) = self.view.lock().snapshot(key, self.client.now()) else {
-            // The watch's return brings a look at every family in the index. This is for those that have left it.
-            return (!state.is_empty()).then_some(backoff(u32::MAX));
+    /// When to reconcile again if no event comes first.
+    fn requeue_after(
+        &self,
+        key: &FamilyKey,
+        result: Result<Option<Reconciled>>,
+        state: &mut FamilyState,
+    ) -> Option<Duration> {
+        let Reconciled { family, next_write, .. } = match result {
+            Ok(Some(reconciled)) => reconciled,
+            // The watch's return requeues every family in the cache. This is for those that have left it.
+            Ok(None) => return (!state.is_empty()).then_some(backoff(u32::MAX)),
+            Err(error) => {
+                self.metrics.evaluation_errors.inc();
+                error!("nothing is done about {key}: {error:#}");
+                state.failures += 1;
+                return Some(backoff(state.failures));
+            }
         };
+        state.failures = if family.incomplete { state.failures + 1 } else { 0 };
+        let retry = family.incomplete.then(|| backoff(state.failures));
+        // Never at once, so that a policy which names a time in the past cannot make this spin.
+        let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
+        [retry, next_write, planned].into_iter().flatten().min()
+    }
+
+    /// `None` while the cache cannot be trusted for this family. No write starts later than `slice` from the first.
+    async fn reconcile(
+        &self,
+        key: &FamilyKey,
+        state: &mut FamilyState,
+        slice: Option<Duration>,
+    ) -> Result<Option<Reconciled>> {
+        let Some((snapshot, listing)) = self.cache.lock().snapshot(key, self.client.now()) else { return Ok(None) };
         // While nobody watched, an orphan may have been adopted and orphaned again.
         if std::mem::replace(&mut state.listing, listing) != listing {
             state.memory.restart_waits();
         }
         let (began, evaluator) = (Instant::now(), self.evaluator());
-        let judged = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
+        let family = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
-        state.failures = if judged.as_ref().is_ok_and(|family| !family.incomplete) { 0 } else { state.failures + 1 };
-        let retry = (state.failures > 0).then(|| backoff(state.failures));
-        let family = match judged {
-            Ok(family) => family,
-            Err(error) => {
-                self.metrics.evaluation_errors.inc();
-                error!("nothing is done about {key}: {error:#}");
-                return retry;
-            }
-        };
+        let family = family?;
 
         self.task.evaluated(key, &family);
         let permission = || self.permission(key, &evaluator);
         let held_back = permission().err();
         state.publish(&family, held_back.as_deref(), &self.metrics);
-        let more = if held_back.is_none() { self.act(key, &family, state, &permission).await } else { None };
-        // Never at once, so that a policy which names a time in the past cannot make this spin.
-        let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
-        [retry, more, planned].into_iter().flatten().min()
-    }
-
-    /// Returns when there is more to write.
-    async fn act(
-        &self,
-        key: &FamilyKey,
-        family: &Evaluated,
-        state: &mut FamilyState,
-        permission: Permission<'_>,
-    ) -> Option<Duration> {
-        let mut wanted: Vec<_> =
-            family.writes().filter(|it| self.task.wants(it) && state.should_try(family, it)).collect();
-        // Deletions can run to thousands, and would fill every time slice while a restart waited behind them.
-        wanted.sort_by_key(|directive| directive.action == Action::Delete);
-        let until = Instant::now() + TIME_SLICE;
-        let in_time = wanted.iter().copied().take_while(|_| Instant::now() < until && permission().is_ok());
-        let outcomes = self.writer.carry_out(family, in_time, permission).await;
-        for (directive, outcome) in &outcomes {
-            self.task.attempted(key, directive, outcome);
-            state.note(family, directive, outcome);
+        if held_back.is_some() {
+            return Ok(Some(Reconciled { family, outcomes: Vec::new(), next_write: None }));
         }
-        if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { state.next_retry() }
+
+        let mut wanted: Vec<_> = family.writes.iter().collect();
+        wanted
+            .retain(|write| self.task.wants(&family, &write.directive) && state.should_try(&family, &write.directive));
+        // Deletions can run to thousands, and would fill every time slice while a restart waited behind them.
+        wanted.sort_by_key(|write| write.directive.action == Action::Delete);
+        let began = Instant::now();
+        let may_go_on = || slice.is_none_or(|slice| began.elapsed() < slice) && permission().is_ok();
+        let in_time = wanted.iter().copied().take_while(|_| may_go_on());
+        let mut outcomes = Vec::new();
+        for (directive, outcome) in self.writer.carry_out(&family, in_time, &permission).await {
+            self.task.attempted(key, directive, &outcome);
+            state.note(&family, directive, &outcome);
+            outcomes.push((directive.clone(), outcome));
+        }
+        let next_write = if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { state.next_retry() };
+        Ok(Some(Reconciled { family, outcomes, next_write }))
     }
 
     fn permission(&self, key: &FamilyKey, judged_by: &Arc<Evaluator>) -> Result<(), String> {
@@ -230,6 +270,6 @@ impl Controller {
             return Err("the settings have changed".into());
         }
         self.task.may_write(key)?;
-        self.view.lock().fault_for(key).map_or(Ok(()), Err)
+        self.cache.lock().fault_for(key).map_or(Ok(()), Err)
     }
 }

@@ -19,7 +19,7 @@ pub fn router(controller: Arc<Controller>) -> Router {
 
 /// A standby is ready too, or a rolling update of two replicas could never finish.
 async fn ready(State(controller): State<Arc<Controller>>) -> (StatusCode, String) {
-    match controller.view.lock().fault() {
+    match controller.cache.lock().fault() {
         Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", printable(&fault))),
         None => (StatusCode::OK, "ok\n".into()),
     }
@@ -29,15 +29,15 @@ async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse
     let metrics = &controller.metrics;
     controller.task.measure(metrics);
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
-    let view = controller.view.lock();
-    metrics.ready.set(view.fault().is_none().into());
+    let cache = controller.cache.lock();
+    metrics.ready.set(cache.fault().is_none().into());
     for kind in Kind::ALL {
-        let count = view.index.count(kind).try_into().unwrap_or(i64::MAX);
+        let count = cache.index.count(kind).try_into().unwrap_or(i64::MAX);
         metrics.objects.get_or_create(&[("kind", kind.name())]).set(count);
-        let (in_sync, silence) = view.health(kind);
+        let (in_sync, silence) = cache.health(kind);
         metrics.watch_synced.get_or_create(&[("kind", kind.name())]).set(in_sync.into());
         metrics.watch_age.get_or_create(&[("kind", kind.name())]).set(silence.as_secs().try_into().unwrap_or(i64::MAX));
     }
-    drop(view);
+    drop(cache);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.text())
 }

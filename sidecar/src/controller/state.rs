@@ -1,4 +1,4 @@
-//! What `run` remembers about one family between looks. Nothing depends on it for safety.
+//! What the controller remembers about one family between reconciles. Nothing depends on it for safety.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
     family::Family,
@@ -51,7 +52,8 @@ struct Attempt {
 }
 
 pub fn backoff(failures: u32) -> Duration {
-    FIRST_RETRY.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(LAST_RETRY)
+    let waits = ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(LAST_RETRY).with_max_times(8);
+    waits.build().nth(failures.saturating_sub(1) as usize).unwrap_or(LAST_RETRY)
 }
 
 impl FamilyState {
@@ -107,7 +109,7 @@ impl FamilyState {
         (self.logged, self.counted) = (logged, counted);
         self.count_standings(family, metrics);
 
-        let wanted: HashSet<&Text> = family.writes().map(|directive| &directive.target.uid).collect();
+        let wanted: HashSet<&Text> = family.writes.iter().map(|write| &write.directive.target.uid).collect();
         self.attempts.retain(|uid, _| wanted.contains(uid));
     }
 

@@ -1,4 +1,4 @@
-//! What a controller is there to do: the sidecar's whole job, or one `restart`.
+//! What a controller is there to do: the sidecar's whole job, one `sweep` or one `restart`.
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::plan::Directive;
@@ -13,7 +13,7 @@ pub trait Task: Send + Sync {
         true
     }
 
-    fn wants(&self, _directive: &Directive) -> bool {
+    fn wants(&self, _family: &Evaluated, _directive: &Directive) -> bool {
         true
     }
 

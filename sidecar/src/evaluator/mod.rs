@@ -1,14 +1,16 @@
 //! Asking the policy, wherever it runs. All three evaluators give the same plan.
 
-mod http;
 mod module;
 mod registry;
 mod remote;
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
-use revkeeper_inventory::settings_file::{self, SettingsFile};
+use revkeeper_inventory::{
+    merge, pages,
+    settings_file::{self, SettingsFile},
+};
 use revkeeper_policy::{
     entry::{PLAN_ANNOTATION, Question, Reply, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
     plan::Plan,
@@ -22,15 +24,24 @@ use tokio::sync::Semaphore;
 
 pub use self::module::Module;
 use self::remote::Remote;
-use crate::{
-    cli::Policy,
-    failure::{bad_input, read_small},
-};
+use crate::failure::{bad_input, read_small};
 
 /// Bounds the memory that module instances take together.
 const MOST_AT_ONCE: usize = 4;
 
 const SERVER_DIFFERS: &str = "the policy-server judges by its own settings, and they differ from --settings; change them there, or leave --settings out";
+
+/// Which policy to ask, and with which settings.
+#[derive(Default)]
+pub(crate) struct Options<'a> {
+    /// A module's path, a `registry://` reference or a policy-server's URL. `None` is the built-in policy.
+    pub policy: Option<&'a str>,
+    pub settings: Option<&'a Path>,
+    /// Whether the registry is reached without TLS.
+    pub plain_http: bool,
+    /// How long a policy-server may take to start.
+    pub patience: Duration,
+}
 
 pub struct Evaluator {
     backend: Backend,
@@ -62,8 +73,7 @@ struct Request<'a> {
 
 impl Evaluator {
     /// Loads the policy, has it check the settings, and refuses one that speaks another schema.
-    pub(crate) async fn start(args: &Policy) -> Result<Self> {
-        let (policy, settings) = (args.policy.as_deref(), args.settings.as_deref());
+    pub(crate) async fn start(Options { policy, settings, plain_http, patience }: Options<'_>) -> Result<Self> {
         let file = settings.map(read_settings).transpose()?;
         let document = file.as_ref().map_or(Value::Null, |file| file.document.clone());
         let invalid = |message: String| match settings.zip(file.as_ref()) {
@@ -75,15 +85,16 @@ impl Evaluator {
         let (backend, expected) = match policy {
             None => (Backend::Linked(understood?), None),
             Some(url) if url.contains("://") && !url.starts_with(registry::SCHEME) => {
-                let expected = Some(understood?).filter(|_| file.is_some());
+                let understood = understood?;
+                let expected = if file.is_some() { Some(understood) } else { None };
                 let remote = Remote::new(url)?;
-                remote.wait(args.policy_wait).await;
+                remote.wait(patience).await;
                 (Backend::Remote(remote.into()), expected)
             }
             // The module checks the settings itself: it may know keys that this build does not.
             Some(path) => {
                 let bytes = match path.starts_with(registry::SCHEME) {
-                    true => registry::pull(path, args.policy_plain_http).await?,
+                    true => registry::pull(path, plain_http).await?,
                     false => std::fs::read(path).map_err(|error| bad_input(format!("{path}: {error}")))?,
                 };
                 let module = Module::compile(&bytes).map_err(|error| bad_input(format!("{path}: {error:#}")))?;
@@ -148,10 +159,15 @@ impl Evaluator {
         if snapshot.unreadable().is_some() {
             return Ok(revkeeper_policy::plan(snapshot, &self.settings().unwrap_or_default()));
         }
-        let reply = self.ask(Some(snapshot)).await?;
-        let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
-        check_schema(&plan.schema.to_string())?;
-        Ok(plan)
+        // A policy-server limits the size of a request, and a module has little memory.
+        let mut plans = Vec::new();
+        for page in pages(snapshot) {
+            let reply = self.ask(Some(&page)).await?;
+            let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
+            check_schema(&plan.schema.to_string())?;
+            plans.push(plan);
+        }
+        Ok(merge(plans))
     }
 
     /// Returns the settings that the policy says it has.
@@ -201,12 +217,13 @@ fn objection(module: &Module, settings: &Value) -> Result<Option<String>> {
 
 fn annotation<'a>(reply: &'a Reply, key: &str) -> Result<&'a str> {
     let value = reply.audit_annotations.as_ref().and_then(|annotations| annotations.get(key));
-    value.filter(|_| reply.accepted).map(String::as_str).ok_or_else(|| {
-        match reply.message.iter().chain(reply.warnings.iter().flatten()).next() {
-            Some(message) => anyhow!("the policy gave no {key}: {}", clip(message, 300)),
-            None => anyhow!("the policy gave no {key}; is it revkeeper's?"),
-        }
-    })
+    if let (true, Some(value)) = (reply.accepted, value) {
+        return Ok(value);
+    }
+    match reply.message.iter().chain(reply.warnings.iter().flatten()).next() {
+        Some(message) => bail!("the policy gave no {key}: {}", clip(message, 300)),
+        None => bail!("the policy gave no {key}; is it revkeeper's?"),
+    }
 }
 
 fn check_schema(theirs: &str) -> Result<()> {

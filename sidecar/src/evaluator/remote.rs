@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
-use http::{Request, Uri, header::CONTENT_TYPE};
+use http::{Uri, header::CONTENT_TYPE};
+use http_body_util::{BodyExt, Limited};
 use revkeeper_policy::{entry::Reply, text::clip};
 use serde::Deserialize;
 use tokio::net::TcpStream;
 
-use super::http::Http;
-use crate::failure::bad_input;
+use crate::failure::{bad_input, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_REQUEST_BYTES: usize = 2 * 1024 * 1024;
@@ -17,7 +17,7 @@ const MOST_REPLY_BYTES: usize = 32 * 1024 * 1024;
 
 pub struct Remote {
     url: Uri,
-    http: Http,
+    http: reqwest::Client,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +48,13 @@ impl Remote {
                 "--policy {url}: expected a .wasm file, registry://HOST/NAME:TAG or http(s)://HOST/validate_raw/ID"
             ))
         })?;
-        Ok(Self { http: Http::new(url.scheme_str() == Some("https"), TIMEOUT)?, url })
+        // It is in the same pod or cluster as a rule, where a proxy for the internet would not reach it.
+        let mut http =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
+        if url.scheme_str() == Some("http") {
+            http = http.tls_certs_only([]);
+        }
+        Ok(Self { http: http.build()?, url })
     }
 
     /// Waits until the server listens, for at most `patience`. If it still does not, the first question says why.
@@ -73,10 +79,12 @@ impl Remote {
         if payload.len() > MOST_REQUEST_BYTES {
             bail!("it has too many live pods or ReplicaSets for a policy-server's 2 MiB; give --policy the .wasm file");
         }
-        let request = Request::post(&self.url).header(CONTENT_TYPE, "application/json").body(payload.into())?;
-        let answer = (self.http.send(request, MOST_REPLY_BYTES).await)
-            .map_err(|cause| anyhow!("cannot reach the policy-server at {}: {cause}", self.url))?;
-        let (status, body) = (answer.status(), answer.into_body());
+        let unreachable = |cause: String| anyhow!("cannot reach the policy-server at {}: {cause}", self.url);
+        let request = self.http.post(self.url.to_string()).header(CONTENT_TYPE, "application/json").body(payload);
+        let answer = request.send().await.map_err(|error| unreachable(root_cause(&error)))?;
+        let status = answer.status();
+        let body = Limited::new(reqwest::Body::from(answer), MOST_REPLY_BYTES).collect().await;
+        let body = body.map_err(|error| unreachable(root_cause(&*error)))?.to_bytes();
         if !status.is_success() {
             bail!("the policy-server answered {status}: {}", clip(&String::from_utf8_lossy(&body), 200));
         }

@@ -12,7 +12,7 @@ use revkeeper_policy::{
 use serde::Serialize;
 
 use super::{Printable, table};
-use crate::survey::Survey;
+use crate::evaluation::OneShot;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -38,12 +38,12 @@ pub struct SweepResult {
 }
 
 impl Report {
-    pub fn new(survey: &Survey) -> Self {
-        let counted = |kind: Kind| count(survey.index.count(kind), kind.name());
-        let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || survey.index.count(*kind) > 0;
+    pub fn new(found: &OneShot) -> Self {
+        let counted = |kind: Kind| count(found.cache.index.count(kind), kind.name());
+        let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || found.cache.index.count(*kind) > 0;
         let workloads: Vec<String> = Kind::WORKLOADS.into_iter().filter(is_worth_naming).map(counted).collect();
         let seen = format!("{}, {} and {}", workloads.join(", "), counted(Kind::ReplicaSet), counted(Kind::Pod));
-        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, now: survey.now, seen }
+        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, now: found.now, seen }
     }
 
     pub fn add(&mut self, plan: Plan) {

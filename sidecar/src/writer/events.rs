@@ -1,6 +1,8 @@
 //! Summing up writes in Events, where `kubectl describe` shows them.
 //!
 //! An owner has one Event for each rule and action. More of the same raises its count, so Events do not pile up.
+//!
+//! kube's recorder is not used: it writes to `events.k8s.io`, which the first release's roles do not grant.
 
 use std::{
     collections::{BTreeMap, HashMap},

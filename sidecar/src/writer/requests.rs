@@ -1,48 +1,45 @@
-//! The exact requests that revkeeper writes with. None sets a grace period, a finalizer or an owner reference.
+//! The exact requests that revkeeper writes with. None sets a grace period.
 
-use revkeeper_inventory::FamilyKey;
+use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use revkeeper_policy::{
-    model::{DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, RESTART_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION},
-    plan::{Directive, Patch, Target},
+    model::{
+        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTARTED_ANNOTATION,
+        STAMP_ANNOTATION,
+    },
+    plan::{Patch, Target},
     time::Time,
 };
 use serde_json::{Value, json};
 
 use crate::cluster::{Call, Resource};
 
-#[derive(Clone, Copy, serde::Serialize)]
-pub enum Cascade {
-    Background,
-    Orphan,
+pub fn delete<'a>(target: &'a Target, version: &str, cascade: PropagationPolicy) -> Call<'a> {
+    let preconditions = Preconditions { uid: Some(target.uid.to_string()), resource_version: Some(version.into()) };
+    let params = DeleteParams {
+        preconditions: Some(preconditions),
+        propagation_policy: Some(cascade),
+        ..DeleteParams::default()
+    };
+    Call::new("delete", target.kind, Some(&target.namespace)).built_by(|request| request.delete(&target.name, &params))
 }
 
-pub fn delete<'a>(directive: &'a Directive, meta: &'a Meta, cascade: Cascade) -> Call<'a> {
-    Call::new("delete", directive.target.kind, Some(&directive.target.namespace)).name(&meta.name).body(json!({
-        "apiVersion": "v1",
-        "kind": "DeleteOptions",
-        "preconditions": {"uid": meta.uid, "resourceVersion": meta.resource_version},
-        "propagationPolicy": cascade,
-    }))
-}
-
-/// With the UID alone: an eviction that fails on its resourceVersion still uses up the disruption budget.
-pub fn evict<'a>(namespace: &'a str, pod: &'a Meta) -> Call<'a> {
-    Call::new("create", Kind::Pod, Some(namespace)).name(&pod.name).subresource("eviction").body(json!({
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"name": pod.name, "namespace": namespace},
-        "deleteOptions": {"preconditions": {"uid": pod.uid}},
-    }))
+/// The precondition is the UID alone: an eviction that fails on its resourceVersion still uses up the budget.
+pub fn evict(pod: &Target) -> Call<'_> {
+    let preconditions = Preconditions { uid: Some(pod.uid.to_string()), resource_version: None };
+    let options = DeleteParams { preconditions: Some(preconditions), ..DeleteParams::default() };
+    let params = EvictParams { delete_options: Some(options), ..EvictParams::default() };
+    let call = Call::new("create", Kind::Pod, Some(&pod.namespace)).subresource("eviction");
+    call.built_by(|request| request.evict(&pod.name, &params))
 }
 
 /// In a patch, the resourceVersion is a precondition.
-pub fn mark_draining<'a>(namespace: &'a str, pod: &'a Meta, origin: &str) -> Call<'a> {
-    Call::new("patch", Kind::Pod, Some(namespace)).name(&pod.name).body(json!({
-        "metadata": {"resourceVersion": pod.resource_version, "annotations": {DRAINING_ANNOTATION: origin}},
-    }))
+pub fn mark_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'a> {
+    let body =
+        json!({"metadata": {"resourceVersion": pod.resource_version, "annotations": {DRAINING_ANNOTATION: origin}}});
+    merge(Kind::Pod.into(), namespace, &pod.name, None, &body)
 }
 
-/// One request, so the record and the stamp land together or not at all.
+/// This is one request, so the record and the stamp land together or not at all.
 pub fn patch<'a>(target: &'a Target, version: &str, patch: &Patch) -> Call<'a> {
     let mut body = json!({"metadata": {"resourceVersion": version, "labels": patch.labels}});
     for (annotation, time) in [(STAMP_ANNOTATION, patch.stamp), (RESTARTED_ANNOTATION, patch.restarted)] {
@@ -50,24 +47,30 @@ pub fn patch<'a>(target: &'a Target, version: &str, patch: &Patch) -> Call<'a> {
             body["spec"]["template"]["metadata"]["annotations"][annotation] = json!(time);
         }
     }
-    let call = Call::new("patch", target.kind, Some(&target.namespace)).name(&target.name);
-    call.query("fieldManager", FIELD_MANAGER).metadata_only().body(body)
+    merge(target.kind.into(), &target.namespace, &target.name, Some(FIELD_MANAGER), &body)
 }
 
 /// A UID cannot be changed, so naming it makes the patch fail on another workload of the same name.
-pub fn set_cutoff<'a>(workload: &'a FamilyKey, uid: &str, cutoff: Time) -> Call<'a> {
+pub fn set_cutoff<'a>(workload: &'a ObjectName, uid: &str, cutoff: Time) -> Call<'a> {
     let body = json!({"metadata": {"uid": uid, "labels": {RESTART_LABEL: cutoff.unix().to_string()}}});
-    let call = Call::new("patch", workload.kind, Some(&workload.namespace)).name(&workload.name);
     // It has a manager of its own, so that the other's time stays that of the config records.
-    call.query("fieldManager", "revkeeper-restart").metadata_only().body(body)
+    merge(workload.kind.into(), &workload.namespace, &workload.name, Some("revkeeper-restart"), &body)
 }
 
-pub fn create_event(namespace: &str, event: Value) -> Call<'_> {
-    Call::new("create", events(), Some(namespace)).body(event)
+pub fn create_event<'a>(namespace: &'a str, event: &Value) -> Call<'a> {
+    let call = Call::new("create", events(), Some(namespace));
+    call.built_by(|request| request.create(&PostParams::default(), event.to_string().into()))
 }
 
-pub fn continue_event<'a>(namespace: &'a str, name: &'a str, patch: Value) -> Call<'a> {
-    Call::new("patch", events(), Some(namespace)).name(name).body(patch)
+pub fn continue_event<'a>(namespace: &'a str, name: &str, patch: &Value) -> Call<'a> {
+    merge(events(), namespace, name, None, patch)
+}
+
+/// The answer has metadata only, so patching a Secret does not read it.
+pub fn merge<'a>(resource: Resource, namespace: &'a str, name: &str, manager: Option<&str>, body: &Value) -> Call<'a> {
+    let params = PatchParams { field_manager: manager.map(String::from), ..PatchParams::default() };
+    let call = Call::new("patch", resource, Some(namespace));
+    call.built_by(|request| request.patch_metadata(name, &params, &Body::Merge(body)))
 }
 
 fn events() -> Resource {

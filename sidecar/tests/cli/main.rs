@@ -2,6 +2,7 @@
 
 mod connection;
 mod input;
+mod layers;
 mod modules;
 mod ownership;
 mod program;

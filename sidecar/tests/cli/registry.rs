@@ -98,7 +98,7 @@ fn refusals_and_endless_redirects_are_named() {
     pull(&private, &json!({})).assert_failed(1, &["wants credentials", "config.json has none for it"]);
     pull(&private, &json!({"auths": {&host: {"identitytoken": "old"}}}))
         .assert_failed(1, &["refused your credentials"]);
-    pull(&format!("{host}/loop:v1"), &json!({})).assert_failed(1, &["redirects more than 5 times"]);
+    pull(&format!("{host}/loop:v1"), &json!({})).assert_failed(1, &["redirects more than 10 times"]);
     let with_password = pull(&format!("robot:hunter2@{private}"), &json!({}));
     with_password.assert_failed(2, &["credentials belong in Docker's config.json"]);
     assert!(!with_password.stderr.contains("hunter2"));

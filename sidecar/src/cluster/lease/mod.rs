@@ -4,6 +4,8 @@
 //! itself when the API server is away or the process is frozen, before anyone else may take the Lease.
 
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

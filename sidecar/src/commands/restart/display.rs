@@ -118,12 +118,7 @@ struct Entry {
 impl Summary {
     pub fn new(jobs: &[Job], dry_run: bool) -> Self {
         let entry = |job: &Job| Entry {
-            target: Target {
-                kind: job.key.kind,
-                namespace: job.key.namespace.clone(),
-                name: job.key.name.clone(),
-                uid: job.uid.clone(),
-            },
+            target: Target::new(job.key.clone(), job.uid.clone()),
             state: match job.stage {
                 Stage::Running => "unfinished",
                 Stage::Done => "done",

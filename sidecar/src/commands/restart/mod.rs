@@ -18,7 +18,7 @@ use self::{
     display::{Display, Summary},
     task::{Job, RestartTask, Stage},
 };
-use super::run::stop_signal;
+use super::{names::Typed, run::stop_signal, source};
 use crate::{
     cli::{Connection, Restart},
     cluster::{Client, lease},
@@ -27,7 +27,6 @@ use crate::{
     failure::bad_input,
     logging,
     output::{self, note},
-    survey::Survey,
 };
 
 const READ_LEASES_EVERY: Duration = Duration::from_secs(2);
@@ -35,19 +34,18 @@ const LABELS_AT_ONCE: usize = 16;
 
 pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     logging::start(tracing::Level::ERROR.into());
-    args.named()?;
+    Typed::workloads(&args.workloads)?;
     let evaluator = args.policy.start(connection).await?;
     let settings = evaluator.settings().unwrap_or_default();
-    if let Some(mode) =
-        rules::named("restart").map(|rule| settings.of(rule).mode()).filter(|mode| *mode != Mode::Enforce)
-    {
+    let mode = settings.of(&rules::RESTART).mode();
+    if mode != Mode::Enforce {
         return Err(bad_input(format!("rules.restart.mode is {}, so no pod would be replaced", mode.name())));
     }
     let client = connection.connect().await?;
     let scopes = connection.scopes(Some(client.default_namespace()));
-    let survey = Survey::of_cluster(&client, &scopes, DigestKey::load(None)?).await?;
+    let found = source::read_cluster(&client, &scopes, DigestKey::load(None)?, None).await?;
 
-    let mut chosen = select::workloads(&client, &survey, &scopes, args).await?;
+    let mut chosen = select::workloads(&client, &found, &scopes, args).await?;
     if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
         return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
     }
@@ -55,17 +53,17 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     if chosen.is_empty() {
         bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
     }
-    let mut jobs = select::jobs(&survey, &evaluator, chosen, args.fresh).await?;
-    drop(survey);
+    let mut jobs = select::jobs(&found, &evaluator, chosen, args.fresh).await?;
+    drop(found);
     if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
         note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
     }
 
     if !args.dry_run {
         let task = Arc::new(RestartTask::new(jobs));
-        let (key, task) = (DigestKey::load(None)?, task.clone());
-        let setup = Setup { client: client.clone(), evaluator, key, task, scopes, tracks_config: false };
-        follow(&client, &Controller::new(setup, &args.limits), &task, args).await?;
+        let key = DigestKey::load(None)?;
+        let setup = Setup { client: client.clone(), evaluator, key, task: task.clone(), scopes, tracks_config: false };
+        follow(&client, &Controller::new(setup, args.limits.for_writer()), &task, args).await?;
         jobs = task.jobs();
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;

@@ -16,9 +16,10 @@ use super::task::{Job, Stage};
 use crate::{
     cli::Restart,
     cluster::{Call, Client, Scope},
+    commands::names::Typed,
+    evaluation::OneShot,
     evaluator::Evaluator,
     failure::bad_input,
-    survey::Survey,
 };
 
 /// A workload that only waits for its last replacement counts as unfinished for this long after its cutoff, and a
@@ -29,12 +30,12 @@ const CLOCK_LAG: Duration = Duration::from_secs(2);
 
 pub async fn workloads(
     client: &Client,
-    survey: &Survey,
+    found: &OneShot,
     scopes: &[Scope],
     args: &Restart,
 ) -> Result<BTreeSet<FamilyKey>> {
-    let mut known = survey.index.families();
-    known.retain(|key| Kind::WORKLOADS.contains(&key.kind) && survey.snapshot(key).workload.is_some());
+    let mut known = found.cache.index.families();
+    known.retain(|key| Kind::WORKLOADS.contains(&key.kind) && found.snapshot(key).workload.is_some());
     let mut chosen = BTreeSet::new();
     if args.all {
         chosen.extend(known);
@@ -56,13 +57,13 @@ pub async fn workloads(
         let [Some(namespace)] = scopes else {
             return Err(bad_input("a workload is named within one namespace; give one -n"));
         };
-        for (kind, name) in args.named()? {
-            let key = FamilyKey { namespace: namespace.clone(), kind, name: name.as_str().into() };
+        for (kind, name) in Typed::workloads(&args.workloads)? {
+            let key = FamilyKey { namespace: namespace.clone(), kind, name: name.into() };
             if !known.contains(&key) {
                 let names = known.iter().filter(|known| known.kind == kind).map(|known| &*known.name);
-                let hint = nearest(&name, names).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+                let hint = nearest(name, names).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
                 // The live read tells a missing permission from a missing workload.
-                client.get(kind, namespace, &name).await?;
+                client.get(kind, namespace, name).await?;
                 return Err(anyhow!("there is no {key}{hint}"));
             }
             chosen.insert(key);
@@ -73,20 +74,20 @@ pub async fn workloads(
 
 /// A job for each workload: resumed if a restart of it is unfinished, else with a cutoff just after now.
 pub async fn jobs(
-    survey: &Survey,
+    found: &OneShot,
     evaluator: &Evaluator,
     chosen: BTreeSet<FamilyKey>,
     fresh: bool,
 ) -> Result<Vec<Job>> {
-    let is_recent = |cutoff: Time| survey.now.since(cutoff) < SAME_REQUEST;
+    let is_recent = |cutoff: Time| found.now.since(cutoff) < SAME_REQUEST;
     // Our estimate of the API server's clock can be a second behind the pods that it has stamped.
-    let created = chosen.iter().flat_map(|key| survey.snapshot(key).pods).filter_map(|pod| pod.meta.created);
-    let latest = created.fold(survey.now, Time::max).min(survey.now.plus(CLOCK_LAG));
+    let created = chosen.iter().flat_map(|key| found.snapshot(key).pods).filter_map(|pod| pod.meta.created);
+    let latest = created.fold(found.now, Time::max).min(found.now.plus(CLOCK_LAG));
     let next_second = latest.plus(Duration::from_secs(1));
 
     let mut earlier = Vec::new();
     for key in chosen {
-        let progress = if fresh { None } else { progress(survey, evaluator, &key, survey.snapshot(&key)).await? };
+        let progress = if fresh { None } else { progress(found, evaluator, &key, found.snapshot(&key)).await? };
         // A cutoff in the future is a restart scheduled for later, and this one is wanted now.
         earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(CLOCK_LAG))));
     }
@@ -97,18 +98,18 @@ pub async fn jobs(
     let mut jobs = Vec::new();
     for (key, earlier) in earlier {
         let resumed = earlier.filter(|it| is_unfinished(it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
-        let mut snapshot = survey.snapshot(&key);
+        let mut snapshot = found.snapshot(&key);
         let Some(workload) = &mut snapshot.workload else { continue };
         let (meta, is_resumed) = (workload.meta.clone(), resumed.is_some());
         let label = (RESTART_LABEL.into(), next_second.unix().to_string().into());
         workload.meta.labels = meta.labels.iter().cloned().chain([label]).collect();
         snapshot.now = next_second;
 
-        let progress = if is_resumed { resumed } else { progress(survey, evaluator, &key, snapshot).await? };
+        let progress = if is_resumed { resumed } else { progress(found, evaluator, &key, snapshot).await? };
         let stage = match &progress {
             None if meta.has_keep_label() => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
             None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
-            None if let Some(why) = survey.snapshot(&key).unreadable() => Stage::Failed(why),
+            None if let Some(why) = found.snapshot(&key).unreadable() => Stage::Failed(why),
             None => Stage::Failed("the policy does not restart it".into()),
             Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
             Some(_) => Stage::Running,
@@ -119,37 +120,10 @@ pub async fn jobs(
 }
 
 async fn progress(
-    survey: &Survey,
+    found: &OneShot,
     evaluator: &Evaluator,
     key: &FamilyKey,
     snapshot: Snapshot,
 ) -> Result<Option<Progress>> {
-    Ok(survey.evaluate(evaluator, key, snapshot).await?.plan.restart)
-}
-
-impl Restart {
-    /// The workloads given as `KIND/NAME ...` or `KIND NAME ...`.
-    pub(super) fn named(&self) -> Result<Vec<(Kind, String)>> {
-        let pairs: Vec<(&str, &str)> = match &self.workloads[..] {
-            [kind, names @ ..] if !kind.contains('/') && !names.is_empty() => {
-                names.iter().map(|name| (&**kind, &**name)).collect()
-            }
-            words => words.iter().map(|word| word.split_once('/').unwrap_or((word, ""))).collect(),
-        };
-        let workload = |(kind, name): (&str, &str)| {
-            let spelt = kind.to_ascii_lowercase();
-            let is_spelt = |kind: &Kind| {
-                let word = spelt.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&spelt);
-                word == kind.short_name() || word == kind.singular() || word == kind.plural()
-            };
-            match Kind::WORKLOADS.into_iter().find(is_spelt) {
-                Some(kind) if !name.is_empty() => Ok((kind, name.to_string())),
-                _ => {
-                    let [others @ .., last] = Kind::WORKLOADS.map(|kind| format!("{}/NAME", kind.short_name()));
-                    Err(bad_input(format!("{kind}/{name}: expected {} or {last}", others.join(", "))))
-                }
-            }
-        };
-        pairs.into_iter().map(workload).collect()
-    }
+    Ok(found.evaluate(evaluator, key, snapshot).await?.plan.restart)
 }

@@ -7,6 +7,7 @@ use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::{RESTART_LABEL, Text},
     plan::{Directive, Progress},
+    rules,
     text::count,
 };
 use tokio::{sync::Notify, time::Instant};
@@ -100,8 +101,8 @@ impl Task for RestartTask {
         self.jobs.lock().get(key).is_some_and(|job| job.stage == Stage::Running)
     }
 
-    fn wants(&self, directive: &Directive) -> bool {
-        &*directive.rule == "restart" && directive.action.writes()
+    fn wants(&self, _: &Evaluated, directive: &Directive) -> bool {
+        *directive.rule == *rules::RESTART.name
     }
 
     fn evaluated(&self, key: &FamilyKey, family: &Evaluated) {
@@ -116,7 +117,8 @@ impl Task for RestartTask {
             let Some(progress) = family.plan.restart.clone() else {
                 return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));
             };
-            let next = family.writes().find(|directive| self.wants(directive)).map(|it| it.target.name.clone());
+            let next = family.writes.iter().map(|write| &write.directive).find(|it| self.wants(family, it));
+            let next = next.map(|directive| directive.target.name.clone());
             if next.as_ref() != job.next.as_ref().map(|(pod, _)| pod) {
                 (job.next, job.hindrance) = (next.map(|pod| (pod, Instant::now())), None);
             }

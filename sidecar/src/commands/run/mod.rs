@@ -103,7 +103,13 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let enforcement = Arc::new(Enforcement { leadership: candidate.as_ref().map(Candidate::leadership), namespaces });
     let setup =
         Setup { client: client.clone(), evaluator, key, task: enforcement.clone(), scopes, tracks_config: true };
-    Ok(Sidecar { client, controller: Controller::new(setup, &args.limits), enforcement, candidate, listener })
+    Ok(Sidecar {
+        client,
+        controller: Controller::new(setup, args.limits.for_writer()),
+        enforcement,
+        candidate,
+        listener,
+    })
 }
 
 /// Listens from the moment it is called, not from when it is first awaited.

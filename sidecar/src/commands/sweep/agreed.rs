@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::StreamExt;
 use revkeeper_policy::{
     model::{Kind, Pod, Text},
     plan::{Action, Directive, Patch, Target},
+    snapshot::Snapshot,
 };
 
 use crate::{
     cluster::Scope,
+    controller::Reconciled,
     evaluation::{Evaluated, Subject},
-    writer::{Outcome, Writer},
+    writer::Outcome,
 };
 
-const FAMILIES_AT_ONCE: usize = 16;
 /// Above this many, one pass over everything is cheaper than one for each namespace.
 const MOST_NAMESPACES: usize = 20;
 
@@ -28,6 +28,12 @@ struct Write {
     version: Option<Text>,
     /// What to say if it is never settled.
     last: Outcome,
+}
+
+enum Fate {
+    Settled(Outcome),
+    /// It is tried again in the next round.
+    Open(Outcome),
 }
 
 impl Agreed {
@@ -62,8 +68,7 @@ impl Agreed {
         );
     }
 
-    pub fn concerns(&self, family: &Evaluated) -> bool {
-        let snapshot = &family.snapshot;
+    pub fn concerns(&self, snapshot: &Snapshot) -> bool {
         let mut members = (snapshot.workload.iter().map(|workload| &workload.meta))
             .chain(snapshot.replica_sets.iter().map(|set| &set.meta))
             .chain(snapshot.pods.iter().map(|pod| &pod.meta));
@@ -77,7 +82,7 @@ impl Agreed {
         if scopes.len() > MOST_NAMESPACES { all.to_vec() } else { scopes.into_iter().collect() }
     }
 
-    fn covers(&self, family: &Evaluated, directive: &Directive) -> bool {
+    pub fn covers(&self, family: &Evaluated, directive: &Directive) -> bool {
         let (Some(write), Some(subject)) = (self.0.get(&directive.target.uid), family.subject(&directive.target))
         else {
             return false;
@@ -90,45 +95,34 @@ impl Agreed {
         write.directive.rule == directive.rule && write.version.as_ref().is_none_or(as_shown)
     }
 
-    /// Makes the writes that are due, and returns those that are now settled.
-    pub async fn round(&mut self, writer: &Writer, families: &[Evaluated]) -> Vec<(Directive, Outcome)> {
-        let this = &*self;
-        let attempts = families.iter().map(|family| async move {
-            let wanted = family.writes().filter(|directive| this.covers(family, directive));
-            let outcomes = writer.carry_out(family, wanted, &|| Ok(())).await;
-            outcomes.into_iter().map(move |(directive, outcome)| (&directive.target.uid, (family, directive, outcome)))
-        });
-        let attempts: Vec<_> = futures::stream::iter(attempts).buffer_unordered(FAMILIES_AT_ONCE).collect().await;
-        let attempts: BTreeMap<_, _> = attempts.into_iter().flatten().collect();
-
+    /// Takes in what a round has done, and returns the writes that are now settled.
+    pub fn settle(&mut self, round: &[Reconciled]) -> Vec<(Directive, Outcome)> {
+        let mut attempts = BTreeMap::new();
+        for Reconciled { family, outcomes, .. } in round {
+            attempts.extend(
+                outcomes.iter().map(|(directive, outcome)| (&directive.target.uid, (family, directive, outcome))),
+            );
+        }
         let mut settled = Vec::new();
         for (uid, mut write) in std::mem::take(&mut self.0) {
             let follows = write.version.is_none();
-            let outcome = match attempts.get(&uid) {
-                Some((.., outcome @ Outcome::Stale(_))) => Err(outcome.clone()),
-                Some((.., outcome @ (Outcome::Changed | Outcome::Blocked(_)))) if follows => Err(outcome.clone()),
+            let fate = match attempts.get(&uid).copied() {
+                Some((.., outcome @ Outcome::Stale(_))) => Fate::Open(outcome.clone()),
+                Some((.., outcome @ (Outcome::Changed | Outcome::Blocked(_)))) if follows => {
+                    Fate::Open(outcome.clone())
+                }
                 Some((family, directive, outcome)) => {
                     if matches!(outcome, Outcome::Done) {
                         self.follow_pods_of(family, directive);
                     }
-                    write.directive = (*directive).clone();
-                    Ok(outcome.clone())
+                    write.directive = directive.clone();
+                    Fate::Settled(outcome.clone())
                 }
-                None => {
-                    match families.iter().find_map(|family| Some((family, family.subject(&write.directive.target)?))) {
-                        Some((_, subject)) if subject.meta().is_terminating() => Ok(Outcome::Gone),
-                        Some((family, Subject::Pod(pod))) if follows => {
-                            let ahead = family.writes().filter_map(|it| attempts.get(&it.target.uid));
-                            in_line(family, &write.directive, pod, ahead.map(|(.., outcome)| outcome))
-                        }
-                        Some(_) => Ok(Outcome::Changed),
-                        None => Ok(Outcome::Gone),
-                    }
-                }
+                None => untried(&write, round),
             };
-            match outcome {
-                Ok(outcome) => settled.push((write.directive, outcome)),
-                Err(last) => drop(self.0.insert(uid, Write { last, ..write })),
+            match fate {
+                Fate::Settled(outcome) => settled.push((write.directive, outcome)),
+                Fate::Open(last) => drop(self.0.insert(uid, Write { last, ..write })),
             }
         }
         settled
@@ -147,26 +141,31 @@ fn not_yet(why: &str) -> Outcome {
     Outcome::Withheld(format!("{why}; sweep again to carry on"))
 }
 
-/// Settles a pod that follows its ReplicaSet and was not tried in this round, or says why it is still to go.
-fn in_line<'a>(
-    family: &Evaluated,
-    agreed: &Directive,
-    pod: &Pod,
-    mut ahead: impl Iterator<Item = &'a Outcome>,
-) -> Result<Outcome, Outcome> {
-    if ahead.any(|outcome| matches!(outcome, Outcome::Failed(_) | Outcome::Withheld(_))) {
-        return Ok(not_yet("the pod before it could not be removed"));
+/// What became of a write that this round did not try.
+fn untried(write: &Write, round: &[Reconciled]) -> Fate {
+    match round.iter().find_map(|reconciled| Some((reconciled, reconciled.family.subject(&write.directive.target)?))) {
+        None => Fate::Settled(Outcome::Gone),
+        Some((_, subject)) if subject.meta().is_terminating() => Fate::Settled(Outcome::Gone),
+        Some((reconciled, Subject::Pod(pod))) if write.version.is_none() => in_line(reconciled, &write.directive, pod),
+        Some(_) => Fate::Settled(Outcome::Changed),
+    }
+}
+
+/// Settles a pod that follows its ReplicaSet, or says why it is still to go.
+fn in_line(Reconciled { family, outcomes, .. }: &Reconciled, agreed: &Directive, pod: &Pod) -> Fate {
+    if outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Failed(_) | Outcome::Withheld(_))) {
+        return Fate::Settled(not_yet("the pod before it could not be removed"));
     }
     let waits = |directive: &&Directive| directive.rule == agreed.rule && directive.target.uid == pod.meta.uid;
     if let Some(directive) = family.plan.directives.iter().find(waits) {
-        return Err(not_yet(&directive.reason));
+        return Fate::Open(not_yet(&directive.reason));
     }
     // Pods are listed before ReplicaSets, so it may still name one that has gone since.
     let is_held =
         pod.meta.controller().is_some() && family.controller_of(&pod.meta).is_none_or(|(_, set)| set.is_terminating());
     if is_held && pod.draining.is_some() {
-        Err(not_yet("the garbage collector had not released it"))
+        Fate::Open(not_yet("the garbage collector had not released it"))
     } else {
-        Ok(Outcome::Changed)
+        Fate::Settled(Outcome::Changed)
     }
 }

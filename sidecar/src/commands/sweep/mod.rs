@@ -1,7 +1,7 @@
-//! `sweep`: show the plan, ask, and carry out what was shown and nothing else.
+//! `sweep`: show the plan, ask, and carry out what was shown, down to the pods of a ReplicaSet that it deletes.
 //!
 //! One write can outdate the evidence for the next, and a drained ReplicaSet's pods leave in turn. So the work goes in
-//! rounds: the namespaces concerned are read and judged again, and a write is made only if it was agreed to and the
+//! rounds: the namespaces concerned are listed and reconciled again, and a write is made only if it was agreed to and the
 //! policy still wants it.
 
 mod agreed;
@@ -10,35 +10,52 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use futures::TryStreamExt;
+use parking_lot::Mutex;
+use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{plan::Directive, text::count};
 use tokio::time::Instant;
 
 use self::agreed::Agreed;
+use super::source;
 use crate::{
     cli::{Connection, Format, Sweep},
-    cluster::{Client, Scope},
-    evaluation::Evaluated,
+    cluster::Scope,
+    controller::{Controller, Setup, Task},
+    evaluation::{Evaluated, OneShot},
     evaluator::Evaluator,
     logging,
     output::{self, Report, SweepResult, note},
-    survey::Survey,
-    writer::{Outcome, Writer},
+    writer::Outcome,
 };
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(500);
 /// An owner that keeps changing is left to settle.
 const MOST_IDLE_ROUNDS: u32 = 3;
 
+struct SweepTask(Mutex<Agreed>);
+
+impl Task for SweepTask {
+    fn may_write(&self, _: &FamilyKey) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn wants(&self, family: &Evaluated, directive: &Directive) -> bool {
+        self.0.lock().covers(family, directive)
+    }
+}
+
 pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     logging::start(tracing::Level::ERROR.into());
     let evaluator = args.policy.start(connection).await?;
     let client = connection.connect().await?;
     let scopes = connection.scopes(Some(client.default_namespace()));
-    let (mut report, mut families) =
-        look(&client, &evaluator, &scopes, args, |family| family.writes().count() > 0).await?;
-
-    let mut agreed = Agreed::default();
-    families.iter().for_each(|family| family.writes().for_each(|directive| agreed.add(family, directive)));
+    let list = async |scopes: &[Scope]| {
+        let mut found = source::read_cluster(&client, scopes, args.digest.load()?, None).await?;
+        found.cache.skips_waits = args.no_wait;
+        anyhow::Ok(found)
+    };
+    let mut found = list(&scopes).await?;
+    let (mut report, agreed) = plan(&found, &evaluator).await?;
     if args.output == Format::Table {
         output::print(Format::Table, &report)?;
     } else if !args.yes {
@@ -50,39 +67,48 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         );
     }
 
-    let look_again = async |agreed: &Agreed| {
-        look(&client, &evaluator, &agreed.scopes(&scopes), args, |family| agreed.concerns(family))
-            .await
-            .map(|found| found.1)
-    };
     if !args.yes && agreed.len() > 0 {
         if !output::confirm(&format!("{} on {}. Go ahead?", count(agreed.len(), "write"), client.address()))? {
             note("Nothing was changed.");
             return Ok(ExitCode::SUCCESS);
         }
         // Any amount of time may have passed.
-        families = look_again(&agreed).await?;
+        found = list(&agreed.scopes(&scopes)).await?;
     }
 
-    let writer = Writer::new(client.clone(), &args.limits, Arc::default());
+    let task = Arc::new(SweepTask(agreed.into()));
+    let (key, agreed) = (args.digest.load()?, &task.0);
+    let setup = Setup {
+        client: client.clone(),
+        evaluator,
+        key,
+        task: task.clone(),
+        scopes: scopes.clone(),
+        tracks_config: false,
+    };
+    let controller = Controller::new(setup, args.limits.for_writer());
     let (began, mut idle_rounds, mut results) = (Instant::now(), 0, Vec::new());
     // A failure ends the rounds, but what was done until then is still printed.
-    let rounds = loop {
-        let settled = agreed.round(&writer, &families).await;
-        idle_rounds = if settled.is_empty() { idle_rounds + 1 } else { 0 };
-        results.extend(settled.iter().map(|(directive, outcome)| conclude(args, directive, outcome)));
-        let gives_up =
-            if agreed.follows_pods() { began.elapsed() > args.timeout } else { idle_rounds >= MOST_IDLE_ROUNDS };
-        if agreed.len() == 0 || gives_up {
-            break Ok(());
+    let rounds: Result<()> = async {
+        loop {
+            let mut families = found.cache.index.families();
+            families.retain(|key| agreed.lock().concerns(&found.snapshot(key)));
+            let reconciled = controller.run_once(found.cache, families).await?;
+            let settled = agreed.lock().settle(&reconciled);
+            idle_rounds = if settled.is_empty() { idle_rounds + 1 } else { 0 };
+            results.extend(settled.iter().map(|(directive, outcome)| conclude(args, directive, outcome)));
+            let follows_pods = agreed.lock().follows_pods();
+            let gives_up = if follows_pods { began.elapsed() > args.timeout } else { idle_rounds >= MOST_IDLE_ROUNDS };
+            if agreed.lock().len() == 0 || gives_up {
+                return Ok(());
+            }
+            tokio::time::sleep(BETWEEN_ROUNDS).await;
+            let scopes = agreed.lock().scopes(&scopes);
+            found = list(&scopes).await?;
         }
-        tokio::time::sleep(BETWEEN_ROUNDS).await;
-        match look_again(&agreed).await {
-            Ok(found) => families = found,
-            Err(error) => break Err(error),
-        }
-    };
-    results.extend(agreed.unsettled().map(|(directive, outcome)| conclude(args, directive, outcome)));
+    }
+    .await;
+    results.extend(agreed.lock().unsettled().map(|(directive, outcome)| conclude(args, directive, outcome)));
 
     let unfinished =
         results.iter().filter(|result| matches!(result.outcome, "blocked" | "withheld" | "failed")).count();
@@ -96,23 +122,15 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     rounds.map(|()| if unfinished == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The whole report, and the families that are `wanted`.
-async fn look(
-    client: &Client,
-    evaluator: &Evaluator,
-    scopes: &[Scope],
-    args: &Sweep,
-    wanted: impl Fn(&Evaluated) -> bool,
-) -> Result<(Report, Vec<Evaluated>)> {
-    let mut survey = Survey::of_cluster(client, scopes, args.digest.load()?).await?;
-    survey.no_wait = args.no_wait;
-    let (mut report, mut families) = (Report::new(&survey), Vec::new());
-    let mut judged = std::pin::pin!(survey.judged(evaluator));
-    while let Some(family) = judged.try_next().await? {
-        report.add(family.plan.clone());
-        families.extend(Some(family).filter(&wanted));
+/// What is shown, and the writes in it.
+async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed)> {
+    let (mut report, mut agreed) = (Report::new(found), Agreed::default());
+    let mut families = std::pin::pin!(found.evaluate_all(evaluator));
+    while let Some(family) = families.try_next().await? {
+        family.writes.iter().for_each(|write| agreed.add(&family, &write.directive));
+        report.add(family.plan);
     }
-    Ok((report, families))
+    Ok((report, agreed))
 }
 
 fn conclude(args: &Sweep, directive: &Directive, outcome: &Outcome) -> SweepResult {

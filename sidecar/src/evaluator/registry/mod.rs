@@ -8,7 +8,7 @@ mod cache;
 mod reference;
 mod repository;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_policy::text::clip;
 use serde::Deserialize;
 
@@ -29,34 +29,26 @@ pub async fn pull(text: &str, plain_http: bool) -> Result<Vec<u8>> {
 }
 
 async fn module(reference: &Reference, plain_http: bool) -> Result<Vec<u8>> {
-    let mut repository = Repository::new(reference, plain_http)?;
-    let manifest = match &reference.digest {
-        Some(digest) => by_digest(&mut repository, "manifest", digest).await?,
-        None => by_tag(&mut repository, &reference.tag).await?,
+    let cached = |manifest: Vec<u8>| Some((cache::read(&layer(&manifest).ok()?)?, manifest));
+    let (module, manifest) = match reference.digest.as_ref().and_then(cache::read).and_then(cached) {
+        Some(both) => both,
+        None => download(&Repository::connect(reference, plain_http).await?).await?,
     };
-    let module = by_digest(&mut repository, "blob", &layer(&manifest)?).await?;
     tracing::info!(repository = %reference.repository, digest = %Digest::of(&manifest), "pulled the policy");
     Ok(module)
 }
 
-async fn by_digest(repository: &mut Repository<'_>, kind: &str, digest: &Digest) -> Result<Vec<u8>> {
-    match cache::read(digest) {
-        Some(bytes) => Ok(bytes),
-        None => keep(kind, repository.get(kind, &digest.to_string()).await?.body(), digest),
+/// Returns the module and its manifest.
+async fn download(repository: &Repository<'_>) -> Result<(Vec<u8>, Vec<u8>)> {
+    let manifest = repository.manifest().await?;
+    let digest = layer(&manifest)?;
+    cache::write(&Digest::of(&manifest), &manifest);
+    if let Some(module) = cache::read(&digest) {
+        return Ok((module, manifest));
     }
-}
-
-async fn by_tag(repository: &mut Repository<'_>, tag: &str) -> Result<Vec<u8>> {
-    let answer = repository.get("manifest", tag).await?;
-    let claimed = answer.headers().get("docker-content-digest").and_then(|value| value.to_str().ok()?.parse().ok());
-    keep("manifest", answer.body(), &claimed.unwrap_or_else(|| Digest::of(answer.body())))
-}
-
-fn keep(kind: &str, bytes: &[u8], wanted: &Digest) -> Result<Vec<u8>> {
-    let found = Digest::of(bytes);
-    ensure!(found == *wanted, "wrong digest: the {kind} that the registry sent is {found}, not {wanted}");
-    cache::write(wanted, bytes);
-    Ok(bytes.into())
+    let module = repository.blob(&digest).await?;
+    cache::write(&digest, &module);
+    Ok((module, manifest))
 }
 
 fn layer(manifest: &[u8]) -> Result<Digest> {

@@ -1,133 +1,128 @@
-//! Reading from one repository over the OCI distribution API.
+//! Reading from one repository with `oci-client`, and saying what its failures mean.
 
-use std::time::Duration;
+use std::{io::Cursor, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
-use bytes::Bytes;
-use http::{
-    HeaderValue, Request, Response, StatusCode, Uri,
-    header::{ACCEPT, AUTHORIZATION, LOCATION, USER_AGENT},
+use oci_client::{
+    Client, RegistryOperation,
+    client::{ClientConfig, ClientProtocol},
+    errors::{DigestError, OciDistributionError as Failure, OciErrorCode as Code},
+    manifest,
+    secrets::RegistryAuth,
 };
-use http_body_util::Full;
 use revkeeper_policy::text::clip;
-use serde_json::Value;
 
 use super::{
-    DOCKER_HUB,
-    auth::{self, Challenge, Login},
-    reference::Reference,
+    auth::{Login, TokenServer},
+    reference::{Digest, Reference},
 };
-use crate::evaluator::http::Http;
+use crate::failure::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_BYTES: usize = 32 * 1024 * 1024;
-const MOST_REDIRECTS: usize = 5;
+const AGENT: &str = concat!("revkeeper/", env!("CARGO_PKG_VERSION"));
 /// Indexes too: a registry would otherwise say that a container image's tag does not exist.
-const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
-                         application/vnd.docker.distribution.manifest.v2+json, \
-                         application/vnd.docker.distribution.manifest.list.v2+json, */*";
+const MANIFESTS: [&str; 4] = [
+    manifest::OCI_IMAGE_MEDIA_TYPE,
+    manifest::OCI_IMAGE_INDEX_MEDIA_TYPE,
+    manifest::IMAGE_MANIFEST_MEDIA_TYPE,
+    manifest::IMAGE_MANIFEST_LIST_MEDIA_TYPE,
+];
 
 pub struct Repository<'a> {
     reference: &'a Reference,
-    plain_http: bool,
-    /// Scheme and host.
-    origin: String,
-    http: Http,
-    authorization: Option<HeaderValue>,
+    image: oci_client::Reference,
+    client: Client,
+    login: Login,
+    auth: RegistryAuth,
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(reference: &'a Reference, plain_http: bool) -> Result<Self> {
-        let host = if reference.host == DOCKER_HUB { "registry-1.docker.io" } else { &reference.host };
-        let origin = format!("{}://{host}", if plain_http { "http" } else { "https" });
-        Ok(Self { reference, plain_http, origin, http: Http::new(!plain_http, TIMEOUT)?, authorization: None })
+    pub async fn connect(reference: &'a Reference, plain_http: bool) -> Result<Self> {
+        let (host, repository) = (reference.host.clone(), reference.repository.clone());
+        let image = match &reference.digest {
+            Some(digest) => oci_client::Reference::with_digest(host, repository, digest.to_string()),
+            None => oci_client::Reference::with_tag(host, repository, reference.tag.clone()),
+        };
+        let (scheme, protocol) =
+            if plain_http { ("http", ClientProtocol::Http) } else { ("https", ClientProtocol::Https) };
+
+        let http = reqwest::Client::builder().user_agent(AGENT).timeout(TIMEOUT).build();
+        let http = http.context("cannot load trusted certificates")?;
+        let greeting =
+            http.get(format!("{scheme}://{}/v2/", image.resolve_registry())).send().await.map_err(unreachable)?;
+        let server = TokenServer::named_in(greeting.headers());
+        if !plain_http && server.as_ref().is_some_and(|server| !server.realm.starts_with("https://")) {
+            bail!("the registry's token server is not HTTPS; --policy-plain-http would allow that");
+        }
+        let login = Login::find(&reference.host).await?;
+        let auth = login.auth(&http, server, reference).await?;
+
+        let client = Client::try_from(ClientConfig {
+            protocol,
+            user_agent: AGENT,
+            connect_timeout: Some(TIMEOUT),
+            read_timeout: Some(TIMEOUT),
+            ..ClientConfig::default()
+        })?;
+        let this = Self { reference, image, client, login, auth };
+        let logged_in = this.client.auth(&this.image, &this.auth, RegistryOperation::Pull).await;
+        logged_in.map_err(|failure| this.explain(failure, "token", "for you"))?;
+        Ok(this)
     }
 
-    /// `kind` is `manifest` or `blob`. Credentials are looked for only once the registry asks.
-    pub async fn get(&mut self, kind: &str, name: &str) -> Result<Response<Bytes>> {
+    /// It has been checked against the reference's digest, if that has one.
+    pub async fn manifest(&self) -> Result<Vec<u8>> {
+        let name = self.image.digest().unwrap_or(&self.reference.tag);
+        let pulled = self.client.pull_manifest_raw(&self.image, &self.auth, &MANIFESTS).await;
+        Ok(pulled.map_err(|failure| self.explain(failure, "manifest", name))?.0.into())
+    }
+
+    /// It has been checked against `digest`.
+    pub async fn blob(&self, digest: &Digest) -> Result<Vec<u8>> {
+        let (digest, mut room) = (digest.to_string(), Cursor::new(vec![0; MOST_BYTES].into_boxed_slice()));
+        let pulled = self.client.pull_blob(&self.image, digest.as_str(), &mut room).await;
+        pulled.map_err(|failure| self.explain(failure, "blob", &digest))?;
+        Ok(room.get_ref()[..usize::try_from(room.position())?].into())
+    }
+
+    /// The library's own messages have whole URLs in them, and a storage URL is itself a credential.
+    fn explain(&self, failure: Failure, kind: &str, name: &str) -> anyhow::Error {
         let Reference { host, repository, .. } = self.reference;
-        let url = format!("{}/v2/{repository}/{kind}s/{name}", self.origin);
-        let (mut answer, from_registry) = self.follow(&url).await?;
-        if answer.status() == StatusCode::UNAUTHORIZED && from_registry {
-            let login = Login::find(host).await?;
-            self.authorization = self.log_in(&login, &answer).await?;
-            (answer, _) = self.follow(&url).await?;
-            if is_refusal(&answer) {
-                return Err(login.refused(host));
+        let missing = || anyhow!("{host} has no {kind} {name} in {repository}");
+        match failure {
+            Failure::RequestError(error) => unreachable(error),
+            Failure::DigestError(DigestError::VerificationError { expected, actual }) => {
+                anyhow!("wrong digest: the {kind} that the registry sent is {actual}, not {expected}")
             }
-        }
-        match answer.status() {
-            StatusCode::OK => Ok(answer),
-            StatusCode::NOT_FOUND => bail!("{host} has no {kind} {name} in {repository}"),
-            _ => Err(unexpected(host, &answer)),
-        }
-    }
-
-    async fn log_in(&self, login: &Login, refusal: &Response<Bytes>) -> Result<Option<HeaderValue>> {
-        let Reference { host, repository, .. } = self.reference;
-        let challenge = Challenge::read(refusal.headers());
-        match challenge.with_context(|| format!("{host} wants a login other than Basic or Bearer"))? {
-            Challenge::Basic => login.basic(),
-            Challenge::Bearer { realm, service } => {
-                let request = login.token_request(&realm, service.as_deref(), repository);
-                match self.send(request.with_context(|| format!("{host} names no usable token server"))?).await? {
-                    answer if answer.status().is_success() => auth::bearer(answer.body()).map(Some),
-                    answer if is_refusal(&answer) => Err(login.refused(host)),
-                    answer => Err(unexpected("the registry's token server", &answer)),
-                }
+            Failure::AuthenticationFailure(_)
+            | Failure::UnauthorizedError { .. }
+            | Failure::ServerError { code: 403, .. } => self.login.refused(host),
+            Failure::ServerError { code: 404, .. } => missing(),
+            Failure::ServerError { code, message, .. } => {
+                anyhow!("{host} answered {code}: {}", clip(message.trim(), 200))
             }
+            Failure::RegistryError { envelope, .. } => match envelope.errors.first().map(|error| &error.code) {
+                Some(Code::ManifestUnknown | Code::BlobUnknown | Code::NameUnknown | Code::NotFound) => missing(),
+                Some(Code::Denied | Code::Unauthorized) => self.login.refused(host),
+                _ => anyhow!("{host} answered: {}", clip(&envelope.to_string(), 200)),
+            },
+            Failure::IoError(_) => anyhow!("the {kind} is over {MOST_BYTES} bytes"),
+            other => anyhow!("{}", clip(&other.to_string(), 200)),
         }
-    }
-
-    /// Also says whether the answer is the registry's own. The storage that it redirects to gets no credentials.
-    async fn follow(&self, url: &str) -> Result<(Response<Bytes>, bool)> {
-        let mut url: Uri = url.parse()?;
-        for _ in 0..=MOST_REDIRECTS {
-            let at_registry = origin(&url) == self.origin;
-            let mut request = Request::get(&url).header(ACCEPT, MANIFESTS).body(Full::default())?;
-            let authorization = self.authorization.clone().filter(|_| at_registry);
-            request.headers_mut().extend(authorization.map(|value| (AUTHORIZATION, value)));
-            let answer = self.send(request).await?;
-            let location = answer.headers().get(LOCATION).filter(|_| answer.status().is_redirection());
-            let Some(location) = location.and_then(|value| value.to_str().ok()) else {
-                return Ok((answer, at_registry));
-            };
-            let base = if location.starts_with('/') { origin(&url) } else { String::new() };
-            url = format!("{base}{location}").parse().context("the registry redirects to something that is no URL")?;
-        }
-        bail!("{} redirects more than {MOST_REDIRECTS} times", self.reference.host)
-    }
-
-    async fn send(&self, mut request: Request<Full<Bytes>>) -> Result<Response<Bytes>> {
-        // Messages leave out the path and query: a storage URL is itself a credential.
-        let server = origin(request.uri());
-        if !self.plain_http && !server.starts_with("https://") {
-            bail!("the registry refers to {server}, which is not HTTPS; --policy-plain-http would allow that");
-        }
-        let agent = HeaderValue::from_static(concat!("revkeeper/", env!("CARGO_PKG_VERSION")));
-        request.headers_mut().insert(USER_AGENT, agent);
-        self.http.send(request, MOST_BYTES).await.map_err(|cause| {
-            let advice = match &cause {
-                cause if cause.contains("InvalidContentType") => "; if it speaks plain HTTP, add --policy-plain-http",
-                cause if cause.contains("UnknownIssuer") => "; for a private CA, set SSL_CERT_FILE",
-                _ => "",
-            };
-            anyhow!("cannot reach the registry at {server}: {cause}{advice}")
-        })
     }
 }
 
-fn origin(url: &Uri) -> String {
-    format!("{}://{}", url.scheme_str().unwrap_or_default(), url.authority().map_or("", |it| it.as_str()))
-}
-
-fn is_refusal(answer: &Response<Bytes>) -> bool {
-    matches!(answer.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-}
-
-fn unexpected(server: &str, answer: &Response<Bytes>) -> anyhow::Error {
-    let (json, text) = (serde_json::from_slice(answer.body()), String::from_utf8_lossy(answer.body()));
-    let json: Value = json.unwrap_or_default();
-    let message = json["errors"][0]["message"].as_str().unwrap_or(text.trim());
-    anyhow!("{server} answered {}: {}", answer.status(), clip(message, 200))
+pub fn unreachable(error: reqwest::Error) -> anyhow::Error {
+    let server = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    if error.is_redirect() {
+        return anyhow!("{server} redirects more than 10 times");
+    }
+    let cause = root_cause(&error.without_url());
+    let advice = match &cause {
+        cause if cause.contains("InvalidContentType") => "; if it speaks plain HTTP, add --policy-plain-http",
+        cause if cause.contains("UnknownIssuer") => "; for a private CA, set SSL_CERT_FILE",
+        _ => "",
+    };
+    anyhow!("cannot reach the registry at {server}: {cause}{advice}")
 }

@@ -1,4 +1,6 @@
-//! The index as the watches feed it, and whether it can be trusted.
+//! The objects that are known, and whether they can be trusted. Watches, one round of lists or a dump fill it.
+
+mod list;
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -14,15 +16,20 @@ use revkeeper_policy::{
 use tokio::time::Instant;
 use tracing::{info, warn};
 
+pub use self::list::Gap;
 use crate::cluster::{Scope, watch::Event};
 
 /// After a break this long, waits that count from when a state was first observed start again, as they do after a relist.
 const LONG_BREAK: Duration = Duration::from_secs(30);
-pub const NOT_LISTED: &str = "not listed yet";
+const NOT_LISTED: &str = "not listed yet";
 
-#[derive(Default)]
-pub struct View {
+pub struct Cache {
     pub index: Index,
+    /// Whether waits that count from when a state was first observed are taken as over.
+    pub skips_waits: bool,
+    coverage: Coverage,
+    /// Whether it was filled once, so that nothing is remembered from one snapshot to the next.
+    is_one_shot: bool,
     watches: BTreeMap<Scope, BTreeMap<Kind, Watch>>,
     /// The UIDs of the objects that have been logged as unreadable.
     unreadable: HashSet<Text>,
@@ -37,24 +44,25 @@ struct Watch {
     broke: Option<Instant>,
 }
 
-impl View {
+impl Cache {
+    /// An empty cache, for watches to fill through [`Self::apply`].
     pub fn new(scopes: &[Scope]) -> Self {
-        let watches = || {
-            Kind::ALL.map(|kind| {
-                (
-                    kind,
-                    Watch {
-                        fault: Some(NOT_LISTED.into()),
-                        listing: Epoch::default(),
-                        heard: Instant::now(),
-                        broke: None,
-                    },
-                )
-            })
-        };
+        Self::with_fault(scopes, Some(NOT_LISTED))
+    }
+
+    pub fn of_dump(index: Index, coverage: Coverage) -> Self {
+        Self { index, coverage, is_one_shot: true, ..Self::with_fault(&[None], None) }
+    }
+
+    fn with_fault(scopes: &[Scope], fault: Option<&str>) -> Self {
+        let watch =
+            || Watch { fault: fault.map(String::from), listing: Epoch::default(), heard: Instant::now(), broke: None };
         Self {
             index: Index::default(),
-            watches: scopes.iter().map(|scope| (scope.clone(), watches().into())).collect(),
+            skips_waits: false,
+            coverage: Coverage::Cluster,
+            is_one_shot: false,
+            watches: scopes.iter().map(|scope| (scope.clone(), Kind::ALL.map(|kind| (kind, watch())).into())).collect(),
             unreadable: HashSet::new(),
         }
     }
@@ -131,6 +139,11 @@ impl View {
         fault(watches, key.kind)
     }
 
+    /// What is wrong with a watch that this family depends on, once it has been tried.
+    pub fn broken_watch(&self, key: &FamilyKey) -> Option<String> {
+        self.fault_for(key).filter(|fault| !fault.ends_with(NOT_LISTED))
+    }
+
     /// Why the process is not ready. The other kinds need only have been tried, so that their permissions are optional.
     pub fn fault(&self) -> Option<String> {
         self.watches.values().find_map(|watches| {
@@ -142,8 +155,11 @@ impl View {
     /// The family, and the epoch of the latest listing that it rests on. `None` while it cannot be trusted.
     pub fn snapshot(&self, key: &FamilyKey, now: Time) -> Option<(Snapshot, Epoch)> {
         let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches, key.kind).is_none())?;
-        let mut snapshot = self.index.snapshot(key, now, Coverage::Cluster);
-        snapshot.neighbours.services.take_if(|_| watches[&Kind::Service].fault.is_some());
+        let mut snapshot = self.index.snapshot(key, now, self.coverage);
+        (snapshot.no_wait, snapshot.one_shot) = (self.skips_waits, self.is_one_shot);
+        if watches[&Kind::Service].fault.is_some() {
+            snapshot.neighbours.services = None;
+        }
         Some((snapshot, essential(key.kind).map(|kind| watches[&kind].listing).max()?))
     }
 }
@@ -182,34 +198,34 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_long_break_counts_as_a_new_listing_and_a_short_one_does_not() {
-        let mut view = View::new(&[None]);
-        view.apply(&None, Kind::Deployment, deployment("web"));
-        let key = Kind::ALL.into_iter().flat_map(|kind| view.apply(&None, kind, Event::Watching)).last().unwrap();
-        let first = view.snapshot(&key, Time::default()).unwrap().1;
+        let mut cache = Cache::new(&[None]);
+        cache.apply(&None, Kind::Deployment, deployment("web"));
+        let key = Kind::ALL.into_iter().flat_map(|kind| cache.apply(&None, kind, Event::Watching)).last().unwrap();
+        let first = cache.snapshot(&key, Time::default()).unwrap().1;
         for (seconds, is_new) in [(30, false), (31, true)] {
-            view.apply(&None, Kind::Pod, Event::Broken(Error::Unauthorized { address: String::new() }));
+            cache.apply(&None, Kind::Pod, Event::Broken(Error::Unauthorized { address: String::new() }));
             tokio::time::advance(Duration::from_secs(seconds)).await;
-            view.apply(&None, Kind::Pod, Event::Watching);
-            assert_eq!(view.snapshot(&key, Time::default()).unwrap().1 != first, is_new);
+            cache.apply(&None, Kind::Pod, Event::Watching);
+            assert_eq!(cache.snapshot(&key, Time::default()).unwrap().1 != first, is_new);
         }
     }
 
     #[test]
     fn nothing_is_judged_until_every_watch_is_in_sync_and_a_relist_drops_what_vanished() {
-        let mut view = View::new(&[None]);
+        let mut cache = Cache::new(&[None]);
         for event in [Event::Listing, deployment("api"), deployment("web"), Event::Listed, Event::Watching] {
-            assert_eq!(view.apply(&None, Kind::Deployment, event), []);
+            assert_eq!(cache.apply(&None, Kind::Deployment, event), []);
         }
-        assert_eq!(view.apply(&None, Kind::ReplicaSet, Event::Watching), []);
-        let families = view.apply(&None, Kind::Pod, Event::Watching);
+        assert_eq!(cache.apply(&None, Kind::ReplicaSet, Event::Watching), []);
+        let families = cache.apply(&None, Kind::Pod, Event::Watching);
         assert_eq!(names(families.clone()), ["api", "web"]);
-        assert_eq!(view.fault_for(&families[0]), None);
+        assert_eq!(cache.fault_for(&families[0]), None);
 
         let broken = Error::Unauthorized { address: "https://127.0.0.1".into() };
         for event in [Event::Broken(broken), Event::Listing, deployment("web"), Event::Listed] {
-            view.apply(&None, Kind::Deployment, event);
-            assert!(view.snapshot(&families[1], Time::default()).is_none());
+            cache.apply(&None, Kind::Deployment, event);
+            assert!(cache.snapshot(&families[1], Time::default()).is_none());
         }
-        assert_eq!(names(view.apply(&None, Kind::Deployment, Event::Watching)), ["web"]);
+        assert_eq!(names(cache.apply(&None, Kind::Deployment, Event::Watching)), ["web"]);
     }
 }

@@ -1,0 +1,85 @@
+//! Filling the cache from one round of lists, for the commands that do not keep watching.
+
+use revkeeper_inventory::{
+    Index,
+    ownership::{Catalog, Record},
+};
+use revkeeper_policy::{model::Kind, wire::Placed};
+
+use super::Cache;
+use crate::cluster::{Client, Error, OnPage, Relists, Scope};
+
+/// A kind that may not be listed, and without which the rest can still be judged.
+pub struct Gap {
+    pub kind: Kind,
+    pub refusal: Error,
+}
+
+impl Cache {
+    /// With a `catalog`, every object that is read goes there too, whether or not a rule could look at it.
+    pub async fn list(
+        client: &Client,
+        scopes: &[Scope],
+        mut catalog: Option<&mut Catalog>,
+        progress: OnPage<'_>,
+    ) -> Result<(Self, Vec<Gap>), Error> {
+        let mut cache = Self { is_one_shot: true, ..Self::with_fault(scopes, None) };
+        let mut gaps = Vec::new();
+        // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
+        for kind in [Kind::Pod, Kind::ReplicaSet].into_iter().chain(Kind::WORKLOADS).chain([Kind::Service]) {
+            let is_optional = kind == Kind::Service || kind.controls_pods_directly();
+            let mut is_whole = true;
+            for scope in scopes {
+                match list_into(&mut cache.index, catalog.as_deref_mut(), client, kind, scope, progress).await {
+                    Ok(()) => {}
+                    Err(refusal @ Error::Forbidden { .. }) if is_optional => {
+                        // A workload that is left out makes its pods unknown. Services that are would pass for none.
+                        if kind == Kind::Service
+                            && let Some(watch) = cache.watches.get_mut(scope).and_then(|watches| watches.get_mut(&kind))
+                        {
+                            watch.fault = Some(refusal.to_string());
+                        }
+                        gaps.push(Gap { kind, refusal });
+                        is_whole = false;
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            if is_whole && let Some(catalog) = &mut catalog {
+                catalog.mark_whole(kind.into());
+            }
+        }
+        Ok((cache, gaps))
+    }
+}
+
+/// Lists one kind. If the listing has to start again, nothing stays of the pages from before.
+async fn list_into(
+    index: &mut Index,
+    catalog: Option<&mut Catalog>,
+    client: &Client,
+    kind: Kind,
+    scope: &Scope,
+    progress: OnPage<'_>,
+) -> Result<(), Error> {
+    let mut relists = Relists::default();
+    loop {
+        let (listing, mut records) = (index.begin_listing(), Vec::new());
+        let insert = |page: Vec<Placed>| {
+            progress(page.len(), &kind.plural());
+            if catalog.is_some() {
+                records.extend(page.iter().map(|placed| Record::of(placed, None)));
+            }
+            page.into_iter().for_each(|placed| drop(index.insert(placed)));
+        };
+        match client.list(kind, scope.as_deref(), "", insert).await {
+            Ok(_) => index.end_listing(listing, kind, scope.as_deref()),
+            Err(error) if relists.allow(&error) => continue,
+            Err(error) => return Err(error),
+        }
+        if let Some(catalog) = catalog {
+            records.into_iter().for_each(|record| catalog.insert(record));
+        }
+        return Ok(());
+    }
+}

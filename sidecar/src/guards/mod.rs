@@ -1,0 +1,225 @@
+//! What no policy may ask for.
+//!
+//! This is the sidecar's one second opinion, and the only part of it that knows what the rules are for. It turns each
+//! directive into a [`Write`], or refuses the whole plan.
+
+#[cfg(test)]
+mod tests;
+
+use revkeeper_policy::{
+    config::{EXTRAS, Read, State, THEIR_OPT_INS},
+    model::{
+        Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, ReplicaSet, Text, is_config_label,
+        is_object_name,
+    },
+    plan::{Action, Directive, Patch, Plan, Target},
+    premise::{Implied, Premise},
+    snapshot::{Coverage, Snapshot},
+    time::Time,
+    tracking::{Moment, Order},
+};
+
+use crate::{
+    evaluation::{Evaluated, Subject},
+    writer::{Operation, Write},
+};
+
+/// A directive that the guards do not let through.
+#[derive(Debug, thiserror::Error)]
+#[error("it would {} {target}", .action.name())]
+pub struct Refusal {
+    action: Action,
+    target: Target,
+    #[source]
+    pub cause: Breach,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Breach {
+    #[error("that was not in the snapshot")]
+    NotInSnapshot,
+    #[error("that is terminating already")]
+    Terminating,
+    #[error("the keep label covers that")]
+    KeepLabel,
+    #[error("one of its pods has the keep label")]
+    KeepLabelOnPod,
+    #[error("a live pod leaves by eviction only")]
+    LivePod,
+    #[error("its live pods would go without an eviction")]
+    LivePods,
+    #[error("it gives no patch")]
+    NoPatch,
+    #[error("label {0} is not revkeeper's to write")]
+    ForeignLabel(Text),
+    #[error("that has not opted in")]
+    NoOptIn,
+    #[error("only a Recreate Deployment of one replica is restarted through its template")]
+    NotASingleton,
+    #[error("no restart of that was asked for")]
+    NoRestart,
+    #[error("that is never done to a {0}")]
+    WrongKind(&'static str),
+}
+
+/// Whether the guards let this plan through.
+pub fn check(snapshot: Snapshot, plan: Plan) -> Result<(), Refusal> {
+    let mut family = Evaluated::new(snapshot);
+    family.plan = plan;
+    family.guarded_writes().map(drop)
+}
+
+impl Evaluated {
+    /// One impossible directive discredits the rest.
+    pub(crate) fn guarded_writes(&self) -> Result<Vec<Write>, Refusal> {
+        let implied = Implied::new(&self.snapshot);
+        let mut writes = Vec::new();
+        for directive in &self.plan.directives {
+            let refuse = |cause| Refusal { action: directive.action, target: directive.target.clone(), cause };
+            let subject = self.subject(&directive.target).ok_or_else(|| refuse(Breach::NotInSnapshot))?;
+            if directive.action.writes() {
+                let operation = self.operation(directive, subject).map_err(refuse)?;
+                let rests_on = self.premises(directive, subject, &implied);
+                writes.push(Write { directive: directive.clone(), operation, rests_on });
+            }
+        }
+        Ok(writes)
+    }
+
+    fn operation(&self, directive: &Directive, subject: Subject<'_>) -> Result<Operation, Breach> {
+        let meta = subject.meta();
+        if meta.is_terminating() {
+            return Err(Breach::Terminating);
+        }
+        if meta.has_keep_label() || self.owners_of(meta).any(|(_, owner)| owner.has_keep_label()) {
+            return Err(Breach::KeepLabel);
+        }
+        match (directive.action, subject) {
+            (Action::Evict, Subject::Pod(pod)) => {
+                Ok(Operation::Evict { is_counted: pod.is_live() && !self.is_restarted(pod) })
+            }
+            (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => {
+                Ok(Operation::DeleteDeadPod { version: meta.resource_version.clone() })
+            }
+            (Action::Delete, Subject::Pod(_)) => Err(Breach::LivePod),
+            (Action::Delete, Subject::ReplicaSet(set)) => self.removal(set, directive.drain.as_ref()),
+            (Action::Patch, Subject::Workload(_)) => {
+                let patch = directive.patch.as_ref().ok_or(Breach::NoPatch)?;
+                self.check_patch(patch)?;
+                Ok(Operation::Patch(patch.clone()))
+            }
+            _ => Err(Breach::WrongKind(directive.target.kind.name())),
+        }
+    }
+
+    fn removal(&self, set: &ReplicaSet, drain: Option<&Text>) -> Result<Operation, Breach> {
+        let pods = || self.pods_of(&set.meta);
+        if pods().any(|pod| pod.meta.has_keep_label()) {
+            return Err(Breach::KeepLabelOnPod);
+        }
+        let live_pods: Vec<Text> = pods().filter(|pod| pod.is_live()).map(|pod| pod.meta.uid.clone()).collect();
+        let is_harmless = match drain {
+            // An owner would make the ReplicaSet again, or take it back in the middle of the drain.
+            Some(_) => set.meta.owners.is_empty(),
+            None => set.desired == 0 && set.total == 0 && live_pods.is_empty(),
+        };
+        if !is_harmless && !self.is_condemned(&set.meta) {
+            return Err(Breach::LivePods);
+        }
+        let Some(origin) = drain else { return Ok(Operation::DeleteReplicaSet { live_pods }) };
+        let unmarked = pods().filter(|pod| !pod.meta.is_terminating() && pod.draining.as_ref() != Some(origin));
+        Ok(Operation::Drain {
+            origin: origin.clone(),
+            unmarked: unmarked.map(|pod| pod.meta.clone()).collect(),
+            first_live_pod: live_pods.into_iter().next(),
+        })
+    }
+
+    fn check_patch(&self, patch: &Patch) -> Result<(), Breach> {
+        if let Some(label) = patch.labels.keys().find(|label| !is_config_label(label)) {
+            return Err(Breach::ForeignLabel(label.clone()));
+        }
+        if !self.has_opted_in() && (patch.stamp.is_some() || patch.labels.values().any(Option::is_some)) {
+            return Err(Breach::NoOptIn);
+        }
+        if patch.restarted.is_none() {
+            return Ok(());
+        }
+        if !self.snapshot.workload.as_ref().is_some_and(|workload| workload.recreate && workload.desired == 1) {
+            return Err(Breach::NotASingleton);
+        }
+        if !self.has_opted_in() && !self.snapshot.pods.iter().any(|pod| pod.is_live() && self.is_restarted(pod)) {
+            return Err(Breach::NoRestart);
+        }
+        Ok(())
+    }
+
+    /// The directive's own, and those that follow from the kind of write, which no policy can leave out.
+    fn premises(&self, directive: &Directive, subject: Subject<'_>, implied: &Implied<'_>) -> Vec<Premise> {
+        let implied = implied.by(directive.action, directive.target.kind, subject.meta());
+        let mut premises = directive.rests_on.clone();
+        // A module of the first release names none, so any pod that it was shown may have mattered to it.
+        if premises.is_empty() {
+            let target = |kind, meta| self.snapshot.target(kind, meta);
+            if let (Subject::Pod(pod), Some(workload)) = (subject, &self.snapshot.workload)
+                && pod.is_live()
+            {
+                premises.push(Premise::StillReady { of: target(workload.kind, &workload.meta) });
+            }
+            if implied.contains(&Premise::NeighboursUnchanged) {
+                for successor in &self.snapshot.neighbours.workloads {
+                    let pods = successor.available.min(successor.desired);
+                    premises.push(Premise::AtLeastReady { of: target(successor.kind, &successor.meta), pods });
+                }
+            }
+        }
+        for premise in implied {
+            if !premises.contains(&premise) {
+                premises.push(premise);
+            }
+        }
+        premises
+    }
+
+    /// Whether all its owners were shown to be gone, so that Kubernetes itself has condemned it.
+    fn is_condemned(&self, meta: &Meta) -> bool {
+        // A complete dump, which is never written to, vouches for the controller alone.
+        let is_not_in_dump = self.snapshot.sight == Coverage::Complete && self.controller_of(meta).is_none();
+        let is_gone = |owner: &OwnerRef| self.snapshot.is_absent(owner) || (is_not_in_dump && owner.is_controller());
+        meta.controller().is_some() && meta.owners.iter().all(is_gone)
+    }
+
+    /// Whether it has revkeeper's opt-in, or Wave's or Reloader's.
+    fn has_opted_in(&self) -> bool {
+        let mut annotations = self.snapshot.workload.iter().flat_map(|workload| workload.annotations.iter());
+        annotations.any(|(key, value)| {
+            **key == *ON_CONFIG_CHANGE_ANNOTATION || (THEIR_OPT_INS.contains(&&**key) && **value == *"true")
+        })
+    }
+
+    /// Only what the workload names, and the content only if it has opted in.
+    pub(crate) fn may_read(&self, Read { of, content }: &Read) -> bool {
+        let Some(workload) = &self.snapshot.workload else { return false };
+        let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
+        let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
+        let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
+        let is_named = workload.uses.iter().any(|used| used.kind == of.kind && used.name == of.name)
+            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()));
+        is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
+    }
+
+    /// Whether something that no policy can write asks for this pod to be replaced. The breaker does not count those.
+    fn is_restarted(&self, pod: &Pod) -> bool {
+        let Some(workload) = &self.snapshot.workload else { return false };
+        if self.owners_of(&pod.meta).last().is_none_or(|(_, top)| top.uid != workload.meta.uid) {
+            return false;
+        }
+        let cutoff = workload.meta.labels.get(RESTART_LABEL).and_then(Time::from_label);
+        if cutoff.is_some_and(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|it| it < cutoff)) {
+            return true;
+        }
+        // The config labels are the policy's own word, so the objects themselves have to show a later write.
+        let mut contents = self.snapshot.config.values().filter_map(State::content);
+        contents.any(|content| Moment::of_last_write(content).order(pod) == Order::Before)
+    }
+}

@@ -1,0 +1,196 @@
+//! Confirming with live reads what a write rests on.
+//!
+//! Any watch can lag without knowing it. These checks judge nothing: they only confirm that what the policy saw is
+//! still so. If it is not, the family is evaluated again.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
+
+use revkeeper_inventory::neighbours;
+use revkeeper_policy::{
+    config::State,
+    model::{Kind, Meta, Object, OwnerRef, Pod, Selector, Text, Workload},
+    plan::Target,
+    premise::Premise,
+};
+use tokio::time::Instant;
+
+use super::Outcome;
+use crate::{
+    cluster::{Call, Client, Metadata},
+    evaluation::{Evaluated, Subject},
+};
+
+/// A slow answer, or a frozen process, makes a live read as stale as any watch.
+const SHELF_LIFE: Duration = Duration::from_secs(5);
+
+/// Runs `checks`, and refuses their result if the first of them is too old by the end.
+pub async fn fresh<T>(checks: impl Future<Output = Result<T, Outcome>>) -> Result<T, Outcome> {
+    let began = Instant::now();
+    let confirmed = checks.await?;
+    if began.elapsed() > SHELF_LIFE {
+        return Err(Outcome::Withheld(format!("reading the evidence again took over {} s", SHELF_LIFE.as_secs())));
+    }
+    Ok(confirmed)
+}
+
+/// The cluster as it is now, beside the family as it was judged.
+pub struct Live<'a> {
+    pub client: &'a Client,
+    pub family: &'a Evaluated,
+}
+
+impl Live<'_> {
+    pub async fn premises(&self, premises: &[Premise]) -> Result<(), Outcome> {
+        for premise in premises {
+            match premise {
+                Premise::Unchanged { object } => {
+                    let name = format!("its owner {} {}", object.kind, object.name);
+                    self.unchanged(object).await.map_err(|outcome| outcome.as_evidence(&name))?;
+                }
+                Premise::Absent { owner } => self.absent(owner).await?,
+                Premise::StillReady { of } => self.still_ready(self.workload(of)?).await?,
+                Premise::AtLeastReady { of, pods } => self.at_least_ready(self.workload(of)?, *pods).await?,
+                Premise::NoOtherPods { of } => self.no_other_pods(of).await?,
+                Premise::NeighboursUnchanged => self.neighbours_unchanged().await?,
+                Premise::ConfigUnchanged => self.config_unchanged().await?,
+                Premise::Unknown => return Err(unconfirmable()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the object's resourceVersion now.
+    pub async fn unchanged(&self, object: &Target) -> Result<Text, Outcome> {
+        let judged = self.family.subject(object).ok_or_else(unconfirmable)?.meta();
+        let live = self.client.get(object.kind, &object.namespace, &object.name).await.map_err(Outcome::Failed)?;
+        let Some(live) = live else { return Err(Outcome::Gone) };
+        let is_same = match (&live, &self.family.snapshot.workload) {
+            // A workload that some tool labels every second would otherwise never be the same after a wait for a turn.
+            (Object::Workload(live), Some(workload)) => live.is_same_to_rules(workload),
+            _ => is_same_version(judged, live.meta()),
+        };
+        if is_same { Ok(live.meta().resource_version.clone()) } else { Err(Outcome::Changed) }
+    }
+
+    async fn absent(&self, owner: &OwnerRef) -> Result<(), Outcome> {
+        if !self.client.is_gone(self.namespace(), owner).await.map_err(Outcome::Failed)? {
+            return Err(Outcome::Stale(format!("its owner {owner}")));
+        }
+        Ok(())
+    }
+
+    /// The pods themselves are read, because a workload's status freezes with the controller manager.
+    async fn still_ready(&self, workload: &Workload) -> Result<(), Outcome> {
+        let found = self.pods(&workload.selector).await?;
+        let serving: HashSet<&Text> = found.iter().filter(|pod| pod.is_serving()).map(|pod| &pod.meta.uid).collect();
+        let leaving: HashSet<&Text> = self.family.writes.iter().map(|write| &write.directive.target.uid).collect();
+        for pod in &self.family.snapshot.pods {
+            let was_counted_on =
+                pod.is_serving() && workload.selector.matches(&pod.meta.labels) && !leaving.contains(&pod.meta.uid);
+            if was_counted_on && !serving.contains(&pod.meta.uid) {
+                return Err(Outcome::Stale(format!("pod {}", pod.meta.name)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn at_least_ready(&self, workload: &Workload, pods: u32) -> Result<(), Outcome> {
+        let found = self.pods(&workload.selector).await?;
+        let is_its_own = |pod: &Pod| pod.meta.controller().is_some() && workload.selector.matches(&pod.meta.labels);
+        if found.iter().filter(|pod| pod.is_serving() && is_its_own(pod)).count() < pods as usize {
+            return Err(Outcome::Stale(format!("a pod of {} {}", workload.kind, workload.meta.name)));
+        }
+        Ok(())
+    }
+
+    async fn no_other_pods(&self, of: &Target) -> Result<(), Outcome> {
+        let Some(Subject::ReplicaSet(set)) = self.family.subject(of) else { return Err(unconfirmable()) };
+        let judged: HashMap<_, _> = self.family.pods_of(&set.meta).map(|pod| (&pod.meta.uid, &pod.meta)).collect();
+        for Pod { meta, .. } in self.pods(&set.selector).await? {
+            let is_as_judged = judged.get(&meta.uid).is_some_and(|judged| is_same_version(judged, &meta));
+            if meta.is_controlled_by(Kind::ReplicaSet, &set.meta) && !is_as_judged {
+                return Err(Outcome::Stale(format!("its pod {}", meta.name)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn neighbours_unchanged(&self) -> Result<(), Outcome> {
+        let snapshot = &self.family.snapshot;
+        let knew_services = snapshot.neighbours.services.is_some();
+        let (mut workloads, mut sets, mut services) = (Vec::new(), Vec::new(), Vec::new());
+        for kind in neighbours::KINDS.into_iter().filter(|kind| knew_services || *kind != Kind::Service) {
+            for object in self.client.list_all(kind, self.namespace(), "").await.map_err(Outcome::Failed)? {
+                match object {
+                    Object::Workload(workload) => workloads.push(workload),
+                    Object::ReplicaSet(set) => sets.push(set),
+                    Object::Service(service) => services.push(service),
+                    Object::Pod(_) => {}
+                }
+            }
+        }
+        let mut live = neighbours::among(snapshot, workloads.iter(), sets.iter(), services.iter());
+        if !knew_services {
+            live.services = None;
+        }
+        for (live, judged) in live.workloads.iter_mut().zip(&snapshot.neighbours.workloads) {
+            if live.is_same_to_rules(judged) {
+                live.clone_from(judged);
+            }
+        }
+        if live != snapshot.neighbours {
+            return Err(Outcome::Stale("an adopter, successor or Service".into()));
+        }
+        Ok(())
+    }
+
+    async fn config_unchanged(&self) -> Result<(), Outcome> {
+        for config in self.family.plan.reads.iter().map(|read| &read.of) {
+            let Some(judged) = self.family.snapshot.config.get(&config.id()).and_then(State::content) else { continue };
+            let call = Call::new("get", config.kind, Some(self.namespace())).name(&config.name).metadata_only();
+            let version = match self.client.send(&call).await {
+                Ok(json) => Metadata::versioned(&json).ok().map(|(_, version)| version),
+                Err(error) if error.shows_absent(&config.name) => Some(String::new()),
+                Err(error) => return Err(Outcome::Failed(error)),
+            };
+            if version.as_deref() != Some(&judged.resource_version) {
+                return Err(Outcome::Stale(config.to_string()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The family's own workload, or a neighbour.
+    fn workload(&self, named: &Target) -> Result<&Workload, Outcome> {
+        let mut known = self.family.snapshot.workload.iter().chain(&self.family.snapshot.neighbours.workloads);
+        known.find(|workload| workload.meta.uid == named.uid).ok_or_else(unconfirmable)
+    }
+
+    /// At least those that `selector` matches.
+    async fn pods(&self, selector: &Selector) -> Result<Vec<Pod>, Outcome> {
+        let labels: Vec<String> = selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let found =
+            self.client.list_all(Kind::Pod, self.namespace(), &labels.join(",")).await.map_err(Outcome::Failed)?;
+        Ok(found
+            .into_iter()
+            .filter_map(|object| if let Object::Pod(pod) = object { Some(pod) } else { None })
+            .collect())
+    }
+
+    fn namespace(&self) -> &str {
+        &self.family.snapshot.namespace
+    }
+}
+
+fn unconfirmable() -> Outcome {
+    Outcome::Withheld(
+        "it rests on something that this program cannot confirm; use a policy from the same release".into(),
+    )
+}
+
+fn is_same_version(judged: &Meta, live: &Meta) -> bool {
+    judged.uid == live.uid && judged.resource_version == live.resource_version
+}

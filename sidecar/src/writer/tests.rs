@@ -1,0 +1,164 @@
+//! The exact requests that each write makes, including none.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::*;
+use crate::cluster::fake::{self, Fake};
+
+const PODS: &str = "GET pods?labelSelector=app=web";
+const WEB: &str = "GET deployments/web";
+const EVENT: &str = "POST events";
+const BEFORE_EVICTION: [&str; 4] = [PODS, "GET replicasets/web-2", WEB, "GET pods/a"];
+
+#[derive(Default)]
+struct Trial {
+    directive: &'static str,
+    more: Value,
+    /// Changes to the objects from before they were judged, and from after.
+    before: Vec<(&'static str, Value)>,
+    after: Vec<(&'static str, Value)>,
+    refusals: Vec<(&'static str, u16, Value)>,
+    latency: Duration,
+    /// Permission ends once so many requests have been made.
+    allowed_for: Option<usize>,
+}
+
+impl Trial {
+    fn of(directive: &'static str) -> Self {
+        Self { directive, ..Self::default() }
+    }
+
+    /// The outcome's name, and the requests.
+    async fn run(self) -> (&'static str, Vec<(String, Value)>) {
+        let mut objects = fake::family();
+        self.before.iter().for_each(|(path, value)| fake::set(&mut objects, path, value));
+        let mut family = Evaluated::new(fake::snapshot(&objects, self.directive));
+        family.plan.directives.push(fake::directive(self.directive, &self.more));
+        family.writes = family.guarded_writes().unwrap();
+        self.after.iter().for_each(|(path, value)| fake::set(&mut objects, path, value));
+
+        let server = Fake::default();
+        *server.0.lock() =
+            fake::State { objects, refusals: self.refusals, latency: self.latency, requests: Vec::new() };
+        let permission = || match self.allowed_for {
+            Some(requests) if server.0.lock().requests.len() >= requests => Err("the Lease was lost".into()),
+            _ => Ok(()),
+        };
+        let writer = Writer::new(server.client(), Limits::default(), Arc::default());
+        let outcomes = writer.carry_out(&family, family.writes.iter(), &permission).await;
+        (outcomes[0].1.name(), std::mem::take(&mut server.0.lock().requests))
+    }
+
+    async fn makes(self, outcome: &str, lines: &[&str]) -> Vec<Value> {
+        let title = format!("{} after {:?}", self.directive, self.after);
+        let (found, requests) = self.run().await;
+        let (made, bodies): (Vec<String>, Vec<Value>) = requests.into_iter().unzip();
+        assert_eq!((found, Vec::from_iter(made.iter().map(String::as_str))), (outcome, lines.to_vec()), "{title}");
+        bodies
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_pod_is_deleted_without_a_read_and_only_as_it_was_judged() {
+    let bodies = Trial::of("delete pods/dead").makes("done", &["DELETE pods/dead", EVENT]).await;
+    let preconditions = json!({"uid": "dead", "resourceVersion": "7"});
+    assert_eq!(bodies[0], json!({"preconditions": preconditions, "propagationPolicy": "Background"}));
+    assert_eq!(bodies[1]["involvedObject"]["name"], "web");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_is_sent_once_whatever_the_answer() {
+    let budget = json!({"details": {"causes": [{"reason": "DisruptionBudget", "message": "no room"}]}});
+    let answers = [
+        (404, json!({}), "gone"),
+        (409, json!({}), "changed"),
+        (429, budget, "blocked"),
+        (429, json!({}), "failed"),
+        (503, json!({}), "failed"),
+    ];
+    for (code, status, outcome) in answers {
+        let trial = Trial { refusals: vec![("POST", code, status)], ..Trial::of("evict pods/a") };
+        trial.makes(outcome, &[&BEFORE_EVICTION[..], &["POST pods/a/eviction"]].concat()).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_change_that_bears_on_an_eviction_undoes_it() {
+    let relabelled = vec![
+        ("deployments/web metadata.labels.tick", json!("1")),
+        ("deployments/web metadata.resourceVersion", json!("8")),
+    ];
+    for after in [Vec::new(), relabelled, vec![("pods/b metadata.resourceVersion", json!("8"))]] {
+        let lines = [&BEFORE_EVICTION[..], &["POST pods/a/eviction", EVENT]].concat();
+        let bodies = Trial { after, ..Trial::of("evict pods/a") }.makes("done", &lines).await;
+        assert_eq!(bodies[4]["deleteOptions"], json!({"preconditions": {"uid": "a"}}));
+    }
+    let undoing = [
+        (("pods/b status.conditions", json!([])), "changed", 1),
+        (("pods/b", Value::Null), "changed", 1),
+        (("replicasets/web-2 metadata.resourceVersion", json!("8")), "changed", 2),
+        (("deployments/web spec.paused", json!(true)), "changed", 3),
+        (("deployments/web metadata.labels.revkeeper/keep", json!("true")), "changed", 3),
+        (("pods/a metadata.resourceVersion", json!("8")), "changed", 4),
+        (("pods/a", Value::Null), "gone", 4),
+    ];
+    for (change, outcome, reads) in undoing {
+        Trial { after: vec![change], ..Trial::of("evict pods/a") }.makes(outcome, &BEFORE_EVICTION[..reads]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_written_on_slow_reads_without_permission_or_on_an_unknown_premise() {
+    let evict = || Trial::of("evict pods/a");
+    Trial { latency: Duration::from_millis(1_251), ..evict() }.makes("withheld", &BEFORE_EVICTION).await;
+    assert_eq!(Trial { latency: Duration::from_millis(1_200), ..evict() }.run().await.0, "done");
+    Trial { allowed_for: Some(0), ..evict() }.makes("withheld", &[]).await;
+    Trial { allowed_for: Some(4), ..evict() }.makes("withheld", &BEFORE_EVICTION).await;
+    Trial { more: json!({"restsOn": [{"that": "theMoonIsFull"}]}), ..evict() }.makes("withheld", &[]).await;
+    Trial { refusals: vec![(PODS, 403, json!({}))], ..evict() }.makes("failed", &[PODS]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_replica_set_goes_unless_it_has_gained_a_pod() {
+    let delete = || Trial::of("delete replicasets/web-1");
+    delete().makes("done", &[WEB, PODS, "GET replicasets/web-1", "DELETE replicasets/web-1", EVENT]).await;
+    let mut new = fake::family()["pods/dead"].clone();
+    new["metadata"]["uid"] = "new".into();
+    Trial { after: vec![("pods/new", new)], ..delete() }.makes("changed", &[WEB, PODS]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_deletes() {
+    let drain = || Trial {
+        before: vec![("deployments/web", Value::Null), ("replicasets/web-2 metadata.ownerReferences", json!([]))],
+        more: json!({"drain": "web-2/2"}),
+        ..Trial::of("delete replicasets/web-2")
+    };
+    let neighbours = ["GET deployments", "GET replicasets", "GET services"];
+    let marking = [&neighbours[..], &[PODS, "GET replicasets/web-2", "PATCH pods/a", "PATCH pods/b"]].concat();
+
+    let bodies =
+        drain().makes("done", &[&marking[..], &neighbours, &["DELETE replicasets/web-2", EVENT]].concat()).await;
+    assert_eq!(
+        bodies[5],
+        json!({"metadata": {"resourceVersion": "7", "annotations": {"revkeeper/draining": "web-2/2"}}})
+    );
+    assert_eq!(bodies[10]["propagationPolicy"], "Orphan");
+
+    Trial { refusals: vec![("PATCH pods/b", 409, json!({}))], ..drain() }.makes("changed", &marking).await;
+    let adopter = ("deployments/web", fake::family()["deployments/web"].clone());
+    Trial { after: vec![adopter], ..drain() }.makes("changed", &neighbours).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_patch_carries_the_version_that_was_just_read() {
+    let trial = Trial {
+        more: json!({"patch": {"labels": {"revkeeper/config-before": null}}}),
+        after: vec![("deployments/web metadata.resourceVersion", json!("8"))],
+        ..Trial::of("patch deployments/web")
+    };
+    let bodies = trial.makes("done", &[WEB, "PATCH deployments/web?fieldManager=revkeeper", EVENT]).await;
+    assert_eq!(bodies[1], json!({"metadata": {"resourceVersion": "8", "labels": {"revkeeper/config-before": null}}}));
+}

@@ -1,0 +1,38 @@
+//! A write that the guards have passed, with all that it takes to make it.
+
+use revkeeper_policy::{
+    model::{Meta, Text},
+    plan::{Directive, Patch},
+    premise::Premise,
+};
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub directive: Directive,
+    pub operation: Operation,
+    /// In the order in which they are confirmed.
+    pub rests_on: Vec<Premise>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operation {
+    /// `version` is the resourceVersion that the pod was judged at.
+    DeleteDeadPod {
+        version: Text,
+    },
+    /// `is_counted` is whether it counts towards `--max-live-removals`.
+    Evict {
+        is_counted: bool,
+    },
+    /// `live_pods` has the UIDs of the pods that the garbage collector would then take without an eviction.
+    DeleteReplicaSet {
+        live_pods: Vec<Text>,
+    },
+    /// Annotates the `unmarked` pods with `origin`, and deletes their ReplicaSet without them.
+    Drain {
+        origin: Text,
+        unmarked: Vec<Meta>,
+        first_live_pod: Option<Text>,
+    },
+    Patch(Patch),
+}
