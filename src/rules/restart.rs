@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     name: "restart",
     finds: "live pods created before their workload's revkeeper/restart-before label",
     details: "Pods created before the time in the workload's `revkeeper/restart-before` label. See \
-        [restarts](restarts.md).",
+        [restarts](../use/restarts.md).",
     severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[MAX_UNAVAILABLE],

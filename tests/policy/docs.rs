@@ -18,13 +18,14 @@ fn rows(page: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn the_rules_page_has_each_rule_with_its_mode() {
-    let listed: Vec<_> = rows("docs/rules.md").into_iter().map(|row| format!("{} {}", row[0], row[1])).collect();
+    let listed: Vec<_> =
+        rows("docs/reference/rules.md").into_iter().map(|row| format!("{} {}", row[0], row[1])).collect();
     assert_eq!(listed, rules::ALL.map(|rule| format!("{} {}", rule.name, rule.mode.name())));
 }
 
 #[test]
 fn the_settings_page_has_each_key_with_its_default() {
-    let listed: Vec<_> = rows("docs/settings.md").into_iter().map(|row| row[..3].join(" ")).collect();
+    let listed: Vec<_> = rows("docs/reference/settings.md").into_iter().map(|row| row[..3].join(" ")).collect();
     let keys = rules::ALL.iter().flat_map(|rule| rule.keys.iter().map(move |key| (rule.name, key)));
     let declared = keys.map(|(rule, key)| match key.default {
         Setting::Wait(wait) => format!("{rule} {} {}", key.name, brief(wait)),
@@ -37,7 +38,7 @@ fn the_settings_page_has_each_key_with_its_default() {
 
 #[test]
 fn the_settings_page_has_valid_examples_and_ends_with_the_defaults() {
-    let page = read("docs/settings.md");
+    let page = read("docs/reference/settings.md");
     let examples = page.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let documents: Vec<Value> =
         examples.map(|yaml| revkeeper_inventory::settings_file::parse(yaml.as_bytes()).unwrap().document).collect();

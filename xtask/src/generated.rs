@@ -13,8 +13,8 @@ const PACKAGE: &str = "artifacthub-pkg.yml";
 const CHART: &str = "chart/Chart.yaml";
 const CHART_POLICY: &str = "chart/files/policy.json";
 const CHART_PERMISSIONS: &str = "chart/files/permissions.yaml";
-const RULES_PAGE: &str = "docs/rules.md";
-const SETTINGS_PAGE: &str = "docs/settings.md";
+const RULES_PAGE: &str = "docs/reference/rules.md";
+const SETTINGS_PAGE: &str = "docs/reference/settings.md";
 
 /// Gives a file's content by its path in the repository.
 type Read<'a> = &'a dyn Fn(&str) -> Result<String>;

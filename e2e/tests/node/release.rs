@@ -1,4 +1,4 @@
-//! The published chart, from a registry to enforcing, as docs/install.md describes it.
+//! The published chart, from a registry to enforcing, as docs/operate/install.md describes it.
 
 use revkeeper_e2e::{Cluster, Namespace, Object, Registry, Write, eventually, manifest, names, until};
 use serde_json::{Value, json};

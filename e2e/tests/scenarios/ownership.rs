@@ -53,7 +53,7 @@ fn steady(output: &str) -> Vec<String> {
 #[test]
 fn the_tutorial_runs_as_written() {
     let cluster = Cluster::shared();
-    let blocks = include_str!("../../../docs/tutorial.md").split("```console").skip(1);
+    let blocks = include_str!("../../../docs/use/tutorial.md").split("```console").skip(1);
     let commands: Vec<&str> =
         blocks.flat_map(|block| block.split_once("```").unwrap().0.split("\n$ ").skip(1)).collect();
     assert_eq!(commands.iter().filter(|command| command.starts_with("revkeeper sweep")).count(), 1);

@@ -54,7 +54,7 @@ pub static RULE: Rule = Rule {
     name: "config-change",
     finds: "changed ConfigMaps and Secrets of workloads that opted in, and the pods that still have the old content",
     details: "Pods with outdated ConfigMap or Secret content, only in workloads annotated \
-        `revkeeper/on-config-change`. See [restarts](restarts.md#when-config-changes).",
+        `revkeeper/on-config-change`. See [restarts](../use/restarts.md#when-config-changes).",
     severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
