@@ -2,13 +2,13 @@
 # true: each rule follows its `mode` in `settings`, and the roles gain what the enforced rules need.
 enforce: false
 
-# With `enforce`, only in namespaces that have this label, as KEY=VALUE. The others go on reporting.
+# With `enforce`, enforce only in namespaces that have this label, as KEY=VALUE. The others keep reporting.
 enforceNamespaceLabel: ""
 
-# Limits both halves, and their roles, to these namespaces, which must exist. Empty means all.
+# Limits the policy and the sidecar, and their roles, to these namespaces, which must exist. Empty means all.
 namespaces: []
 
-# The settings document of both halves. See docs/settings.md.
+# The settings of the policy and the sidecar. See docs/reference/settings.md.
 settings: {}
 
 # The policy: registry://example.com/team/revkeeper-policy:v0.1.0, or @sha256:DIGEST. A published chart has it set.
@@ -27,7 +27,7 @@ admission:
   enabled: true
   # Kubewarden refuses to move a policy: to change this, disable admission first.
   policyServer: default
-  # That PolicyServer's account. It is given `get` on Deployments and ReplicaSets.
+  # That PolicyServer's service account. It is given `get` on Deployments and ReplicaSets.
   serviceAccount:
     namespace: kubewarden
     name: policy-server
@@ -48,12 +48,12 @@ sidecar:
     repository: ""
     # Empty means v and the chart's appVersion.
     tag: ""
-    # It outranks the tag, so empty it when you choose another image by tag.
+    # It takes precedence over the tag, so empty it when you choose another image by tag.
     digest: ""
     pullPolicy: IfNotPresent
   imagePullSecrets: []
 
-  # Who judges. image: the module in the image. registry: `module`, pulled at start.
+  # Where the policy runs. image: the module in the image. registry: `module`, pulled at startup.
   # policy-server: `module`, in a Kubewarden policy-server in the same pod.
   evaluator: image
   registry:
