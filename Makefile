@@ -16,7 +16,7 @@ LISTED := $(wildcard src/kinds/*.rs src/rules/*.rs src/rules/*/mod.rs)
 # The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: help build wasm page web browser control-plane format lint test demo bench soak sabotage fuzz
+.PHONY: help build wasm page web browser control-plane format lint cases test demo bench soak sabotage fuzz
 .PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
 
 help: ## List these commands
@@ -66,6 +66,9 @@ lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, esl
 	$(TOOLS) npm --prefix web run lint
 	$(TOOLS) shellcheck scripts/*.sh e2e/src/node/serve.sh .ci/run
 	$(TOOLS) actionlint
+
+cases: wasm ## Run only the case files in tests/cases
+	cargo test $(NATIVE) --test policy cases::
 
 browser:
 	$(TOOLS) browser

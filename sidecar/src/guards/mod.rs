@@ -156,21 +156,19 @@ impl Evaluated {
 
     /// The directive's own, and those that follow from the kind of write, which no policy can leave out.
     fn premises(&self, directive: &Directive, subject: Subject<'_>, implied: &Implied<'_>) -> Vec<Premise> {
-        let implied = implied.by(directive.action, directive.target.kind, subject.meta());
+        let mut implied = implied.by(directive.action, directive.target.kind, subject.meta());
+        let target = |kind, meta| self.snapshot.target(kind, meta);
+        if let (Subject::Pod(pod), Some(workload)) = (subject, &self.snapshot.workload)
+            && pod.is_live()
+        {
+            implied.insert(0, Premise::StillReady { of: target(workload.kind, &workload.meta) });
+        }
         let mut premises = directive.rests_on.clone();
-        // A module of the first release names none, so any pod that it was shown may have mattered to it.
-        if premises.is_empty() {
-            let target = |kind, meta| self.snapshot.target(kind, meta);
-            if let (Subject::Pod(pod), Some(workload)) = (subject, &self.snapshot.workload)
-                && pod.is_live()
-            {
-                premises.push(Premise::StillReady { of: target(workload.kind, &workload.meta) });
-            }
-            if implied.contains(&Premise::NeighboursUnchanged) {
-                for successor in &self.snapshot.neighbours.workloads {
-                    let pods = successor.available.min(successor.desired);
-                    premises.push(Premise::AtLeastReady { of: target(successor.kind, &successor.meta), pods });
-                }
+        // A module of the first release names none, so it may have counted on any successor that it was shown.
+        if premises.is_empty() && implied.contains(&Premise::NeighboursUnchanged) {
+            for successor in &self.snapshot.neighbours.workloads {
+                let pods = successor.available.min(successor.desired);
+                premises.push(Premise::AtLeastReady { of: target(successor.kind, &successor.meta), pods });
             }
         }
         for premise in implied {

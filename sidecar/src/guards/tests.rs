@@ -66,6 +66,6 @@ fn a_policy_cannot_leave_out_the_premises_that_its_write_implies() {
     assert_eq!(premises(json!({})), ["stillReady", "unchanged", "unchanged"]);
     assert_eq!(
         premises(json!({"restsOn": [{"that": "configUnchanged"}]})),
-        ["configUnchanged", "unchanged", "unchanged"]
+        ["configUnchanged", "stillReady", "unchanged", "unchanged"]
     );
 }
