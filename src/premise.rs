@@ -81,7 +81,8 @@ impl<'a> Implied<'a> {
         for owner in top.owners.iter().filter(|owner| self.snapshot.is_absent(owner)) {
             premises.push(Premise::Absent { owner: owner.clone() });
         }
-        if top.is_ownerless() {
+        let is_workload = self.snapshot.workload.as_ref().is_some_and(|workload| workload.meta.uid == top.uid);
+        if top.is_ownerless() && !is_workload {
             premises.push(Premise::NeighboursUnchanged);
         }
         premises

@@ -65,10 +65,11 @@ impl<'a> Repository<'a> {
             read_timeout: Some(TIMEOUT),
             ..ClientConfig::default()
         })?;
-        let this = Self { reference, image, client, login, auth };
-        let logged_in = this.client.auth(&this.image, &this.auth, RegistryOperation::Pull).await;
-        logged_in.map_err(|failure| this.explain(failure, "token", "for you"))?;
-        Ok(this)
+        // A refusal shows when the manifest is asked for, which a public repository may give without a token.
+        if let Err(Failure::RequestError(error)) = client.auth(&image, &auth, RegistryOperation::Pull).await {
+            return Err(unreachable(error));
+        }
+        Ok(Self { reference, image, client, login, auth })
     }
 
     /// It has been checked against the reference's digest, if that has one.
