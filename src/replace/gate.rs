@@ -1,6 +1,9 @@
 //! The eviction gate: whether any outdated pod of a workload may go now.
 //!
-//! [`LivePods::next_step`] is the whole of it, read from top to bottom. What it lets through still has to pass the
+//! [`LivePods::next_step`] is the whole of it. It has one exception, [`LivePods::stalling_rollout`], which lifts the
+//! waits for a rollout and for a single replica, and then narrows the queue to those pods.
+//!
+//! What the gate lets through still has to pass the
 //! sidecar's guards, a live check that the other pods are still ready, and the pod's disruption budget.
 
 use std::time::Duration;
@@ -94,10 +97,14 @@ impl<'a> LivePods<'a> {
         if self.stalling_rollout(outdated).next().is_some() {
             return None;
         }
+        let annotate = format!("annotate it {ALLOW_DOWNTIME_ANNOTATION}=true");
+        // Under OnDelete a rollout replaces nothing.
+        if self.workload.on_delete {
+            return Some(format!("evicting its only pod means downtime; to accept that, {annotate}"));
+        }
         Some(format!(
-            "evicting its only pod means downtime; use kubectl rollout restart {}, or annotate it \
-             {ALLOW_DOWNTIME_ANNOTATION}=true",
-            self.as_argument(),
+            "evicting its only pod means downtime; use kubectl rollout restart {}, or {annotate}",
+            self.as_argument()
         ))
     }
 

@@ -2,6 +2,8 @@
 //!
 //! It only reports. Forcing the deletion would hide a container that may still be running.
 
+use std::time::Duration;
+
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
@@ -14,6 +16,8 @@ use crate::{
 };
 
 const AFTER: Key = Key::minutes("after", 10).about("From the pod's deletion deadline.");
+
+const KUBELET_DELAY: Duration = Duration::from_secs(30);
 
 pub static RULE: Rule = Rule {
     name: "stuck-terminating",
@@ -39,9 +43,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         if standing == Standing::Foreign {
             continue;
         }
-        if now < deadline {
-            // Within its grace period it is no finding at all.
-            pass.look_again(deadline);
+        // Within its grace period it is no finding at all, nor while its kubelet reports that it has ended.
+        let overdue = deadline.plus(KUBELET_DELAY.min(pass.settings.wait(AFTER)));
+        if now < overdue {
+            pass.look_again(if now < deadline { deadline } else { overdue });
             continue;
         }
         let blocks = match set {

@@ -26,6 +26,10 @@ cases:
   it blocks a foreground deletion:
     objects: {deployment/web: {deleted: 11m}, replicaset/web-1: {deleted: 11m}}
     plan: [stuck-terminating report pod/web-1-a | holds up the deletion of revision 1]
+  its kubelet is given a moment to report the end:
+    objects: {pod/web-1-a: {deleted: 10s}}
+    plan: []
+    lookAgain: 20s
   its ReplicaSet is gone:
     objects: {replicaset/web-1: null}
     plan: [stuck-terminating report pod/web-1-a]

@@ -20,18 +20,38 @@ struct File {
     cases: Map<String, Value>,
 }
 
+/// These run in every case, so that each case also shows that they do nothing more than it says. Any other rule runs
+/// only in the files that name it, and so can be added without touching the rest.
+const IN_EVERY_CASE: &str = "retired-scale-up retired-pod wrong-owner current-delete replicaset-storm dead-pod \
+    lingering-pod surplus-history orphan-replicaset orphan-pod dangling-owner stalled-rollout stuck-terminating \
+    pod-storm restart config-change";
+
+fn silence_other_rules(case: &mut Value, file: &str) {
+    // A case about the settings themselves must get them as they are.
+    if case.get("settings").is_some() || case.get("verdict").is_some() {
+        return;
+    }
+    for rule in rules::ALL {
+        if !IN_EVERY_CASE.split(' ').any(|name| name == rule.name) && !file.contains(rule.name) {
+            case["rules"][rule.name]["mode"] = "off".into();
+        }
+    }
+}
+
 /// Each with its file and name.
 pub fn all() -> Vec<(String, Value)> {
     let mut cases = Vec::new();
     for entry in std::fs::read_dir(in_repository("tests/cases")).unwrap() {
         let path = format!("tests/cases/{}", entry.unwrap().file_name().display());
         let options = serde_saphyr::options! { strict_booleans: true };
-        let file: File = serde_saphyr::from_str_with_options(&crate::read(&path), options)
-            .unwrap_or_else(|error| panic!("{path}: {error}"));
+        let text = crate::read(&path);
+        let file: File =
+            serde_saphyr::from_str_with_options(&text, options).unwrap_or_else(|error| panic!("{path}: {error}"));
         assert!(!file.cases.is_empty(), "{path} has no cases");
         for (name, given) in &file.cases {
             let mut case = file.defaults.clone();
             merge(&mut case, given);
+            silence_other_rules(&mut case, &text);
             cases.push((format!("{path}: {name}"), case));
         }
     }

@@ -154,12 +154,23 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
     let finalizers = || list(meta.finalizers.iter().map(|name| &**name));
     let facts = [
         state,
+        held_back(node),
         meta.deleted.map(|deadline| format!("has the deletion timestamp {deadline}")),
         (!meta.finalizers.is_empty()).then(|| format!("has the finalizer {}", finalizers())),
         meta.has_keep_label().then(|| format!("has the label {KEEP_LABEL}")),
         (node.owners.len() > 1).then(|| format!("is owned by {}", graph.list(node.owners.iter().copied()))),
     ];
     facts.into_iter().flatten().map(move |fact| format!("{name} {fact}"))
+}
+
+/// What in a workload's strategy keeps pods on an old revision.
+fn held_back(node: &Node) -> Option<String> {
+    let Object::Workload(workload) = node.object()? else { return None };
+    if workload.on_delete {
+        return Some("has the OnDelete strategy, so a pod takes a new template only when someone deletes it".into());
+    }
+    let partition = workload.revisions.as_ref()?.partition;
+    (partition > 0).then(|| format!("has partition {partition}, so the pods below that keep their revision"))
 }
 
 impl Node {

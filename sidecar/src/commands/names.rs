@@ -1,7 +1,10 @@
 //! Objects as they are typed: `KIND/NAME ...` or `KIND NAME ...`, as kubectl takes them.
 
 use anyhow::Result;
-use revkeeper_policy::{model::Kind, text::clip};
+use revkeeper_policy::{
+    model::{Kind, is_object_name},
+    text::clip,
+};
 
 use crate::failure::bad_input;
 
@@ -49,10 +52,11 @@ impl<'a> Typed<'a> {
             word == kind.short_name() || word == kind.singular() || word == kind.plural()
         };
         match Kind::WORKLOADS.into_iter().find(is_spelt) {
-            Some(kind) if self.is_whole() => Ok(kind),
+            Some(kind) if is_object_name(self.name) => Ok(kind),
             _ => {
                 let [others @ .., last] = Kind::WORKLOADS.map(|kind| format!("{}/NAME", kind.short_name()));
-                Err(bad_input(format!("{}/{}: expected {} or {last}", self.kind, self.name, others.join(", "))))
+                let typed = format!("{}/{}", self.kind, self.name);
+                Err(bad_input(format!("{}: expected {} or {last}", typed.trim_end_matches('/'), others.join(", "))))
             }
         }
     }

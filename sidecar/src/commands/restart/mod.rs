@@ -136,7 +136,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
     display.show(&task.jobs(), None, true);
     if let Some(why) = stopped {
         note(format!(
-            "{why}. The request stands, and a sidecar carries it on. Until it is done, this command resumes it; after \
+            "{why}. The request stands, and an enforcing sidecar would carry it on. Until it is done, this command resumes it; after \
              that, it would start a new restart. --dry-run says which."
         ));
     }
