@@ -23,6 +23,13 @@ configTracking:
   existingSecret: ""
   secretKey: key
 
+# Where the sidecar publishes its findings. Both work without `enforce`, and grant no permission over workloads.
+publish:
+  # A Warning Event on the workload when a finding opens, and a Normal one when it ends.
+  events: false
+  # An OpenReports Report in each namespace that has findings. It needs the CRD, which Kubewarden's chart installs.
+  reports: false
+
 admission:
   enabled: true
   # Kubewarden refuses to move a policy: to change this, disable admission first.
@@ -73,6 +80,8 @@ sidecar:
   ipv6: false
   logFormat: json
   logLevel: info
+  # Give revkeeper_findings a `namespace` label, which Prometheus stores as `exported_namespace`.
+  metricsByNamespace: false
   maxWritesPerSecond: 20
   maxLiveRemovals: 50
   extraArgs: []

@@ -1,6 +1,6 @@
 //! What a rule has found. [`Pass::add`](crate::pass::Pass::add) turns it into a directive.
 
-use crate::{family::Member, premise::Premise, remedy::Remedy, time::Time};
+use crate::{family::Member, premise::Premise, remedy::Remedy, rules::Severity, time::Time};
 
 /// When a finding may be acted on. `None` is at once.
 pub type Due = Option<Time>;
@@ -12,16 +12,43 @@ pub struct Finding<'a> {
     pub due: Due,
     pub remedy: Option<Remedy>,
     pub rests_on: Vec<Premise>,
+    pub fix: Option<String>,
+    /// `None` is the rule's.
+    pub severity: Option<Severity>,
+    pub topic: String,
 }
 
 impl<'a> Finding<'a> {
     /// A finding that is due at once and has no remedy. The reason is shown after the subject's name.
     pub fn new(subject: impl Into<Member<'a>>, reason: impl Into<String>) -> Self {
-        Self { subject: subject.into(), reason: reason.into(), due: None, remedy: None, rests_on: Vec::new() }
+        Self {
+            subject: subject.into(),
+            reason: reason.into(),
+            due: None,
+            remedy: None,
+            rests_on: Vec::new(),
+            fix: None,
+            severity: None,
+            topic: String::new(),
+        }
     }
 
     pub fn due(self, due: Due) -> Self {
         Self { due, ..self }
+    }
+
+    /// What a person should do about it.
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity: Some(severity), ..self }
+    }
+
+    /// Tells it from the rule's other findings about the same object. Its ID follows from this, and not from the reason.
+    pub fn topic(self, topic: impl Into<String>) -> Self {
+        Self { topic: topic.into(), ..self }
     }
 
     /// The remedy is ordered once the finding is due, if the rule is enforced.

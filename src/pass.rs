@@ -9,14 +9,16 @@ use crate::{
     config::{Read, State, Use},
     family::{Family, Member, Set},
     finding::{Due, Finding},
-    model::KEEP_LABEL,
-    plan::{Action, Directive, Kept, Plan, Progress},
+    lookup::{Lookup, Warning},
+    model::{KEEP_LABEL, Meta, Text},
+    plan::{Action, Directive, Kept, Plan, Progress, finding_id},
     premise::Implied,
     remedy::Remedy,
     rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
     snapshot::{Coverage, SCHEMA, Snapshot},
     standing::Standing,
+    status,
     time::Time,
     timer::Timer,
     tracking::Tracking,
@@ -25,17 +27,29 @@ use crate::{
 /// The plan for one snapshot.
 pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let mut plan = Plan { schema: SCHEMA, ..Plan::default() };
-    if settings.excludes(&snapshot.namespace) {
-        return plan;
+    let (family, implied) = (Family::of(snapshot), Implied::new(snapshot));
+    let is_excluded = settings.excludes(&snapshot.namespace);
+    if !is_excluded {
+        run_rules(&family, &implied, settings, &mut plan);
     }
-    let family = Family::of(snapshot);
+    if snapshot.wants_status {
+        let rule = &rules::STALLED_ROLLOUT;
+        let (family, implied, settings) = (&family, &implied, settings.of(rule));
+        let mut pass = Pass { rule, settings, family, implied, plan: &mut plan, restarting: false, is_excluded };
+        plan.status = status::of(family, &mut pass);
+    }
+    plan
+}
+
+fn run_rules(family: &Family<'_>, implied: &Implied<'_>, settings: &Settings, plan: &mut Plan) {
+    let snapshot = family.snapshot;
     let unreadable = snapshot.unreadable();
     if unreadable.is_some() {
         plan.tracking.clone_from(&snapshot.tracking);
     }
     if let (Some(reason), Some(workload)) = (&unreadable, &snapshot.workload) {
         plan.kept.push(Kept { rule: None, reason: reason.clone(), target: family.target(workload.into()) });
-        return plan;
+        return;
     }
     let unknown_sets = family.with(Standing::Unknown).map(|set| (set.member(), &set.judgement));
     // No cleanup rule removes a StatefulSet's or DaemonSet's pod, so an unknown revision is not why one stays.
@@ -45,21 +59,19 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
     }
     if unreadable.is_some() {
-        return plan;
+        return;
     }
-    let implied = Implied::new(snapshot);
     let mut restarting = false;
     for rule in rules::ALL {
         let settings = settings.of(rule);
         if let Check::Cleanup(check) = rule.check
             && settings.mode() != Mode::Off
         {
-            let mut pass = Pass { rule, settings, family: &family, implied: &implied, plan: &mut plan, restarting };
-            check(&family, &mut pass);
+            let mut pass = Pass { rule, settings, family, implied, plan, restarting, is_excluded: false };
+            check(family, &mut pass);
             restarting = pass.restarting;
         }
     }
-    plan
 }
 
 /// One rule's turn.
@@ -70,6 +82,8 @@ pub struct Pass<'a> {
     implied: &'a Implied<'a>,
     plan: &'a mut Plan,
     restarting: bool,
+    /// In an excluded namespace only the status is worked out, and no config is read for it.
+    is_excluded: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -120,12 +134,37 @@ impl<'a> Pass<'a> {
 
     /// Asks to be told about a ConfigMap or Secret, and returns what the snapshot says of it already.
     pub fn config(&mut self, of: &Use, content: bool) -> Option<&'a State> {
+        if self.is_excluded {
+            return None;
+        }
         let id = of.id();
         match self.plan.reads.iter_mut().find(|read| read.of.id() == id) {
             Some(read) => read.content |= content,
             None => self.plan.reads.push(Read { of: of.clone(), content }),
         }
         self.family.snapshot.config.get(&id)
+    }
+
+    /// Asks whether a ConfigMap or Secret exists, and returns whether it is known not to.
+    pub fn is_missing(&mut self, of: &Use) -> bool {
+        matches!(self.config(of, false), Some(State::Missing(_)))
+    }
+
+    /// Asks for the Warning Events of one of the family's objects, and returns those that are known, the latest first.
+    pub fn warnings(&mut self, of: &Meta) -> &'a [Warning] {
+        self.plan.lookups.insert(Lookup::Warnings { uid: of.uid.clone() });
+        self.family.snapshot.found.warnings.get(&of.uid).map_or(&[], Vec::as_slice)
+    }
+
+    /// Asks whether a node is ready, and returns the answer if there is one.
+    pub fn node_is_ready(&mut self, name: &Text) -> Option<bool> {
+        self.plan.lookups.insert(Lookup::Node { name: name.clone() });
+        self.family.snapshot.found.nodes.get(name).copied()
+    }
+
+    /// What the rules before this one have found.
+    pub fn plan(&self) -> &Plan {
+        self.plan
     }
 
     pub fn restarting(&mut self, progress: Progress) {
@@ -169,12 +208,11 @@ impl<'a> Pass<'a> {
     }
 
     /// Records a finding, and orders its remedy if nothing stands in the way.
-    pub fn add(&mut self, Finding { subject, reason, due, remedy, rests_on }: Finding<'_>) {
-        let is_declared = |remedy: &Remedy| self.rule.remedies.contains(&remedy.kind());
+    pub fn add(&mut self, finding: Finding<'_>) {
+        let Finding { subject, mut reason, due, mut remedy, rests_on, fix, severity, topic } = finding;
         // The sidecar's permissions come from the declarations, so it would be refused such a write.
-        if let Some(remedy) = remedy.as_ref().filter(|remedy| !is_declared(remedy)) {
-            let reason = format!("{reason}; the rule does not declare the remedy {:?}", remedy.kind());
-            return self.add(Finding::new(subject, reason).due(due));
+        if let Some(undeclared) = remedy.take_if(|remedy| !self.rule.remedies.contains(&remedy.kind())) {
+            reason += &format!("; the rule does not declare the remedy {:?}", undeclared.kind());
         }
         // It is on its way out, and a second request would only use up a disruption budget.
         if remedy.is_some() && subject.meta.is_terminating() {
@@ -186,7 +224,16 @@ impl<'a> Pass<'a> {
         if let Some(due) = due {
             self.look_again(due);
         }
+        let obstacle =
+            if remedy == Some(Remedy::EvictPod) && due.is_none() { self.budget_against(subject.meta) } else { None };
+        for more in obstacle.iter().chain(&fix) {
+            reason += &format!("; {more}");
+        }
         let mut directive = Directive {
+            id: Some(finding_id(self.rule.name, &subject.meta.uid, &topic)),
+            severity: Some(severity.unwrap_or(self.rule.severity)),
+            fix,
+            obstacle,
             rule: self.rule.name.into(),
             action: Action::Report,
             reason,
@@ -209,5 +256,16 @@ impl<'a> Pass<'a> {
             }
         }
         self.plan.directives.push(directive);
+    }
+
+    /// A sidecar learns of a budget from its refusal. A command that only shows the plan has to look.
+    fn budget_against(&mut self, meta: &Meta) -> Option<String> {
+        let snapshot = self.family.snapshot;
+        if !snapshot.one_shot {
+            return None;
+        }
+        self.plan.lookups.insert(Lookup::Budgets);
+        let pod = || snapshot.pods.iter().find(|pod| pod.meta.uid == meta.uid);
+        snapshot.found.budgets.iter().find_map(|budget| budget.objection(pod()?))
     }
 }

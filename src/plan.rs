@@ -1,13 +1,20 @@
 //! What the policy answers to a snapshot.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Read,
+    lookup::Lookup,
     model::{Kind, ObjectName, Text, is_default},
     premise::Premise,
+    rules::{self, Severity},
+    status::Status,
+    text::short_hash,
     time::Time,
     tracking::Tracking,
 };
@@ -37,6 +44,12 @@ pub struct Plan {
     /// What is known of the workload's config beyond its labels. The caller returns it in the next snapshot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tracking: Option<Tracking>,
+    /// What would make the answer more exact. The caller looks up what it can, and asks again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lookups: BTreeSet<Lookup>,
+    /// Only if the snapshot asks for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<Status>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +111,17 @@ pub struct Directive {
     /// On a write: what the sidecar has to confirm first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rests_on: Vec<Premise>,
+    /// It stays the same for as long as the finding lasts, however the reason changes. See [`Self::id`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub id: Option<Text>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub severity: Option<Severity>,
+    /// What to do about it. The reason ends with this too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fix: Option<String>,
+    /// On an eviction: why a disruption budget would refuse it now. The reason has this too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub obstacle: Option<String>,
 }
 
 /// What a [`Directive`] amounts to. Schema 1 spells the last three as the action `report`.
@@ -113,7 +137,34 @@ pub enum Disposition {
     Informational,
 }
 
+pub(crate) fn finding_id(rule: &str, uid: &str, topic: &str) -> Text {
+    short_hash(&format!("{rule}/{uid}/{topic}"), 8)
+}
+
 impl Directive {
+    /// A module of the first release gives none, so its findings are told apart by rule and target.
+    pub fn id(&self) -> Text {
+        self.id.clone().unwrap_or_else(|| finding_id(&self.rule, &self.target.uid, ""))
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.severity.or(rules::named(&self.rule).map(|rule| rule.severity)).unwrap_or(Severity::Warning)
+    }
+
+    /// The reason without the fix.
+    pub fn cause(&self) -> &str {
+        let cause = self.fix.as_ref().and_then(|fix| self.reason.strip_suffix(fix)?.strip_suffix("; "));
+        cause.unwrap_or(&self.reason)
+    }
+
+    /// Turns a write into the report that it is where nothing is enforced.
+    pub fn hold_back(&mut self) {
+        if self.action.writes() {
+            self.pending = Some(std::mem::replace(&mut self.action, Action::Report));
+            (self.drain, self.patch, self.rests_on) = (None, None, Vec::new());
+        }
+    }
+
     pub fn disposition(&self) -> Disposition {
         if self.action.writes() {
             return Disposition::Due(self.action);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::State,
+    lookup::Found,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     plan::Target,
     time::Time,
@@ -48,6 +49,18 @@ pub struct Snapshot {
     /// What the last plan asked to have remembered.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tracking: Option<Tracking>,
+    /// The answers to the last plan's lookups, or what a dump has of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub found: Found,
+    /// By UID, the namespace of each missing owner that exists in another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub elsewhere: BTreeMap<Text, Text>,
+    /// Someone has named this workload, so it is worth lookups even if it is not in trouble.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub asked_about: bool,
+    /// The plan is to have the workload's [`crate::status::Status`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wants_status: bool,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.
@@ -119,6 +132,13 @@ impl Snapshot {
             .chain(replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta, ", which might adopt it,")))
             .chain(services.iter().flatten().map(|it| (Kind::Service, &it.meta, ", which might send it traffic,")));
         own.chain(others).find_map(|(kind, meta, role)| fault(kind, meta, role))
+    }
+
+    /// Its workload, ReplicaSets and pods.
+    pub fn members(&self) -> impl Iterator<Item = (Kind, &Meta)> {
+        (self.workload.iter().map(|workload| (workload.kind, &workload.meta)))
+            .chain(self.replica_sets.iter().map(|set| (Kind::ReplicaSet, &set.meta)))
+            .chain(self.pods.iter().map(|pod| (Kind::Pod, &pod.meta)))
     }
 
     /// Names one of its objects.

@@ -174,10 +174,19 @@ fn without_controller(adopter: Kind, snapshot: &Snapshot) -> Judgement {
 
 fn without_owner(meta: &Meta, controller: &OwnerRef, snapshot: &Snapshot) -> Judgement {
     let Some(owner) = meta.owners.iter().find(|owner| !is_gone(owner, snapshot)) else {
+        let place = match snapshot.elsewhere.get(&controller.uid) {
+            Some(namespace) => {
+                format!(" in this namespace but in {namespace}, and a reference cannot cross namespaces")
+            }
+            None => String::new(),
+        };
         return Standing::Dangling
-            .because(format!("its owner, {controller} with UID {}, does not exist", controller.uid));
+            .because(format!("its owner, {controller} with UID {}, does not exist{place}", controller.uid));
     };
     Standing::Unknown.because(match snapshot.sight {
+        Coverage::Partial if let Some(namespace) = snapshot.elsewhere.get(&controller.uid) => {
+            format!("its owner {controller} is in namespace {namespace}, and a reference cannot cross namespaces")
+        }
         Coverage::Partial => format!("its owner {controller} is not in the dump; {PARTIAL_DUMP}"),
         _ if owner != controller => format!("its controller {controller} was not found, but {owner} owns it too"),
         _ => format!("its owner {controller} was not found, and no live read has shown that it is gone"),

@@ -62,7 +62,7 @@ groups:
           summary: The policy keeps giving no usable plan for some workloads. The log names them.
       - alert: RevkeeperWorkloadStuck
         expr: |
-          max by (job, namespace, rule) (revkeeper_findings{job="revkeeper", rule=~"stalled-rollout|stuck-terminating|pod-storm"}) > 0
+          max by (job, namespace, rule) (revkeeper_findings{job="revkeeper", rule=~"stalled-rollout|failing-revision|blocking-pod|missing-config|stuck-terminating|pod-storm"}) > 0
         for: 30m
         labels: {severity: info}
         annotations:

@@ -28,14 +28,14 @@ subjects:
 {{- end }}
 {{- end -}}
 
-{{/* What the sidecar may do where it watches. A write is granted only for a rule that is enforced. */}}
+{{/* What the rules need. A write is granted only for a rule that is enforced. */}}
 {{- define "revkeeper.sidecarRules" -}}
 {{- $modes := include "revkeeper.modes" . | fromJson -}}
 {{- range $permission := .Files.Get "files/permissions.yaml" | fromYamlArray }}
 {{- $needed := empty $permission.neededBy }}
 {{- range $rule := $permission.neededBy }}
 {{- $mode := get $modes $rule }}
-{{- $needed = or $needed (ternary (and $.Values.enforce (eq $mode "enforce")) (ne $mode "off") $permission.writes) }}
+{{- $needed = or $needed (ternary (and $.Values.enforce (eq $mode "enforce")) (ne $mode "off") $permission.toEnforce) }}
 {{- end }}
 {{- if $needed }}
 - {{ toJson $permission.grant }}
@@ -44,4 +44,18 @@ subjects:
 {{- if .Values.enforce }}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- end }}
+{{- if (.Values.publish).events }}
+- {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
+{{- end }}
+{{- if (.Values.publish).reports }}
+- {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
+{{- end }}
+{{- end -}}
+
+{{/* The value of `--publish`, which is empty if nothing is published. `--reuse-values` can leave `publish` unset. */}}
+{{- define "revkeeper.publish" -}}
+{{- $outlets := list -}}
+{{- if (.Values.publish).events }}{{ $outlets = append $outlets "events" }}{{ end -}}
+{{- if (.Values.publish).reports }}{{ $outlets = append $outlets "reports" }}{{ end -}}
+{{- join "," $outlets -}}
 {{- end -}}

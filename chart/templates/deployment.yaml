@@ -114,10 +114,18 @@ spec:
             {{- with .Values.enforceNamespaceLabel }}
             - --enforce-namespace-selector={{ . }}
             {{- end }}
-            - --lease-namespace={{ .Release.Namespace }}
-            - --lease-name={{ $name }}
             - --max-writes-per-second={{ int $sidecar.maxWritesPerSecond }}
             - --max-live-removals={{ int $sidecar.maxLiveRemovals }}
+            {{- end }}
+            {{- if or .Values.enforce (include "revkeeper.publish" .) }}
+            - --lease-namespace={{ .Release.Namespace }}
+            - --lease-name={{ $name }}
+            {{- end }}
+            {{- with include "revkeeper.publish" . }}
+            - --publish={{ . }}
+            {{- end }}
+            {{- if $sidecar.metricsByNamespace }}
+            - --metrics-by-namespace
             {{- end }}
             {{- range $sidecar.extraArgs }}
             - {{ quote . }}

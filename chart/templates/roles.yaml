@@ -13,16 +13,24 @@ metadata:
   {{- include "revkeeper.metadata" . | nindent 2 }}
 
 {{- $sidecar := dict "root" . "account" (dict "namespace" .Release.Namespace "name" $name) }}
-{{- $rules := include "revkeeper.sidecarRules" . | fromYamlArray }}
+{{- /* Nodes are in no namespace, so no Role can grant them. */}}
+{{- $rules := list }}
+{{- range include "revkeeper.sidecarRules" . | fromYamlArray }}
+{{- if has "nodes" .resources }}
+{{- include "revkeeper.grant" (merge (dict "name" (printf "%s-nodes" $name) "rules" (list .)) $sidecar) }}
+{{- else }}
+{{- $rules = append $rules . }}
+{{- end }}
+{{- end }}
 {{- include "revkeeper.grant" (merge (dict "name" $name "namespaces" .Values.namespaces "rules" $rules) $sidecar) }}
 
-{{- if .Values.enforce }}
+{{- if or .Values.enforce (include "revkeeper.publish" .) }}
 {{- /* RBAC cannot limit `create` to a name. */}}
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
 {{- $rules = list (merge (dict "verbs" (list "create")) $leases) (merge (dict "verbs" (list "get" "update") "resourceNames" (list $name)) $leases) }}
 {{- include "revkeeper.grant" (merge (dict "name" (printf "%s-lease" $name) "namespaces" (list .Release.Namespace) "rules" $rules) $sidecar) }}
 
-{{- if .Values.enforceNamespaceLabel }}
+{{- if and .Values.enforce .Values.enforceNamespaceLabel }}
 {{- $rules = list (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "list" "watch")) }}
 {{- include "revkeeper.grant" (merge (dict "name" (printf "%s-namespaces" $name) "rules" $rules) $sidecar) }}
 {{- end }}

@@ -17,7 +17,9 @@ pub fn text(mut input: impl Read) -> Result<impl Read, String> {
     input.by_ref().take(4).read_to_end(&mut head).map_err(|error| unreadable(&error))?;
     // The decoder goes by the mark, so one is supplied where it is missing. JSON and YAML both start in ASCII.
     let mark: &[u8] = match head[..] {
-        [0x1f, 0x8b, ..] => return Err("this is gzip data; unpack it first, for example with gunzip".into()),
+        [0x1f, 0x8b, ..] => {
+            return Err("this is gzip data; unpack it first: a .tar.gz with tar xf, and any other with gunzip".into());
+        }
         [b'P', b'K', 3, 4] => return Err("this is a zip archive; unpack it first".into()),
         [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] | [1..=0xff, 0, 0, 0] | [0, 0, 0, 1..=0xff] => {
             return Err("this is UTF-32 or binary data; save it as UTF-8".into());

@@ -4,6 +4,7 @@
 mod decode;
 pub mod dump;
 mod index;
+pub mod manifest;
 pub mod ownership;
 mod paging;
 #[cfg(feature = "protobuf")]

@@ -98,6 +98,8 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
         pages += 1;
         (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
         whole.tracking = plan.tracking;
+        whole.status = whole.status.or(plan.status);
+        whole.lookups.extend(plan.lookups);
         whole.directives.extend(plan.directives);
         whole.kept.extend(plan.kept);
         whole.marks.extend(plan.marks);

@@ -47,7 +47,7 @@ impl SettingsFile {
 }
 
 /// Those that are not empty.
-fn documents<'de, T: Deserialize<'de>>(text: &'de str) -> Result<Vec<T>, Error> {
+pub(crate) fn documents<'de, T: Deserialize<'de>>(text: &'de str) -> Result<Vec<T>, Error> {
     serde_saphyr::from_multiple_with_options(text, decode::yaml_options()).map_err(|error| {
         let (place, cause) = decode::yaml_fault(&error);
         Error::new(place, cause)

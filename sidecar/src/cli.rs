@@ -1,17 +1,24 @@
 //! The command line. It follows kubectl wherever kubectl has a way.
 
 pub mod ownership;
+pub mod rollout;
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
-use revkeeper_policy::{model::Text, settings::is_namespace_name, time::Time};
+use revkeeper_policy::{
+    model::{Selector, Text},
+    settings::is_namespace_name,
+    time::Time,
+};
 use tracing::level_filters::LevelFilter;
 
-/// Clears what old Deployment revisions leave behind, and keeps whatever may still be serving.
+/// Says why a rollout is stuck, clears what old revisions leave behind, and restarts pods exactly once.
 #[derive(Parser)]
 #[command(name = "revkeeper", version, max_term_width = 110)]
-#[command(after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 findings (scan --fail-on-findings).")]
+#[command(
+    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 findings (scan --fail-on-findings) or a rollout that failed (wait)."
+)]
 pub struct Cli {
     #[command(flatten)]
     pub connection: Connection,
@@ -21,9 +28,20 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Follow rollouts to their end, and fail early with the cause. Never writes
+    #[command(after_help = "Examples:
+  revkeeper wait deploy/web sts/db -n shop
+  kubectl apply -f app.yaml && revkeeper wait -f app.yaml --timeout 5m")]
+    Wait(rollout::Wait),
+    /// Show each workload's revision, rollout, restart and obstacle. Never writes
+    #[command(after_help = "Examples:
+  revkeeper status -n shop
+  revkeeper status deploy/web -o json")]
+    Status(rollout::Status),
     /// Print the plan for a cluster or a dump. Never writes
     #[command(after_help = "Examples:
   revkeeper scan -A
+  revkeeper scan deploy/web -n shop -o wide
   kubectl get deploy,rs,pods,svc -A -o json | revkeeper scan -f - --complete")]
     Scan(Scan),
     /// Show the plan, ask, and carry it out
@@ -113,12 +131,38 @@ pub struct Policy {
     /// How long to wait for a policy-server that is still starting
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
     pub policy_wait: Duration,
+    /// Use the settings, Lease and enforced namespaces of the release in the cluster. With several, name its Deployment
+    #[arg(long, value_name = "NAMESPACE/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "settings")]
+    pub installed: Option<String>,
+    /// What `--installed` has found.
+    #[arg(skip)]
+    pub install: Option<Installed>,
+}
+
+#[derive(Clone)]
+pub struct Installed {
+    pub settings: serde_json::Value,
+    /// `None` is all namespaces.
+    pub enforced: Option<BTreeSet<Text>>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Outlet {
+    Events,
+    Reports,
+}
+
+#[derive(Args)]
+pub struct Publishing {
+    /// Publish findings as Events on their workloads, as OpenReports, or both. It works without --enforce
+    #[arg(long, value_enum, value_name = "WHERE", value_delimiter = ',')]
+    pub publish: Vec<Outlet>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Dump")]
 pub struct Source {
-    /// Read `kubectl get -o json|yaml` output instead of a cluster; - is standard input; can be repeated
+    /// Read `kubectl get -o json|yaml` output, or a directory of it, instead of a cluster; - is standard input; can be repeated
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// The dump has every Deployment, ReplicaSet, Pod and Service of its namespaces, so what it lacks does not exist
@@ -127,6 +171,9 @@ pub struct Source {
     /// Judge as of this time, such as 2026-01-31T09:30:00Z
     #[arg(long, value_name = "TIME")]
     pub now: Option<Time>,
+    /// Whether a shell has expanded a pattern into these files, which then need not all be dumps.
+    #[arg(skip)]
+    pub is_glob: bool,
 }
 
 #[derive(Args)]
@@ -165,10 +212,23 @@ pub enum Format {
     Table,
     Json,
     Yaml,
+    Wide,
+}
+
+impl Format {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Table | Self::Wide)
+    }
 }
 
 #[derive(Args)]
 pub struct Scan {
+    /// Only these objects and what belongs with them
+    #[arg(value_name = "KIND/NAME")]
+    pub objects: Vec<String>,
+    /// Only the workloads that match, or whose ReplicaSets or pods do
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub selector: Option<Selector>,
     /// How to print the plan
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
@@ -222,6 +282,8 @@ pub struct Doctor {
     /// Check this user's permissions rather than your own, such as system:serviceaccount:NAMESPACE:NAME
     #[arg(long = "as", value_name = "USER")]
     pub as_user: Option<String>,
+    #[command(flatten)]
+    pub publishing: Publishing,
     /// How to print the checks
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
@@ -235,12 +297,17 @@ pub struct Doctor {
 
 #[derive(Args)]
 pub struct Run {
-    /// Carry plans out. Without this, nothing is written
+    /// Carry plans out. Without this, no workload or pod is written to
     #[arg(long)]
     pub enforce: bool,
     /// Write only in namespaces whose labels match; the rest are still reported on
     #[arg(long, value_name = "SELECTOR", requires = "enforce", value_parser = NonEmptyStringValueParser::new())]
     pub enforce_namespace_selector: Option<String>,
+    #[command(flatten)]
+    pub publishing: Publishing,
+    /// Give revkeeper_findings a namespace label
+    #[arg(long)]
+    pub metrics_by_namespace: bool,
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: SocketAddr,

@@ -18,6 +18,7 @@ mod logging;
 mod metrics;
 mod output;
 mod permissions;
+mod publish;
 mod writer;
 
 use std::process::ExitCode;

@@ -19,14 +19,24 @@ pub fn start(level: LevelFilter) {
     start_as(LogFormat::Text, level);
 }
 
+/// Errors, and of the warnings only those about a lookup that is not allowed.
+pub fn start_for_lookups() {
+    let lookups = ("revkeeper::evaluation::lookups", LevelFilter::WARN);
+    start_with(LogFormat::Text, Targets::new().with_targets([("revkeeper", LevelFilter::ERROR), lookups]));
+}
+
 /// Only revkeeper's own events are logged: its libraries would print request bodies and a module's own text.
 pub fn start_as(format: LogFormat, level: LevelFilter) {
+    start_with(format, Targets::new().with_target("revkeeper", level));
+}
+
+fn start_with(format: LogFormat, targets: Targets) {
     let lines = tracing_subscriber::fmt::layer().with_target(false);
     let lines = match format {
         LogFormat::Text => lines.with_writer(io::stderr).fmt_fields(debug_fn(write_field).delimited(" ")).boxed(),
         LogFormat::Json => lines.with_writer(|| JsonLine).json().flatten_event(true).boxed(),
     };
-    let _ = tracing_subscriber::registry().with(Targets::new().with_target("revkeeper", level)).with(lines).try_init();
+    let _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
 }
 
 /// Is given each line whole.

@@ -1,5 +1,6 @@
-//! Prometheus metrics. No label names an object or a namespace, so their number is bounded.
+//! Prometheus metrics. No label names an object, so their number is bounded.
 
+use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -17,7 +18,9 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 pub struct Metrics {
     registry: Registry,
     pub actions: Family<Labels<3>, Counter>,
-    pub findings: Family<Labels<1>, Gauge>,
+    findings: Family<Vec<(&'static str, String)>, Gauge>,
+    /// Whether `findings` has a series for each namespace. It is held while a series changes.
+    by_namespace: Mutex<bool>,
     pub objects: Family<Labels<1>, Gauge>,
     pub standings: Family<Labels<2>, Gauge>,
     pub watch_synced: Family<Labels<1>, Gauge>,
@@ -57,16 +60,36 @@ impl Default for Metrics {
             ready: add(to, "ready", "1 while every watch is in sync", Gauge::default()),
             breaker_open: add(to, "breaker_open", "1 while --max-live-removals holds removals back", Gauge::default()),
             registry,
+            by_namespace: Mutex::new(false),
         };
         metrics.settings_valid.set(1);
         for rule in rules::ALL.iter().filter(|rule| rule.is_cleanup()) {
-            metrics.findings.get_or_create(&[("rule", rule.name)]).set(0);
+            metrics.count_findings(rule.name, "", 0);
         }
         metrics
     }
 }
 
 impl Metrics {
+    /// Call it before any finding is counted.
+    pub fn split_findings_by_namespace(&self) {
+        *self.by_namespace.lock() = true;
+        self.findings.clear();
+    }
+
+    pub fn count_findings(&self, rule: &'static str, namespace: &str, change: i64) {
+        let by_namespace = self.by_namespace.lock();
+        let mut labels = vec![("rule", rule.to_owned())];
+        if *by_namespace {
+            labels.push(("namespace", namespace.into()));
+        }
+        let count = self.findings.get_or_create(&labels).inc_by(change) + change;
+        // Namespaces come and go, and their series must not pile up.
+        if *by_namespace && count == 0 {
+            self.findings.remove(&labels);
+        }
+    }
+
     pub fn text(&self) -> String {
         let mut text = String::new();
         // Writing to a string cannot fail.

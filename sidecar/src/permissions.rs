@@ -4,9 +4,14 @@ use std::collections::BTreeMap;
 
 use revkeeper_policy::{
     model::Kind,
-    rules,
+    rules::{self, Reading},
     settings::{Mode, Settings},
 };
+
+use crate::publish::Outlets;
+
+/// The purpose of a permission without which everything still works.
+pub const EXACT_CAUSES: &str = "exact causes";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Permission {
@@ -25,7 +30,12 @@ pub enum Place {
 }
 
 /// Each permission, and what it is needed for.
-pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> BTreeMap<Permission, Vec<&'static str>> {
+pub fn needed(
+    settings: &Settings,
+    enforce: bool,
+    selects_namespaces: bool,
+    outlets: Outlets,
+) -> BTreeMap<Permission, Vec<&'static str>> {
     const READ: [&str; 3] = ["get", "list", "watch"];
     let mut permissions = BTreeMap::<Permission, Vec<&str>>::new();
     let mut need = |verbs: &[&'static str], group, resource: &str, place, purpose| {
@@ -38,8 +48,18 @@ pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> B
     }
     for rule in rules::ALL {
         let mode = settings.of(rule).mode();
-        if mode != Mode::Off {
-            rule.reads.iter().for_each(|kind| need(&READ, "", kind.plural(), Place::Watched, rule.name));
+        for reading in rule.reads {
+            let (place, purpose) = match reading {
+                _ if mode == Mode::Off => continue,
+                Reading::Nodes if !enforce || mode != Mode::Enforce => continue,
+                Reading::Nodes => (Place::Cluster, rule.name),
+                Reading::Events => (Place::Watched, EXACT_CAUSES),
+                Reading::Config | Reading::ConfigExistence => (Place::Watched, rule.name),
+            };
+            reading
+                .permissions()
+                .iter()
+                .for_each(|read| need(&[read.verb], read.group, &read.resource, place, purpose));
         }
         if enforce && mode == Mode::Enforce {
             for write in rule.permissions() {
@@ -49,6 +69,14 @@ pub fn needed(settings: &Settings, enforce: bool, selects_namespaces: bool) -> B
     }
     if enforce {
         need(&["create", "patch"], "", "events", Place::Watched, "Events");
+    }
+    if outlets.events {
+        need(&["list", "create", "patch"], "", "events", Place::Watched, "--publish events");
+    }
+    if outlets.reports {
+        need(&["list", "create", "patch", "delete"], "openreports.io", "reports", Place::Watched, "--publish reports");
+    }
+    if enforce || outlets.events || outlets.reports {
         need(&["get", "create", "update"], "coordination.k8s.io", "leases", Place::Lease, "the Lease");
     }
     if selects_namespaces {

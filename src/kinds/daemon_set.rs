@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Rollout, Wanted, WorkloadKind};
+use super::{Earlier, Rollout, Wanted, WorkloadKind};
 use crate::{
     family::Family,
     model::{GENERATION_LABEL, Pod, REVISION_LABEL, TEMPLATE_GENERATION_ANNOTATION, Workload},
@@ -61,6 +61,10 @@ impl WorkloadKind for DaemonSet {
     /// It replaces an unready pod of an old revision at once, so one that stays is of the new one.
     fn rollout_has_reached(&self, _: &Pod, _: &Workload, _: &Family<'_>) -> bool {
         true
+    }
+
+    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
+        Earlier::of_direct_pods(workload, family, |hash| format!("{}-{hash}", workload.meta.name))
     }
 
     fn surplus_cause(&self) -> &'static str {

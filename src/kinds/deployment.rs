@@ -1,9 +1,11 @@
 //! A Deployment's revisions are its ReplicaSets, and the one with its template is wanted.
 
-use super::{Kind, Rollout, Wanted, WorkloadKind};
+use std::{cmp::Reverse, time::Duration};
+
+use super::{Earlier, Kind, Rollout, Wanted, WorkloadKind};
 use crate::{
-    family::Family,
-    model::{Pod, Workload},
+    family::{Family, Set},
+    model::{Pod, Progressing, Workload},
     wire::workload::Source,
 };
 
@@ -15,6 +17,7 @@ impl WorkloadKind for Deployment {
             workload.max_unavailable = rolling_update.unavailable_of(workload.desired);
         }
         workload.rolling = workload.updated < workload.total;
+        workload.progressing = progressing(source).map(Into::into);
     }
 
     fn uses_replica_sets(&self) -> bool {
@@ -44,7 +47,36 @@ impl WorkloadKind for Deployment {
         Rollout::Complete
     }
 
+    fn has_finished(&self, workload: &Workload) -> Option<bool> {
+        workload.progressing.as_ref().map(|progressing| progressing.finished)
+    }
+
+    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
+        let mut sets: Vec<_> = family.superseded().filter(|set| !set.meta.is_terminating()).collect();
+        sets.sort_by_key(|set| Reverse(set.revision));
+        let earlier = |set: &'a Set<'a>| Earlier {
+            title: set.title(),
+            undo_command: set.undo_command(&workload.meta.name, &family.snapshot.namespace),
+            pods: set.live().collect(),
+            total: set.live().count().max(set.total as usize),
+            available: set.available as usize,
+            uses: &set.uses,
+        };
+        sets.into_iter().map(earlier).collect()
+    }
+
     fn rollout_has_reached(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {
         family.current().is_some_and(|current| pod.meta.is_controlled_by(Kind::ReplicaSet, &current.meta))
     }
+}
+
+fn progressing(source: &Source<'_>) -> Option<Progressing> {
+    let condition = source.status.conditions.iter().flatten().find(|condition| condition.r#type == "Progressing")?;
+    // Kubernetes takes the largest number for no deadline at all.
+    let allowed = source.spec.progress_deadline_seconds.filter(|seconds| *seconds < i32::MAX.unsigned_abs());
+    let deadline =
+        condition.last_update_time.zip(allowed).map(|(at, seconds)| at.plus(Duration::from_secs(seconds.into())));
+    let reason = condition.reason.as_deref().unwrap_or_default();
+    let refusal = if reason == "ReplicaSetCreateError" { condition.cause().map(Into::into) } else { None };
+    Some(Progressing { finished: reason == "NewReplicaSetAvailable", deadline, refusal })
 }

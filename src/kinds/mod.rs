@@ -3,10 +3,13 @@
 //! The table in this file decides what is watched and indexed, which names `restart` takes, and which read permissions
 //! `doctor` asks for. Each kind of workload has a file that implements [`WorkloadKind`].
 
+mod earlier;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::earlier::Earlier;
 use crate::{
     family::Family,
     model::{Pod, Workload},
@@ -107,6 +110,14 @@ pub(crate) trait WorkloadKind {
     /// Whether the rollout that is under way has reached this unready pod. Replacing it then moves no pod forward or
     /// back that the controller would have left as it is.
     fn rollout_has_reached(&self, pod: &Pod, workload: &Workload, family: &Family<'_>) -> bool;
+
+    /// Whether its status shows that the latest rollout has finished. `None` where only the pods can show that.
+    fn has_finished(&self, _: &Workload) -> Option<bool> {
+        None
+    }
+
+    /// The revisions that `kubectl rollout undo` could go back to, the latest first.
+    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>>;
 
     /// Whether a pod keeps its name when it is replaced. Its controller then works from the highest ordinal down.
     fn has_ordinals(&self) -> bool {

@@ -3,7 +3,7 @@
 //! `currentRevision == updateRevision` says nothing about the pods. Under OnDelete the first never advances, and after
 //! a rollback the two are equal while a stuck pod is on a third.
 
-use super::{Rollout, Wanted, WorkloadKind};
+use super::{Earlier, Rollout, Wanted, WorkloadKind};
 use crate::{
     family::Family,
     model::{Pod, REVISION_LABEL, Revisions, Workload},
@@ -18,7 +18,14 @@ impl WorkloadKind for StatefulSet {
         if let Some(update) = update.clone() {
             let partition = source.rolling_update().and_then(|it| it.partition).unwrap_or_default();
             let current = current.clone().unwrap_or_default();
-            workload.revisions = Some(Revisions { current, update, partition }.into());
+            let start = source.spec.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
+            // Without a `rollingUpdate` block, the pods that are counted as current come back on the current revision.
+            let held = match source.rolling_update() {
+                None if current != update => source.status.current_replicas.unwrap_or_default(),
+                _ => partition,
+            };
+            let updating = start.saturating_add(held)..start.saturating_add(workload.desired);
+            workload.revisions = Some(Revisions { current, update, partition, updating }.into());
         }
         // It counts a terminating pod as not updated, so the counts alone would take a restart for a rollout.
         workload.rolling = current != update && workload.updated < workload.total;
@@ -58,6 +65,22 @@ impl WorkloadKind for StatefulSet {
     fn rollout_has_reached(&self, pod: &Pod, workload: &Workload, _: &Family<'_>) -> bool {
         let Some(revisions) = &workload.revisions else { return false };
         self.revision_of(pod).is_some_and(|revision| *revision != *revisions.current)
+    }
+
+    fn has_finished(&self, workload: &Workload) -> Option<bool> {
+        let revisions = workload.revisions.as_ref()?;
+        // They are equal during the very first rollout too, so only a difference says anything.
+        (revisions.current != revisions.update && !workload.on_delete).then_some(false)
+    }
+
+    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
+        let with_pods = Earlier::of_direct_pods(workload, family, str::to_owned);
+        match workload.revisions.as_deref() {
+            Some(Revisions { current, update, .. }) if with_pods.is_empty() && current != update => {
+                vec![Earlier::stored_as(current, workload, family, Vec::new())]
+            }
+            _ => with_pods,
+        }
     }
 
     fn has_ordinals(&self) -> bool {

@@ -2,9 +2,11 @@
 //!
 //! Text is reference-counted, so a copy is cheap and an index can share what many pods have in common.
 
+pub mod keys;
 mod labels;
 mod meta;
 mod pod;
+mod selector_text;
 mod workload;
 
 use std::sync::Arc;
@@ -14,8 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     labels::{Labels, Requirement, Selector},
     meta::{Meta, ObjectName, OwnerRef, is_object_name},
-    pod::{Phase, Pod},
-    workload::{OwnLabels, ReplicaSet, Revisions, Workload},
+    pod::{Diagnosis, Phase, Pod, Symptom},
+    selector_text::BadSelector,
+    workload::{OwnLabels, Progressing, ReplicaSet, Revisions, Workload},
 };
 pub use crate::kinds::{Kind, Role};
 

@@ -1,6 +1,7 @@
 use std::{
     cmp::{Ordering, Reverse},
     num::NonZeroU64,
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
@@ -35,12 +36,15 @@ pub struct Pod {
     /// When it last became ready or, if it is dead, its time of death.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<Time>,
-    /// Kept only while the pod is terminating, to say who should finish that.
+    /// Kept only while the pod is terminating or not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub node: Option<Text>,
     /// Why it died or is not ready, in the cluster's words.
     #[serde(skip_serializing_if = "is_default")]
     pub trouble: Option<Text>,
+    /// What else is known of a pod that is not ready.
+    #[serde(skip_serializing_if = "is_default")]
+    pub diagnosis: Option<Arc<Diagnosis>>,
     /// The value of [`super::DRAINING_ANNOTATION`].
     #[serde(skip_serializing_if = "is_default")]
     pub draining: Option<Text>,
@@ -49,7 +53,67 @@ pub struct Pod {
     pub created_version: Option<NonZeroU64>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Diagnosis {
+    pub symptom: Symptom,
+    /// As the STATUS column of `kubectl get pods` has it, where that is not the phase.
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Option<Text>,
+    /// The container that is to blame.
+    #[serde(skip_serializing_if = "is_default")]
+    pub container: Option<Text>,
+    /// When it stopped being ready, or was created. For a crash loop, when that began at the latest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub since: Option<Time>,
+}
+
+/// Why a pod is not ready. Of several pods, the one with the earliest variant says most about its revision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Symptom {
+    InvalidImage,
+    ImagePull,
+    /// A container cannot be created, as when a ConfigMap or Secret is missing.
+    Config,
+    CrashLoop,
+    /// A volume cannot be mounted. Only an Event shows that.
+    Mount,
+    Unschedulable,
+    /// It is gated, or no scheduler has looked at it.
+    Unscheduled,
+    /// A container has failed for the first time.
+    Crashed,
+    /// Its containers run, but a probe or a readiness gate has not passed.
+    Probe,
+    /// Its volumes and network are being set up.
+    Preparing,
+    /// Its images are being pulled, or its init containers run.
+    Starting,
+    /// Its kubelet has stopped reporting, so its status may be old.
+    NodeLost,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl Symptom {
+    /// Whether the pod does no work, and will not until something outside it changes.
+    pub fn is_hard(self) -> bool {
+        self <= Self::Unschedulable
+    }
+}
+
 impl Pod {
+    pub fn symptom(&self) -> Symptom {
+        self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
+    }
+
+    /// `None` if it is ready, or if that is not known.
+    pub fn unready_since(&self) -> Option<Time> {
+        self.diagnosis.as_ref()?.since
+    }
+
     /// By phase alone: the reasons vary from one Kubernetes version to the next.
     pub fn is_dead(&self) -> bool {
         matches!(self.phase, Phase::Failed | Phase::Succeeded)

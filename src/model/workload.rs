@@ -1,8 +1,8 @@
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default};
+use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default, keys::Stray};
 use crate::{config::Use, template::Template, time::Time};
 
 /// A Deployment, StatefulSet or DaemonSet.
@@ -53,6 +53,32 @@ pub struct Workload {
     /// `None` if it has no managed fields, which are what says who wrote its labels.
     #[serde(default, skip_serializing_if = "is_default")]
     pub own_labels: Option<OwnLabels>,
+    /// Only a Deployment with a progress deadline has this, or one whose ReplicaSet could not be created.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progressing: Option<Arc<Progressing>>,
+    /// Since when its controller cannot create pods.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trouble_since: Option<Time>,
+    /// Whether its spec is still the one that it was created with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_untouched: bool,
+    /// The PersistentVolumeClaims that all its pods mount.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub claims: Arc<[Text]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stray_keys: Arc<[Stray]>,
+}
+
+/// A Deployment's `Progressing` condition.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Progressing {
+    /// Whether the latest rollout has finished, whatever has happened to its pods since.
+    pub finished: bool,
+    /// When the rollout counts as stalled, unless it advances.
+    pub deadline: Option<Time>,
+    /// Why its ReplicaSet could not be created.
+    pub refusal: Option<Text>,
 }
 
 /// The revisions that a StatefulSet makes pods from, by the value of their [`super::REVISION_LABEL`].
@@ -64,6 +90,9 @@ pub struct Revisions {
     pub update: Text,
     /// Pods with an ordinal below this come back on `current`.
     pub partition: u32,
+    /// The ordinals of the pods that it wants, and that are sure to come back on `update`.
+    #[serde(default)]
+    pub updating: Range<u32>,
 }
 
 /// The labels that still have the value that revkeeper gave them.
@@ -126,6 +155,9 @@ pub struct ReplicaSet {
     pub total: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub available: u32,
+    /// Only those that its pods cannot start without.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uses: Arc<[Use]>,
 }
 
 impl ReplicaSet {

@@ -18,7 +18,14 @@ pub(super) enum Step<'a> {
     Evict(Vec<Candidate<'a>>),
     /// Change the pod template, so that the workload's own controller replaces the pod.
     Stamp,
-    Wait(String),
+    Wait(Hold),
+}
+
+/// What a restart waits for.
+pub(super) enum Hold {
+    /// Its replacements to become available. The text names the one that is furthest behind.
+    Replacement(String),
+    Other(String),
 }
 
 impl<'a> LivePods<'a> {
@@ -30,7 +37,7 @@ impl<'a> LivePods<'a> {
         mut queue: Vec<Candidate<'a>>,
     ) -> Step<'a> {
         if let Some(obstacle) = self.obstacle(outdated) {
-            return Step::Wait(obstacle);
+            return Step::Wait(Hold::Other(obstacle));
         }
         let max_unavailable = pass.settings.count(MAX_UNAVAILABLE);
         let room = if self.busy().is_some() {
@@ -42,12 +49,12 @@ impl<'a> LivePods<'a> {
         };
         // The last replacement has not proved itself. If it never does, the old pods are all that serves.
         if room == 0 {
-            return Step::Wait(self.shortage(outdated));
+            return Step::Wait(Hold::Replacement(self.shortage(outdated)));
         }
         // A running pod survives the loss of its ConfigMap or Secret, but its replacement would not start.
         if let Some(missing) = self.missing_config(pass) {
             pass.look_again(self.now().plus(LOOK_FOR_CONFIG));
-            return Step::Wait(missing);
+            return Step::Wait(Hold::Other(missing));
         }
         // Recreate promises that two never run at once, but a ReplicaSet replaces an evicted pod while that still runs.
         if self.workload.recreate && self.workload.desired == 1 {

@@ -12,15 +12,17 @@ mod pace;
 
 use std::collections::BTreeSet;
 
-use self::gate::Step;
+use self::gate::{Hold, Step};
 pub use self::live_pods::LivePods;
 use crate::{
     family::Member,
     finding::Finding,
-    model::{Pod, Workload},
+    kinds::Rollout,
+    model::{Pod, RESTART_LABEL, Workload},
     pass::Pass,
     plan::Progress,
     remedy::Remedy,
+    rules::Severity,
     settings::Key,
     text::{clip, count},
     time::Time,
@@ -28,6 +30,8 @@ use crate::{
 
 pub const MAX_UNAVAILABLE: Key =
     Key::at_least_one("maxUnavailable", 1).about("How many pods of one workload may be down at once while it evicts.");
+
+const YEAR_2001: i64 = 978_307_200;
 
 #[derive(Debug, thiserror::Error)]
 #[error("label {label} is \"{}\", which is not a time in Unix seconds, so nothing is restarted", clip(.value, 63))]
@@ -39,7 +43,9 @@ pub struct BadCutoff {
 /// The time in a label that holds Unix seconds.
 pub fn cutoff(workload: &Workload, label: &'static str) -> Result<Option<Time>, BadCutoff> {
     let Some(value) = workload.meta.labels.get(label) else { return Ok(None) };
-    Time::from_label(value).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })
+    // A date such as 20261225 would be a day in 1970, and restart nothing without a word.
+    let is_meant = |time: &Time| label != RESTART_LABEL || time.unix() == 0 || time.unix() >= YEAR_2001;
+    Time::from_label(value).filter(is_meant).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })
 }
 
 pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
@@ -109,14 +115,30 @@ impl<'a> LivePods<'a> {
             Step::Stamp => self.stamp(pass, outdated.describe(oldest, "created")),
             Step::Evict(pods) => {
                 for (pod, member) in pods {
-                    let finding = Finding::new(member, outdated.describe(pod, "created")).remedy(Remedy::EvictPod);
+                    let finding = Finding::new(member, outdated.describe(pod, "created"))
+                        .remedy(Remedy::EvictPod)
+                        .severity(Severity::Info);
                     pass.add(finding.resting_on([self.family.others_still_ready(self.workload)]));
                 }
             }
-            Step::Wait(why) => {
+            Step::Wait(hold) => {
+                // Waiting for a pod to start or a rollout to end is routine. Anything else needs a person.
+                let is_failing = self.pods().any(|pod| !outdated.includes(pod) && pod.symptom().is_hard());
+                let is_passing =
+                    self.now() < cutoff || matches!(self.rollout, Rollout::InProgress | Rollout::Unobserved);
+                let (topic, is_routine, why) = match hold {
+                    Hold::Replacement(why) => (format!("replacement, failing: {is_failing}"), !is_failing, why),
+                    Hold::Other(why) => (why.clone(), is_passing && !progress.refused, why),
+                };
+                let severity = if is_routine { Severity::Info } else { Severity::Warning };
                 let pods = format!("{} {}", count(progress.outdated, "pod"), outdated.describe(oldest, "from"));
                 let due = if self.now() < cutoff { Some(cutoff) } else { None };
-                pass.add(Finding::new(self.workload, format!("{pods}; waiting: {why}")).due(due));
+                pass.add(
+                    Finding::new(self.workload, format!("{pods}; waiting: {why}"))
+                        .due(due)
+                        .topic(topic)
+                        .severity(severity),
+                );
                 progress.waiting = Some(why);
             }
         }

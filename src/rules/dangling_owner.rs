@@ -36,9 +36,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         if !pass.protects(set) {
             let due = pass.after_first_observed(&set.meta.uid, "", wait);
             pass.add(
-                Finding::new(set.member(), format!("{}; {ADVICE}", set.judgement.why))
-                    .due(due)
-                    .remedy(Remedy::DeleteReplicaSet),
+                Finding::new(set.member(), &set.judgement.why).fix(ADVICE).due(due).remedy(Remedy::DeleteReplicaSet),
             );
         }
     }
@@ -47,12 +45,12 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             continue;
         }
         let due = pass.after_first_observed(&pod.meta.uid, "", wait);
-        let reason = format!("{}; {ADVICE}", judgement.why);
+        let finding = Finding::new(pod, &judgement.why).fix(ADVICE).due(due);
         match pod.meta.labels.get(HASH_LABEL) {
             // Its ReplicaSet may have been another controller's.
-            None => pass.add(Finding::new(pod, reason).due(due)),
-            Some(_) if pod.is_dead() => pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::DeletePod)),
-            Some(_) => pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::EvictPod)),
+            None => pass.add(finding),
+            Some(_) if pod.is_dead() => pass.add(finding.remedy(Remedy::DeletePod)),
+            Some(_) => pass.add(finding.remedy(Remedy::EvictPod)),
         }
     }
 }

@@ -23,6 +23,10 @@ const KEEP_NEWEST: Key =
 const MAX_PER_OWNER: Key =
     Key::count("maxPerOwner", 50).about("Above this many dead pods in a Deployment, the oldest go at once.");
 
+const ARGO_ROLLOUTS: Key = Key::flag("argoRollouts", false).about(
+    "Also the dead pods of ReplicaSets that an Argo Rollout controls. Each ReplicaSet counts as a current revision.",
+);
+
 pub static RULE: Rule = Rule {
     name: "dead-pod",
     finds: "Failed and Succeeded pods of a Deployment that is not being deleted",
@@ -30,17 +34,21 @@ pub static RULE: Rule = Rule {
         2. Above 50 per Deployment the oldest go at once, as do those that hold up a Recreate.",
     severity: Severity::Info,
     mode: Mode::Enforce,
-    keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER],
+    keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER, ARGO_ROLLOUTS],
     remedies: &[RemedyKind::DeletePod],
     reads: &[],
     check: Check::Cleanup(check),
 };
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
-    if family.deployment().is_none() {
-        return;
-    }
-    let sets = || family.sets.iter().filter(|set| set.standing().is_revision() && !set.meta.is_terminating());
+    // Which of a Rollout's revisions are wanted is Argo's business, so each has the longer wait.
+    let with_argo = pass.settings.flag(ARGO_ROLLOUTS);
+    let is_current = |set: &Set<'_>| set.standing() == Standing::Current || (with_argo && is_argos(set));
+    let is_covered = |set: &Set<'_>| match family.deployment() {
+        Some(_) => set.standing().is_revision(),
+        None => with_argo && is_argos(set),
+    };
+    let sets = || family.sets.iter().filter(|set| is_covered(set) && !set.meta.is_terminating());
     let mut dead: Vec<(&Set<'_>, &Pod)> = sets()
         .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
         .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
@@ -50,11 +58,11 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let omitted = |set: &Set<'_>| if set.exempt { 0 } else { set.omitted.map_or(0, |omitted| omitted.newer) };
     let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);
     let (keep_newest, cap) = (pass.settings.count(KEEP_NEWEST), pass.settings.count(MAX_PER_OWNER));
-    let mut spare = keep_newest.saturating_sub(family.current().map_or(0, omitted));
+    let mut spare = keep_newest.saturating_sub(sets().find(|set| is_current(set)).map_or(0, omitted));
     let awaits_recreate = family.awaits_recreate();
 
     for (rank, (set, pod)) in dead.into_iter().enumerate() {
-        let is_current = set.standing() == Standing::Current;
+        let is_current = is_current(set);
         if is_current && spare > 0 {
             spare -= 1;
             let reason = format!("it is among the current revision's latest {}", count(keep_newest, "dead pod"));
@@ -72,9 +80,19 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         } else {
             (pass.after(died, pass.settings.wait(if is_current { AFTER } else { SUPERSEDED_AFTER })), String::new())
         };
-        let age = if is_current { "current" } else { "old" };
+        let age = match (is_argos(set), is_current) {
+            (true, _) => "Argo's",
+            (false, true) => "current",
+            (false, false) => "old",
+        };
         let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
         let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.title());
         pass.add(Finding::new(set.pod(pod), reason).due(due).remedy(Remedy::DeletePod));
     }
+}
+
+fn is_argos(set: &Set<'_>) -> bool {
+    set.meta
+        .controller()
+        .is_some_and(|owner| &*owner.kind == "Rollout" && owner.api_version.starts_with("argoproj.io/"))
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     admission::{Case, Change},
-    config::ConfigKind,
     family::Family,
     pass::Pass,
     remedy::{Permission, RemedyKind},
@@ -33,6 +34,11 @@ rules! {
     orphan_pod,
     dangling_owner,
     stalled_rollout,
+    failing_revision,
+    blocking_pod,
+    outdated_pods,
+    missing_config,
+    misplaced_key,
     stuck_terminating,
     pod_storm,
     // In this order: the second looks at what the first is doing.
@@ -42,6 +48,10 @@ rules! {
 
 /// The rule that `revkeeper restart` sets to work.
 pub use self::restart::RULE as RESTART;
+pub(crate) use self::{
+    config_change::RULE as CONFIG_CHANGE,
+    stalled_rollout::{RULE as STALLED_ROLLOUT, patience as stall_patience},
+};
 
 pub struct Rule {
     pub name: &'static str,
@@ -56,12 +66,40 @@ pub struct Rule {
     pub keys: &'static [Key],
     /// All that it may have done. Any other remedy is only reported, since the sidecar has no permission for it.
     pub remedies: &'static [RemedyKind],
-    /// What it needs to read beyond its family. The sidecar is granted that unless the rule is off.
-    pub reads: &'static [ConfigKind],
+    /// What it reads beyond its family.
+    pub reads: &'static [Reading],
     pub(crate) check: Check,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// The content of ConfigMaps and Secrets, and each change to it.
+    Config,
+    /// Whether they exist. The sidecar is granted nothing for this, since `get` would show it every Secret.
+    ConfigExistence,
+    /// Warning Events. Without the permission, a cause is less exact.
+    Events,
+    /// Whether a node is ready. Only an enforced rule needs that, and without it orders no write.
+    Nodes,
+}
+
+impl Reading {
+    pub fn permissions(self) -> Vec<Permission> {
+        let (resources, verbs): (&[&str], &[&'static str]) = match self {
+            Self::Config => (&["configmaps", "secrets"], &["get", "list", "watch"]),
+            Self::ConfigExistence => (&[], &[]),
+            Self::Events => (&["events"], &["list"]),
+            Self::Nodes => (&["nodes"], &["get"]),
+        };
+        let of = |resource: &'static str| {
+            verbs.iter().map(move |verb| Permission { group: "", resource: resource.into(), verb })
+        };
+        resources.iter().copied().flat_map(of).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Routine upkeep.
     Info,

@@ -44,12 +44,11 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             pass.keep(pod.into(), format!("ReplicaSet {} would adopt it", adopter.meta.name));
         } else {
             let due = pass.after_first_observed(&pod.meta.uid, "", pass.settings.wait(AFTER));
-            let reason = format!(
-                "made by a Deployment, but no ReplicaSet owns or would adopt it, so no rollout will replace it; \
-                 to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true",
-                pod.meta.name, snapshot.namespace,
-            );
-            pass.add(Finding::new(pod, reason).due(due).remedy(Remedy::EvictPod));
+            let reason =
+                "made by a Deployment, but no ReplicaSet owns or would adopt it, so no rollout will replace it";
+            let fix =
+                format!("to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true", pod.meta.name, snapshot.namespace);
+            pass.add(Finding::new(pod, reason).fix(fix).due(due).remedy(Remedy::EvictPod));
         }
     }
 }

@@ -60,14 +60,14 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let causes = || deaths.iter().map(|death| death.cause);
     let commonest = causes().max_by_key(|cause| (causes().filter(|other| other == cause).count(), Reverse(*cause)));
     let reason = format!(
-        "its pods die as fast as they are made: {DEATHS} or more in {}, each within {} of its creation ({}); cleanup \
-         does not end that, so find the cause: kubectl get events -n {}",
+        "its pods die as fast as they are made: {DEATHS} or more in {}, each within {} of its creation ({})",
         brief(WINDOW),
         brief(SHORT_LIFE),
         commonest.unwrap_or_default(),
-        family.snapshot.namespace,
     );
-    pass.add(Finding::new(deployment, reason));
+    let fix =
+        format!("cleanup does not end that, so find the cause: kubectl get events -n {}", family.snapshot.namespace);
+    pass.add(Finding::new(deployment, reason).fix(fix));
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -1,53 +1,61 @@
-//! `stalled-rollout`: old revisions still serving past the progress deadline. It only reports: they are what serves.
+//! `stalled-rollout`: a rollout that has failed or does not advance. It only reports: the old pods may be what serves.
 
-use super::{Check, Rule, Severity};
+use std::time::Duration;
+
+use super::{Check, Reading, Rule, Severity};
 use crate::{
     family::Family,
     finding::Finding,
-    model::Workload,
+    health::Health,
     pass::Pass,
-    settings::Mode,
-    text::{count, list},
+    settings::{Key, Mode},
 };
+
+const AFTER: Key =
+    Key::minutes("after", 10).about("From the last advance, for a workload without a progress deadline.");
 
 pub static RULE: Rule = Rule {
     name: "stalled-rollout",
-    finds: "unpaused Deployments past their progress deadline that still run old pods",
-    details: "Old revisions still serving past the progress deadline, with the cause and the way back.",
+    finds: "rollouts that have failed, or have not advanced in time",
+    details: "A rollout of any kind that has failed, or has not advanced for its progress deadline or, without one, for \
+        10m. It gives [the cause and a checked way back](../use/stuck-rollouts.md). What is paused, partitioned or \
+        OnDelete does not count.",
     severity: Severity::Critical,
     mode: Mode::Report,
-    keys: &[],
+    keys: &[AFTER],
     remedies: &[],
-    reads: &[],
+    reads: &[Reading::Events, Reading::ConfigExistence],
     check: Check::Cleanup(check),
 };
 
-fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
-    let Some(deployment) = family.deployment().filter(|deployment| deployment.past_deadline && !deployment.paused)
-    else {
-        return;
-    };
-    let old: Vec<_> = family.superseded().filter(|set| set.total > 0 || set.live().next().is_some()).collect();
-    let Some(fallback) = old.iter().max_by_key(|set| (set.available, set.revision)) else { return };
-
-    let titles: Vec<String> = old.iter().map(|set| set.title()).collect();
-    let pods = old.iter().map(|set| set.live().count().max(set.total as usize)).fold(0, usize::saturating_add);
-    let reason = format!(
-        "past its progress deadline, still on {} of {}{}; fix that, or go back: {}",
-        count(pods, "pod"),
-        list(titles.iter().map(String::as_str)),
-        cause(family, deployment).map(|cause| format!(": {cause}")).unwrap_or_default(),
-        fallback.undo_command(&deployment.meta.name, &family.snapshot.namespace),
-    );
-    pass.add(Finding::new(deployment, reason));
+pub fn patience(pass: &Pass<'_>) -> Duration {
+    pass.settings.wait(AFTER)
 }
 
-fn cause(family: &Family<'_>, deployment: &Workload) -> Option<String> {
-    if let Some(trouble) = &deployment.trouble {
-        return Some(format!("new pods cannot be created ({trouble})"));
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let Some(health) = Health::of(family).filter(Health::is_under_way) else { return };
+    let workload = health.workload;
+    let due = match pass.now() {
+        Some(now) => health.deadline(pass, patience(pass)).filter(|deadline| now < *deadline),
+        // An audit has no clock, so only the workload's own verdict counts.
+        None if workload.past_deadline => None,
+        None => return,
+    };
+    // Every rollout waits for pods. Before its time is up, only one that is going wrong is worth a line.
+    if let Some(due) = due
+        && !health.shows_trouble()
+    {
+        return pass.look_again(due);
     }
-    let unready = family.current()?.live().filter(|pod| !pod.ready);
-    let pod = unready.min_by_key(|pod| (pod.trouble.is_none(), &pod.meta.name))?;
-    let detail = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
-    Some(format!("new pod {} is {:?} and not ready{detail}", pod.meta.name, pod.phase))
+    let cause = health.cause(pass);
+    let state = match due {
+        Some(due) if cause.is_none() => return pass.look_again(due),
+        Some(_) => "is held up",
+        None if workload.past_deadline => "is past its progress deadline",
+        None => "has stalled",
+    };
+    let lead = cause.as_ref().map(|cause| format!("{}; ", cause.text)).unwrap_or_default();
+    let reason = format!("{lead}the rollout {state} with {}{}", health.availability(), health.remnant());
+    let fix = health.advice(cause.as_ref(), pass);
+    pass.add(Finding::new(workload, reason).fix(fix).due(due));
 }

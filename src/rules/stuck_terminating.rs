@@ -59,9 +59,12 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             }
             _ => String::new(),
         };
-        let reason = format!("should have been gone at {deadline}: {}{blocks}", cause(pod, &family.snapshot.namespace));
+        let (cause, fix) = cause(pod, &family.snapshot.namespace);
+        let reason = format!("{cause}, and it should have been gone at {deadline}{blocks}");
         let due = pass.after(deadline, pass.settings.wait(AFTER));
-        pass.add(Finding::new(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), reason).due(due));
+        pass.add(
+            Finding::new(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), reason).fix(fix).due(due),
+        );
     }
 }
 
@@ -73,13 +76,18 @@ fn waiting_owner<'a>(pod: &Pod, family: &Family<'a>) -> Option<&'a Workload> {
     (is_waiting && pod.meta.is_controlled_by(workload.kind, &workload.meta)).then_some(workload)
 }
 
-fn cause(pod: &Pod, namespace: &str) -> String {
+/// Also gives what to do about it.
+fn cause(pod: &Pod, namespace: &str) -> (String, String) {
+    if !pod.meta.finalizers.is_empty() {
+        let finalizers = list(pod.meta.finalizers.iter().map(|name| &**name));
+        return (format!("finalizer {finalizers} has not been removed"), "check the controller that added it".into());
+    }
     match &pod.node {
-        _ if !pod.meta.finalizers.is_empty() => {
-            let finalizers = list(pod.meta.finalizers.iter().map(|name| &**name));
-            format!("finalizer {finalizers} has not been removed (check the controller that added it)")
+        Some(node) => {
+            ("the kubelet has not confirmed that it stopped".into(), format!("see kubectl describe node {node}"))
         }
-        Some(node) => format!("the kubelet has not confirmed that it stopped (kubectl describe node {node})"),
-        None => format!("it has no node or finalizer (kubectl describe pod/{} -n {namespace})", pod.meta.name),
+        None => {
+            ("it has no node or finalizer".into(), format!("see kubectl describe pod/{} -n {namespace}", pod.meta.name))
+        }
     }
 }

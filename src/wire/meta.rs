@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
-    model::{FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, TEMPLATE_GENERATION_ANNOTATION, Text},
+    model::{
+        FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, TEMPLATE_GENERATION_ANNOTATION, Text,
+        keys::{self, Place, Stray},
+    },
     text::clip,
     time::Time,
 };
@@ -54,7 +57,7 @@ const REVISION: &str = "deployment.kubernetes.io/revision";
 
 /// Whether some rule reads this annotation.
 pub fn is_read(key: &str) -> bool {
-    key == REVISION || key == TEMPLATE_GENERATION_ANNOTATION || is_request(key)
+    key == REVISION || key == TEMPLATE_GENERATION_ANNOTATION || is_request(key) || keys::meant(key).is_some()
 }
 
 fn is_request(key: &str) -> bool {
@@ -100,6 +103,12 @@ impl Metadata {
         self.annotations().filter(|(key, _)| is_request(key)).cloned().collect()
     }
 
+    pub(super) fn stray_keys(&self) -> impl Iterator<Item = Stray> {
+        let labels = self.labels.iter().map(|entry| (Place::Label, entry));
+        let all = labels.chain(self.annotations().map(|entry| (Place::Annotation, entry)));
+        all.filter_map(|(place, (key, value))| Stray::of(place, key, value))
+    }
+
     pub fn own_labels(&self) -> Option<OwnLabels> {
         let managers = self.managed_fields.as_ref().filter(|managers| !managers.is_empty())?;
         let Some(own) = managers.iter().find(|entry| entry.manager.as_deref() == Some(FIELD_MANAGER)) else {
@@ -115,13 +124,16 @@ impl Metadata {
     }
 
     pub fn slim(self) -> Meta {
+        let has_label = self.labels.get(KEEP_LABEL).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        // Whoever misplaces or misspells that label still means it.
+        let kept = has_label || self.stray_keys().any(|stray| stray.asks_to_keep());
         Meta {
             name: self.name.unwrap_or_default(),
             uid: self.uid.unwrap_or_default(),
             resource_version: self.resource_version.unwrap_or_default(),
             created: self.creation_timestamp.filter(|time| time.is_real()),
             deleted: self.deletion_timestamp,
-            kept: self.labels.get(KEEP_LABEL).is_some_and(|value| value.eq_ignore_ascii_case("true")),
+            kept,
             labels: self.labels,
             owners: self.owner_references.map(Into::into).unwrap_or_default(),
             finalizers: self.finalizers.map(Into::into).unwrap_or_default(),
@@ -159,6 +171,7 @@ pub struct Condition {
     pub reason: Option<String>,
     pub message: Option<String>,
     pub last_transition_time: Option<Time>,
+    pub last_update_time: Option<Time>,
 }
 
 impl Condition {
@@ -174,5 +187,5 @@ impl Condition {
 /// `Reason: message`, with whichever is there, cut to a length that suits a log line.
 pub fn cause(reason: Option<&str>, message: Option<&str>) -> Option<String> {
     let parts: Vec<&str> = [reason, message].into_iter().flatten().map(str::trim).filter(|s| !s.is_empty()).collect();
-    (!parts.is_empty()).then(|| clip(&parts.join(": "), 200).into_owned())
+    (!parts.is_empty()).then(|| clip(&parts.join(": "), 400).into_owned())
 }

@@ -2,6 +2,7 @@
 //!
 //! Works with any serde format. Null and absent are the same, as they are to Kubernetes.
 
+mod diagnosis;
 pub mod lenient;
 pub mod meta;
 pub mod pod;

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::meta::{Condition, Metadata, cause};
+use super::{
+    diagnosis,
+    meta::{Condition, Metadata, cause},
+};
 use crate::{
     model::{DRAINING_ANNOTATION, Object, Phase, Pod, Text},
     text::clip,
@@ -13,6 +16,18 @@ use crate::{
 #[serde(rename_all = "camelCase", expecting = "a Pod's spec")]
 pub struct Spec {
     pub node_name: Option<Text>,
+    pub scheduler_name: Option<String>,
+    pub scheduling_gates: Option<Vec<Named>>,
+    pub init_containers: Option<Vec<Named>>,
+}
+
+/// A scheduling gate, or an init container.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "something with a name")]
+pub struct Named {
+    pub name: Option<String>,
+    /// `Always` makes an init container a native sidecar.
+    pub restart_policy: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,6 +48,9 @@ pub struct Container {
     pub name: Option<String>,
     pub state: Option<States>,
     pub last_state: Option<States>,
+    pub ready: Option<bool>,
+    pub started: Option<bool>,
+    pub restart_count: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +68,6 @@ pub struct Waiting {
     pub message: Option<String>,
 }
 
-/// The termination message is left unread: it is the program's own output, and may hold anything.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a container's state")]
 pub struct Run {
@@ -58,27 +75,33 @@ pub struct Run {
     pub finished_at: Option<Time>,
     pub exit_code: Option<i64>,
     pub reason: Option<String>,
+    /// The program's own last words. They are shown only as the cause of a pod that is not ready.
+    pub message: Option<String>,
 }
 
 pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let meta = metadata.slim();
-    let node = if meta.is_terminating() { spec.node_name } else { None };
-    let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), node, draining, ..Pod::default() };
+    let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), draining, ..Pod::default() };
     if pod.is_dead() {
         pod.since = status.latest_time().max(pod.meta.created);
         pod.trouble = status.cause_of_death().map(Into::into);
+        pod.diagnosis = diagnosis::of_dead(&status).map(Into::into);
     } else if let Some(ready) = Condition::find(&status.conditions, "Ready", "True") {
         pod.ready = true;
         pod.since = ready.last_transition_time;
     } else {
-        pod.trouble = status.hindrance().map(Into::into);
+        let (diagnosis, trouble) = diagnosis::of_unready(&spec, &status, pod.meta.created);
+        (pod.diagnosis, pod.trouble) = (Some(diagnosis.into()), trouble.map(Into::into));
+    }
+    if pod.meta.is_terminating() || (pod.is_live() && !pod.ready) {
+        pod.node = spec.node_name;
     }
     Object::Pod(pod)
 }
 
 impl Status {
-    fn containers(&self) -> impl Iterator<Item = &Container> {
+    pub(super) fn containers(&self) -> impl Iterator<Item = &Container> {
         self.init_container_statuses.iter().chain(&self.container_statuses).flatten()
     }
 
@@ -100,29 +123,16 @@ impl Status {
             .or_else(|| Condition::find(&self.conditions, "DisruptionTarget", "True")?.cause());
         [verdict, exit].into_iter().flatten().reduce(|verdict, exit| format!("{verdict}; {exit}"))
     }
-
-    fn hindrance(&self) -> Option<String> {
-        let waiting = self.containers().find_map(|container| {
-            let waiting = container.state.as_ref()?.waiting.as_ref()?;
-            let why = cause(waiting.reason.as_deref(), waiting.message.as_deref())?;
-            Some(container.says(&match container.last_state.as_ref().and_then(States::exit) {
-                Some((_, exit)) => format!("{exit} and is waiting ({why})"),
-                None => format!("is waiting ({why})"),
-            }))
-        });
-        let unmet = |name| Condition::find(&self.conditions, name, "False")?.cause();
-        unmet("PodScheduled").or(waiting).or_else(|| unmet("Ready"))
-    }
 }
 
 impl Container {
-    fn says(&self, what: &str) -> String {
+    pub(super) fn says(&self, what: &str) -> String {
         format!("container {} {what}", clip(self.name.as_deref().unwrap_or_default(), 63))
     }
 }
 
 impl States {
-    fn exit(&self) -> Option<(i64, String)> {
+    pub(super) fn exit(&self) -> Option<(i64, String)> {
         let run = self.terminated.as_ref()?;
         let code = run.exit_code?;
         let reason = run.reason.as_ref().map(|reason| format!(" ({})", clip(reason, 40))).unwrap_or_default();

@@ -6,7 +6,10 @@ use serde_json::Value;
 use super::meta::{Condition, Metadata};
 use crate::{
     config::uses_in,
-    model::{Kind, Labels, Meta, Object, ReplicaSet, Selector, Text, Workload},
+    model::{
+        Kind, Labels, Meta, Object, ReplicaSet, Selector, Text, Workload,
+        keys::{Place, Stray},
+    },
     template::Template,
 };
 
@@ -20,8 +23,16 @@ pub struct Spec {
     #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,
     min_ready_seconds: Option<u32>,
+    pub progress_deadline_seconds: Option<u32>,
+    pub ordinals: Option<Ordinals>,
     /// A StatefulSet's may be negative, which keeps all history.
     revision_history_limit: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a StatefulSet's ordinals")]
+pub struct Ordinals {
+    pub start: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -67,10 +78,27 @@ pub struct Status {
     pub current_number_scheduled: Option<u32>,
     pub updated_number_scheduled: Option<u32>,
     pub number_available: Option<u32>,
-    conditions: Option<Vec<Condition>>,
+    pub current_replicas: Option<u32>,
+    pub conditions: Option<Vec<Condition>>,
 }
 
 impl Spec {
+    fn stray_keys(&self) -> Vec<Stray> {
+        let mut strays = Vec::new();
+        for (field, place) in [("labels", Place::TemplateLabel), ("annotations", Place::TemplateAnnotation)] {
+            let entries = self.template.as_ref().and_then(|template| template["metadata"][field].as_object());
+            strays.extend(
+                entries.into_iter().flatten().filter_map(|(key, value)| Stray::of(place, key, value.as_str()?)),
+            );
+        }
+        strays
+    }
+
+    fn claims(&self) -> impl Iterator<Item = Text> {
+        let volumes = self.template.iter().filter_map(|template| template["spec"]["volumes"].as_array()).flatten();
+        volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str().map(Text::from))
+    }
+
     fn pod_labels(&self) -> Labels {
         let labels = self.template.as_ref().and_then(|template| template["metadata"]["labels"].as_object());
         let pairs = labels.into_iter().flatten();
@@ -97,6 +125,7 @@ pub fn workload_or_replica_set(kind: Kind, metadata: Metadata, spec: Spec, statu
 
 pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> Object {
     let stalled = Condition::find(&status.conditions, "Progressing", "False");
+    let refused = Condition::find(&status.conditions, "ReplicaFailure", "True");
     let strategy = spec.strategy.as_ref().and_then(|strategy| strategy.r#type.as_deref());
     let mut workload = Workload {
         kind,
@@ -120,9 +149,12 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         updated: status.updated_replicas.unwrap_or_default(),
         available: status.available_replicas.unwrap_or_default(),
         past_deadline: stalled.is_some_and(|stalled| stalled.reason.as_deref() == Some("ProgressDeadlineExceeded")),
-        trouble: Condition::find(&status.conditions, "ReplicaFailure", "True")
-            .and_then(Condition::cause)
-            .map(Into::into),
+        trouble: refused.and_then(Condition::cause).map(Into::into),
+        trouble_since: refused.and_then(|refused| refused.last_transition_time),
+        claims: spec.claims().collect(),
+        stray_keys: metadata.stray_keys().chain(spec.stray_keys()).collect(),
+        is_untouched: metadata.generation == Some(1),
+        progressing: None,
         rolling: false,
         max_unavailable: 0,
         revisions: None,
@@ -132,6 +164,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         implementation.decode(&Source { metadata: &metadata, spec: &spec, status: &status }, &mut workload);
     }
     workload.meta = metadata.slim();
+    workload.meta.kept |= workload.stray_keys.iter().any(Stray::asks_to_keep);
     Object::Workload(workload)
 }
 
@@ -143,6 +176,7 @@ pub fn replica_set(metadata: Metadata, spec: Spec, status: Status) -> Object {
         meta: metadata.slim(),
         template: spec.template.as_ref().map(Template::of),
         pod_labels: spec.pod_labels(),
+        uses: spec.template.iter().flat_map(uses_in).filter(|config| config.required).collect(),
         selector: spec.selector.unwrap_or_default(),
         desired: spec.replicas.unwrap_or(1),
         total: status.replicas.unwrap_or_default(),

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use revkeeper_inventory::{Index, dump, merge};
+use revkeeper_inventory::{
+    dump::{Collection, Duplicates},
+    merge,
+};
 use revkeeper_policy::{
     plan::{Action, Plan},
     snapshot::Coverage,
@@ -29,13 +32,17 @@ fn expected() -> Expected {
     serde_json::from_str(&read("tests/dumps/expected.json")).unwrap()
 }
 
-fn plan(name: &str, sight: Coverage, settings: &Value) -> Plan {
-    let (mut index, now) = (Index::default(), expected().now);
-    dump::read(read(&format!("tests/dumps/{name}.json")).as_bytes(), &mut |placed| index.insert_once(placed)).unwrap();
-    merge(index.families().iter().map(|key| hosts::plan(&index.snapshot(key, now, sight), settings)))
+pub fn plan_at(now: Time, name: &str, sight: Coverage, settings: &Value) -> Plan {
+    let mut dump = Collection::default();
+    dump.read(read(&format!("tests/dumps/{name}.json")).as_bytes(), Duplicates::Refuse).unwrap();
+    merge(dump.index.families().iter().map(|key| hosts::plan(&dump.index.snapshot(key, now, sight), settings)))
 }
 
-fn writes(plan: &Plan) -> BTreeMap<String, usize> {
+fn plan(name: &str, sight: Coverage, settings: &Value) -> Plan {
+    plan_at(expected().now, name, sight, settings)
+}
+
+pub fn writes(plan: &Plan) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for directive in plan.directives.iter().filter(|directive| directive.action.writes()) {
         *counts.entry(format!("{} {}", directive.rule, directive.action.name())).or_default() += 1;

@@ -7,6 +7,7 @@ mod cases;
 mod config;
 mod docs;
 mod dumps;
+mod field;
 mod hosts;
 mod paging;
 mod robustness;

@@ -64,28 +64,22 @@ pub fn parse_settings(text: &str) -> Result<String, JsError> {
 
 /// Dumps that are being read.
 #[wasm_bindgen]
-pub struct Loader {
-    index: Index,
-    catalog: Catalog,
-}
+pub struct Loader(dump::Collection);
 
 #[wasm_bindgen]
 impl Loader {
     pub fn start() -> Self {
-        Self { index: Index::default(), catalog: Catalog::with_templates() }
+        Self(dump::Collection { catalog: Some(Catalog::with_templates()), ..dump::Collection::default() })
     }
 
     /// After an error, what was read is incomplete and must be dropped.
     pub fn read(&mut self, name: &str, bytes: &[u8]) -> Result<(), JsError> {
-        let Self { index, catalog } = self;
-        dump::read_every_kind(bytes, &mut |it| index.insert_once(it), &mut |it| catalog.insert_once(it))
-            .map(drop)
-            .map_err(|error| fault(format!("{name}: {error}")))
+        self.0.read(bytes, dump::Duplicates::Refuse).map(drop).map_err(|error| fault(format!("{name}: {error}")))
     }
 
     pub fn finish(self) -> Session {
         let findings = Findings::new(Time::default(), None);
-        Session { index: self.index, graph: self.catalog.into(), findings }
+        Session { index: self.0.index, graph: self.0.catalog.unwrap_or_default().into(), findings }
     }
 }
 

@@ -14,6 +14,8 @@ use crate::decode;
 
 /// Longer lines are taken in pieces.
 const PIECE: u64 = 64 << 10;
+const LOG_START: &str = "==== START logs for container ";
+const LOG_END: &str = "==== END logs for container ";
 const KUBECTL_MESSAGES: [&str; 7] = [
     "error: ",
     "Error from server",
@@ -34,6 +36,8 @@ pub struct Documents<'a> {
     ended: bool,
     line: u64,
     mid_line: bool,
+    /// Whether this is one of the logs that `kubectl cluster-info dump` puts between its lists.
+    in_log: bool,
     total_bytes: u64,
     /// Since the last object ended.
     object_bytes: &'a Cell<u64>,
@@ -63,6 +67,7 @@ impl<'a> Documents<'a> {
             ended: false,
             line: 0,
             mid_line: false,
+            in_log: false,
             total_bytes: 0,
             object_bytes,
             seen: Seen::default(),
@@ -118,6 +123,14 @@ impl<'a> Documents<'a> {
         if !self.extend_piece()? {
             self.ended = true;
             return Ok(false);
+        }
+        self.in_log |= starts_line && self.piece.starts_with(LOG_START.as_bytes());
+        if self.in_log || (starts_line && self.piece.starts_with(b"Cluster info dumped to")) {
+            // A log need not end in a line break, so the marker can be anywhere in a line.
+            self.in_log &= !String::from_utf8_lossy(&self.piece).contains(LOG_END);
+            self.piece.retain(|byte| *byte == b'\n');
+            self.object_bytes.set(0);
+            return Ok(true);
         }
         if let Some(at) = false_number(&self.piece).filter(|_| self.piece.ends_with(b"\n")) {
             self.piece.splice(at..at, *b"!!str ");

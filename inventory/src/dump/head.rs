@@ -79,6 +79,13 @@ impl Head {
         let is_ours = |kind: &str| Kind::ALL.iter().any(|ours| ours.name() == kind.trim_end_matches("List"));
 
         Some(match (api_version, kind) {
+            (_, None)
+                if role == Role::Root
+                    && !gave_objects
+                    && self.items.as_ref().is_some_and(|held| !held.items.is_empty()) =>
+            {
+                format!("neither this list nor its items have a `kind`, so there is no telling what they are; {HOW}")
+            }
             _ if !self.is_list()
                 && (gave_objects || (role == Role::Root && kind.is_none() && self.items.is_some())) =>
             {

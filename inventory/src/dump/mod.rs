@@ -3,6 +3,7 @@
 //! The input is streamed, and each object is made slim and handed on as it ends. With `--complete`, what is missing
 //! counts as gone, so every sign that part of a dump is missing is an error.
 
+mod collection;
 mod documents;
 mod head;
 mod json;
@@ -17,10 +18,12 @@ use std::{
 
 use revkeeper_policy::{text::printable, wire::Placed};
 
+pub use self::collection::{Collection, Duplicates};
 pub(crate) use self::rest::visit_scalars;
 use self::{documents::Documents, objects::Reading};
 use crate::{
     decode::{self, Place},
+    index::Extras,
     ownership::Record,
 };
 
@@ -46,11 +49,17 @@ pub struct Summary {
 pub struct Error {
     place: Option<Place>,
     cause: String,
+    is_other_file: bool,
 }
 
 impl Error {
     pub(crate) fn new(place: Option<Place>, cause: impl Into<String>) -> Self {
-        Self { place, cause: cause.into() }
+        Self { place, cause: cause.into(), is_other_file: false }
+    }
+
+    /// Whether the input is well-formed and simply no dump, as opposed to a dump that is broken.
+    pub fn is_other_file(&self) -> bool {
+        self.is_other_file
     }
 }
 
@@ -67,7 +76,7 @@ impl std::error::Error for Error {}
 
 /// Gives each object to `sink`. After an error, what the sink has received is incomplete and must not be judged.
 pub fn read(input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
-    read_into(input, Sinks { objects: sink, records: None })
+    read_into(input, Sinks { objects: sink, records: None, extras: None })
 }
 
 /// Like [`read`], and also gives `records` a record of each object, of whatever kind.
@@ -76,7 +85,7 @@ pub fn read_every_kind(
     sink: &mut dyn FnMut(Placed) -> Result<(), String>,
     records: &mut dyn FnMut(Record) -> Result<(), String>,
 ) -> Result<Summary, Error> {
-    read_into(input, Sinks { objects: sink, records: Some(records) })
+    read_into(input, Sinks { objects: sink, records: Some(records), extras: None })
 }
 
 type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
@@ -84,20 +93,22 @@ type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
 struct Sinks<'a> {
     objects: Sink<'a, Placed>,
     records: Option<Sink<'a, Record>>,
+    extras: Option<&'a mut Extras>,
 }
 
-fn read_into(input: impl Read, Sinks { objects, records }: Sinks<'_>) -> Result<Summary, Error> {
+fn read_into(input: impl Read, Sinks { objects, records, extras }: Sinks<'_>) -> Result<Summary, Error> {
     let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
     let object_bytes = Cell::new(0);
     let mut documents = Documents::new(&mut text, &object_bytes);
-    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _) }, &object_bytes);
+    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _), extras }, &object_bytes);
 
     while let Some(start) = documents.advance()? {
         let parsed =
             if start.is_json { json::read(&mut documents, &mut reading) } else { yaml(&mut documents, &mut reading) };
-        if let Err(Error { place, cause }) = parsed {
+        if let Err(Error { place, cause, .. }) = parsed {
             let place = place.map(|(line, column)| (start.line + line.saturating_sub(1), column));
             let error = Error::new(place.or(Some((start.line, 1))), reading.explain(cause));
+            let error = Error { is_other_file: reading.is_other_file(), ..error };
             return Err(documents.fault().unwrap_or(error));
         }
     }

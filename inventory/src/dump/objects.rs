@@ -18,7 +18,10 @@ use super::{
     head::{Head, Held, Role},
     rest::{Rest, visit_scalars},
 };
-use crate::ownership::{Other, Record, Type};
+use crate::{
+    index::Extras,
+    ownership::{Other, Record, Type},
+};
 
 /// The most JSON that may wait for the `kind` of its list.
 const MAX_HELD_BYTES: usize = 256 << 20;
@@ -33,11 +36,13 @@ pub struct Reading<'a> {
     inside: Option<Kind>,
     /// Kept here because each parser rewords and shortens an error that passes through it.
     refusal: Option<String>,
+    /// Whether the refusal is that this is no stored Kubernetes object at all.
+    met_stranger: bool,
 }
 
 impl<'a> Reading<'a> {
     pub fn new(sinks: Sinks<'a>, object_bytes: &'a Cell<u64>) -> Self {
-        Self { sinks, listed: None, object_bytes, summary: None, inside: None, refusal: None }
+        Self { sinks, listed: None, object_bytes, summary: None, inside: None, refusal: None, met_stranger: false }
     }
 
     pub fn root<'de, D: Deserializer<'de>>(&mut self, document: D) -> Result<(), D::Error> {
@@ -47,6 +52,10 @@ impl<'a> Reading<'a> {
     /// `None` if there was not even an empty list.
     pub fn summary(&self) -> Option<Summary> {
         self.summary
+    }
+
+    pub fn is_other_file(&self) -> bool {
+        self.met_stranger && self.summary.is_none_or(|summary| summary.objects == 0)
     }
 
     /// The cause to show for a parser's error.
@@ -63,7 +72,9 @@ impl<'a> Reading<'a> {
     }
 
     fn type_for_record(&self, head: &Head) -> Option<Type> {
-        self.sinks.records.as_ref().and_then(|_| head.type_of_objects())
+        let of = head.type_of_objects()?;
+        let is_extra = is_built_in(&of) && (Extras::reads_whole(&of.kind) || Extras::config_kind(&of.kind).is_some());
+        (self.sinks.records.is_some() || (is_extra && self.sinks.extras.is_some())).then_some(of)
     }
 
     /// Reads an object of one of our kinds, and of any other only what a record needs, if one is wanted.
@@ -81,11 +92,9 @@ impl<'a> Reading<'a> {
                 self.summary.get_or_insert_default().objects += 1;
             }
             None => {
-                if let Some((sink, of)) = self.sinks.records.as_mut().zip(named.or_else(|| self.listed.clone())) {
-                    let delivered = Record::other(of, Other::deserialize(input)?).map_or(Ok(()), sink);
-                    delivered.map_err(|cause| self.refuse::<D::Error>(cause))?;
-                } else {
-                    input.deserialize_ignored_any(IgnoredAny)?;
+                match named.or_else(|| self.listed.clone()) {
+                    Some(of) => self.other(of, input)?,
+                    None => drop(input.deserialize_ignored_any(IgnoredAny)?),
                 }
                 self.summary.get_or_insert_default().skipped += 1;
             }
@@ -95,11 +104,30 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
+    fn other<'de, D: Deserializer<'de>>(&mut self, of: Type, input: D) -> Result<(), D::Error> {
+        let extras = if is_built_in(&of) { self.sinks.extras.as_deref_mut() } else { None };
+        let record = match extras {
+            Some(extras) if Extras::reads_whole(&of.kind) => {
+                let whole = Value::deserialize(input)?;
+                extras.add_whole(&of.kind, &whole);
+                Record::other(of, Other::deserialize(whole).map_err(D::Error::custom)?)
+            }
+            Some(extras) if let Some(kind) = Extras::config_kind(&of.kind) => {
+                let record = Record::other(of, Other::deserialize(input)?);
+                record.inspect(|record| extras.add_config(record.namespace.clone(), kind, record.name().clone()))
+            }
+            _ => Record::other(of, Other::deserialize(input)?),
+        };
+        let delivered = self.sinks.records.as_mut().zip(record).map_or(Ok(()), |(sink, record)| sink(record));
+        delivered.map_err(|cause| self.refuse(cause))
+    }
+
     fn deliver(&mut self, mut placed: Placed, template: Option<&Value>) -> Result<(), String> {
         if placed.namespace.is_empty() {
             placed.namespace = "default".into();
         }
         let (kind, meta) = (placed.object.kind(), placed.object.meta());
+        self.met_stranger = meta.uid.is_empty() && kind != Kind::Service;
         if meta.name.is_empty() {
             return Err(format!("a {kind} has no name, so this is a manifest and not a dump; {HOW}"));
         }
@@ -113,6 +141,10 @@ impl<'a> Reading<'a> {
         (self.sinks.objects)(placed).map_err(|cause| format!("{}: {cause}", title()))?;
         record.map_or(Ok(()), |(sink, record)| sink(record))
     }
+}
+
+fn is_built_in(of: &Type) -> bool {
+    matches!(&*of.group, "" | "events.k8s.io" | "policy")
 }
 
 struct Node<'r, 'a> {
@@ -177,7 +209,10 @@ impl Node<'_, '_> {
         match self.role {
             Role::EarlyItem => self.held.strays = true,
             Role::ItemOf(None) => {}
-            _ => return Err(self.reading.refuse(format!("this is not a Kubernetes object or list; {HOW}"))),
+            _ => {
+                self.reading.met_stranger = true;
+                return Err(self.reading.refuse(format!("this is not a Kubernetes object or list; {HOW}")));
+            }
         }
         Ok(())
     }
@@ -185,6 +220,9 @@ impl Node<'_, '_> {
     /// Deals with a map that was read to its end: a list, or an object that named its kind last or never.
     fn finish<E: Error>(self, mut head: Head, gave_objects: bool) -> Result<(), E> {
         if let Some(cause) = head.defect(self.role, gave_objects) {
+            let has_objects =
+                head.items.as_ref().is_some_and(|held| held.items.iter().any(|it| it.contains("\"uid\"")));
+            self.reading.met_stranger = head.text("kind").is_none() && !has_objects;
             return Err(self.reading.refuse(cause));
         }
         let role = head.role_of_items();

@@ -4,6 +4,7 @@
 //! shown together: whether a reference really points at that object is for the policy to judge, by UID.
 
 mod compact;
+mod extras;
 pub mod neighbours;
 mod space;
 mod table;
@@ -11,12 +12,13 @@ mod table;
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    model::{Kind, ObjectName, Text},
+    model::{Kind, Object, ObjectName, Text},
     snapshot::{Coverage, Snapshot},
     time::Time,
     wire::Placed,
 };
 
+pub(crate) use self::extras::Extras;
 use self::{compact::Words, space::Space};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
@@ -31,6 +33,8 @@ pub struct Index {
     spaces: BTreeMap<Text, Space>,
     words: Words,
     epoch: Epoch,
+    pub(crate) extras: Extras,
+    passed_over: usize,
 }
 
 impl Index {
@@ -38,7 +42,24 @@ impl Index {
     pub fn insert(&mut self, Placed { namespace, mut object }: Placed) -> Vec<FamilyKey> {
         let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
         self.words.share_in(&mut object);
-        space.insert(object, self.epoch, &mut self.words)
+        let is_pod = object.kind() == Kind::Pod;
+        let dirty = space.insert(object, self.epoch, &mut self.words);
+        self.passed_over += usize::from(is_pod && dirty.is_empty());
+        dirty
+    }
+
+    /// How many times it was given a pod that belongs to no family, such as a Job's.
+    pub fn passed_over(&self) -> usize {
+        self.passed_over
+    }
+
+    pub fn get(&self, namespace: &str, kind: Kind, name: &str) -> Option<Object> {
+        self.spaces.get(namespace)?.get(kind, name)
+    }
+
+    /// Each namespace, with the number of its objects.
+    pub fn namespaces(&self) -> impl Iterator<Item = (&Text, usize)> {
+        self.spaces.iter().map(|(name, space)| (name, Kind::ALL.into_iter().map(|kind| space.count(kind)).sum()))
     }
 
     /// Adds an object from a dump, where a second, different version of it leaves no way to tell which is true.
@@ -92,6 +113,19 @@ impl Index {
         let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, sight: coverage, ..Snapshot::default() };
         if let Some(space) = self.spaces.get(&key.namespace) {
             space.gather(key, &mut snapshot);
+        }
+        self.extras.fill(&mut snapshot);
+        // Restoring or copying a namespace can leave references to owners in the original.
+        if snapshot.workload.is_none() {
+            for owner in snapshot.missing_owners() {
+                let Some(kind) = owner.known_kind() else { continue };
+                let has_it =
+                    |space: &Space| space.get(kind, &owner.name).is_some_and(|found| found.meta().uid == owner.uid);
+                let mut others = self.spaces.iter().filter(|(name, _)| **name != key.namespace);
+                if let Some((namespace, _)) = others.find(|(_, space)| has_it(space)) {
+                    snapshot.elsewhere.insert(owner.uid, namespace.clone());
+                }
+            }
         }
         snapshot
     }

@@ -115,6 +115,7 @@ impl Space {
             self.sets_of.link(owner, &set.meta.name);
             if let Some(sibling) = sibling {
                 share(&mut set.meta.owners, &sibling.meta.owners);
+                share(&mut set.uses, &sibling.uses);
             }
         } else if is_ownerless(&set.meta) {
             self.ownerless_sets.insert(set.meta.name.clone());

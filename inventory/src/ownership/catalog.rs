@@ -106,6 +106,10 @@ impl Record {
         }
     }
 
+    pub fn name(&self) -> &Text {
+        &self.meta.name
+    }
+
     pub(super) fn key(&self) -> Key {
         (self.namespace.clone(), self.of.clone(), self.meta.name.clone())
     }

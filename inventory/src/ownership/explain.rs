@@ -45,6 +45,9 @@ pub struct RuleVerdict {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Time>,
+    /// The reason ends with this too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 named!(Verdict {
@@ -72,6 +75,7 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
             verdict: Verdict::Keeps,
             reason: note.reason.clone(),
             until: None,
+            fix: None,
         })
     });
     let mut verdicts: Vec<RuleVerdict> = directives.chain(kept).collect();
@@ -108,7 +112,13 @@ fn of_directive(directive: &Directive, mode: Option<Mode>, now: Time) -> RuleVer
         Disposition::NotEnforced(action) => (Verdict::Reports, format!("enforced, it would {}: ", action.name())),
         Disposition::Informational => (Verdict::Reports, String::new()),
     };
-    RuleVerdict { rule: directive.rule.clone(), verdict, reason: lead + &directive.reason, until: directive.not_before }
+    RuleVerdict {
+        rule: directive.rule.clone(),
+        verdict,
+        reason: lead + &directive.reason,
+        until: directive.not_before,
+        fix: directive.fix.clone(),
+    }
 }
 
 fn of_silence(rule: &Rule, mode: Option<Mode>, excluded: Option<&Text>, standing: Option<Standing>) -> RuleVerdict {
@@ -123,7 +133,7 @@ fn of_silence(rule: &Rule, mode: Option<Mode>, excluded: Option<&Text>, standing
         None if standing == Some(Standing::Unknown) => (Verdict::Passes, "the standing is unknown".into()),
         None => (Verdict::Passes, format!("no finding: it looks for {finds}")),
     };
-    RuleVerdict { rule: rule.name.into(), verdict, reason, until: None }
+    RuleVerdict { rule: rule.name.into(), verdict, reason, until: None, fix: None }
 }
 
 /// What the rules can see of one object in the chain.

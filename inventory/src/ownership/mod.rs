@@ -18,7 +18,7 @@ pub use self::{
     findings::Findings,
     graph::{Graph, Id, Presence, Reference},
     simulate::{Cascade, Event, Fate, Outcome, Simulation, Step, simulate},
-    tree::{Entry, Fold, Tree, shown_of_run, tree},
+    tree::{Entry, Fold, Tree, action_in_brief, shown_of_run, tree},
 };
 
 /// Gives an enum the one spelling that data and text share.

@@ -164,6 +164,9 @@ impl Entry {
             Some(Object::Workload(it)) => Some(format!("{}/{}", it.available, it.desired)),
             Some(Object::ReplicaSet(it)) => Some(format!("{}/{}", it.available, it.desired)),
             Some(Object::Pod(pod)) if pod.is_serving() => Some("Ready".into()),
+            Some(Object::Pod(pod)) if let Some(status) = pod.diagnosis.as_ref().and_then(|it| it.status.as_ref()) => {
+                Some(status.to_string())
+            }
             Some(Object::Pod(pod)) if pod.phase == Phase::Running => Some("NotReady".into()),
             Some(Object::Pod(pod)) => Some(format!("{:?}", pod.phase)),
             _ => None,
@@ -194,14 +197,19 @@ impl Entry {
 }
 
 fn briefly(directive: &Directive, findings: &Findings) -> String {
-    let rule = &directive.rule;
+    format!("{} ({})", action_in_brief(directive, findings.mode(&directive.rule), findings.now), directive.rule)
+}
+
+/// What becomes of a directive whose rule has this mode: `delete`, `would evict in 4m`, `report`.
+pub fn action_in_brief(directive: &Directive, mode: Option<Mode>, now: Time) -> String {
     match directive.disposition() {
-        Disposition::Due(action) => format!("{} ({rule})", action.name()),
+        Disposition::Due(action) if directive.obstacle.is_some() => format!("cannot {} yet", action.name()),
+        Disposition::Due(action) => action.name().into(),
         Disposition::Waiting { until, then } => {
-            let would = if then.writes() && findings.mode(rule) != Some(Mode::Enforce) { "would " } else { "" };
-            format!("{would}{} in {} ({rule})", then.name(), brief(until.since(findings.now)))
+            let would = if then.writes() && mode != Some(Mode::Enforce) { "would " } else { "" };
+            format!("{would}{} in {}", then.name(), brief(until.since(now)))
         }
-        Disposition::NotEnforced(action) => format!("would {} ({rule})", action.name()),
-        Disposition::Informational => format!("report ({rule})"),
+        Disposition::NotEnforced(action) => format!("would {}", action.name()),
+        Disposition::Informational => "report".into(),
     }
 }

@@ -76,6 +76,21 @@ struct Owner {
 struct Spec {
     #[prost(bytes = "bytes", tag = 10)]
     node_name: Bytes,
+    #[prost(bytes = "bytes", tag = 19)]
+    scheduler_name: Bytes,
+    #[prost(message, repeated, tag = 20)]
+    init_containers: Vec<Named>,
+    #[prost(message, repeated, tag = 38)]
+    scheduling_gates: Vec<Named>,
+}
+
+/// A container or a scheduling gate.
+#[derive(Message)]
+struct Named {
+    #[prost(bytes = "bytes", tag = 1)]
+    name: Bytes,
+    #[prost(bytes = "bytes", tag = 24)]
+    restart_policy: Bytes,
 }
 
 #[derive(Message)]
@@ -118,6 +133,12 @@ struct Container {
     state: Option<States>,
     #[prost(message, tag = 3)]
     last_state: Option<States>,
+    #[prost(bool, optional, tag = 4)]
+    ready: Option<bool>,
+    #[prost(uint32, optional, tag = 5)]
+    restart_count: Option<u32>,
+    #[prost(bool, optional, tag = 9)]
+    started: Option<bool>,
 }
 
 #[derive(Message)]
@@ -150,6 +171,8 @@ struct Terminated {
     exit_code: i32,
     #[prost(bytes = "bytes", tag = 3)]
     reason: Bytes,
+    #[prost(bytes = "bytes", tag = 4)]
+    message: Bytes,
     #[prost(message, tag = 5)]
     started_at: Option<Timestamp>,
     #[prost(message, tag = 6)]
@@ -218,7 +241,18 @@ impl From<Owner> for OwnerRef {
 
 impl From<Spec> for wire::Spec {
     fn from(from: Spec) -> Self {
-        Self { node_name: given(&from.node_name) }
+        Self {
+            node_name: given(&from.node_name),
+            scheduler_name: given(&from.scheduler_name),
+            init_containers: each(from.init_containers),
+            scheduling_gates: each(from.scheduling_gates),
+        }
+    }
+}
+
+impl From<Named> for wire::Named {
+    fn from(from: Named) -> Self {
+        Self { name: given(&from.name), restart_policy: given(&from.restart_policy) }
     }
 }
 
@@ -244,13 +278,21 @@ impl From<Condition> for meta::Condition {
             reason: given(&from.reason),
             message: given(&from.message),
             last_transition_time: time(from.last_transition_time),
+            last_update_time: None,
         }
     }
 }
 
 impl From<Container> for wire::Container {
     fn from(from: Container) -> Self {
-        Self { name: given(&from.name), state: from.state.map(Into::into), last_state: from.last_state.map(Into::into) }
+        Self {
+            name: given(&from.name),
+            state: from.state.map(Into::into),
+            last_state: from.last_state.map(Into::into),
+            ready: from.ready,
+            started: from.started,
+            restart_count: from.restart_count,
+        }
     }
 }
 
@@ -264,6 +306,7 @@ impl From<States> for wire::States {
                 finished_at: time(it.finished_at),
                 exit_code: Some(it.exit_code.into()),
                 reason: given(&it.reason),
+                message: given(&it.message),
             }),
         }
     }

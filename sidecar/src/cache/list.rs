@@ -1,10 +1,14 @@
 //! Filling the cache from one round of lists, for the commands that do not keep watching.
 
+use futures::{StreamExt, TryStreamExt};
 use revkeeper_inventory::{
-    Index,
+    FamilyKey, Index,
     ownership::{Catalog, Record},
 };
-use revkeeper_policy::{model::Kind, wire::Placed};
+use revkeeper_policy::{
+    model::{Kind, Object},
+    wire::Placed,
+};
 
 use super::Cache;
 use crate::cluster::{Client, Error, OnPage, Relists, Scope};
@@ -51,6 +55,27 @@ impl Cache {
         }
         Ok((cache, gaps))
     }
+
+    /// Only these workloads and what they select, so that the cost does not grow with their namespaces.
+    pub async fn of_workloads(client: &Client, workloads: &[FamilyKey]) -> Result<Self, Error> {
+        let mut cache = Self { is_one_shot: true, ..Self::with_fault(&[None], None) };
+        let mut families = futures::stream::iter(workloads).map(|key| read_family(client, key)).buffered(8);
+        while let Some(objects) = families.try_next().await? {
+            objects.into_iter().for_each(|placed| drop(cache.index.insert(placed)));
+        }
+        Ok(cache)
+    }
+}
+
+async fn read_family(client: &Client, FamilyKey { namespace, kind, name }: &FamilyKey) -> Result<Vec<Placed>, Error> {
+    let Some(Object::Workload(workload)) = client.get(*kind, namespace, name).await? else { return Ok(Vec::new()) };
+    let labels = workload.selector.to_string();
+    let mut objects = client.list_all(Kind::Pod, namespace, &labels).await?;
+    if kind.uses_replica_sets() {
+        objects.extend(client.list_all(Kind::ReplicaSet, namespace, &labels).await?);
+    }
+    objects.push(Object::Workload(workload));
+    Ok(objects.into_iter().map(|object| Placed { namespace: namespace.clone(), object }).collect())
 }
 
 /// Lists one kind. If the listing has to start again, nothing stays of the pages from before.

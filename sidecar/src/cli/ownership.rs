@@ -11,7 +11,7 @@ use super::{Digest, Format, Policy, Source};
 #[derive(Args)]
 pub struct Tree {
     /// Only this object, its owners and its dependents: KIND/NAME, or KIND NAME
-    #[arg(value_name = "KIND/NAME", num_args = 1..=2)]
+    #[arg(value_name = "KIND/NAME")]
     pub object: Vec<String>,
     /// List every pod, however many are alike
     #[arg(long)]
@@ -30,8 +30,11 @@ pub struct Tree {
 #[derive(Args)]
 pub struct Explain {
     /// KIND/NAME, or KIND NAME
-    #[arg(value_name = "KIND/NAME", num_args = 1..=2, required = true)]
+    #[arg(value_name = "KIND/NAME", required = true)]
     pub object: Vec<String>,
+    /// Also list the rules that have nothing to say
+    #[arg(long)]
+    pub all: bool,
     /// How to print the explanation
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
@@ -58,7 +61,7 @@ pub enum Simulate {
 #[derive(Args)]
 pub struct Delete {
     /// KIND/NAME, or KIND NAME
-    #[arg(value_name = "KIND/NAME", num_args = 1..=2, required = true)]
+    #[arg(value_name = "KIND/NAME", required = true)]
     pub object: Vec<String>,
     /// What becomes of its dependents
     #[arg(long, default_value = "background", value_parser = cascade())]

@@ -79,6 +79,11 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if status.code == 404 && status.details.name == name)
     }
 
+    /// Whether something could not be created because its namespace is being deleted.
+    pub fn shows_namespace_going(&self) -> bool {
+        matches!(self, Self::Forbidden { status, .. } if status.details.causes.iter().any(|it| it.reason == "NamespaceTerminating"))
+    }
+
     /// What a disruption budget had to say, if one refused an eviction.
     pub fn budget_refusal(&self) -> Option<&str> {
         let Self::Refused { status, .. } = self else { return None };

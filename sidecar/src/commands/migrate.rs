@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 
 use self::parked::Parked;
 use crate::{
-    cli::{Connection, Format, Wave},
+    cli::{Connection, Wave},
     cluster::{Call, Client, Error, Metadata, Partial, Resource, Scope},
     output::{self, Printable, note, table},
     writer::{Limits, Writer},
@@ -112,7 +112,7 @@ pub async fn wave(connection: &Connection, args: &Wave) -> Result<ExitCode> {
                 bail!("{} {} has a new mark of Wave's; stop Wave, then run this again", step.kind, step.name);
             }
             match writer.merge(step.resource, &step.namespace, &step.name, &step.patch).await {
-                Ok(()) if args.output == Format::Table => {
+                Ok(()) if args.output.is_text() => {
                     output::line(&format!(
                         "{}: {}/{}: done: {}",
                         step.namespace,

@@ -1,6 +1,8 @@
 //! One file for each command. These turn flags into calls, and results into output.
 
 mod doctor;
+mod dumps;
+mod install;
 mod migrate;
 mod names;
 mod ownership;
@@ -8,7 +10,9 @@ mod restart;
 mod run;
 mod scan;
 mod source;
+mod status;
 mod sweep;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -16,15 +20,53 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::{
-    cli::{Cli, Command, Connection, Digest, Limits, Migrate, Policy, ownership::Simulate},
+    cli::{
+        Cli, Command, Connection, Digest, Limits, Migrate, Outlet, Policy, Publishing, Scan,
+        ownership::{Explain, Simulate, Tree},
+        rollout,
+    },
     config::DigestKey,
     evaluator::{self, Evaluator},
+    failure::bad_input,
     output::{self, note},
+    publish::Outlets,
     writer,
 };
 
-pub async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
+/// Completes the flags from what a shell and the cluster have to say.
+async fn prepare(connection: &Connection, command: &mut Command) -> Result<()> {
+    let (policy, lease) = match command {
+        Command::Wait(args) => {
+            dumps::adopt_glob(&mut args.files, &mut args.workloads);
+            (&mut args.policy, None)
+        }
+        Command::Status(rollout::Status { source, workloads: words, policy, .. })
+        | Command::Scan(Scan { source, objects: words, policy, .. })
+        | Command::Tree(Tree { source, object: words, policy, .. })
+        | Command::Explain(Explain { source, object: words, policy, .. }) => {
+            source.adopt_glob(words);
+            (policy, None)
+        }
+        Command::Simulate(Simulate::Delete(args)) => {
+            args.source.adopt_glob(&mut args.object);
+            return Ok(());
+        }
+        Command::Sweep(args) => (&mut args.policy, None),
+        Command::Restart(args) => (&mut args.policy, Some(&mut args.lease)),
+        Command::Doctor(args) => (&mut args.policy, Some(&mut args.lease)),
+        Command::Run(args) if args.policy.installed.is_some() => {
+            return Err(bad_input("run is what an install runs, so it takes --settings and not --installed"));
+        }
+        Command::Run(_) | Command::Migrate(_) | Command::Completions { .. } => return Ok(()),
+    };
+    policy.adopt_install(connection, lease).await
+}
+
+pub async fn dispatch(Cli { connection, mut command }: Cli) -> Result<ExitCode> {
+    prepare(&connection, &mut command).await?;
     match command {
+        Command::Wait(args) => wait::run(&connection, &args).await,
+        Command::Status(args) => status::run(&connection, &args).await,
         Command::Scan(args) => scan::run(&connection, &args).await,
         Command::Sweep(args) => sweep::run(&connection, &args).await,
         Command::Restart(args) => restart::run(&connection, &args).await,
@@ -55,6 +97,12 @@ impl Limits {
     }
 }
 
+impl Publishing {
+    fn outlets(&self) -> Outlets {
+        Outlets { events: self.publish.contains(&Outlet::Events), reports: self.publish.contains(&Outlet::Reports) }
+    }
+}
+
 impl Policy {
     async fn start(&self, connection: &Connection) -> Result<Evaluator> {
         let evaluator = Evaluator::start(evaluator::Options {
@@ -62,6 +110,8 @@ impl Policy {
             settings: self.settings.as_deref(),
             plain_http: self.policy_plain_http,
             patience: self.policy_wait,
+            document: self.install.as_ref().map(|install| &install.settings),
+            enforced: self.install.as_ref().and_then(|install| install.enforced.clone()),
         })
         .await?;
         if let Some(settings) = evaluator.settings() {

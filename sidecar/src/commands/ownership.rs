@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use futures::TryStreamExt;
 use revkeeper_inventory::ownership::{self, Catalog, Findings, Graph, Id};
+use revkeeper_policy::{model::Text, snapshot::Snapshot};
 use serde_json::Value;
 
-use super::{names::Typed, source};
+use super::{dumps, names::Typed, source};
 use crate::{
     cli::{
         Connection, Source,
@@ -18,7 +19,7 @@ use crate::{
     evaluator::Evaluator,
     failure::bad_input,
     logging,
-    output::{self, TreeView, note, progress::Progress},
+    output::{self, ExplanationView, TreeView, note, progress::Progress},
 };
 
 impl Typed<'_> {
@@ -32,10 +33,12 @@ pub async fn tree(connection: &Connection, args: &Tree) -> Result<ExitCode> {
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::default();
     let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    args.policy.mention_install_in(&found, connection, &evaluator).await;
     let graph = graph(catalog, &args.source);
     let focus = typed.map(|typed| typed.find(&graph)).transpose()?;
 
-    let tree = ownership::tree(&graph, &findings(&found, &evaluator).await?, focus);
+    let tree =
+        ownership::tree(&graph, &findings(&found, &evaluator, focus.map(|id| graph.reference(id).uid)).await?, focus);
     output::print(args.output, &TreeView { tree, fold: !args.no_fold })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -45,15 +48,16 @@ pub async fn explain(connection: &Connection, args: &Explain) -> Result<ExitCode
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::with_templates();
     let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
+    args.policy.mention_install_in(&found, connection, &evaluator).await;
     let mut graph = graph(catalog, &args.source);
     let id = typed.find(&graph)?;
     if let Some(live) = &found.live {
         fetch_templates(&live.client, &mut graph, id).await;
     }
 
-    let findings = findings(&found, &evaluator).await?;
+    let findings = findings(&found, &evaluator, Some(graph.reference(id).uid)).await?;
     let explanation = ownership::explain(&graph, &findings, id).map_err(bad_input)?;
-    output::print(args.output, &explanation)?;
+    output::print(args.output, &ExplanationView { explanation, all: args.all })?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -66,7 +70,7 @@ pub async fn simulate(connection: &Connection, args: &Delete) -> Result<ExitCode
         (catalog, unread) =
             client.catalog_with_progress(&scopes, &|objects, plural| progress.add(objects, plural)).await?;
     } else {
-        source::read_dumps(&args.source, &connection.namespace, Some(&mut catalog))?;
+        dumps::read(&args.source, &connection.namespace, Some(&mut catalog))?;
     }
     let graph = graph(catalog, &args.source);
     let id = typed.find(&graph).inspect_err(|_| {
@@ -89,10 +93,15 @@ fn graph(catalog: Catalog, source: &Source) -> Graph {
     graph
 }
 
-async fn findings(found: &OneShot, evaluator: &Evaluator) -> Result<Findings> {
+/// `named` is the UID of the object that was asked about.
+async fn findings(found: &OneShot, evaluator: &Evaluator, named: Option<Text>) -> Result<Findings> {
     logging::start(tracing::Level::WARN.into());
     let mut findings = Findings::new(found.now, evaluator.settings());
-    let mut families = std::pin::pin!(found.evaluate_all(evaluator));
+    let ask = |snapshot: &mut Snapshot| {
+        let is_named = snapshot.members().any(|(_, meta)| Some(&meta.uid) == named.as_ref());
+        snapshot.asked_about = is_named;
+    };
+    let mut families = std::pin::pin!(found.evaluate_each(evaluator, found.cache.index.families(), ask));
     while let Some(family) = families.try_next().await? {
         findings.add(&family.snapshot, family.plan);
     }

@@ -4,10 +4,18 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use futures::TryStreamExt;
+use revkeeper_policy::{
+    model::{Kind, Role},
+    snapshot::Snapshot,
+    text::{count, list},
+};
 
-use super::source;
+use super::{
+    names::{self, Typed},
+    source,
+};
 use crate::{
-    cli::{Connection, Scan},
+    cli::{Connection, Format, Scan},
     logging,
     output::{self, Report},
 };
@@ -16,13 +24,42 @@ const FINDINGS: u8 = 3;
 
 pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     logging::start(tracing::Level::WARN.into());
+    let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|kind| kind.role() != Role::Service).collect();
+    let named = Typed::among(&args.objects, &kinds)?;
     let evaluator = args.policy.start(connection).await?;
     let found = source::read(connection, &args.source, args.digest.load()?, None).await?;
+    args.policy.mention_install_in(&found, connection, &evaluator).await;
 
-    let mut report = Report::new(&found);
-    let mut families = std::pin::pin!(found.evaluate_all(&evaluator));
-    while let Some(family) = families.try_next().await? {
-        report.add(family.plan);
+    let mut report = Report::new(&found, &evaluator);
+    report.is_wide = args.output == Format::Wide;
+    let mut families = found.cache.index.families();
+    let is_narrowed = !named.is_empty() || args.selector.is_some();
+    if is_narrowed {
+        named.iter().try_for_each(|(kind, name)| names::find(&found.cache.index, *kind, name).map(drop))?;
+        let is_wanted = |snapshot: Snapshot| {
+            snapshot.members().any(|(kind, meta)| {
+                named.contains(&(kind, &meta.name)) || args.selector.as_ref().is_some_and(|it| it.matches(&meta.labels))
+            })
+        };
+        families.retain(|key| is_wanted(found.snapshot(key)));
+        let names: Vec<String> = families.iter().map(ToString::to_string).collect();
+        report.narrow_to(if names.is_empty() {
+            count(0, "matching object")
+        } else {
+            list(names.iter().map(String::as_str))
+        });
+    }
+
+    let only_pods = args.selector.is_none() && !named.is_empty() && named.iter().all(|(kind, _)| *kind == Kind::Pod);
+    let mut families = std::pin::pin!(found.evaluate_each(&evaluator, families, |it| it.asked_about = is_narrowed));
+    while let Some(mut family) = families.try_next().await? {
+        // What is found about a pod's owners bears on it, and what is found about its siblings does not.
+        if only_pods {
+            let bears = |kind: Kind, name: &str| kind != Kind::Pod || named.contains(&(kind, name));
+            family.plan.directives.retain(|it| bears(it.target.kind, &it.target.name));
+            family.plan.kept.retain(|it| bears(it.target.kind, &it.target.name));
+        }
+        report.add(family);
     }
     output::print(args.output, &report)?;
     Ok(if args.fail_on_findings && !report.directives.is_empty() { FINDINGS.into() } else { ExitCode::SUCCESS })

@@ -1,23 +1,14 @@
 //! From the flags that say where to look to a filled cache: a cluster, or dumps.
 
-use std::{
-    fs::File,
-    io::{IsTerminal, Read},
-    path::Path,
-};
-
 use anyhow::Result;
-use revkeeper_inventory::{Index, dump, ownership::Catalog};
-use revkeeper_policy::{
-    model::{Kind, Text},
-    snapshot::Coverage,
-    wire::Placed,
-};
+use revkeeper_inventory::{FamilyKey, Index, ownership::Catalog};
+use revkeeper_policy::model::Kind;
 
+use super::dumps;
 use crate::{
     cache::{Cache, Gap},
     cli::{Connection, Source},
-    cluster::{self, Client, Scope},
+    cluster::{Call, Client, Resource, Scope},
     config::{Configs, DigestKey},
     evaluation::OneShot,
     failure::bad_input,
@@ -56,7 +47,7 @@ pub async fn read(
         let client = connection.connect().await?;
         read_cluster(&client, &connection.scopes(Some(client.default_namespace())), key, catalog).await?
     } else {
-        OneShot { cache: read_dumps(source, &connection.namespace, catalog)?, live: None, now: cluster::system_now() }
+        dumps::read(source, &connection.namespace, catalog)?
     };
     found.now = source.now.unwrap_or(found.now);
     Ok(found)
@@ -77,41 +68,35 @@ pub async fn read_cluster(
             note(format!("warning: {kind}s are left out: {refusal}"));
         }
     }
-    Ok(OneShot { cache, live: Some(Configs { client: client.clone(), key, tracker: None }), now: client.now() })
+    drop(progress);
+    check_namespaces(client, scopes, &cache.index).await?;
+    Ok(live(client, cache, key))
 }
 
-pub fn read_dumps(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catalog>) -> Result<Cache> {
-    let mut index = Index::default();
-    // An object in no namespace can own objects in any.
-    let wanted = |namespace: &Text| namespaces.is_empty() || namespace.is_empty() || namespaces.contains(namespace);
-    let mut sink = |placed: Placed| if wanted(&placed.namespace) { index.insert_once(placed) } else { Ok(()) };
-    let mut read = |input: &mut dyn Read| match &mut catalog {
-        None => dump::read(input, &mut sink),
-        Some(catalog) => dump::read_every_kind(input, &mut sink, &mut |record| {
-            if wanted(&record.namespace) { catalog.insert_once(record) } else { Ok(()) }
-        }),
-    };
-    for path in &source.files {
-        let outcome = if path == Path::new("-") {
-            if std::io::stdin().is_terminal() {
-                note("Reading a dump from standard input; end it with Ctrl-D.");
+/// Only these workloads, which takes a few small requests each.
+pub async fn read_workloads(client: &Client, workloads: &[FamilyKey], key: DigestKey) -> Result<OneShot> {
+    Ok(live(client, Cache::of_workloads(client, workloads).await?, key))
+}
+
+fn live(client: &Client, cache: Cache, key: DigestKey) -> OneShot {
+    OneShot {
+        cache,
+        live: Some(Configs { client: client.clone(), key, tracker: None }),
+        now: client.now(),
+        other_files: 0,
+    }
+}
+
+/// An empty list does not show whether a namespace exists, and a typo must not pass for "nothing to do".
+async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) -> Result<()> {
+    for name in scopes.iter().flatten().filter(|name| index.namespaces().all(|(known, _)| known != *name)) {
+        let call = Call::new("get", Resource { api_version: "v1", plural: "namespaces".into() }, None).name(name);
+        if client.send(&call.metadata_only()).await.is_err_and(|error| error.shows_absent(name)) {
+            if scopes.len() == 1 {
+                return Err(bad_input(format!("there is no namespace {name}")));
             }
-            read(&mut std::io::stdin().lock()).map_err(|error| format!("standard input: {error}"))
-        } else {
-            let file = open_dump(path);
-            (file.and_then(|mut file| read(&mut file).map_err(|error| error.to_string())))
-                .map_err(|error| format!("{}: {error}", path.display()))
-        };
-        outcome.map_err(bad_input)?;
+            note(format!("warning: there is no namespace {name}"));
+        }
     }
-    Ok(Cache::of_dump(index, if source.complete { Coverage::Complete } else { Coverage::Partial }))
-}
-
-/// A file's size is known beforehand, so one that is too large need not be read to find that out.
-fn open_dump(path: &Path) -> Result<File, String> {
-    let file = File::open(path).map_err(|error| error.to_string())?;
-    if file.metadata().is_ok_and(|metadata| metadata.len() > dump::MAX_BYTES) {
-        return Err(format!("it is larger than {} GiB; dump fewer namespaces at a time", dump::MAX_BYTES >> 30));
-    }
-    Ok(file)
+    Ok(())
 }

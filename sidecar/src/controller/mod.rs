@@ -3,6 +3,7 @@
 //! An event only marks a family dirty. Each reconcile works everything out again: cache, snapshot, policy, plan,
 //! guards, writer.
 
+mod findings;
 mod queue;
 pub mod serve;
 mod state;
@@ -28,10 +29,14 @@ use revkeeper_policy::{
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
-pub use self::task::Task;
 use self::{
+    findings::Intent,
     queue::Queue,
     state::{FamilyState, backoff},
+};
+pub use self::{
+    findings::{Finding, Findings},
+    task::Task,
 };
 use crate::{
     cache::Cache,
@@ -144,6 +149,11 @@ impl Controller {
         Ok(all.into_iter().flatten().collect())
     }
 
+    /// Whether every watch is in sync, and no family waits for its turn.
+    pub fn is_caught_up(&self) -> bool {
+        self.cache.lock().fault().is_none() && self.queue.is_drained()
+    }
+
     pub fn evaluator(&self) -> Arc<Evaluator> {
         self.evaluator.lock().clone()
     }
@@ -216,7 +226,7 @@ impl Controller {
         let retry = family.incomplete.then(|| backoff(state.failures));
         // Never at once, so that a policy which names a time in the past cannot make this spin.
         let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
-        [retry, next_write, planned].into_iter().flatten().min()
+        [retry, next_write, planned, state.findings.next_end()].into_iter().flatten().min()
     }
 
     /// `None` while the cache cannot be trusted for this family. No write starts later than `slice` from the first.
@@ -239,7 +249,9 @@ impl Controller {
         self.task.evaluated(key, &family);
         let permission = || self.permission(key, &evaluator);
         let held_back = permission().err();
-        state.publish(&family, held_back.as_deref(), &self.metrics);
+        let intent = Intent { is_enforced: self.task.enforces(key), held_back: held_back.as_deref() };
+        state.take_in(&family, intent, &self.metrics);
+        self.task.found(key, &state.findings);
         if held_back.is_some() {
             return Ok(Some(Reconciled { family, outcomes: Vec::new(), next_write: None }));
         }

@@ -40,6 +40,10 @@ impl<K: Clone + Ord + Hash> Queue<K> {
         self.changed.notify_one();
     }
 
+    pub fn is_drained(&self) -> bool {
+        self.state.lock().waiting.is_empty()
+    }
+
     /// For a single taker, which must hand each key back to [`Self::done`].
     pub async fn take(&self) -> K {
         loop {

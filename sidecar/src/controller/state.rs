@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     time::Duration,
 };
 
@@ -11,12 +10,13 @@ use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
     family::Family,
     model::{Kind, Text},
-    plan::{Directive, Disposition},
+    plan::Directive,
     standing::Standing,
 };
 use tokio::time::Instant;
-use tracing::{debug, info};
+use tracing::debug;
 
+use super::findings::{Findings, Intent};
 use crate::{
     evaluation::{Evaluated, Memory},
     metrics::{Metrics, rule_label},
@@ -33,8 +33,7 @@ pub struct FamilyState {
     pub memory: Memory,
     /// The listing that `memory` dates from.
     pub listing: Epoch,
-    /// Hashes of the findings that have been logged.
-    logged: HashSet<u64>,
+    pub findings: Findings,
     counted: BTreeMap<&'static str, i64>,
     standings: Vec<((Kind, Standing), i64)>,
     /// By the target's UID.
@@ -59,54 +58,32 @@ pub fn backoff(failures: u32) -> Duration {
 impl FamilyState {
     pub fn is_empty(&self) -> bool {
         self.memory.is_empty()
-            && self.logged.is_empty()
+            && self.findings.is_empty()
             && self.attempts.is_empty()
             && self.failures == 0
             && self.standings.is_empty()
     }
 
     pub fn has_findings(&self) -> bool {
-        !self.logged.is_empty()
+        !self.findings.is_empty()
     }
 
-    /// Counts the findings, and logs each that is new and not about to be acted on.
-    pub fn publish(&mut self, family: &Evaluated, held_back: Option<&str>, metrics: &Metrics) {
-        let mut logged = HashSet::new();
+    /// Takes a new plan into the log and the metrics.
+    pub fn take_in(&mut self, family: &Evaluated, intent: Intent<'_>, metrics: &Metrics) {
+        self.findings.update(family, intent);
         let mut counted = BTreeMap::new();
         for directive in &family.plan.directives {
-            let Directive { rule, action, target, reason, not_before, pending, .. } = directive;
-            *counted.entry(rule_label(rule)).or_default() += 1;
-            // What a workload waits for changes as it goes. A pod's reason changes only in detail.
-            let state = Kind::WORKLOADS.contains(&target.kind).then_some(reason);
-            let finding = (rule, action, pending, &target.uid, not_before.is_some(), state);
-            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(finding);
-            if !logged.insert(hash) || self.logged.contains(&hash) || (held_back.is_none() && action.writes()) {
-                continue;
-            }
-            let namespace = &target.namespace;
-            match directive.disposition() {
-                // Every rollout makes a few of these for a moment.
-                Disposition::Waiting { until, .. } => {
-                    debug!(%rule, %namespace, reason, "waiting until {until} on {target}")
-                }
-                Disposition::Due(action) => {
-                    info!(%rule, %namespace, reason, held_back, "would {} {target}", action.name())
-                }
-                Disposition::NotEnforced(action) => {
-                    info!(%rule, %namespace, reason, "would {} {target}", action.name())
-                }
-                Disposition::Informational => info!(%rule, %namespace, reason, "found {target}"),
-            }
+            *counted.entry(rule_label(&directive.rule)).or_default() += 1;
         }
         for kept in family.plan.kept.iter().filter(|kept| kept.rule.is_none()) {
             debug!(namespace = %kept.target.namespace, reason = kept.reason, "keeping {}", kept.target);
         }
         for (counts, sign) in [(&counted, 1), (&self.counted, -1)] {
             for (rule, count) in counts {
-                metrics.findings.get_or_create(&[("rule", rule)]).inc_by(sign * count);
+                metrics.count_findings(rule, &family.snapshot.namespace, sign * count);
             }
         }
-        (self.logged, self.counted) = (logged, counted);
+        self.counted = counted;
         self.count_standings(family, metrics);
 
         let wanted: HashSet<&Text> = family.writes.iter().map(|write| &write.directive.target.uid).collect();
@@ -138,6 +115,9 @@ impl FamilyState {
     }
 
     pub fn note(&mut self, family: &Evaluated, directive: &Directive, outcome: &Outcome) {
+        if let Outcome::Blocked(_) = outcome {
+            self.findings.block(directive, &outcome.describe(directive), family.snapshot.now);
+        }
         let uid = &directive.target.uid;
         let times = self.attempts.get(uid).map_or(1, |attempt| attempt.times.saturating_add(1));
         let (wait, outdated) = match outcome {

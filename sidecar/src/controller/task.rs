@@ -3,11 +3,17 @@
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::plan::Directive;
 
+use super::Findings;
 use crate::{evaluation::Evaluated, metrics::Metrics, writer::Outcome};
 
 pub trait Task: Send + Sync {
     /// Asked before each write. The error says why not.
     fn may_write(&self, family: &FamilyKey) -> Result<(), String>;
+
+    /// Whether this family's writes are made at all, by this process or by another that leads.
+    fn enforces(&self, _family: &FamilyKey) -> bool {
+        true
+    }
 
     fn covers(&self, _family: &FamilyKey) -> bool {
         true
@@ -21,6 +27,8 @@ pub trait Task: Send + Sync {
     fn measure(&self, _metrics: &Metrics) {}
 
     fn evaluated(&self, _key: &FamilyKey, _family: &Evaluated) {}
+
+    fn found(&self, _key: &FamilyKey, _findings: &Findings) {}
 
     fn attempted(&self, _key: &FamilyKey, _directive: &Directive, _outcome: &Outcome) {}
 }

@@ -44,6 +44,16 @@ impl Evaluated {
         Some((kind, at, meta))
     }
 
+    pub fn has_member(&self, uid: &str) -> bool {
+        self.places.contains_key(uid)
+    }
+
+    /// The topmost owner that there is of the object that `target` names, or else that object.
+    pub fn top_of(&self, target: &Target) -> Target {
+        let top = self.subject(target).and_then(|subject| self.owners_of(subject.meta()).last());
+        top.map_or_else(|| target.clone(), |(kind, meta)| self.snapshot.target(kind, meta))
+    }
+
     /// The object that `target` names, if namespace, kind, name and UID all agree.
     pub fn subject(&self, target: &Target) -> Option<Subject<'_>> {
         let (kind, at, meta) = self.member(&target.uid)?;

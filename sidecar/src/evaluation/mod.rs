@@ -1,6 +1,7 @@
 //! From a family's snapshot to a plan that can be trusted not to reach beyond that family.
 
 mod evaluated;
+mod lookups;
 mod one_shot;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use revkeeper_policy::{
     tracking::Tracking,
 };
 
+use self::lookups::Lookups;
 pub use self::{
     evaluated::{Evaluated, Subject},
     one_shot::OneShot,
@@ -22,8 +24,9 @@ pub use self::{
 use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
 
 const REFUSED: &str = "the policy's plan is refused";
-/// The policy asks for what it tracks, then for what a replacement needs in order to start, and then it has all.
-const MOST_ROUNDS: usize = 3;
+/// The policy asks for what it tracks, then for what a replacement needs in order to start, and its lookups can
+/// lead to more of either.
+const MOST_ROUNDS: usize = 5;
 
 /// What is remembered about a family between two looks. Losing it delays a write, or turns it into a finding.
 #[derive(Default)]
@@ -34,11 +37,16 @@ pub struct Memory {
     /// What the last plan read, and the next is likely to.
     reads: Vec<Read>,
     tracking: Option<Tracking>,
+    lookups: Lookups,
 }
 
 impl Memory {
     pub fn is_empty(&self) -> bool {
-        self.first_seen.is_empty() && self.absent.is_empty() && self.reads.is_empty() && self.tracking.is_none()
+        self.first_seen.is_empty()
+            && self.absent.is_empty()
+            && self.reads.is_empty()
+            && self.tracking.is_none()
+            && self.lookups.is_empty()
     }
 
     pub fn restart_waits(&mut self) {
@@ -61,6 +69,7 @@ pub async fn evaluate(
     let mut family = Evaluated::new(snapshot);
     if let Some(live) = live {
         look_up_owners(&mut family, &live.client, memory).await;
+        memory.lookups.recall(&mut family);
     }
 
     for round in 1.. {
@@ -72,7 +81,9 @@ pub async fn evaluate(
         if is_excluded && (writes || !family.plan.reads.is_empty()) {
             bail!("{REFUSED}: namespace {} is in excludeNamespaces", family.snapshot.namespace);
         }
-        if live.is_none() || family.plan.reads == memory.reads {
+        let Some(live) = live else { break };
+        let has_news = round < MOST_ROUNDS && memory.lookups.answer(&mut family, &live.client).await;
+        if !has_news && family.plan.reads == memory.reads {
             break;
         }
         if round == MOST_ROUNDS {

@@ -15,6 +15,8 @@ pub struct OneShot {
     /// `None` for a dump.
     pub live: Option<Configs>,
     pub now: Time,
+    /// How many files of a directory were no dumps.
+    pub other_files: usize,
 }
 
 impl OneShot {
@@ -30,7 +32,21 @@ impl OneShot {
 
     /// Every family with its plan, in order.
     pub fn evaluate_all<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Evaluated>> + 'a {
-        let one = async |key: FamilyKey| self.evaluate(evaluator, &key, self.snapshot(&key)).await;
-        futures::stream::iter(self.cache.index.families()).map(one).buffered(FAMILIES_AT_ONCE)
+        self.evaluate_each(evaluator, self.cache.index.families(), |_| {})
+    }
+
+    /// These families with their plans, in order. `ask` sets what is asked of the policy beyond a plan.
+    pub fn evaluate_each<'a>(
+        &'a self,
+        evaluator: &'a Evaluator,
+        families: Vec<FamilyKey>,
+        ask: impl Fn(&mut Snapshot) + 'a,
+    ) -> impl Stream<Item = Result<Evaluated>> + 'a {
+        let one = move |key: FamilyKey| {
+            let mut snapshot = self.snapshot(&key);
+            ask(&mut snapshot);
+            async move { self.evaluate(evaluator, &key, snapshot).await }
+        };
+        futures::stream::iter(families).map(one).buffered(FAMILIES_AT_ONCE)
     }
 }

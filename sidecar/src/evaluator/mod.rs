@@ -4,7 +4,7 @@ mod module;
 mod registry;
 mod remote;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_inventory::{
@@ -13,7 +13,8 @@ use revkeeper_inventory::{
 };
 use revkeeper_policy::{
     entry::{PLAN_ANNOTATION, Question, Reply, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
-    plan::Plan,
+    model::Text,
+    plan::{Directive, Plan},
     settings::Settings,
     snapshot::{SCHEMA, Snapshot},
     text::clip,
@@ -41,6 +42,10 @@ pub(crate) struct Options<'a> {
     pub plain_http: bool,
     /// How long a policy-server may take to start.
     pub patience: Duration,
+    /// Settings that are in no file.
+    pub document: Option<&'a Value>,
+    /// The only namespaces in which a plan may have writes. `None` is all.
+    pub enforced: Option<BTreeSet<Text>>,
 }
 
 pub struct Evaluator {
@@ -49,6 +54,7 @@ pub struct Evaluator {
     document: Value,
     /// The default settings, but for `excludeNamespaces`.
     exclusions: Settings,
+    enforced: Option<BTreeSet<Text>>,
     turns: Arc<Semaphore>,
 }
 
@@ -73,12 +79,14 @@ struct Request<'a> {
 
 impl Evaluator {
     /// Loads the policy, has it check the settings, and refuses one that speaks another schema.
-    pub(crate) async fn start(Options { policy, settings, plain_http, patience }: Options<'_>) -> Result<Self> {
+    pub(crate) async fn start(
+        Options { policy, settings, plain_http, patience, document, enforced }: Options<'_>,
+    ) -> Result<Self> {
         let file = settings.map(read_settings).transpose()?;
-        let document = file.as_ref().map_or(Value::Null, |file| file.document.clone());
+        let document = file.as_ref().map(|file| &file.document).or(document).cloned().unwrap_or_default();
         let invalid = |message: String| match settings.zip(file.as_ref()) {
             Some((path, file)) => bad_input(format!("{}: {}", path.display(), file.locate(&message))),
-            None => anyhow!("the policy refuses its default settings: {message}"),
+            None => anyhow!("the policy refuses the settings: {message}"),
         };
         let understood = Settings::read(&document).map_err(|error| invalid(error.to_string()));
 
@@ -106,7 +114,8 @@ impl Evaluator {
         };
 
         let exclusions = exclusions_in(&document);
-        let mut evaluator = Self { backend, document, exclusions, turns: Semaphore::new(MOST_AT_ONCE).into() };
+        let mut evaluator =
+            Self { backend, document, exclusions, enforced, turns: Semaphore::new(MOST_AT_ONCE).into() };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
         }
@@ -137,6 +146,7 @@ impl Evaluator {
             backend,
             exclusions: exclusions_in(&file.document),
             document: file.document,
+            enforced: self.enforced.clone(),
             turns: self.turns.clone(),
         })
     }
@@ -151,7 +161,19 @@ impl Evaluator {
         self.exclusions.excludes(namespace)
     }
 
+    pub(crate) fn enforces_in(&self, namespace: &str) -> bool {
+        self.enforced.as_ref().is_none_or(|enforced| enforced.contains(namespace))
+    }
+
     pub async fn plan(&self, snapshot: &Snapshot) -> Result<Plan> {
+        let mut plan = self.policys_plan(snapshot).await?;
+        if !self.enforces_in(&snapshot.namespace) {
+            plan.directives.iter_mut().for_each(Directive::hold_back);
+        }
+        Ok(plan)
+    }
+
+    async fn policys_plan(&self, snapshot: &Snapshot) -> Result<Plan> {
         if let Backend::Linked(settings) = &self.backend {
             return Ok(revkeeper_policy::plan(snapshot, settings));
         }

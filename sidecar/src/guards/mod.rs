@@ -96,7 +96,7 @@ impl Evaluated {
         }
         match (directive.action, subject) {
             (Action::Evict, Subject::Pod(pod)) => {
-                Ok(Operation::Evict { is_counted: pod.is_live() && !self.is_restarted(pod) })
+                Ok(Operation::Evict { is_counted: pod.is_live() && !self.is_restarted(pod), is_ready: pod.ready })
             }
             (Action::Delete, Subject::Pod(pod)) if pod.is_dead() => {
                 Ok(Operation::DeleteDeadPod { version: meta.resource_version.clone() })
@@ -201,7 +201,10 @@ impl Evaluated {
         let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
         let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
         let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
-        let is_named = workload.uses.iter().any(|used| used.kind == of.kind && used.name == of.name)
+        // An earlier revision's config is asked about only to see whether it still exists.
+        let earlier = if *content { &[][..] } else { &self.snapshot.replica_sets };
+        let mut uses = workload.uses.iter().chain(earlier.iter().flat_map(|set| set.uses.iter()));
+        let is_named = uses.any(|used| used.kind == of.kind && used.name == of.name)
             || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()));
         is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
     }

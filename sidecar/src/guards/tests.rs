@@ -53,7 +53,7 @@ fn only_a_restart_that_no_policy_can_ask_for_escapes_the_breaker() {
     for (label, cutoff, is_counted) in cases {
         let changes = [("deployments/web metadata.labels", json!({label: cutoff}))];
         let write = guarded(&changes, "evict pods/a", &Value::Null).unwrap();
-        assert_eq!(write.operation, Operation::Evict { is_counted }, "{label}={cutoff}");
+        assert_eq!(write.operation, Operation::Evict { is_counted, is_ready: true }, "{label}={cutoff}");
     }
 }
 

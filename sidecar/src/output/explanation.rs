@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use revkeeper_inventory::ownership::{Comparison, Explanation, RuleVerdict, Verdict};
+use serde::Serialize;
 
 use super::{
     Printable,
@@ -13,27 +14,54 @@ use super::{
 
 const INDENT: &str = "  ";
 
-impl Printable for Explanation {
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct ExplanationView {
+    pub explanation: Explanation,
+    /// Whether to list the rules that have nothing to say.
+    #[serde(skip)]
+    pub all: bool,
+}
+
+impl Printable for ExplanationView {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let place = match &*self.object.namespace {
+        let it = &self.explanation;
+        let place = match &*it.object.namespace {
             "" => String::new(),
             namespace => format!(" in namespace {namespace}"),
         };
-        writeln!(out, "{}{}, as of {}", paint(&self.object.to_string(), BOLD), paint(&place, PLAIN), self.now)?;
+        writeln!(out, "{}{}, as of {}", paint(&it.object.to_string(), BOLD), paint(&place, PLAIN), it.now)?;
 
         writeln!(out, "\n{}", paint("Owners", BOLD))?;
-        tree::write(out, INDENT, &self.chain, false)?;
+        tree::write(out, INDENT, &it.chain, false)?;
 
-        match self.standing {
-            Some(it) => writeln!(out, "\n{} {}", paint("Standing:", BOLD), paint(it.name(), style::of_standing(it)))?,
-            None if self.evidence.is_empty() => {}
+        match it.standing {
+            Some(standing) => writeln!(
+                out,
+                "\n{} {}",
+                paint("Standing:", BOLD),
+                paint(standing.name(), style::of_standing(standing))
+            )?,
+            None if it.evidence.is_empty() => {}
             None => writeln!(out, "\n{}", paint("State", BOLD))?,
         }
-        self.evidence.iter().try_for_each(|fact| writeln!(out, "{INDENT}- {}", paint(fact, PLAIN)))?;
-        self.template.iter().try_for_each(|comparison| write_comparison(out, comparison))?;
+        it.evidence.iter().try_for_each(|fact| writeln!(out, "{INDENT}- {}", paint(fact, PLAIN)))?;
+        it.template.iter().try_for_each(|comparison| write_comparison(out, comparison))?;
 
         writeln!(out, "\n{}", paint("Rules", BOLD))?;
-        table::write_styled(out, INDENT, &self.rules.iter().map(row).collect::<Vec<_>>())
+        let (shown, silent): (Vec<_>, Vec<_>) =
+            it.rules.iter().partition(|said| self.all || said.verdict < Verdict::Passes);
+        table::write_styled(out, INDENT, &shown.iter().copied().map(row).collect::<Vec<_>>())?;
+        let rest = match silent.first() {
+            None => return Ok(()),
+            // As in an excluded namespace.
+            Some(first) if silent.iter().all(|said| said.reason == first.reason) => {
+                format!("No rule looks at it: {}.", first.reason)
+            }
+            Some(_) if shown.is_empty() => "No rule has anything to say; --all lists what each looks for.".into(),
+            Some(_) => format!("{} other rules have nothing to say; --all lists them.", silent.len()),
+        };
+        writeln!(out, "{INDENT}{}", paint(&rest, DIM))
     }
 }
 

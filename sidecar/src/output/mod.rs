@@ -1,7 +1,9 @@
 //! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
 
 mod explanation;
+pub mod live;
 pub mod progress;
+pub mod prose;
 mod report;
 mod simulation;
 mod style;
@@ -15,6 +17,7 @@ use revkeeper_policy::text::{is_unprintable, printable};
 use serde::Serialize;
 
 pub use self::{
+    explanation::ExplanationView,
     report::{Report, SweepResult},
     tree::TreeView,
 };
@@ -27,7 +30,7 @@ pub trait Printable: Serialize {
 
 pub fn print(format: Format, value: &impl Printable) -> Result<()> {
     let data = match format {
-        Format::Table => return to_stdout(|out| value.write_text(out)),
+        Format::Table | Format::Wide => return to_stdout(|out| value.write_text(out)),
         Format::Json => escaped(&serde_json::to_string_pretty(value)?) + "\n",
         Format::Yaml => yaml(value)?,
     };

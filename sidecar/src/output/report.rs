@@ -2,17 +2,29 @@
 
 use std::io::{self, Write};
 
+use revkeeper_inventory::ownership::{action_in_brief, shown_of_run};
 use revkeeper_policy::{
+    family::Family,
     model::{Kind, Text},
-    plan::{Action, Directive, Disposition, Kept, Plan, Target},
-    text::count,
-    time::{Time, brief},
+    plan::{Action, Directive, Kept, Target},
+    rules::{self, Severity},
+    settings::{Mode, Settings},
+    standing::Standing,
+    text::{count, list},
+    time::Time,
     timer::Timer,
 };
 use serde::Serialize;
 
-use super::{Printable, table};
-use crate::evaluation::OneShot;
+use super::{Printable, prose, table};
+use crate::{
+    evaluation::{Evaluated, OneShot},
+    evaluator::Evaluator,
+};
+
+const HEADER: [&str; 5] = ["NAMESPACE", "OBJECT", "RULE", "ACTION", "REASON"];
+/// With more critical findings than this, only the table is shown.
+const MOST_EXPLAINED: usize = 10;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -22,10 +34,21 @@ pub struct Report {
     pub results: Option<Vec<SweepResult>>,
     #[serde(skip)]
     pub has_timers: bool,
+    /// Whether to print every row, and every reason whole.
     #[serde(skip)]
+    pub is_wide: bool,
+    #[serde(skip)]
+    about: About,
+}
+
+struct About {
     now: Time,
-    #[serde(skip)]
+    settings: Option<Settings>,
     seen: String,
+    /// Namespaces in which an enforced rule only reports.
+    unenforced: Vec<Text>,
+    other_pods: usize,
+    passed_over: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -38,28 +61,69 @@ pub struct SweepResult {
 }
 
 impl Report {
-    pub fn new(found: &OneShot) -> Self {
-        let counted = |kind: Kind| count(found.cache.index.count(kind), kind.name());
-        let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || found.cache.index.count(*kind) > 0;
+    pub fn new(found: &OneShot, evaluator: &Evaluator) -> Self {
+        let index = &found.cache.index;
+        let counted = |kind: Kind| count(index.count(kind), kind.name());
+        let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || index.count(*kind) > 0;
         let workloads: Vec<String> = Kind::WORKLOADS.into_iter().filter(is_worth_naming).map(counted).collect();
-        let seen = format!("{}, {} and {}", workloads.join(", "), counted(Kind::ReplicaSet), counted(Kind::Pod));
-        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, now: found.now, seen }
+
+        let mut passed_over = Vec::new();
+        let excluded = || index.namespaces().filter(|(name, objects)| *objects > 0 && evaluator.excludes(name));
+        if excluded().next().is_some() {
+            let (objects, names) =
+                (excluded().map(|(_, objects)| objects).sum(), list(excluded().map(|(name, _)| &**name)));
+            passed_over.push(format!("{} in {names} (excludeNamespaces)", count(objects, "object")));
+        }
+        if found.other_files > 0 {
+            passed_over.push(format!("{} with no Kubernetes objects", count(found.other_files, "file")));
+        }
+        let about = About {
+            now: found.now,
+            settings: evaluator.settings(),
+            seen: format!("{}, {} and {}", workloads.join(", "), counted(Kind::ReplicaSet), counted(Kind::Pod)),
+            unenforced: index
+                .namespaces()
+                .map(|(name, _)| name.clone())
+                .filter(|name| !evaluator.enforces_in(name))
+                .collect(),
+            other_pods: index.passed_over(),
+            passed_over,
+        };
+        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, is_wide: false, about }
     }
 
-    pub fn add(&mut self, plan: Plan) {
+    /// For a report on some families only, which says nothing of what else was read.
+    pub fn narrow_to(&mut self, seen: String) {
+        (self.about.seen, self.about.other_pods, self.about.passed_over) = (seen, 0, Vec::new());
+    }
+
+    pub fn add(&mut self, Evaluated { snapshot, plan, .. }: Evaluated) {
         let is_marked = |it: &Directive| plan.marks.iter().any(|mark| *Timer::from_mark(mark).object == *it.target.uid);
         self.has_timers = self.has_timers || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
+        if snapshot.workload.is_none() && plan.directives.is_empty() {
+            self.about.other_pods +=
+                Family::of(&snapshot).with(Standing::Foreign).map(|set| set.pods.len()).sum::<usize>();
+        }
         self.directives.extend(plan.directives);
         self.kept.extend(plan.kept);
     }
 
     fn action(&self, directive: &Directive) -> String {
-        match directive.disposition() {
-            Disposition::Due(action) => action.name().into(),
-            Disposition::Waiting { until, .. } => format!("report (due in {})", brief(until.since(self.now))),
-            Disposition::NotEnforced(action) => format!("report (would {})", action.name()),
-            Disposition::Informational => "report".into(),
-        }
+        let About { now, settings, unenforced, .. } = &self.about;
+        let mode =
+            settings.as_ref().zip(rules::named(&directive.rule)).map(|(settings, rule)| settings.of(rule).mode());
+        let is_unenforced = unenforced.binary_search(&directive.target.namespace).is_ok();
+        action_in_brief(directive, if is_unenforced { Some(Mode::Report) } else { mode }, *now)
+    }
+
+    fn rows(&self) -> Vec<[String; 5]> {
+        let row = |target: &Target, rule: &str, action: String, reason: &str| {
+            [target.namespace.to_string(), target.to_string(), rule.into(), action, reason.into()]
+        };
+        let directives = self.directives.iter().map(|it| row(&it.target, &it.rule, self.action(it), &it.reason));
+        let kept =
+            self.kept.iter().map(|it| row(&it.target, it.rule.as_deref().unwrap_or("-"), "keep".into(), &it.reason));
+        directives.chain(kept).collect()
     }
 
     fn summary(&self) -> String {
@@ -72,23 +136,66 @@ impl Report {
         if parts.is_empty() {
             parts.push("nothing to do".into());
         }
-        parts.extend((!self.kept.is_empty()).then(|| format!("{} kept", self.kept.len())));
-        format!("Looked at {}: {}.", self.seen, parts.join(", "))
+        if !self.kept.is_empty() {
+            parts.push(format!("{} kept", self.kept.len()));
+        }
+        let mut passed_over = self.about.passed_over.clone();
+        if self.about.other_pods > 0 {
+            passed_over.push(format!("{} of other controllers or none", count(self.about.other_pods, "pod")));
+        }
+        let rest =
+            if passed_over.is_empty() { String::new() } else { format!(" Passed over: {}.", passed_over.join("; ")) };
+        format!("Looked at {}: {}.{rest}", self.about.seen, parts.join(", "))
     }
+}
+
+/// Rows about pods of one owner fold if their rule and action are the same, whenever each is due.
+fn folded(rows: &[[String; 5]]) -> Vec<[String; 5]> {
+    fn likeness([namespace, object, rule, action, _]: &[String; 5]) -> Option<[&str; 4]> {
+        let owner = object.strip_prefix("pod/")?.rsplit_once('-')?.0;
+        Some([namespace, owner, rule, action.split(" in ").next()?])
+    }
+    let is_due = |row: &[String; 5]| !row[3].contains(" in ");
+    let mut shown = Vec::new();
+    for run in rows.chunk_by(|a, b| likeness(a).is_some() && likeness(a) == likeness(b) && is_due(a) == is_due(b)) {
+        let (listed, rest) = run.split_at(shown_of_run(run.len()));
+        shown.extend_from_slice(listed);
+        if let Some([namespace, _, rule, action, _]) = rest.last() {
+            shown.push([
+                namespace.clone(),
+                format!("... {} more like these", rest.len()),
+                rule.clone(),
+                action.clone(),
+                String::new(),
+            ]);
+        }
+    }
+    shown
 }
 
 impl Printable for Report {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let row = |target: &Target, rule: &str, action: String, reason: &str| {
-            [target.namespace.to_string(), target.to_string(), rule.into(), action, reason.into()]
-        };
-        let directives = self.directives.iter().map(|it| row(&it.target, &it.rule, self.action(it), &it.reason));
-        let kept =
-            self.kept.iter().map(|it| row(&it.target, it.rule.as_deref().unwrap_or("-"), "keep".into(), &it.reason));
-        if !self.directives.is_empty() || !self.kept.is_empty() {
-            table::write(out, ["NAMESPACE", "OBJECT", "RULE", "ACTION", "REASON"], directives.chain(kept))?;
+        let mut rows = self.rows();
+        let (all, mut is_cut) = (rows.len(), false);
+        if !self.is_wide {
+            rows = folded(&rows);
+            is_cut = prose::fit_last_column(HEADER, &mut rows) || rows.len() < all;
+        }
+        if all > 0 {
+            table::write(out, HEADER, rows.into_iter())?;
             writeln!(out)?;
         }
-        writeln!(out, "{}", self.summary())
+        let critical = self.directives.iter().filter(|it| it.severity() == Severity::Critical && it.fix.is_some());
+        let critical: Vec<&Directive> = critical.collect();
+        if !self.is_wide && critical.len() <= MOST_EXPLAINED {
+            for directive in &critical {
+                let Directive { target, rule, fix, .. } = directive;
+                let title = format!("{target} in {} ({rule})", target.namespace);
+                prose::write_cause_and_fix(out, &title, directive.cause(), fix.as_deref().unwrap_or_default())?;
+                writeln!(out)?;
+            }
+            is_cut &= critical.len() < all;
+        }
+        writeln!(out, "{}{}", self.summary(), if is_cut { " -o wide shows everything." } else { "" })
     }
 }

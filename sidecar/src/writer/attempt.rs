@@ -2,6 +2,7 @@
 
 use kube::api::PropagationPolicy;
 use revkeeper_policy::{
+    lookup::UNHEALTHY_POD_HINT,
     model::{Meta, Text},
     plan::{Patch, Target},
     premise::Premise,
@@ -26,7 +27,10 @@ impl Attempt<'_> {
     pub async fn make(&self, operation: &Operation) -> Result<(), Outcome> {
         match operation {
             Operation::DeleteDeadPod { version } => self.delete_dead_pod(version).await,
-            Operation::Evict { is_counted } => self.evict(*is_counted).await,
+            Operation::Evict { is_counted, is_ready } => match self.evict(*is_counted).await {
+                Err(Outcome::Blocked(why)) if !is_ready => Err(Outcome::Blocked(why + UNHEALTHY_POD_HINT)),
+                outcome => outcome,
+            },
             Operation::DeleteReplicaSet { live_pods } => self.delete_replica_set(live_pods).await,
             Operation::Drain { origin, unmarked, first_live_pod } => {
                 self.drain(origin, unmarked, first_live_pod.as_ref()).await

@@ -169,11 +169,9 @@ impl Live<'_> {
         known.find(|workload| workload.meta.uid == named.uid).ok_or_else(unconfirmable)
     }
 
-    /// At least those that `selector` matches.
     async fn pods(&self, selector: &Selector) -> Result<Vec<Pod>, Outcome> {
-        let labels: Vec<String> = selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let found =
-            self.client.list_all(Kind::Pod, self.namespace(), &labels.join(",")).await.map_err(Outcome::Failed)?;
+            self.client.list_all(Kind::Pod, self.namespace(), &selector.to_string()).await.map_err(Outcome::Failed)?;
         Ok(found
             .into_iter()
             .filter_map(|object| if let Object::Pod(pod) = object { Some(pod) } else { None })

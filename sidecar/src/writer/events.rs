@@ -97,7 +97,7 @@ pub fn summaries(family: &Evaluated, outcomes: &[(&Directive, Outcome)], now: Ti
 }
 
 /// `dead-pod` as Events spell reasons: `DeadPod`.
-fn camel_case(rule: &str) -> String {
+pub fn camel_case(rule: &str) -> String {
     let words = rule.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
 }

@@ -31,10 +31,11 @@ use self::{
     breaker::Breaker,
     confirm::Live,
     events::{Series, Summary},
-    pace::Pace,
 };
 pub use self::{
+    events::camel_case,
     outcome::Outcome,
+    pace::Pace,
     write::{Operation, Write},
 };
 use crate::{
@@ -168,7 +169,9 @@ impl Writer {
         self.metrics.actions.get_or_create(&labels).inc();
         let (namespace, message) = (&target.namespace, outcome.describe(directive));
         match outcome {
-            Outcome::Failed(_) | Outcome::Blocked(_) => warn!(%rule, %namespace, reason, "{message}"),
+            // A budget can refuse for days, so the controller logs that once.
+            Outcome::Blocked(_) => {}
+            Outcome::Failed(_) => warn!(%rule, %namespace, reason, "{message}"),
             _ => info!(%rule, %namespace, reason, "{message}"),
         }
     }

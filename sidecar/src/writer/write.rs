@@ -23,6 +23,7 @@ pub enum Operation {
     /// `is_counted` is whether it counts towards `--max-live-removals`.
     Evict {
         is_counted: bool,
+        is_ready: bool,
     },
     /// `live_pods` has the UIDs of the pods that the garbage collector would then take without an eviction.
     DeleteReplicaSet {

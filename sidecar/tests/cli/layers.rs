@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use revkeeper_policy::{model::Kind, rules};
 
-const ENGINE: [&str; 7] = ["cache", "cluster", "config", "controller", "evaluation", "evaluator", "writer"];
+const ENGINE: [&str; 8] = ["publish", "cache", "cluster", "config", "controller", "evaluation", "evaluator", "writer"];
 
 /// The lines of these modules, without their tests and comments, that have one of `words`.
 fn mentions(modules: &[&str], words: &[String]) -> Vec<String> {

@@ -23,13 +23,13 @@ use std::time::Duration;
 use self::{
     error::Untrackable,
     labels::Known,
-    observe::Reading,
+    observe::Observation,
     opt_in::{How, OptIn},
     record::Label,
 };
-use super::{Check, Rule, Severity};
+use super::{Check, Reading, Rule, Severity};
 use crate::{
-    config::{ConfigKind, State, Use},
+    config::{State, Use},
     family::Family,
     finding::{Due, Finding},
     model::{Workload, is_config_label},
@@ -59,7 +59,7 @@ pub static RULE: Rule = Rule {
     mode: Mode::Enforce,
     keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
     remedies: &[RemedyKind::RecordConfig, RemedyKind::EvictPod, RemedyKind::RestartByRollout],
-    reads: &[ConfigKind::ConfigMap, ConfigKind::Secret],
+    reads: &[Reading::Config],
     check: Check::Cleanup(check),
 };
 
@@ -105,12 +105,14 @@ fn own_labels(workload: &Workload) -> impl Iterator<Item = &str> {
 }
 
 fn report(pass: &mut Pass<'_>, workload: &Workload, reason: String) {
-    pass.add(Finding::new(workload, reason));
+    pass.add(Finding::new(workload, &reason).topic(reason));
 }
 
 fn write(pass: &mut Pass<'_>, workload: &Workload, patch: Patch, reason: String) {
     if !patch.labels.is_empty() {
-        pass.add(Finding::new(workload, reason).remedy(Remedy::RecordConfig(patch)));
+        pass.add(
+            Finding::new(workload, &reason).topic(reason).severity(Severity::Info).remedy(Remedy::RecordConfig(patch)),
+        );
     }
 }
 
@@ -202,7 +204,7 @@ fn read<'a>(
             known.other_scheme = Some(config);
         }
         let noticed = pass.timer_start(&workload.meta.uid, &content.digest);
-        let (tracked, unknown) = Reading { config, content, noticed }.observe(&label, before, live);
+        let (tracked, unknown) = Observation { config, content, noticed }.observe(&label, before, live);
         if known.other_scheme.is_none() || !live.is_one_shot() {
             known.marks.doubt(&unknown, live);
         }
@@ -222,12 +224,12 @@ fn carry_on(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) {
     if !names.is_empty() {
         let reason = format!(
             "{} may have outdated config ({}): it was written while or after they started, and no record shows what \
-             it held before; to be sure: revkeeper restart {}",
+             it held before",
             count(names.len(), "pod"),
             list(names),
-            live.as_argument(),
         );
-        report(pass, live.workload, reason);
+        let fix = format!("to be sure: revkeeper restart {}", live.as_argument());
+        pass.add(Finding::new(live.workload, reason).topic("unknown").fix(fix));
     }
 }
 
@@ -250,13 +252,18 @@ fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, h
     let outdated = outdated(&marks);
     let due = gathering(known, live, pass);
 
-    let is_needed = live.outdated(&outdated).next().is_some();
+    let pods: Vec<&str> = live.outdated(&outdated).map(|(pod, _)| &*pod.meta.name).collect();
+    let is_needed = !pods.is_empty();
     let mut obstacle = None;
     let then = match how {
         _ if !is_needed => "no pod started before that, so nothing is restarted",
         How::Evict => {
             obstacle = live.obstacle(&outdated);
-            "the pods that started before that will be evicted"
+            if obstacle.is_some() {
+                "the pods that started before that are outdated"
+            } else {
+                "the pods that started before that will be evicted"
+            }
         }
         How::Rollout => {
             if let Some(why) = obstacle_to_rollout(live, pass, &outdated) {
@@ -267,11 +274,14 @@ fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, h
             "its template is stamped to start a rollout"
         }
     };
+    let then = if is_needed { format!("{then} ({}: {})", count(pods.len(), "pod"), list(pods)) } else { then.into() };
     let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
     if due.is_some() {
         pass.add(
             Finding::new(workload, format!("{what}; further changes are being gathered{obstacle}"))
                 .due(due)
+                .topic("gathering")
+                .severity(Severity::Info)
                 .remedy(Remedy::RecordConfig(patch)),
         );
         return Changes::Waiting;

@@ -15,14 +15,14 @@ use crate::{
 const CLOCK_LAG: Duration = Duration::from_secs(2);
 
 /// An object as it is now.
-pub struct Reading<'a> {
+pub struct Observation<'a> {
     pub config: &'a Use,
     pub content: &'a Content,
     /// When this content was first seen.
     pub noticed: Time,
 }
 
-impl Reading<'_> {
+impl Observation<'_> {
     /// What is known of the object now, and the pods of which it has just turned out that nothing can be known.
     pub fn observe<'a>(
         &self,

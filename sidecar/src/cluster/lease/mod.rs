@@ -33,6 +33,8 @@ const RENEW_EVERY: Duration = Duration::from_secs(2);
 pub const STOP_ANNOTATION: &str = "revkeeper/stop";
 /// On the Lease: the namespaces that its holder watches, separated by commas, or `*` for all.
 const NAMESPACES_ANNOTATION: &str = "revkeeper/namespaces";
+/// On the Lease, with the value `true`: its holder only publishes findings, and enforces nothing.
+const REPORTING_ANNOTATION: &str = "revkeeper/only-reporting";
 /// The Lease's name unless another is given. The chart starts every name with it.
 pub const DEFAULT_NAME: &str = "revkeeper";
 
@@ -76,6 +78,7 @@ pub struct Candidate {
     identity: String,
     /// The value of [`NAMESPACES_ANNOTATION`].
     watched: String,
+    enforces: bool,
     leadership: Leadership,
     /// Someone else's Lease as last seen, and since when it has looked like that. Their clock is never believed.
     rival: Option<(LeaseSpec, Instant)>,
@@ -89,7 +92,18 @@ impl Candidate {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "revkeeper".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         let (leadership, rival, leading, last_error) = Default::default();
-        Self { client, namespace, name, identity, watched: "*".into(), leadership, rival, leading, last_error }
+        Self {
+            client,
+            namespace,
+            name,
+            identity,
+            watched: "*".into(),
+            enforces: true,
+            leadership,
+            rival,
+            leading,
+            last_error,
+        }
     }
 
     /// Has the Lease say that it concerns only these namespaces.
@@ -97,6 +111,12 @@ impl Candidate {
     pub fn watching(self, scopes: &[Scope]) -> Self {
         let names: Vec<&str> = scopes.iter().map(|scope| scope.as_deref().unwrap_or("*")).collect();
         Self { watched: names.join(","), ..self }
+    }
+
+    /// Has the Lease say whether its holder carries plans out.
+    #[must_use]
+    pub fn enforcing(self, enforces: bool) -> Self {
+        Self { enforces, ..self }
     }
 
     pub fn leadership(&self) -> Leadership {
@@ -185,7 +205,13 @@ impl Candidate {
         }
         spec.renew_time = now;
         spec.lease_duration_seconds = DURATION.as_secs().try_into().ok();
-        lease.metadata.annotations.get_or_insert_default().insert(NAMESPACES_ANNOTATION.into(), self.watched.clone());
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.insert(NAMESPACES_ANNOTATION.into(), self.watched.clone());
+        if self.enforces {
+            annotations.remove(REPORTING_ANNOTATION);
+        } else {
+            annotations.insert(REPORTING_ANNOTATION.into(), "true".into());
+        }
         self.write(verb, &lease).await
     }
 

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 
-use super::{DEFAULT_NAME, NAMESPACES_ANNOTATION, STOP_ANNOTATION, leases, read, stop_of};
+use super::{DEFAULT_NAME, NAMESPACES_ANNOTATION, REPORTING_ANNOTATION, STOP_ANNOTATION, leases, read, stop_of};
 use crate::cluster::{Call, Client, Error, client::BRIEF_RETRY_WINDOW};
 
 /// A sidecar's Lease, as others see it.
@@ -11,6 +11,8 @@ pub struct Seen {
     pub name: String,
     /// `None` if it was released or has run out.
     pub holder: Option<String>,
+    /// False if its holder only publishes findings.
+    pub enforces: bool,
     /// The value of the stop switch, if that is on.
     pub stop: Option<String>,
     /// The namespaces that its sidecar watches. `None` is all, which is also assumed of a Lease that does not say.
@@ -34,6 +36,7 @@ impl Seen {
         };
         Self {
             stop: stop_of(&lease),
+            enforces: lease.metadata.annotations.as_ref().is_none_or(|all| !all.contains_key(REPORTING_ANNOTATION)),
             watched,
             namespace: lease.metadata.namespace.unwrap_or_default(),
             name: lease.metadata.name.unwrap_or_default(),

@@ -9,10 +9,11 @@ use super::Check;
 use crate::{
     cluster::{Call, Client, Error, Resource, Scope},
     permissions::{self, Permission, Place},
+    publish::Outlets,
 };
 
 pub const NAME: &str = "rights";
-/// Rights that only a workload which opts in to config tracking makes necessary.
+/// Permissions that only a workload which opts in to config tracking makes necessary.
 const ON_OPT_IN: [&str; 1] = ["config-change"];
 
 #[derive(Default)]
@@ -31,6 +32,7 @@ pub struct Needs<'a> {
     pub scopes: Vec<Scope>,
     pub enforce: bool,
     pub selects_namespaces: bool,
+    pub outlets: Outlets,
     pub lease_namespace: Text,
     pub lease_name: &'a str,
 }
@@ -38,7 +40,9 @@ pub struct Needs<'a> {
 /// A check for each resource in each place.
 pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Error> {
     let mut groups = BTreeMap::<(Scope, &str, String), Group>::new();
-    for (permission, purposes) in permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces) {
+    for (permission, purposes) in
+        permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces, needs.outlets)
+    {
         let scopes = match permission.place {
             Place::Watched => needs.scopes.clone(),
             Place::Lease => vec![Some(needs.lease_namespace.clone())],
@@ -73,9 +77,12 @@ fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, mis
         "add to its {role}: {{apiGroups: [\"{api_group}\"], resources: [{resource}], verbs: [{}]}}",
         missing.join(", ")
     );
-    match purposes.iter().eq(&ON_OPT_IN) {
-        true => Check::warning(NAME, format!("{detail} once a workload opts in"), fix),
-        false => Check::failed(NAME, detail, fix),
+    if purposes.iter().eq(&ON_OPT_IN) {
+        Check::warning(NAME, format!("{detail} once a workload opts in"), fix)
+    } else if purposes.iter().eq(&[permissions::EXACT_CAUSES]) {
+        Check::warning(NAME, detail, fix)
+    } else {
+        Check::failed(NAME, detail, fix)
     }
 }
 

@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use revkeeper_policy::{model::Kind, settings::Settings};
 use serde_json::Value;
 
-use super::{
-    Check, MAY_REVIEW, access,
-    deployment::{Deployment, items},
-};
+use super::{Check, MAY_REVIEW, access};
 use crate::{
     cluster::{Call, Client, Resource, Scope},
+    commands::install::{Deployment, items},
     permissions::{Permission, Place},
 };
 

@@ -2,7 +2,7 @@
 
 mod access;
 mod admission;
-mod deployment;
+mod pods;
 mod sidecar;
 
 use std::{
@@ -160,6 +160,7 @@ async fn check_permissions(
         scopes: connection.scopes(None),
         enforce: args.enforce,
         selects_namespaces: args.enforce_namespace_selector.is_some(),
+        outlets: args.publishing.outlets(),
         lease_namespace,
         lease_name,
     };
@@ -175,10 +176,11 @@ fn leader(found: Result<Found, Error>, args: &Doctor) -> Vec<Check> {
         Err(error) => return vec![Check::warning(NAME, error, "run this again once the API server answers")],
     };
     let mut checks = Vec::new();
-    for Seen { namespace, name, holder, stop, watched } in leases {
+    for Seen { namespace, name, holder, enforces, stop, watched } in leases {
         let covered = watched.map(|names| format!(" for namespace {}", names.join(", "))).unwrap_or_default();
         if let Some(holder) = holder {
-            checks.push(Check::ok(NAME, format!("{holder} holds Lease {namespace}/{name}{covered}")));
+            let only = if enforces { "" } else { ", and only publishes findings" };
+            checks.push(Check::ok(NAME, format!("{holder} holds Lease {namespace}/{name}{covered}{only}")));
         }
         if let Some(why) = stop {
             let resume = format!("kubectl annotate lease/{name} -n {namespace} {}-", lease::STOP_ANNOTATION);

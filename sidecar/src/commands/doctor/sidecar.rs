@@ -1,17 +1,12 @@
 //! The sidecars that the chart installed: their pods, their settings, and the permissions that those settings need.
 
-use clap::Parser;
-use revkeeper_inventory::settings_file;
-use revkeeper_policy::{config::ConfigKind, settings::Settings};
-use serde_json::Value;
+use revkeeper_policy::settings::Settings;
 
-use super::{
-    Check, MAY_REVIEW, Status, access,
-    deployment::{Deployment, items},
-};
+use super::{Check, MAY_REVIEW, Status, access};
 use crate::{
-    cli::{Cli, Command, Doctor},
-    cluster::{Call, Client, lease},
+    cli::Doctor,
+    cluster::{Client, lease},
+    commands::install::{Deployment, Unusable},
 };
 
 const NAME: &str = "sidecar";
@@ -19,14 +14,13 @@ const NAME: &str = "sidecar";
 /// `given` are the settings of this command.
 pub async fn check(client: &Client, args: &Doctor, given: &Settings) -> Vec<Check> {
     let namespace = args.lease.lease_namespace.as_deref();
-    let deployments =
-        match Deployment::find(client, namespace, ("labelSelector", "app.kubernetes.io/name=revkeeper")).await {
-            Ok(deployments) => deployments,
-            Err(error) => {
-                let fix = "run this as someone who may list deployments, or give the install's --lease-namespace";
-                return vec![Check::warning(NAME, format!("no install is checked: {error}"), fix)];
-            }
-        };
+    let deployments = match Deployment::sidecars(client, namespace).await {
+        Ok(deployments) => deployments,
+        Err(error) => {
+            let fix = "run this as someone who may list deployments, or give the install's --lease-namespace";
+            return vec![Check::warning(NAME, format!("no install is checked: {error}"), fix)];
+        }
+    };
     if deployments.is_empty() {
         let place = namespace.map(|name| format!(" in namespace {name}")).unwrap_or_default();
         return vec![Check::ok(NAME, format!("the chart has installed none{place}"))];
@@ -55,42 +49,22 @@ pub async fn check(client: &Client, args: &Doctor, given: &Settings) -> Vec<Chec
 
 /// The settings in its ConfigMap, or the check that says why they cannot be had.
 async fn settings(client: &Client, deployment: &Deployment) -> Result<Settings, Check> {
-    let namespace = deployment.namespace();
-    let volume = items(&deployment.pod_spec()["volumes"]).find(|volume| volume["name"] == "config");
-    let Some(name) = volume.and_then(|volume| volume["configMap"]["name"].as_str()) else {
-        return Err(not_the_charts(deployment, "settings"));
-    };
-    let place = format!("ConfigMap {namespace}/{name}");
-    let found: Value = match client.read(&Call::new("get", ConfigKind::ConfigMap, Some(namespace)).name(name)).await {
-        Ok(found) => found,
-        Err(error) if error.shows_absent(name) => {
-            return Err(Check::failed("settings", format!("{place} is missing"), "upgrade the chart to put it back"));
+    match deployment.settings(client).await {
+        Ok((settings, _)) => Ok(settings),
+        Err(Unusable::NotTheCharts) => Err(not_the_charts(deployment, "settings")),
+        Err(missing @ Unusable::Missing { .. }) => {
+            Err(Check::failed("settings", missing, "upgrade the chart to put it back"))
         }
-        Err(error) => return Err(Check::warning("settings", error, "run this as someone who may get configmaps")),
-    };
-    let parse = |text: &str| match settings_file::parse(text.as_bytes()) {
-        Ok(file) if file.document.is_null() => Err(Check::invalid_settings(&place, "the file is empty")),
-        Ok(file) => Ok(file.document),
-        Err(error) => Err(Check::invalid_settings(&place, error)),
-    };
-    let document = match (found["data"]["settings.json"].as_str(), found["data"]["policies.yml"].as_str()) {
-        (Some(text), _) => parse(text)?,
-        // A policy-server in the same pod has them.
-        (None, Some(text)) => parse(text)?["revkeeper"]["settings"].clone(),
-        (None, None) => return Err(Check::invalid_settings(&place, "there is no settings.json")),
-    };
-    Settings::read(&document).map_err(|error| Check::invalid_settings(&place, error))
+        Err(Unusable::Unreadable(error)) => {
+            Err(Check::warning("settings", error, "run this as someone who may get configmaps"))
+        }
+        Err(Unusable::Invalid { place, cause }) => Err(Check::invalid_settings(&place, cause)),
+    }
 }
 
 /// Checks its own account against its own flags and settings.
 async fn check_permissions(client: &Client, deployment: &Deployment, settings: &Settings) -> Vec<Check> {
-    let container = items(&deployment.pod_spec()["containers"]).find(|container| container["name"] == "revkeeper");
-    let words = container.into_iter().flat_map(|container| items(&container["args"])).filter_map(Value::as_str);
-    let Ok(Cli { connection, command: Command::Run(run) }) =
-        Cli::try_parse_from(["revkeeper"].into_iter().chain(words))
-    else {
-        return vec![not_the_charts(deployment, "flags")];
-    };
+    let Some((connection, run)) = deployment.flags() else { return vec![not_the_charts(deployment, "flags")] };
     let user = deployment.user();
     let needs = access::Needs {
         user: Some(&user),
@@ -98,6 +72,7 @@ async fn check_permissions(client: &Client, deployment: &Deployment, settings: &
         scopes: connection.scopes(None),
         enforce: run.enforce,
         selects_namespaces: run.enforce_namespace_selector.is_some(),
+        outlets: run.publishing.outlets(),
         lease_namespace: run.lease.lease_namespace.unwrap_or_else(|| deployment.namespace().into()),
         lease_name: run.lease.lease_name.as_deref().unwrap_or(lease::DEFAULT_NAME),
     };

@@ -15,7 +15,7 @@ use futures::StreamExt;
 use revkeeper_policy::{rules, settings::Mode, time::brief};
 
 use self::{
-    display::{Display, Summary},
+    display::{Summary, rows},
     task::{Job, RestartTask, Stage},
 };
 use super::{names::Typed, run::stop_signal, source};
@@ -26,7 +26,7 @@ use crate::{
     controller::{Controller, Setup},
     failure::bad_input,
     logging,
-    output::{self, note},
+    output::{self, live::Display, note},
 };
 
 const READ_LEASES_EVERY: Duration = Duration::from_secs(2);
@@ -45,6 +45,7 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     let scopes = connection.scopes(Some(client.default_namespace()));
     let found = source::read_cluster(&client, &scopes, DigestKey::load(None)?, None).await?;
 
+    args.policy.mention_install(&client, &scopes, &evaluator).await;
     let mut chosen = select::workloads(&client, &found, &scopes, args).await?;
     if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
         return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
@@ -119,7 +120,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
                     let stop = task.sidecars.lock().stop(&job.key.namespace);
                     stop.or_else(|| controller.broken_watch(&job.key))
                 });
-                display.show(&jobs, remark.as_deref(), false);
+                display.show(rows(&jobs, remark, false));
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 task.changed.notified().await;
             }
@@ -133,7 +134,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
         };
         controller.run(until).await?;
     }
-    display.show(&task.jobs(), None, true);
+    display.show(rows(&task.jobs(), None, true));
     if let Some(why) = stopped {
         note(format!(
             "{why}. The request stands, and an enforcing sidecar would carry it on. Until it is done, this command resumes it; after \

@@ -15,8 +15,8 @@ use revkeeper_policy::{
 use super::task::{Job, Stage};
 use crate::{
     cli::Restart,
-    cluster::{Call, Client, Scope},
-    commands::names::Typed,
+    cluster::{Client, Scope},
+    commands::names::{self, Typed},
     evaluation::OneShot,
     evaluator::Evaluator,
     failure::bad_input,
@@ -40,19 +40,7 @@ pub async fn workloads(
     if args.all {
         chosen.extend(known);
     } else if let Some(selector) = &args.selector {
-        for (kind, scope) in Kind::WORKLOADS.into_iter().flat_map(|kind| scopes.iter().map(move |scope| (kind, scope)))
-        {
-            let key = |placed: revkeeper_policy::wire::Placed| FamilyKey {
-                name: placed.object.meta().name.clone(),
-                namespace: placed.namespace,
-                kind,
-            };
-            match client.gather(kind, Call::new("list", kind, scope.as_deref()).query("labelSelector", selector)).await
-            {
-                Err(error) if error.code() == Some(400) => return Err(bad_input(format!("-l {selector}: {error}"))),
-                outcome => chosen.extend(outcome?.into_iter().map(key)),
-            }
-        }
+        chosen.extend(names::matching(client, scopes, selector).await?);
     } else {
         let [Some(namespace)] = scopes else {
             return Err(bad_input("a workload is named within one namespace; give one -n"));

@@ -53,7 +53,7 @@ impl Sidecars {
     }
 
     pub fn lead_in(&self, namespace: &str) -> bool {
-        self.covering(namespace).any(|lease| lease.holder.is_some())
+        self.covering(namespace).any(|lease| lease.enforces && lease.holder.is_some())
     }
 
     fn covering(&self, namespace: &str) -> impl Iterator<Item = &Seen> {

@@ -13,24 +13,40 @@ use crate::{
         lease::Leadership,
         watch::{self, Event, Feed},
     },
-    controller::Task,
+    controller::{Findings, Task},
     metrics::Metrics,
+    publish::Publisher,
 };
 
 pub struct Enforcement {
-    /// `None` without `--enforce`.
+    pub enforce: bool,
+    /// `None` unless it enforces or publishes.
     pub leadership: Option<Leadership>,
+    pub publisher: Option<Publisher>,
     pub namespaces: Option<Selection>,
 }
 
 impl Task for Enforcement {
     fn may_write(&self, family: &FamilyKey) -> Result<(), String> {
-        self.leadership.as_ref().ok_or("--enforce is not set")?.may_write()?;
+        match &self.leadership {
+            Some(leadership) if self.enforce => leadership.may_write()?,
+            _ => return Err("--enforce is not set".into()),
+        }
         self.namespaces.as_ref().map_or(Ok(()), |namespaces| namespaces.includes(&family.namespace))
     }
 
+    fn enforces(&self, family: &FamilyKey) -> bool {
+        self.enforce && self.namespaces.as_ref().is_none_or(|namespaces| !namespaces.excludes(&family.namespace))
+    }
+
+    fn found(&self, family: &FamilyKey, findings: &Findings) {
+        if let Some(publisher) = &self.publisher {
+            publisher.update(family, findings);
+        }
+    }
+
     fn measure(&self, metrics: &Metrics) {
-        metrics.enforcing.set(self.leadership.is_some().into());
+        metrics.enforcing.set(self.enforce.into());
         metrics.leader.set(self.leadership.as_ref().is_some_and(Leadership::holds).into());
         metrics.stopped.set(self.leadership.as_ref().is_some_and(Leadership::is_stopped).into());
     }
@@ -57,6 +73,11 @@ impl Selection {
     /// Fails if the API server would refuse the selector.
     pub async fn probe(&self, client: &Client) -> Result<(), Error> {
         client.latest_version(Matching(&self.selector).call("list", None)).await.map(drop)
+    }
+
+    fn excludes(&self, namespace: &str) -> bool {
+        let state = self.state.lock();
+        state.in_sync && !state.names.contains(namespace)
     }
 
     fn includes(&self, namespace: &str) -> Result<(), String> {

@@ -20,6 +20,7 @@ use crate::{
     controller::{Controller, Setup, serve},
     failure::bad_input,
     logging,
+    publish::Publisher,
 };
 
 struct Sidecar {
@@ -46,12 +47,15 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
     let campaign = candidate.as_mut().map(|candidate| candidate.campaign(|| controller.requeue()));
     let selection = enforcement.namespaces.as_ref().map(|selection| selection.follow(&client, || controller.requeue()));
     let reload = settings.map(|(path, content)| reload::follow(&controller, path, content));
+    let publisher = enforcement.publisher.as_ref();
+    let publishing = publisher.map(|publisher| publisher.run(args.publishing.outlets(), || controller.is_caught_up()));
     let outcome = tokio::select! {
         outcome = controller.run(stop) => outcome,
         outcome = axum::serve(listener, serve::router(controller.clone())) => outcome.map_err(Into::into),
         never = for_ever(campaign) => never,
         never = for_ever(selection) => never,
         never = for_ever(reload) => never,
+        never = for_ever(publishing) => never,
     };
     if let Some(candidate) = &mut candidate {
         candidate.resign().await;
@@ -91,25 +95,29 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let listener = TcpListener::bind(args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     info!(address = %listener.local_addr()?, "listening");
 
-    let mut candidate = args.enforce.then(|| {
+    let publishes = !args.publishing.publish.is_empty();
+    let name = args.lease.lease_name.clone().unwrap_or_else(|| lease::DEFAULT_NAME.into());
+    let mut candidate = (args.enforce || publishes).then(|| {
         let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
-        let name = args.lease.lease_name.clone().unwrap_or_else(|| lease::DEFAULT_NAME.into());
-        Candidate::new(client.clone(), namespace, name).watching(&scopes)
+        Candidate::new(client.clone(), namespace, name.clone()).watching(&scopes).enforcing(args.enforce)
     });
     if let Some(candidate) = &mut candidate {
         // Before the first plan, which would otherwise be logged as if it were a dry run.
         candidate.try_once().await;
     }
-    let enforcement = Arc::new(Enforcement { leadership: candidate.as_ref().map(Candidate::leadership), namespaces });
+    let leadership = candidate.as_ref().map(Candidate::leadership);
+    let publisher = match &leadership {
+        Some(leadership) if publishes => Some(Publisher::new(client.clone(), leadership.clone(), scopes.clone(), name)),
+        _ => None,
+    };
+    let enforcement = Arc::new(Enforcement { enforce: args.enforce, leadership, publisher, namespaces });
     let setup =
         Setup { client: client.clone(), evaluator, key, task: enforcement.clone(), scopes, tracks_config: true };
-    Ok(Sidecar {
-        client,
-        controller: Controller::new(setup, args.limits.for_writer()),
-        enforcement,
-        candidate,
-        listener,
-    })
+    let controller = Controller::new(setup, args.limits.for_writer());
+    if args.metrics_by_namespace {
+        controller.metrics.split_findings_by_namespace();
+    }
+    Ok(Sidecar { client, controller, enforcement, candidate, listener })
 }
 
 /// Listens from the moment it is called, not from when it is first awaited.

@@ -69,10 +69,7 @@ impl Agreed {
     }
 
     pub fn concerns(&self, snapshot: &Snapshot) -> bool {
-        let mut members = (snapshot.workload.iter().map(|workload| &workload.meta))
-            .chain(snapshot.replica_sets.iter().map(|set| &set.meta))
-            .chain(snapshot.pods.iter().map(|pod| &pod.meta));
-        members.any(|meta| self.0.contains_key(&meta.uid))
+        snapshot.members().any(|(_, meta)| self.0.contains_key(&meta.uid))
     }
 
     /// What has to be read again, out of `all`.

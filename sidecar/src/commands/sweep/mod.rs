@@ -56,7 +56,10 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     };
     let mut found = list(&scopes).await?;
     let (mut report, agreed) = plan(&found, &evaluator).await?;
-    if args.output == Format::Table {
+    // What is about to be agreed to is shown in full.
+    report.is_wide = true;
+    args.policy.mention_install(&client, &scopes, &evaluator).await;
+    if args.output.is_text() {
         output::print(Format::Table, &report)?;
     } else if !args.yes {
         output::show_on_stderr(&report);
@@ -112,7 +115,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
 
     let unfinished =
         results.iter().filter(|result| matches!(result.outcome, "blocked" | "withheld" | "failed")).count();
-    if args.output != Format::Table {
+    if !args.output.is_text() {
         report.results = Some(results);
         output::print(args.output, &report)?;
     } else if !results.is_empty() {
@@ -124,18 +127,18 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
 
 /// What is shown, and the writes in it.
 async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed)> {
-    let (mut report, mut agreed) = (Report::new(found), Agreed::default());
+    let (mut report, mut agreed) = (Report::new(found, evaluator), Agreed::default());
     let mut families = std::pin::pin!(found.evaluate_all(evaluator));
     while let Some(family) = families.try_next().await? {
         family.writes.iter().for_each(|write| agreed.add(&family, &write.directive));
-        report.add(family.plan);
+        report.add(family);
     }
     Ok((report, agreed))
 }
 
 fn conclude(args: &Sweep, directive: &Directive, outcome: &Outcome) -> SweepResult {
     let message = outcome.describe(directive);
-    if args.output == Format::Table {
+    if args.output.is_text() {
         output::line(&format!("{}: {message} ({})", directive.target.namespace, directive.rule));
     }
     let Directive { rule, action, target, .. } = directive.clone();

@@ -1,49 +1,12 @@
-//! The Deployments of an install: finding them, the account that they run under, and whether their pods are ready.
+//! Whether the pods of an install's Deployment are ready.
 
 use revkeeper_policy::model::{Kind, Object};
-use serde_json::Value;
 
 use super::Check;
-use crate::cluster::{Call, Client, Error};
-
-pub struct Deployment(pub Value);
+use crate::{cluster::Client, commands::install::Deployment};
 
 impl Deployment {
-    /// `selector` is the query that picks them, such as `("labelSelector", "app=web")`.
-    pub async fn find(
-        client: &Client,
-        namespace: Option<&str>,
-        selector: (&'static str, &str),
-    ) -> Result<Vec<Self>, Error> {
-        let call = Call::new("list", Kind::Deployment, namespace).query(selector.0, selector.1);
-        Ok(client.pick(call, |found| Some(Self(found))).await?.0)
-    }
-
-    pub fn namespace(&self) -> &str {
-        self.0["metadata"]["namespace"].as_str().unwrap_or_default()
-    }
-
-    pub fn name(&self) -> &str {
-        self.0["metadata"]["name"].as_str().unwrap_or_default()
-    }
-
-    pub fn title(&self) -> String {
-        format!("Deployment {}/{}", self.namespace(), self.name())
-    }
-
-    pub fn pod_spec(&self) -> &Value {
-        &self.0["spec"]["template"]["spec"]
-    }
-
-    pub fn account(&self) -> &str {
-        self.pod_spec()["serviceAccountName"].as_str().unwrap_or("default")
-    }
-
-    pub fn user(&self) -> String {
-        format!("system:serviceaccount:{}:{}", self.namespace(), self.account())
-    }
-
-    pub async fn check_pods(&self, client: &Client) -> Check {
+    pub(super) async fn check_pods(&self, client: &Client) -> Check {
         const NAME: &str = "pods";
         let labels = self.0["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
         let labels: Vec<_> = labels.filter_map(|(key, value)| Some(format!("{key}={}", value.as_str()?))).collect();
@@ -77,9 +40,4 @@ impl Deployment {
             Check::ok(NAME, detail)
         }
     }
-}
-
-/// The items of a JSON array, or none.
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -1,0 +1,68 @@
+//! What a dump has of the things that a sidecar would look up: Warning Events, nodes, budgets, and which config exists.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use revkeeper_policy::{
+    config::{ConfigKind, State},
+    lookup::Found,
+    model::Text,
+    snapshot::{Coverage, Snapshot},
+};
+use serde_json::Value;
+
+#[derive(Default)]
+pub struct Extras {
+    /// By namespace. Nodes are under the empty one.
+    found: BTreeMap<Text, Found>,
+    config: BTreeMap<(Text, ConfigKind), BTreeSet<Text>>,
+}
+
+impl Extras {
+    /// Whether more than the metadata of this kind is of use.
+    pub fn reads_whole(kind: &str) -> bool {
+        matches!(kind, "Event" | "Node" | "PodDisruptionBudget")
+    }
+
+    pub fn config_kind(kind: &str) -> Option<ConfigKind> {
+        [ConfigKind::ConfigMap, ConfigKind::Secret].into_iter().find(|config| format!("{config:?}") == kind)
+    }
+
+    pub fn add_whole(&mut self, kind: &str, object: &Value) {
+        let found = self.found.entry(object["metadata"]["namespace"].as_str().unwrap_or_default().into()).or_default();
+        match kind {
+            "Event" => found.add_event(object),
+            "Node" => found.add_node(object),
+            _ => found.add_budget(object),
+        }
+    }
+
+    pub fn add_config(&mut self, namespace: Text, kind: ConfigKind, name: Text) {
+        self.config.entry((namespace, kind)).or_default().insert(name);
+    }
+
+    /// Answers in advance whatever the policy could ask about this family.
+    pub fn fill(&self, snapshot: &mut Snapshot) {
+        let unready = || snapshot.pods.iter().filter(|pod| pod.is_live() && !pod.ready);
+        if let Some(found) = self.found.get(&snapshot.namespace) {
+            let uids = unready().map(|pod| &pod.meta.uid).chain(snapshot.workload.iter().map(|it| &it.meta.uid));
+            snapshot.found.warnings =
+                uids.filter_map(|uid| Some((uid.clone(), found.warnings.get(uid)?.clone()))).collect();
+            snapshot.found.budgets.clone_from(&found.budgets);
+        }
+        if let Some(Found { nodes, .. }) = self.found.get("") {
+            let names = unready().filter_map(|pod| pod.node.as_ref());
+            snapshot.found.nodes = names.filter_map(|name| Some((name.clone(), *nodes.get(name)?))).collect();
+        }
+        if self.config.is_empty() || snapshot.sight != Coverage::Complete {
+            return;
+        }
+        let uses = snapshot.workload.iter().map(|it| &it.uses).chain(snapshot.replica_sets.iter().map(|set| &set.uses));
+        for config in uses.flat_map(|uses| uses.iter()).filter(|config| config.required) {
+            // A dump that has any object of a kind in a namespace is taken to have them all.
+            let names = self.config.get(&(snapshot.namespace.clone(), config.kind));
+            if names.is_some_and(|names| !names.contains(&config.name)) {
+                snapshot.config.insert(config.id(), State::Missing(None));
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Answering the policy's lookups. Each is optional: one that fails only leaves the plan less exact.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use parking_lot::Mutex;
+use revkeeper_policy::{
+    lookup::{Found, Lookup},
+    model::is_object_name,
+};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Evaluated;
+use crate::cluster::{Call, Client, Error, Resource};
+
+/// A crash loop has its family reconciled every few seconds, and its Events say the same each time.
+const KEEP_WARNINGS: Duration = Duration::from_secs(20);
+const MOST_LOOKUPS: usize = 16;
+
+/// The lookups that have been made for one family, and their answers.
+#[derive(Default)]
+pub struct Lookups {
+    made: BTreeSet<Lookup>,
+    found: Found,
+    since: Option<Instant>,
+}
+
+impl Lookups {
+    pub fn is_empty(&self) -> bool {
+        self.made.is_empty()
+    }
+
+    /// Starts an evaluation with the Warning Events that are still fresh. A write can rest on the other answers.
+    pub fn recall(&mut self, family: &mut Evaluated) {
+        if self.since.is_none_or(|since| since.elapsed() > KEEP_WARNINGS) {
+            *self = Self::default();
+        }
+        self.made.retain(|lookup| matches!(lookup, Lookup::Warnings { .. }));
+        self.found = Found { warnings: std::mem::take(&mut self.found.warnings), ..Found::default() };
+        family.snapshot.found.clone_from(&self.found);
+    }
+
+    /// Makes those of the plan's lookups that are new. Returns whether the snapshot has changed.
+    pub async fn answer(&mut self, family: &mut Evaluated, client: &Client) -> bool {
+        if family.plan.lookups.is_empty() {
+            *self = Self::default();
+            return false;
+        }
+        for lookup in family.plan.lookups.iter().take(MOST_LOOKUPS) {
+            if is_about(lookup, family) && self.made.insert(lookup.clone()) {
+                self.since.get_or_insert_with(Instant::now);
+                if let Err(error) = self.make(lookup, &family.snapshot.namespace, client).await {
+                    say_once(lookup, &error);
+                }
+            }
+        }
+        std::mem::replace(&mut family.snapshot.found, self.found.clone()) != self.found
+    }
+
+    async fn make(&mut self, lookup: &Lookup, namespace: &str, client: &Client) -> Result<(), Error> {
+        let list = |api_version, plural: &str| {
+            Call::new("list", Resource { api_version, plural: plural.into() }, Some(namespace))
+                .retry_within(Duration::ZERO)
+        };
+        match lookup {
+            Lookup::Warnings { uid } => {
+                let call =
+                    list("v1", "events").query("fieldSelector", format!("involvedObject.uid={uid},type=Warning"));
+                client.each(call, |event: Value| self.found.add_event(&event)).await?;
+            }
+            Lookup::Budgets => {
+                client.each(list("policy/v1", "poddisruptionbudgets"), |it: Value| self.found.add_budget(&it)).await?;
+            }
+            Lookup::Node { name } => {
+                let call = Call::new("get", Resource { api_version: "v1", plural: "nodes".into() }, None).name(name);
+                match client.read(&call.retry_within(Duration::ZERO)).await {
+                    Err(error) if error.shows_absent(name) => drop(self.found.nodes.insert(name.clone(), false)),
+                    node => self.found.add_node(&node?),
+                }
+            }
+            Lookup::Unknown => {}
+        }
+        Ok(())
+    }
+}
+
+/// A policy gets to see nothing beyond its family.
+fn is_about(lookup: &Lookup, family: &Evaluated) -> bool {
+    match lookup {
+        Lookup::Warnings { uid } => family.has_member(uid),
+        Lookup::Node { name } => {
+            is_object_name(name) && family.snapshot.pods.iter().any(|pod| pod.node.as_ref() == Some(name))
+        }
+        Lookup::Budgets => true,
+        Lookup::Unknown => false,
+    }
+}
+
+fn say_once(lookup: &Lookup, error: &Error) {
+    static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let loss = match lookup {
+        Lookup::Warnings { .. } => "causes are given without what Events say of mounts, probes and refused pods",
+        Lookup::Node { .. } => "no pod is evicted whose node would have to be checked first",
+        // Budgets hold whether or not a plan knows of them.
+        Lookup::Budgets | Lookup::Unknown => return tracing::debug!("{error}"),
+    };
+    if SAID.lock().insert(loss) {
+        tracing::warn!("{loss}: {error}");
+    }
+}

@@ -1,0 +1,89 @@
+//! `blocking-pod`: a StatefulSet's broken pod on a revision that is no longer wanted (kubernetes/kubernetes#67250).
+//!
+//! The controller stops at the first unready pod, so a template that has been fixed or rolled back never reaches it.
+
+use super::{Check, Reading, Rule, Severity};
+use crate::{
+    family::Family,
+    finding::Finding,
+    health::Health,
+    model::{Pod, Revisions},
+    pass::Pass,
+    remedy::{Remedy, RemedyKind},
+    settings::{Key, Mode},
+    snapshot::Coverage,
+};
+
+const AFTER: Key = Key::minutes("after", 5).about("From when the pod stopped being ready.");
+
+pub static RULE: Rule = Rule {
+    name: "blocking-pod",
+    finds: "broken StatefulSet pods on an unwanted revision, which their controller will never replace",
+    details: "A StatefulSet's pod that has been broken for 5m on a revision that is no longer wanted, and that its \
+        controller will never replace. See [the conditions](../use/stuck-rollouts.md#a-statefulset-that-stays-broken).",
+    severity: Severity::Critical,
+    mode: Mode::Report,
+    keys: &[AFTER],
+    remedies: &[RemedyKind::EvictPod],
+    reads: &[Reading::Nodes, Reading::ConfigExistence],
+    check: Check::Cleanup(check),
+};
+
+fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let Some(health) = Health::of(family) else { return };
+    let workload = health.workload;
+    // Under any other strategy, its owner decides when a pod takes the new template.
+    if pass.now().is_none() || !workload.observed || workload.on_delete || workload.recreate {
+        return;
+    }
+    let Some(revisions) = &workload.revisions else { return };
+    // A pod that runs but is not ready may be replaying a log, so only one that does no work counts.
+    let broken = health.old.iter().filter(|pod| pod.symptom().is_hard());
+    // The controller starts at the lowest ordinal, and one pod goes at a time.
+    let blocking =
+        broken.filter_map(|pod| Some((updated_ordinal(pod, revisions)?, *pod))).min_by_key(|(ordinal, _)| *ordinal);
+    let Some((_, pod)) = blocking else { return };
+    let member = family.loose_member(pod);
+    if let Some(why) = reason_to_stay(&health, pod, pass) {
+        return pass.keep(member, why);
+    }
+
+    let Some(since) = pod.unready_since() else { return };
+    let reason = format!(
+        "{}; it is on revision {}, and StatefulSet {} will not replace it with {} while it is not ready",
+        pod.trouble.as_deref().unwrap_or("it is not ready"),
+        family.revision_of(pod).unwrap_or_default(),
+        workload.meta.name,
+        revisions.update,
+    );
+    let fix = format!("kubectl delete pod/{} -n {}", pod.meta.name, family.snapshot.namespace);
+    let due = pass.after(since, pass.settings.wait(AFTER));
+    let node = pod.node.as_ref().map(|node| (node, pass.node_is_ready(node)));
+    match node {
+        // What its status says may be long out of date, and an eviction would leave it terminating.
+        Some((node, Some(false))) => pass.keep(member, format!("its node {node} is not ready")),
+        Some((node, None)) if family.snapshot.sight == Coverage::Cluster => {
+            let reason = format!("{reason}; revkeeper does not evict it without the permission to get node {node}");
+            pass.add(Finding::new(member, reason).fix(fix).due(due));
+        }
+        _ => pass.add(Finding::new(member, reason).fix(fix).due(due).remedy(Remedy::EvictPod)),
+    }
+}
+
+/// `None` for a pod below the partition, which would not come back on the wanted revision, and for one that is surplus.
+fn updated_ordinal(pod: &Pod, revisions: &Revisions) -> Option<u32> {
+    pod.meta.name.rsplit('-').next()?.parse().ok().filter(|ordinal| revisions.updating.contains(ordinal))
+}
+
+fn reason_to_stay(health: &Health<'_>, pod: &Pod, pass: &mut Pass<'_>) -> Option<String> {
+    // The template may still be broken, or the last replacement has yet to prove itself.
+    if let Some(new) = health.new.iter().find(|new| !new.ready) {
+        return Some(format!("pod {}, which is on the wanted revision, is not ready either", new.meta.name));
+    }
+    if let Some((leaving, _)) = health.leaving.first() {
+        return Some(format!("its turn comes after {}, which is terminating", leaving.meta.name));
+    }
+    let required = health.workload.uses.iter().filter(|config| config.required);
+    let missing: Vec<_> = required.filter(|config| pass.is_missing(config)).collect();
+    missing.first().map(|config| format!("a new {} could not start, since {config} is missing", pod.meta.name))
+}

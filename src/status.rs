@@ -1,0 +1,220 @@
+//! Where one workload stands, for `status` and `wait`.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    family::Family,
+    health::Health,
+    kinds::{Rollout, Wanted},
+    model::{Role, Symptom, Text, is_config_label, is_default},
+    pass::Pass,
+    plan::{Action, Directive},
+    rules,
+    time::Time,
+    tracking::{Mark, Marks},
+};
+
+/// A cutoff that is further off than this is a restart for later, and not one that is under way.
+const IMMINENT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Status {
+    pub state: State,
+    /// The wanted revision's number, or its hash where it has none.
+    pub revision: Option<Text>,
+    pub desired: u32,
+    pub available: u32,
+    /// The ready pods of the wanted revision, and when the last of them became ready.
+    pub updated: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ready_since: Option<Time>,
+    /// The live pods of earlier revisions.
+    pub old: usize,
+    /// The pods of any revision that are still terminating.
+    pub terminating: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub obstacle: Option<Obstacle>,
+    /// Only if a restart was ever asked for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restart: Option<Replacement>,
+    /// Only if its config is tracked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub config: Option<Replacement>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    Complete,
+    Progressing,
+    /// The rollout has failed, or has not advanced in time.
+    Stalled,
+    /// No rollout is under way, and it is short of pods.
+    Degraded,
+    Paused,
+    /// It is complete as far as its partition lets it be.
+    Partitioned,
+    OnDelete,
+    Deleting,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Obstacle {
+    pub cause: String,
+    pub fix: String,
+    pub outlook: Outlook,
+    /// The UID of the pod that it lies in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pod: Option<Text>,
+}
+
+/// Whether an obstacle can go away by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outlook {
+    Never,
+    /// If it does not within moments, it will not.
+    Unlikely,
+    #[default]
+    #[serde(other)]
+    Open,
+}
+
+/// A restart, or the restart for a change of config.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Replacement {
+    pub pods_left: usize,
+    /// Whether there is nothing to wait for now.
+    pub done: bool,
+    /// What it waits for, or what cannot be told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub note: Option<String>,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Complete => "complete",
+            Self::Progressing => "progressing",
+            Self::Stalled => "stalled",
+            Self::Degraded => "degraded",
+            Self::Paused => "paused",
+            Self::Partitioned => "partitioned",
+            Self::OnDelete => "on delete",
+            Self::Deleting => "deleting",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
+    let workload = family.snapshot.workload.as_ref()?;
+    let mut status = Status { desired: workload.desired, available: workload.available, ..Status::default() };
+    if let Some(cause) = family.snapshot.unreadable() {
+        return Some(Status { obstacle: Some(Obstacle { cause, ..Obstacle::default() }), ..status });
+    }
+    let Some(health) = Health::of(family) else { return Some(Status { state: State::Deleting, ..status }) };
+    status.revision = match (family.current(), family.wanted_revision()) {
+        (Some(current), _) => current.revision.map(|number| number.to_string().into()),
+        (None, Wanted::Named(name)) => name.rsplit('-').next().map(Into::into),
+        (None, Wanted::NotStarted | Wanted::Unknown(_)) => None,
+    };
+    status.updated = health.new.iter().filter(|pod| pod.ready).count();
+    status.ready_since = health.new.iter().filter_map(|pod| pod.since).max();
+    (status.old, status.terminating) = (health.old.len(), health.leaving.len());
+    status.restart = restart(family, pass);
+    status.config = config(&health, pass);
+    status.state = state(&health, family.snapshot.now, pass);
+    status.obstacle = obstacle(&health, status.state, family.snapshot.asked_about, pass);
+    Some(status)
+}
+
+fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
+    let workload = health.workload;
+    // The status still looks complete just after a pod has gone or failed.
+    let ready = health.new.iter().chain(&health.old).filter(|pod| pod.ready).count();
+    let is_short = health.is_short() || ready < workload.desired as usize;
+    if health.is_under_way() {
+        let deadline = health.deadline(pass, rules::stall_patience(pass));
+        return if deadline.is_none_or(|deadline| deadline <= now) { State::Stalled } else { State::Progressing };
+    }
+    let held_back = workload.revisions.as_ref().map_or(0, |revisions| revisions.partition as usize);
+    match health.rollout {
+        Rollout::Unobserved | Rollout::InProgress => State::Progressing,
+        Rollout::Paused if workload.rolling || !workload.observed || !health.old.is_empty() => State::Paused,
+        Rollout::OnDelete => State::OnDelete,
+        Rollout::Partitioned if is_short || health.old.len() > held_back => State::Progressing,
+        Rollout::Partitioned => State::Partitioned,
+        Rollout::Paused | Rollout::Complete if is_short => State::Degraded,
+        Rollout::Paused | Rollout::Complete => State::Complete,
+    }
+}
+
+fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut Pass<'_>) -> Option<Obstacle> {
+    // Until the controller has seen the change, the pods and conditions are those of the template before.
+    if matches!(state, State::Complete | State::Partitioned) || !health.workload.observed {
+        return None;
+    }
+    let cause = health.cause(pass);
+    let held = |cause: &str, fix: &str| Some(Obstacle { cause: cause.into(), fix: fix.into(), ..Obstacle::default() });
+    let outlook = match &cause {
+        None if state == State::Paused => return held("its rollout is paused", "kubectl rollout resume"),
+        None if state == State::OnDelete => return held("OnDelete replaces no pod by itself", "delete the old pods"),
+        None if state != State::Stalled => return None,
+        Some(cause) if cause.symptom == Symptom::InvalidImage => Outlook::Never,
+        // A node may come.
+        Some(cause) if cause.symptom == Symptom::Unschedulable => Outlook::Open,
+        Some(cause) if cause.is_hard() => Outlook::Unlikely,
+        _ if health.workload.past_deadline => Outlook::Unlikely,
+        _ => Outlook::Open,
+    };
+    // The way back takes lookups, which a rollout that is going well is not worth.
+    let is_worth_it = outlook != Outlook::Open || state == State::Stalled || is_asked_about;
+    let fix = match &cause {
+        Some(cause) if !health.is_under_way() || !is_worth_it => cause.next_step.clone(),
+        _ => health.advice(cause.as_ref(), pass),
+    };
+    let pod = cause.as_ref().and_then(|cause| cause.pod).map(|pod| pod.meta.uid.clone());
+    Some(Obstacle { cause: cause.map_or("the rollout does not advance".into(), |cause| cause.text), fix, outlook, pod })
+}
+
+fn restart(family: &Family<'_>, pass: &Pass<'_>) -> Option<Replacement> {
+    let progress = pass.plan().restart.as_ref()?;
+    let done = progress.outdated == 0 || progress.cutoff > family.snapshot.now.plus(IMMINENT);
+    let note =
+        if progress.outdated == 0 { None } else { progress.waiting.clone().or_else(|| note_of(&rules::RESTART, pass)) };
+    Some(Replacement { pods_left: progress.outdated, done, note })
+}
+
+/// The labels say which pods are left even to someone who may not read the config.
+fn config(health: &Health<'_>, pass: &Pass<'_>) -> Option<Replacement> {
+    let workload = health.workload;
+    let rule = &rules::CONFIG_CHANGE;
+    let is_changing =
+        |it: &Directive| *it.rule == *rule.name && it.not_before.is_some() && it.pending == Some(Action::Patch);
+    let note = note_of(rule, pass);
+    if !workload.meta.labels.iter().any(|(label, _)| is_config_label(label)) {
+        return note.map(|note| Replacement { pods_left: 0, done: true, note: Some(note) });
+    }
+    let marks = Marks::read(workload).unwrap_or_default();
+    let pods = health.new.iter().chain(&health.old).filter(|pod| !pod.meta.has_keep_label());
+    let pods_left = pods.filter(|pod| marks.of(pod) == Some(Mark::Outdated)).count();
+    Some(Replacement { pods_left, done: pods_left == 0 && !pass.plan().directives.iter().any(is_changing), note })
+}
+
+/// What a rule has to say about the workload, or against its next eviction.
+fn note_of(rule: &rules::Rule, pass: &Pass<'_>) -> Option<String> {
+    let mut directives = pass.plan().directives.iter().filter(|directive| *directive.rule == *rule.name);
+    directives.find_map(|directive| match directive.target.kind.role() {
+        Role::Workload => Some(directive.reason.clone()),
+        _ => directive.obstacle.clone(),
+    })
+}
