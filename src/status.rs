@@ -160,7 +160,8 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
 
 fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut Pass<'_>) -> Option<Obstacle> {
     // Until the controller has seen the change, the pods and conditions are those of the template before.
-    if matches!(state, State::Complete | State::Partitioned) || !health.workload.observed {
+    let is_stale = !health.workload.observed && !health.has_refused_replica_set();
+    if matches!(state, State::Complete | State::Partitioned) || is_stale {
         return None;
     }
     let cause = health.cause(pass);

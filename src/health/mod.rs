@@ -62,11 +62,17 @@ impl<'a> Health<'a> {
         self.workload.available < self.workload.desired
     }
 
+    /// The controller gives up before it notes the generation, so such a Deployment looks unobserved for good.
+    pub fn has_refused_replica_set(&self) -> bool {
+        self.workload.progressing.as_ref().is_some_and(|progressing| progressing.refusal.is_some())
+    }
+
     /// Whether its controller is at work on a template that has never been served in full.
     pub fn is_under_way(&self) -> bool {
         match self.rollout {
             Rollout::InProgress => true,
-            Rollout::Paused | Rollout::Partitioned | Rollout::OnDelete | Rollout::Unobserved => false,
+            Rollout::Unobserved => self.has_refused_replica_set(),
+            Rollout::Paused | Rollout::Partitioned | Rollout::OnDelete => false,
             Rollout::Complete if !self.is_short() || self.workload.on_delete => false,
             Rollout::Complete => match self.kind.has_finished(self.workload) {
                 Some(has_finished) => !has_finished,
@@ -79,7 +85,7 @@ impl<'a> Health<'a> {
     /// `None` if it has failed already.
     pub fn deadline(&self, pass: &mut Pass<'_>, patience: Duration) -> Option<Time> {
         let progressing = self.workload.progressing.as_deref();
-        if self.workload.past_deadline || progressing.is_some_and(|it| it.refusal.is_some()) {
+        if self.workload.past_deadline || self.has_refused_replica_set() {
             return None;
         }
         if let Some(deadline) = progressing.filter(|it| !it.finished).and_then(|it| it.deadline) {

@@ -24,7 +24,7 @@ struct Outcome {
     /// Each is `RULE Kind/name`.
     finds: BTreeSet<String>,
     writes: BTreeMap<String, usize>,
-    /// Text that the plan has somewhere, and text that it has nowhere.
+    /// Text that the directives must have, and text that they must not, in any letter case.
     says: Vec<String>,
     never: Vec<String>,
 }
@@ -37,11 +37,11 @@ fn every_field_dump_gives_its_cause_and_no_harmful_advice() {
         let plan = plan_at(now, &format!("field/{name}"), Coverage::Complete, &outcome.settings);
         let title = |it: &Directive| format!("{} {}/{}", it.rule, it.target.kind, it.target.name);
         let due: BTreeSet<String> = plan.directives.iter().filter(|it| it.not_before.is_none()).map(title).collect();
-        let text = serde_json::to_string(&(&plan.directives, &plan.kept)).unwrap();
+        let text = serde_json::to_string(&plan.directives).unwrap().to_lowercase();
         let is_right = due.is_superset(&outcome.finds)
             && writes(&plan) == outcome.writes
-            && outcome.says.iter().all(|words| text.contains(words))
-            && !outcome.never.iter().any(|words| text.contains(words));
+            && outcome.says.iter().all(|words| text.contains(&words.to_lowercase()))
+            && !outcome.never.iter().any(|words| text.contains(&words.to_lowercase()));
         if !is_right {
             faults.push(format!("{name}: {text}"));
         }
