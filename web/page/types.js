@@ -1,7 +1,13 @@
 // The shapes that the Rust side answers with.
 
 /** @typedef {{kind: string, namespace: string, name: string, uid: string}} Reference */
-/** @typedef {{rule: string, action: string, reason: string, pending?: string, notBefore?: string}} Directive */
+
+/**
+ * @typedef {{
+ *   rule: string, action: string, reason: string, pending?: string, notBefore?: string,
+ *   id?: string, severity?: "info" | "warning" | "critical", fix?: string,
+ * }} Directive
+ */
 
 /**
  * @typedef {Reference & {
@@ -17,14 +23,14 @@
  */
 
 /**
- * @typedef {{rule: string, verdict: string, reason: string}} RuleVerdict
+ * @typedef {{rule: string, verdict: string, reason: string, fix?: string}} RuleVerdict
  * @typedef {{from: Reference, to: Reference, differences: {path: string, from: ?string, to: ?string}[]}} Comparison
- * @typedef {{chain: Entry[], evidence: string[], template?: Comparison, rules: RuleVerdict[]}} Explanation
+ * @typedef {{object: Reference, chain: Entry[], evidence: string[], template?: Comparison, rules: RuleVerdict[]}} Explanation
  * @typedef {{step: number, event: string, object: Reference, why: string, afterFinalizers: boolean}} Step
  * @typedef {{target: Reference, cascade: string, summary: string, steps: Step[], notes: string[]}} Simulation
  * @typedef {string | number | boolean} Setting
  * @typedef {{name: string, finds: string, mode: string, keys: {name: string, default: Setting}[]}} Rule
- * @typedef {{excludeNamespaces?: ?string[], rules?: ?Record<string, ?Record<string, Setting>>}} SettingsDocument
+ * @typedef {{rules?: ?Record<string, ?Record<string, Setting>>}} SettingsDocument
  * @typedef {{name: string, content: Blob}} Dump
  */
 
@@ -33,6 +39,7 @@
  * @typedef {object} Calls
  * @property {() => Rule[]} rules
  * @property {(text: string) => ?SettingsDocument} parseSettings
+ * @property {(text: string, rule: string, key: string, value: Setting) => string} changeSetting
  * @property {(dumps: Dump[]) => Promise<void>} load
  * @property {(settings: string, complete: boolean, start: string, later: number) => Row[]} judge
  * @property {(id: number) => Explanation} explain

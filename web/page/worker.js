@@ -1,5 +1,6 @@
 // Runs the module off the main thread, so that a large dump never freezes the web UI.
 
+import { withSetting } from "./document.js";
 import init, { Loader, parseSettings, rules } from "./pkg/revkeeper_web.js";
 
 /** @type {import("./pkg/revkeeper_web.js").Session | undefined} */
@@ -14,6 +15,7 @@ function loaded() {
 const calls = {
   rules: () => JSON.parse(rules()),
   parseSettings: (text) => JSON.parse(parseSettings(text)),
+  changeSetting: (text, rule, key, value) => withSetting(text, ["rules", rule, key], value, calls.parseSettings),
   judge: (settings, complete, start, later) => JSON.parse(loaded().judge(settings, complete, start, later)),
   explain: (id) => JSON.parse(loaded().explain(id)),
   simulate: (id, cascade) => JSON.parse(loaded().simulate(id, cascade)),

@@ -55,10 +55,9 @@ pub fn rules() -> Result<String, JsError> {
     to_json(&rules::ALL.into_iter().filter(|rule| rule.is_cleanup()).map(describe).collect::<Value>())
 }
 
-/// A settings document as JSON, if it is valid.
+/// A settings document as JSON. Unknown keys and bad values stay in it, and are reported when a dump is judged.
 #[wasm_bindgen(js_name = parseSettings)]
 pub fn parse_settings(text: &str) -> Result<String, JsError> {
-    read_settings(text)?;
     to_json(&settings_file::parse(text.as_bytes()).map_err(fault)?.document)
 }
 
