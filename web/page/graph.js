@@ -1,7 +1,7 @@
 // The drawn graph. Only what is in view has elements, so its size does not matter.
 
 import { make } from "./dom.js";
-import { NODE_HEIGHT, layOut } from "./layout.js";
+import { NODE_HEIGHT, keyOf, layOut } from "./layout.js";
 import { drawNode } from "./node.js";
 
 /** @import { Filter, Layout, Placed } from "./layout.js" */
@@ -10,19 +10,38 @@ import { drawNode } from "./node.js";
 const MARGIN = 20;
 const GAP = 32;
 const BEND = 8;
+const INDENT = 22;
+/** The narrowest view that takes a workload, a ReplicaSet and a pod side by side. */
+const THREE_COLUMNS = 640;
 /** How far beyond the view things are drawn. */
 const SPARE = 300;
 
 /** @param {string} tag */
 const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
 
+/**
+ * As `replaceChildren`, but those that stay are never detached, which would lose a click or a touch that is under way.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
 export class Graph {
-  /** @type {Row[]} */
-  #rows = [];
+  /** @type {Row[] | undefined} Undefined until the dump has been judged. */
+  #rows;
+  #indented = false;
   /** @type {Filter} */
   #filter = { search: "", namespace: "", unfolded: new Set() };
   /** @type {Layout} */
-  #layout = layOut([], this.#filter);
+  #layout = layOut([], this.#filter, false);
   /** @type {Map<string, string>} */
   #events = new Map();
   /** @type {number | undefined} */
@@ -42,7 +61,7 @@ export class Graph {
     view.append(this.#canvas);
     view.addEventListener("scroll", () => this.#draw());
     view.addEventListener("keydown", (event) => this.#press(event));
-    new ResizeObserver(() => this.#draw()).observe(view);
+    new ResizeObserver(() => this.#resize()).observe(view);
   }
 
   /** Forgets what belonged to the previous dump. */
@@ -52,13 +71,14 @@ export class Graph {
     this.#active = "";
     this.#events = new Map();
     this.#view.scrollTo(0, 0);
-    this.show([]);
+    this.show(undefined);
   }
 
-  /** @param {Row[]} rows */
+  /** @param {Row[] | undefined} rows */
   show(rows) {
     this.#rows = rows;
-    this.#layout = layOut(rows, this.#filter);
+    this.#indented = this.#view.clientWidth < THREE_COLUMNS;
+    this.#layout = layOut(rows ?? [], this.#filter, this.#indented);
     this.#redraw();
   }
 
@@ -67,6 +87,7 @@ export class Graph {
     this.#filter = { ...this.#filter, search, namespace };
     this.#view.scrollTo(0, 0);
     this.show(this.#rows);
+    this.#scrollTo(this.#layout.nodes.find(({ matches }) => matches));
   }
 
   /** @param {Map<string, string>} events By UID. */
@@ -75,10 +96,41 @@ export class Graph {
     this.#redraw();
   }
 
-  /** @param {string} uid */
-  select(uid) {
-    const placed = this.#layout.nodes.find(({ row }) => row.uid === uid);
+  /** @param {Row} row Unfolds it if need be. False if the filter hides it. */
+  select(row) {
+    const rows = this.#rows ?? [];
+    const fold = row.standsFor === undefined ? undefined : rows.slice(0, rows.indexOf(row) + 1).findLast((it) => it.standsFor);
+    if (fold) {
+      this.#filter.unfolded.add(keyOf(fold));
+      this.show(rows);
+    }
+    const placed = this.#layout.nodes.find((it) => it.row.id === row.id);
     if (placed) this.#go(placed);
+    return Boolean(placed);
+  }
+
+  deselect() {
+    this.#selected = undefined;
+    this.#draw();
+  }
+
+  /** @param {string} uid */
+  reveal(uid) {
+    this.#scrollTo(this.#layout.nodes.find(({ row }) => row.uid === uid));
+  }
+
+  /** @param {Placed | undefined} placed By as little as shows it, with the pill above it. */
+  #scrollTo(placed) {
+    if (!placed) return;
+    const { scrollTop, clientHeight } = this.#view;
+    this.#view.scrollTop = Math.min(Math.max(scrollTop, placed.y + NODE_HEIGHT + BEND - clientHeight), placed.y - MARGIN);
+    this.#draw();
+    this.#drawn.get(placed)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  #resize() {
+    if (this.#indented === this.#view.clientWidth < THREE_COLUMNS) this.#draw();
+    else this.show(this.#rows);
   }
 
   /** @param {Placed} placed */
@@ -88,8 +140,7 @@ export class Graph {
       this.#selected = placed.row.id;
       this.#onSelect(placed.row);
     }
-    this.#draw();
-    this.#drawn.get(placed)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.#scrollTo(placed);
   }
 
   /** @param {Placed} placed */
@@ -135,8 +186,12 @@ export class Graph {
     const { nodes, headings, height, columns } = this.#layout;
     const { scrollTop, clientHeight, clientWidth } = this.#view;
     const [top, bottom] = [scrollTop - SPARE, scrollTop + clientHeight + SPARE];
-    const width = Math.min(300, Math.max(190, Math.floor((clientWidth - 2 * MARGIN - 2 * GAP) / 3)));
-    const left = (/** @type {number} */ depth) => MARGIN + depth * (width + GAP);
+    const indented = this.#indented;
+    const room = clientWidth - 2 * MARGIN;
+    const width = Math.floor(indented ? Math.min(420, room - 2 * INDENT) : Math.min(300, (room - 2 * GAP) / 3));
+    const left = (/** @type {number} */ depth) => MARGIN + depth * (indented ? INDENT : width + GAP);
+    // How far to the left of its dependents an owner's line runs.
+    const reach = (indented ? INDENT : GAP) / 2;
 
     const lines = { plain: "", shared: "" };
     /** @type {Map<Placed, HTMLElement>} */
@@ -146,12 +201,13 @@ export class Graph {
       const { row, y, parent, lastChildY = y } = placed;
       const [x, middle] = [left(row.depth), y + NODE_HEIGHT / 2];
       if (lastChildY > y && y < bottom && lastChildY > top) {
-        const [trunk, end] = [x + width + GAP / 2, Math.min(lastChildY + NODE_HEIGHT / 2 - BEND, bottom)];
-        lines.plain += `M${trunk - BEND} ${middle}q${BEND} 0 ${BEND} ${BEND}M${trunk} ${Math.max(middle + BEND, top)}V${end}`;
+        const [trunk, end] = [left(row.depth + 1) - reach, Math.min(lastChildY + NODE_HEIGHT / 2 - BEND, bottom)];
+        if (!indented) lines.plain += `M${trunk - BEND} ${middle}q${BEND} 0 ${BEND} ${BEND}`;
+        lines.plain += `M${trunk} ${Math.max(indented ? y + NODE_HEIGHT : middle + BEND, top)}V${end}`;
       }
       if ((y < top || y > bottom) && placed.key !== this.#active) continue;
       if (parent) {
-        const start = parent.y === y ? `M${x - GAP} ${middle}` : `M${x - GAP / 2} ${middle - BEND}q0 ${BEND} ${BEND} ${BEND}`;
+        const start = parent.y === y ? `M${x - GAP} ${middle}` : `M${x - reach} ${middle - BEND}q0 ${BEND} ${BEND} ${BEND}`;
         lines[row.otherOwners ? "shared" : "plain"] += `${start}H${x}`;
       }
       const element = this.#element(placed);
@@ -172,9 +228,9 @@ export class Graph {
       Object.assign(heading.style, { left: `${MARGIN}px`, top: `${y}px` });
       return heading;
     });
-    const empty = nodes.length ? [] : [make("p", {}, this.#rows.length ? "Nothing matches." : "No workloads or pods.")];
-    Object.assign(this.#canvas.style, { width: `${left(columns) - GAP + MARGIN}px`, height: `${height}px` });
-    this.#canvas.replaceChildren(edges, ...titles, ...drawn.values(), ...empty);
+    const empty = nodes.length || !this.#rows ? [] : [make("p", {}, this.#rows.length ? "Nothing matches." : "No workloads or pods.")];
+    Object.assign(this.#canvas.style, { width: `${left(columns - 1) + width + MARGIN}px`, height: `${height}px` });
+    arrange(this.#canvas, [edges, ...titles, ...drawn.values(), ...empty]);
   }
 
   /** @param {Placed} placed */

@@ -1,4 +1,7 @@
 // Which rows are shown, and where. An owner is level with its first dependent, and every leaf has a line to itself.
+// Where that is too wide, every row has a line to itself and is indented under its owner.
+
+import { parseSearch } from "./search.js";
 
 /** @import { Row } from "./types.js" */
 
@@ -13,6 +16,7 @@ const BETWEEN_TREES = 6;
  * @property {string} key The same from one judgement to the next. A shared object has one for each owner.
  * @property {number} y
  * @property {Placed} [parent]
+ * @property {boolean} matches Whether the search found it, rather than an owner or a dependent.
  * @property {number} [lastChildY]
  * @property {number} [folded] How many pods it stands for, if it is a fold.
  *
@@ -29,18 +33,17 @@ export const keyOf = (row) => `${row.parent}/${row.id}`;
  * @param {Filter} filter
  */
 function relevance(rows, { search, namespace }) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const query = parseSearch(search);
   /** @type {("match" | "above" | "below" | undefined)[]} */
   const found = [];
   /** @type {number[]} */
   const path = [];
   rows.forEach((row, at) => {
     path.length = row.depth;
-    const text = () => `${row.kind}/${row.name} ${row.standing ?? ""} ${row.status ?? ""} ${row.plan ?? ""}`.toLowerCase();
     const above = found[path.at(-1) ?? -1];
     if (!namespace || row.namespace === namespace) {
-      if (!words.length || above === "match" || above === "below") found[at] = "below";
-      else if (words.every((word) => text().includes(word))) found[at] = "match";
+      if (!query || (!query.exact && (above === "match" || above === "below"))) found[at] = "below";
+      else if (query.matches(row)) found[at] = "match";
     }
     if (found[at]) for (const owner of path) found[owner] ??= "above";
     path.push(at);
@@ -51,9 +54,10 @@ function relevance(rows, { search, namespace }) {
 /**
  * @param {Row[]} rows
  * @param {Filter} filter
+ * @param {boolean} indented
  * @returns {Layout}
  */
-export function layOut(rows, filter) {
+export function layOut(rows, filter, indented) {
   const found = relevance(rows, filter);
   /** @type {Layout} */
   const layout = { nodes: [], headings: [], height: 0, columns: 1 };
@@ -64,13 +68,13 @@ export function layOut(rows, filter) {
     const row = rows[at];
     if (!row || !found[at]) continue;
     const previous = layout.nodes.at(-1);
-    if (previous && row.depth <= previous.row.depth) y += LINE + (row.depth ? 0 : BETWEEN_TREES);
+    if (previous && (indented || row.depth <= previous.row.depth)) y += LINE + (row.depth ? 0 : BETWEEN_TREES);
     if (row.depth === 0 && row.namespace !== layout.headings.at(-1)?.namespace) {
       layout.headings.push({ namespace: row.namespace, y: y + 4 });
       y += HEADING;
     }
     /** @type {Placed} */
-    const placed = { row, key: keyOf(row), y, parent: path[row.depth - 1] };
+    const placed = { row, key: keyOf(row), y, parent: path[row.depth - 1], matches: found[at] === "match" };
     // A search that picks some pods out of a run shows just those.
     const run = row.standsFor ?? 0;
     if (run && !filter.unfolded.has(placed.key) && rows.slice(at, at + run).every((_, more) => found[at + more])) {

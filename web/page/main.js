@@ -1,11 +1,13 @@
 // Wires the parts together. Every judgement is the module's: the web UI only draws.
 
-import { chosen, figure, find, make, messageOf, part, pill, printable, showError } from "./dom.js";
+import { showCoverage } from "./coverage.js";
+import { findingsOf } from "./directives.js";
+import { figure, find, messageOf, part, printable, showError } from "./dom.js";
 import { ask, coalesced } from "./engine.js";
-import { drawExplanation } from "./explanation.js";
+import { showFindings } from "./findings.js";
 import { Graph } from "./graph.js";
+import { Inspector } from "./inspector.js";
 import { SettingsForm } from "./settings.js";
-import { Stepper } from "./simulation.js";
 import { isTyping, offerSources } from "./sources.js";
 import { showSummary } from "./summary.js";
 
@@ -23,108 +25,123 @@ const later = find("later", HTMLInputElement);
 
 /** @type {SettingsForm | undefined} */
 let settings;
-/** @type {Row | undefined} */
-let selected;
-/** The name of a dump that has been read and not yet judged. */
-let fresh = "";
+/** @type {{source: Source, objects?: number} | undefined} The dump that the worker has. It is counted once judged. */
+let dump;
+/** @type {Source | undefined} The one that was last asked for, until it has been read. */
+let reading;
 
 const graph = new Graph(part("graph"), (row) => {
-  selected = row;
-  part("explanation").scrollTo(0, 0);
-  void inspect();
+  inspector.select(row);
+  find("details-tab", HTMLInputElement).checked = true;
 });
-const stepper = new Stepper((events) => graph.showEvents(events));
+const inspector = new Inspector(graph, goTo);
 
-const inspect = coalesced(async () => {
-  const row = selected;
-  const simulating = chosen("view") === "simulate";
-  part("hint").hidden = Boolean(row);
-  part("selected").hidden = !row;
-  part("simulation").hidden = !simulating;
-  part("explanation").hidden = simulating;
-  if (!row || !simulating) stepper.clear();
-  if (!row) return;
-
-  part("subject").replaceChildren(
-    make("small", {}, row.kind, row.namespace && ` in ${row.namespace}`),
-    make("h2", {}, row.name, row.standing && pill(row.standing)),
-  );
-  try {
-    if (simulating) stepper.show(await ask("simulate", row.id, chosen("cascade")));
-    else part("explanation").replaceChildren(...drawExplanation(await ask("explain", row.id), selectOwner));
-  } catch (error) {
-    stepper.clear();
-    part(simulating ? "steps" : "explanation").replaceChildren(make("p", { class: "notice" }, messageOf(error)));
+/** @param {Row} row The link that was used is about to go, so the keyboard goes to the graph. */
+function goTo(row) {
+  if (!graph.select(row)) {
+    searchFor("");
+    graph.select(row);
   }
-});
-
-/** @param {string} uid The link that was used is about to be replaced, so the keyboard goes to the graph. */
-function selectOwner(uid) {
-  graph.select(uid);
   part("graph").focus();
+}
+
+const filter = () => graph.filter(search.value, namespace.value);
+
+/** @param {string} words In all namespaces, which is what the plan and the legend count. */
+function searchFor(words) {
+  [search.value, namespace.value] = [words, ""];
+  filter();
+}
+
+function showSource() {
+  const objects = dump?.objects;
+  const size = objects === undefined ? "" : ` · ${figure(objects)} ${objects === 1 ? "object" : "objects"}`;
+  const named = reading ?? dump?.source;
+  part("source").textContent = printable(reading ? `Reading ${reading.name}…` : (named?.name ?? "") + size);
+  find("examples", HTMLSelectElement).value = named?.takenAt ? named.name : "";
+  part("workspace").classList.toggle("reading", Boolean(reading));
+}
+
+/** @param {Row[] | undefined} rows None clears every answer. */
+function show(rows) {
+  const objects = rows && [...new Map(rows.map((row) => [row.id, row])).values()];
+  const findings = objects && findingsOf(objects);
+  graph.show(rows);
+  inspector.update(rows ?? []);
+  showFindings(findings, goTo);
+  showSummary(objects, findings ?? [], (words) => searchFor(search.value === words ? "" : words));
+  showCoverage(objects ?? [], complete.checked);
+  if (!dump || dump.objects !== undefined) return;
+
+  const namespaces = [...new Set(objects?.map((row) => row.namespace))].filter(Boolean).sort();
+  namespace.replaceChildren(new Option("All namespaces", ""), ...namespaces.map((it) => new Option(printable(it), it)));
+  dump.objects = objects?.filter((row) => row.presence === "present").length;
+  showSource();
 }
 
 const judge = coalesced(async () => {
   const minutes = STOPS[later.valueAsNumber] ?? 0;
   const passed = minutes < 60 ? `${minutes}m` : minutes < 1440 ? `${minutes / 60}h` : `${minutes / 1440}d`;
   later.ariaValueText = part("elapsed").textContent = minutes ? `${passed} later` : "at the start";
-  const name = fresh;
+  const judged = dump;
   try {
     const rows = await ask("judge", settings?.text ?? "", complete.checked, start.value.trim(), minutes * 60);
-    if (name) describe(name, rows);
-    graph.show(rows);
-    showSummary(rows, (words) => {
-      search.value = search.value === words ? "" : words;
-      filter();
-    });
+    if (judged !== dump) return;
     showError(part("invalid"));
-    selected = rows.find(({ id }) => id === selected?.id);
-    await inspect();
+    show(rows);
   } catch (error) {
-    showError(part("invalid"), error);
+    if (judged === dump) showError(part("invalid"), error);
   }
 });
 
-/** @param {string} name @param {Row[]} rows */
-function describe(name, rows) {
-  const namespaces = [...new Set(rows.map((row) => row.namespace))].filter(Boolean).sort();
-  const objects = new Set(rows.filter((row) => row.presence === "present").map((row) => row.id)).size;
-  namespace.replaceChildren(new Option("All namespaces", ""), ...namespaces.map((it) => new Option(printable(it), it)));
-  part("source").textContent = printable(`${name} · ${figure(objects)} ${objects === 1 ? "object" : "objects"}`);
-  fresh = "";
+/**
+ * Of sources that are opened in quick succession, the last one counts.
+ * @param {Source} source
+ * @returns {Promise<string | undefined>} What is wrong with it.
+ */
+async function open(source) {
+  reading = source;
+  showError(part("error"));
+  showSource();
+  try {
+    const dumps = await source.read();
+    if (reading !== source) return undefined;
+    await ask("load", dumps);
+    adopt(source);
+    return undefined;
+  } catch (error) {
+    return reading === source ? messageOf(error) : undefined;
+  } finally {
+    if (reading === source) reading = undefined;
+    showSource();
+  }
 }
 
-/** @param {Source} source */
-async function open({ name, read, takenAt }) {
-  const before = part("source").textContent;
-  part("source").textContent = printable(`Reading ${name}…`);
-  try {
-    await ask("load", await read());
-  } catch (error) {
-    part("source").textContent = before;
-    return showError(part("error"), error);
-  }
-  showError(part("error"));
-  part("source").textContent = printable(name);
-  if (!takenAt) find("examples", HTMLSelectElement).value = "";
-  [fresh, selected] = [name, undefined];
-  start.value = takenAt ?? new Date().toISOString().replace(/\.\d+/, "");
-  complete.checked = Boolean(takenAt);
+/** @param {Source} source The worker has just replaced its dump with this one, so nothing of the last may stay. */
+function adopt(source) {
+  dump = { source };
+  start.value = source.takenAt ?? new Date().toISOString().replace(/\.\d+/, "");
+  complete.checked = Boolean(source.takenAt);
   later.value = "0";
   search.value = "";
   graph.reset();
-  await judge();
+  show(undefined);
+  showError(part("invalid"));
+  find("details-tab", HTMLInputElement).checked = true;
   part("welcome").hidden = true;
   part("workspace").hidden = false;
+  void judge();
 }
-
-const filter = () => graph.filter(search.value, namespace.value);
 
 later.max = String(STOPS.length - 1);
 for (const input of [later, complete]) input.addEventListener("input", judge);
 start.addEventListener("change", judge);
 for (const input of [search, namespace]) input.addEventListener("input", filter);
-part("selected").addEventListener("change", inspect);
+part("deselect").addEventListener("click", () => {
+  graph.deselect();
+  inspector.select(undefined);
+  part("overview").focus();
+});
 part("dismiss").addEventListener("click", () => showError(part("error")));
 part("theme").addEventListener("click", () => {
   const { style } = document.documentElement;

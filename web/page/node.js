@@ -1,16 +1,16 @@
 // One object's box in the graph.
 
+import { findingsOf, isCritical, toneOf } from "./directives.js";
 import { figure, make, pill, title } from "./dom.js";
 
 /** @import { Placed } from "./layout.js" */
-/** @import { Directive, Row } from "./types.js" */
-
-/** @param {Directive} directive */
-export const toneOf = (directive) => (directive.action !== "report" ? "acts" : directive.notBefore ? "waits" : "reports");
+/** @import { Row } from "./types.js" */
 
 /** @param {Row} row */
-function planPill({ plan, directives }) {
-  return plan && pill(directives?.[0] ? toneOf(directives[0]) : "keeps", plan.split(" (")[0]);
+function planPill(row) {
+  const [gravest] = findingsOf([row]);
+  if (!gravest) return row.plan && pill("keeps", "keep");
+  return isCritical(gravest.directive) ? pill("critical", gravest.directive.rule) : pill(toneOf(gravest.directive), gravest.brief);
 }
 
 /**

@@ -1,17 +1,17 @@
 // The settings, as a form and as the document that the policy reads. Editing either updates the other.
 
-import { find, make, part } from "./dom.js";
-import { ask } from "./engine.js";
+import { find, make, messageOf, part, showError } from "./dom.js";
+import { ask, coalesced } from "./engine.js";
 
 /** @import { Rule, Setting } from "./types.js" */
 
 /** @typedef {{rule: string, key: string, initial: Setting, input: HTMLInputElement | HTMLSelectElement}} Field */
 
-/** @param {Field} field As YAML. Whatever was typed goes to the policy, which says what is wrong with it. */
+/** @param {Field} field Whatever was typed goes to the policy, which says what is wrong with it. */
 function read({ initial, input }) {
-  if (input instanceof HTMLInputElement && typeof initial === "boolean") return String(input.checked);
-  const text = input.value.trim() || String(initial);
-  return /^\w+$/.test(text) && text !== "off" ? text : JSON.stringify(text);
+  if (input instanceof HTMLInputElement && typeof initial === "boolean") return input.checked;
+  const text = input.value.trim();
+  return /^\d{1,15}$/.test(text) ? Number(text) : text || initial;
 }
 
 /** @param {Field} field @param {Setting} value */
@@ -23,21 +23,22 @@ function write({ initial, input }, value) {
 export class SettingsForm {
   /** @type {Field[]} */
   #fields = [];
-  /** The form has no field for it, and must not lose it. */
-  #excluded = "";
+  /** @type {Set<Field>} Those that were changed, and are not in the document yet. */
+  #changed = new Set();
   #document = find("document", HTMLTextAreaElement);
+  /** How often the document has been typed in or reset. */
+  #edits = 0;
+  #onChange;
+  #reconcile = coalesced(() => this.#reconcileOnce());
 
   /** @param {Rule[]} rules @param {() => void} onChange */
   constructor(rules, onChange) {
+    this.#onChange = onChange;
     part("rules").append(...rules.map((rule) => this.#drawRule(rule)));
-    part("rules").addEventListener("input", () => {
-      this.#writeDocument();
-      onChange();
-    });
     const edited = () => {
-      // A document that is not valid leaves the form as it is, and is reported when it is used.
-      this.#fillForm().catch(() => undefined);
-      onChange();
+      this.#edits++;
+      this.#changed.clear();
+      void this.#reconcile();
     };
     this.#document.addEventListener("input", edited);
     part("reset").addEventListener("click", () => {
@@ -56,6 +57,10 @@ export class SettingsForm {
     const field = (key, initial, input) => {
       const made = { rule: name, key, initial, input };
       input.ariaLabel = `${name} ${key}`;
+      input.addEventListener("input", () => {
+        this.#changed.add(made);
+        void this.#reconcile();
+      });
       write(made, initial);
       this.#fields.push(made);
       return input;
@@ -69,17 +74,26 @@ export class SettingsForm {
     return make("div", { class: "rule" }, details, modes);
   }
 
-  #writeDocument() {
-    const changed = this.#fields.filter((field) => read(field) !== String(field.initial));
-    const rules = [...Map.groupBy(changed, ({ rule }) => rule)].map(
-      ([rule, fields]) => `  ${rule}:\n${fields.map((field) => `    ${field.key}: ${read(field)}\n`).join("")}`,
-    );
-    this.#document.value = this.#excluded + (rules.length ? `rules:\n${rules.join("")}` : "");
-  }
-
-  async #fillForm() {
-    const given = await ask("parseSettings", this.text);
-    this.#excluded = given?.excludeNamespaces ? `excludeNamespaces: ${JSON.stringify(given.excludeNamespaces)}\n` : "";
-    for (const field of this.#fields) write(field, given?.rules?.[field.rule]?.[field.key] ?? field.initial);
+  /** Writes the changed fields into the document, and the document into the other fields. */
+  async #reconcileOnce() {
+    const [before, edits] = [this.text, this.#edits];
+    const changes = new Map([...this.#changed].map((field) => [field, read(field)]));
+    try {
+      let text = before;
+      for (const [{ rule, key }, value] of changes) text = await ask("changeSetting", text, rule, key, value);
+      const given = await ask("parseSettings", text);
+      // Typing in the document meanwhile has asked for another round.
+      if (edits !== this.#edits) return;
+      if (text !== before) this.#document.value = text;
+      for (const field of this.#fields) {
+        if (!this.#changed.has(field)) write(field, given?.rules?.[field.rule]?.[field.key] ?? field.initial);
+        else if (changes.get(field) === read(field)) this.#changed.delete(field);
+      }
+      showError(part("unwritten"));
+    } catch (error) {
+      showError(part("unwritten"), changes.size ? `The form cannot change the file until this is mended: ${messageOf(error)}` : undefined);
+      if (changes.size) find("file", HTMLDetailsElement).open = true;
+    }
+    this.#onChange();
   }
 }

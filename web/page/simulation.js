@@ -25,13 +25,18 @@ export class Stepper {
   #position = 0;
   #onChange;
 
-  /** @param {(events: Map<string, string>) => void} onChange Gets the latest event of each object, by UID. */
-  constructor(onChange) {
+  /**
+   * @param {(events: Map<string, string>) => void} onChange Gets the latest event of each object, by UID.
+   * @param {(uid: string) => void} onStep Gets the first object of a step that someone moved to.
+   */
+  constructor(onChange, onStep) {
     this.#onChange = onChange;
     for (const [id, by] of Object.entries({ back: -1, next: 1 })) {
       part(id).addEventListener("click", () => {
         this.#go(this.#position + by);
         this.#items[this.#position - 1]?.scrollIntoView({ block: "nearest" });
+        const first = this.#simulation?.steps.find(({ step }) => step === this.#position);
+        if (first) onStep(first.object.uid);
       });
     }
   }

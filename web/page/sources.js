@@ -1,6 +1,6 @@
 // The ways in which a dump arrives: chosen, dropped, pasted, or one of the examples.
 
-import { button, find, make, part } from "./dom.js";
+import { button, find, make, part, showError } from "./dom.js";
 
 /** @import { Dump } from "./types.js" */
 
@@ -12,11 +12,25 @@ import { button, find, make, part } from "./dom.js";
  */
 
 const EXAMPLES_TAKEN_AT = "2026-12-25T05:41:00Z";
+const FIELD_TAKEN_AT = "2026-12-25T17:00:00Z";
+/** @type {{name: string, about: string, files: string[], takenAt?: string}[]} */
 const EXAMPLES = [
   {
     name: "A whole cluster",
     about: "Four namespaces, each with its own kind of trouble.",
     files: ["dead-pods.json", "orphan-replaced.json", "shared-owners.yaml", "stalled-rollout.json"],
+  },
+  {
+    name: "A stalled rollout",
+    about: "A container of the new revision keeps exiting. See why, and the way back.",
+    files: ["field/node-container-terminated.json"],
+    takenAt: FIELD_TAKEN_AT,
+  },
+  {
+    name: "A stuck StatefulSet",
+    about: "It was rolled back, but one broken pod is in the way.",
+    files: ["field/statefulset-stuck-after-rollback.json"],
+    takenAt: FIELD_TAKEN_AT,
   },
   { name: "Shared owners", about: "A Secret that goes with its Deployment, and a finalizer in the way.", files: ["shared-owners.yaml"] },
   { name: "Dead pods", about: "Evicted pods under two revisions. Move the clock to see them go.", files: ["dead-pods.json"] },
@@ -32,21 +46,45 @@ async function bundled(name) {
   return { name, content: await response.blob() };
 }
 
-/** @param {(source: Source) => void} open */
+/** @param {HTMLTextAreaElement} area @param {string} message Selects the line that it cites, if any. */
+function goToLine(area, message) {
+  const line = Number(/\bline (\d+)/.exec(message)?.[1] ?? 1);
+  const lines = area.value.split("\n", line);
+  const end = lines.join("\n").length;
+  area.focus();
+  area.setSelectionRange(end - (lines.at(-1)?.length ?? 0), end);
+  area.scrollTop = (line - 1) * parseFloat(getComputedStyle(area).lineHeight) - area.clientHeight / 2;
+}
+
+/** @param {(source: Source) => Promise<string | undefined>} open Answers with what is wrong, if anything. */
 export function offerSources(open) {
   const files = find("files", HTMLInputElement);
   const examples = find("examples", HTMLSelectElement);
   const dialog = find("pasting", HTMLDialogElement);
   const pasted = find("pasted", HTMLTextAreaElement);
 
-  /** @param {Dump[]} dumps */
-  const openDumps = (dumps) => open({ name: dumps.map(({ name }) => name).join(", "), read: async () => dumps });
-  /** @param {string} text */
-  const openText = (text) => openDumps([{ name: "pasted text", content: new Blob([text]) }]);
-  /** @param {FileList | null | undefined} list */
-  const openFiles = (list) => list?.length && openDumps([...list].map((file) => ({ name: file.name, content: file })));
+  /** @param {Source} source */
+  const openOrWarn = async (source) => {
+    const fault = await open(source);
+    if (fault) showError(part("error"), fault);
+  };
+  /** @param {string} text Bad text stays in the dialog, where it can be mended. */
+  const openText = async (text) => {
+    const fault = await open({ name: "pasted text", read: async () => [{ name: "pasted text", content: new Blob([text]) }] });
+    showError(part("unread"), fault);
+    pasted.value = fault ? text : "";
+    if (!fault) return dialog.close();
+    if (!dialog.open) dialog.showModal();
+    goToLine(pasted, fault);
+  };
+  /** @param {FileList | null | undefined} list False if it is empty. */
+  const openFiles = (list) => {
+    const dumps = [...(list ?? [])].map((file) => ({ name: file.name, content: file }));
+    if (dumps.length) void openOrWarn({ name: dumps.map(({ name }) => name).join(", "), read: async () => dumps });
+    return dumps.length > 0;
+  };
   /** @param {(typeof EXAMPLES)[number]} example */
-  const openExample = ({ name, files }) => open({ name, takenAt: EXAMPLES_TAKEN_AT, read: () => Promise.all(files.map(bundled)) });
+  const openExample = ({ name, files, takenAt = EXAMPLES_TAKEN_AT }) => openOrWarn({ name, takenAt, read: () => Promise.all(files.map(bundled)) });
 
   for (const example of EXAMPLES) {
     const about = make("span", { class: "muted" }, example.about);
@@ -67,11 +105,7 @@ export function offerSources(open) {
 
   part("paste").addEventListener("click", () => dialog.showModal());
   part("cancel").addEventListener("click", () => dialog.close());
-  part("read").addEventListener("click", () => {
-    openText(pasted.value);
-    pasted.value = "";
-    dialog.close();
-  });
+  part("read").addEventListener("click", () => openText(pasted.value));
   addEventListener("paste", ({ target, clipboardData }) => {
     if (!clipboardData || isTyping(target)) return;
     if (!openFiles(clipboardData.files)) openText(clipboardData.getData("text"));

@@ -1,8 +1,9 @@
 // The plan's totals and the legend. Each line is a way into the search.
 
+import { isCritical, stateOf, toneOf } from "./directives.js";
 import { button, figure, make, part, pill } from "./dom.js";
-import { toneOf } from "./node.js";
 
+/** @import { Finding } from "./directives.js" */
 /** @import { Row } from "./types.js" */
 
 const STANDINGS = {
@@ -16,28 +17,31 @@ const STANDINGS = {
 };
 const TOTALS = { acts: "due now", waits: "waiting", reports: "reported" };
 
-/** @param {Row[]} rows @param {(words: string) => void} search */
-export function showSummary(rows, search) {
-  const objects = [...new Map(rows.map((row) => [row.id, row])).values()];
-  const directives = objects.flatMap((row) => row.directives ?? []);
+/**
+ * @param {Row[] | undefined} objects None if nothing was judged.
+ * @param {Finding[]} findings The gravest first.
+ * @param {(words: string) => void} search
+ */
+export function showSummary(objects, findings, search) {
+  if (!objects) return ["plan", "legend"].forEach((id) => part(id).replaceChildren());
+  const directives = findings.map(({ directive }) => directive);
 
   const totals = Object.entries(TOTALS).map(([tone, label]) => {
     const number = directives.filter((directive) => toneOf(directive) === tone).length;
     return make("p", { "data-tone": number ? tone : "" }, make("strong", {}, figure(number)), ` ${label}`);
   });
-  const groups = Map.groupBy(directives, (directive) => `${directive.rule} ${toneOf(directive)} ${directive.action}`);
-  const findings = [...groups.keys()].sort().flatMap((key) => {
-    const [first, ...more] = groups.get(key) ?? [];
+  const groups = Map.groupBy(directives, (directive) => `rule:${directive.rule} is:${stateOf(directive)}`);
+  const lines = [...groups].flatMap(([words, [first, ...more]]) => {
     if (!first) return [];
     const tone = toneOf(first);
     const label = `${figure(more.length + 1)} ${tone === "acts" ? `to ${first.action}` : TOTALS[tone]}`;
-    return button({ class: "finding" }, () => search(first.rule), first.rule, pill(tone, label));
+    return button({ class: "finding" }, () => search(words), first.rule, pill(isCritical(first) ? "critical" : tone, label));
   });
-  part("plan").replaceChildren(make("div", { class: "totals" }, ...totals), ...findings);
+  part("plan").replaceChildren(make("div", { class: "totals" }, ...totals), ...lines);
 
   const legend = Object.entries(STANDINGS).map(([standing, meaning]) => {
     const number = make("span", { class: "muted" }, figure(objects.filter((row) => row.standing === standing).length));
-    return make("li", {}, button({ "data-tone": standing, title: meaning }, () => search(standing), standing, number));
+    return make("li", {}, button({ "data-tone": standing, title: meaning }, () => search(`standing:${standing}`), standing, number));
   });
   part("legend").replaceChildren(...legend);
 }
