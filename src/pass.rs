@@ -10,7 +10,7 @@ use crate::{
     family::{Family, Member, Set},
     finding::{Due, Finding},
     lookup::{Lookup, Warning},
-    model::{KEEP_LABEL, Meta, Text},
+    model::{KEEP_LABEL, Meta, Text, is_object_name},
     plan::{Action, Directive, Kept, Plan, Progress, finding_id},
     premise::Implied,
     remedy::Remedy,
@@ -35,7 +35,16 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     if snapshot.wants_status {
         let rule = &rules::STALLED_ROLLOUT;
         let (family, implied, settings) = (&family, &implied, settings.of(rule));
-        let mut pass = Pass { rule, settings, family, implied, plan: &mut plan, restarting: false, is_excluded };
+        let mut pass = Pass {
+            rule,
+            settings,
+            family,
+            implied,
+            plan: &mut plan,
+            restarting: false,
+            is_excluded,
+            has_plain_names: None,
+        };
         plan.status = status::of(family, &mut pass);
     }
     plan
@@ -67,7 +76,8 @@ fn run_rules(family: &Family<'_>, implied: &Implied<'_>, settings: &Settings, pl
         if let Check::Cleanup(check) = rule.check
             && settings.mode() != Mode::Off
         {
-            let mut pass = Pass { rule, settings, family, implied, plan, restarting, is_excluded: false };
+            let mut pass =
+                Pass { rule, settings, family, implied, plan, restarting, is_excluded: false, has_plain_names: None };
             check(family, &mut pass);
             restarting = pass.restarting;
         }
@@ -84,6 +94,7 @@ pub struct Pass<'a> {
     restarting: bool,
     /// In an excluded namespace only the status is worked out, and no config is read for it.
     is_excluded: bool,
+    has_plain_names: Option<bool>,
 }
 
 impl<'a> Pass<'a> {
@@ -162,6 +173,21 @@ impl<'a> Pass<'a> {
         self.family.snapshot.found.nodes.get(name).copied()
     }
 
+    /// Whether its names can go into a command that someone will paste. Only those in an edited dump cannot.
+    pub fn has_plain_names(&mut self) -> bool {
+        let snapshot = self.family.snapshot;
+        *self.has_plain_names.get_or_insert_with(|| {
+            let containers = snapshot.pods.iter().filter_map(|pod| pod.diagnosis.as_ref()?.container.as_ref());
+            let places = snapshot.pods.iter().filter_map(|pod| pod.node.as_ref()).chain([&snapshot.namespace]);
+            snapshot
+                .members()
+                .map(|(_, meta)| &meta.name)
+                .chain(containers)
+                .chain(places)
+                .all(|name| is_object_name(name))
+        })
+    }
+
     /// What the rules before this one have found.
     pub fn plan(&self) -> &Plan {
         self.plan
@@ -226,6 +252,7 @@ impl<'a> Pass<'a> {
         }
         let obstacle =
             if remedy == Some(Remedy::EvictPod) && due.is_none() { self.budget_against(subject.meta) } else { None };
+        let fix = fix.filter(|_| self.has_plain_names());
         for more in obstacle.iter().chain(&fix) {
             reason += &format!("; {more}");
         }

@@ -12,7 +12,7 @@ use crate::{
     lookup::Lookup,
     model::{Kind, ObjectName, Text, is_default},
     premise::Premise,
-    rules::{self, Severity},
+    rules,
     status::Status,
     text::short_hash,
     time::Time,
@@ -135,6 +135,17 @@ pub enum Disposition {
     NotEnforced(Action),
     /// There is nothing to write.
     Informational,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Routine upkeep.
+    Info,
+    /// Something runs that nobody meant to, or does not go.
+    Warning,
+    /// The workload is failing, or is about to.
+    Critical,
 }
 
 pub(crate) fn finding_id(rule: &str, uid: &str, topic: &str) -> Text {

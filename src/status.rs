@@ -180,6 +180,7 @@ fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut 
     // The way back takes lookups, which a rollout that is going well is not worth.
     let is_worth_it = outlook != Outlook::Open || state == State::Stalled || is_asked_about;
     let fix = match &cause {
+        _ if !pass.has_plain_names() => String::new(),
         Some(cause) if !health.is_under_way() || !is_worth_it => cause.next_step.clone(),
         _ => health.advice(cause.as_ref(), pass),
     };

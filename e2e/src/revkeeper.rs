@@ -94,6 +94,13 @@ impl Revkeeper<'_> {
         self.restarting()
     }
 
+    /// Adds what Kubernetes' own `view` role has.
+    pub fn viewing(self) -> Self {
+        let role = self.namespace.api().get("/apis/rbac.authorization.k8s.io/v1/clusterroles/system:aggregate-to-view");
+        self.grant(&role.json()["rules"]);
+        self
+    }
+
     /// `-A`, with the permissions for it. Only for a cluster of one's own.
     pub fn everywhere(self) -> Self {
         self.grant_everywhere(&Self::permissions());

@@ -31,7 +31,8 @@ impl Health<'_> {
         let next_step = cause.map_or(&describe, |cause| &cause.next_step);
         // The new template is not at fault, so going back would not help.
         let is_new = |pod| self.new.iter().chain(&self.dead).any(|new| std::ptr::eq(*new, pod));
-        if cause.and_then(|cause| cause.pod).is_some_and(|pod| !is_new(pod)) {
+        let serves_in_full = self.new.iter().filter(|pod| pod.ready).count() >= self.workload.desired as usize;
+        if serves_in_full || cause.and_then(|cause| cause.pod).is_some_and(|pod| !is_new(pod)) {
             return next_step.clone();
         }
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
+pub use crate::plan::Severity;
 use crate::{
     admission::{Case, Change},
     family::Family,
@@ -96,17 +95,6 @@ impl Reading {
         };
         resources.iter().copied().flat_map(of).collect()
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// Routine upkeep.
-    Info,
-    /// Something runs that nobody meant to, or does not go.
-    Warning,
-    /// The workload is failing, or is about to.
-    Critical,
 }
 
 impl Severity {

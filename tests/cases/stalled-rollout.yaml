@@ -39,12 +39,55 @@ cases:
   the way back is the revision that serves, not the last:
     objects: {deployment/web: {template: 3}, replicaset/web-3: {replicas: 1, available: 0}}
     plan: [stalled-rollout report deployment/web | --to-revision=1]
-  within the deadline:
-    objects: {deployment/web: {pastDeadline: false}}
+  within the deadline, a pod that is starting is not worth a line:
+    firstSeen: null
+    objects: {deployment/web: {pastDeadline: false}, pod/web-2-a: {age: 1m, readyFor: 1m}}
     plan: []
-  no old revision has pods:
+    lookAgain: 9m
+  within the deadline, a pod that fails is:
+    firstSeen: null
+    objects: {deployment/web: {pastDeadline: false}, pod/web-2-a: {age: 1m, readyFor: 1m, waiting: ErrImagePull}}
+    plan: [stalled-rollout report deployment/web in 9m | ErrImagePull | is held up]
+  with no old pods the way back is unverified:
     objects: {replicaset/web-1: {replicas: 0}, pod/web-1-up: null}
-    plan: []
+    plan: [stalled-rollout report deployment/web | unverified | --to-revision=1]
+  a first deploy has no way back:
+    objects: {replicaset/web-1: null, pod/web-1-up: null}
+    plan: [stalled-rollout report deployment/web | no earlier revision]
+    never: [rollout undo]
+  no way back to pods that crash:
+    objects: {pod/web-1-up: {waiting: CrashLoopBackOff}}
+    plan: [stalled-rollout report deployment/web | no way back | has failing pods too]
+    never: [rollout undo]
+  no way back to a Secret that is gone:
+    objects: {deployment/web: {secrets: [db]}}
+    config: {Secret db: {fault: missing}}
+    plan: [stalled-rollout report deployment/web | no way back | Secret db]
+    never: [rollout undo]
+  no rollback from a revision that serves in full:
+    objects:
+      replicaset/web-2: {replicas: 2, available: 2}
+      pod/web-2-a: {unready: false, count: 2}
+    plan: [stalled-rollout report deployment/web]
+    never: [rollout undo]
+  an Event names the volume:
+    objects: {pod/web-2-a: {waiting: ContainerCreating}}
+    found:
+      - {kind: Event, type: Warning, reason: FailedMount, message: no secret tls, involvedObject: {uid: uid-pod/web-2-a}}
+    plan: [stalled-rollout report deployment/web | no secret tls]
+  an Event that has outlived its cause is not believed:
+    objects: {pod/web-2-a: {waiting: CrashLoopBackOff}}
+    found:
+      - {kind: Event, type: Warning, reason: FailedMount, message: no secret tls, involvedObject: {uid: uid-pod/web-2-a}}
+    plan: [stalled-rollout report deployment/web | CrashLoopBackOff]
+    never: [no secret tls]
+  a scheduling gate:
+    objects: {pod/web-2-a: {patch: {spec: {schedulingGates: [{name: example.com/quota}]}}}}
+    plan: [stalled-rollout report deployment/web | scheduling gate example.com/quota]
+  a name that no cluster would take goes into no command:
+    objects: {pod/web-2-a: {patch: {metadata: {name: "a; reboot"}}}}
+    plan: [stalled-rollout report deployment/web]
+    never: [kubectl]
   paused:
     objects: {deployment/web: {paused: true}}
     plan: []

@@ -71,7 +71,10 @@ struct Sketch {
     died: Option<String>,
     phase: Option<String>,
     unready: bool,
+    /// Time since its Ready condition changed.
     ready_for: Option<String>,
+    /// The reason for which its container waits. Makes it unready.
+    waiting: Option<String>,
     draining: Option<String>,
     /// This many pods, `NAME1` and up, each of which died a second before the last.
     count: Option<u32>,
@@ -235,7 +238,7 @@ impl Sketch {
 
     fn pod(&self, copy: u32) -> Value {
         let died = self.died.as_deref().map(|died| Time::from_unix(ago(died).unix() - i64::from(copy)));
-        let ready = if self.unready || died.is_some() { "False" } else { "True" };
+        let ready = if self.unready || self.waiting.is_some() || died.is_some() { "False" } else { "True" };
         let ended = died.map(|died| json!({"finishedAt": died, "exitCode": 137, "reason": "OOMKilled"}));
         json!({
             "metadata": {"annotations": {"revkeeper/draining": self.draining}},
@@ -243,7 +246,7 @@ impl Sketch {
             "status": {
                 "phase": self.phase.as_deref().unwrap_or(if died.is_some() { "Failed" } else { "Running" }),
                 "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": self.ready_for.as_deref().map(ago)}],
-                "containerStatuses": [{"name": "app", "state": {"terminated": ended}}],
+                "containerStatuses": [{"name": "app", "state": {"terminated": ended, "waiting": self.waiting.as_ref().map(|reason| json!({"reason": reason}))}}],
             },
         })
     }

@@ -36,6 +36,12 @@ pub struct Case {
     no_wait: bool,
     /// As `scan` and `sweep` ask.
     one_shot: bool,
+    /// A command has named the workload.
+    asked_about: bool,
+    /// Events, Nodes and PodDisruptionBudgets, as lookups would find them.
+    found: Vec<Value>,
+    /// Words that no reason has.
+    never: Vec<String>,
     /// The family was also judged this long ago, with `earlier` merged into its objects.
     first_seen: Option<String>,
     earlier: Option<Value>,
@@ -103,7 +109,14 @@ impl Case {
             let owners = members.flat_map(|meta| meta.owners.iter());
             snapshot.absent = owners.filter(|owner| self.absent.contains(&owner.name.to_string())).cloned().collect();
             snapshot.neighbours.services.take_if(|_| self.services_unreadable);
-            Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, ..snapshot }
+            for object in &self.found {
+                match object["kind"].as_str().expect("a kind") {
+                    "Event" => snapshot.found.add_event(object),
+                    "Node" => snapshot.found.add_node(object),
+                    _ => snapshot.found.add_budget(object),
+                }
+            }
+            Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, asked_about: self.asked_about, ..snapshot }
         };
         index.families().into_iter().map(snapshot).collect()
     }
@@ -135,6 +148,9 @@ impl Case {
         let plan = self.judge(&families);
         if let Some(expected) = &self.plan {
             compare(expected, lines(&plan));
+            for (_, reason) in lines(&plan) {
+                assert!(!self.never.iter().any(|words| reason.contains(words)), "{reason}");
+            }
             let shortest = plan.directives.iter().filter_map(|directive| directive.not_before).min();
             let given = self.look_again.as_ref().map(|wait| ago(&format!("-{wait}")));
             assert_eq!(plan.look_again, given.or(shortest), "when to look again");

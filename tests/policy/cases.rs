@@ -23,7 +23,7 @@ struct File {
 /// These run in every case, so that each case also shows that they do nothing more than it says. Any other rule runs
 /// only in the files that name it, and so can be added without touching the rest.
 const IN_EVERY_CASE: &str = "retired-scale-up retired-pod wrong-owner current-delete replicaset-storm dead-pod \
-    lingering-pod surplus-history orphan-replicaset orphan-pod dangling-owner stalled-rollout stuck-terminating \
+    lingering-pod surplus-history orphan-replicaset orphan-pod dangling-owner stuck-terminating \
     pod-storm restart config-change";
 
 fn silence_other_rules(case: &mut Value, file: &str) {

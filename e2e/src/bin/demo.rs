@@ -26,6 +26,7 @@ fn main() {
     say("Only the kubelet is simulated. Your own cluster and kubeconfig are not touched.");
     let shop = Cluster::start().namespace("shop");
 
+    explain_a_stuck_rollout(&shop.cluster.namespace("store"));
     let mess = make_a_mess(&shop);
     refuse_a_scale_up(&shop);
     let revkeeper = shop.revkeeper().settings(&settings());
@@ -47,6 +48,21 @@ fn settings() -> Value {
         "lingering-pod": {"after": "0s"},
         "surplus-history": {"after": "0s"},
     }})
+}
+
+fn explain_a_stuck_rollout(store: &Namespace) {
+    chapter("A rollout gets stuck");
+    say("checkout is deployed with an image that does not exist. kubectl can only say that it is still waiting.");
+    store.deploy(&manifest::deployment("checkout", 2));
+    store.failed_rollout("checkout", 1);
+    kubectl(store, "rollout status deployment/checkout --timeout=2s").fails(1, "timed out");
+
+    let (revkeeper, wait) = (store.revkeeper().restarting(), "wait deploy/checkout --grace 2s");
+    revkeeper.grant(&json!([{"apiGroups": [""], "resources": ["events"], "verbs": ["list"]}]));
+    let undo = "rollout undo deployment/checkout -n store --to-revision=1";
+    shown(&format!("revkeeper {wait}"), revkeeper.exec(wait)).exits(3).says("checkout-1:broken").says(undo);
+    kubectl(store, undo).succeeds();
+    shown(&format!("revkeeper {wait}"), revkeeper.exec(wait)).succeeds();
 }
 
 fn make_a_mess(shop: &Namespace) -> Mess {
@@ -85,7 +101,8 @@ fn refuse_a_scale_up(shop: &Namespace) {
 fn show_the_plan(revkeeper: &Revkeeper<'_>, mess: &Mess) {
     chapter("The plan");
     say("The same wasm module now judges what is there. The rules are the defaults, with their waits set to zero.");
-    let plan = shown("revkeeper scan", revkeeper.exec("scan")).succeeds().says("stalled-rollout");
+    shown("revkeeper scan", revkeeper.exec("scan")).succeeds().says("stalled-rollout");
+    let plan = revkeeper.exec("scan -o wide").succeeds();
     for (object, _) in &mess.going {
         assert!(plan.stdout.contains(object.name()), "the plan leaves out {object}");
     }

@@ -52,10 +52,13 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
         home.api().post("/api/v1/nodes", &json!({"metadata": {"name": node}})).json();
     }
     // Without any debounce, no round trip would end before it is recorded.
-    let settings = merged(manifest::eager(), json!({"rules": {"config-change": {"debounce": "1s"}}}));
+    let settings = merged(
+        manifest::eager(),
+        json!({"rules": {"config-change": {"debounce": "1s"}, "blocking-pod": {"mode": "enforce", "after": "0s"}}}),
+    );
     let mut revkeeper = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&settings);
     revkeeper.grant_everywhere(
-        &json!([{"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]}]),
+        &json!([{"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]}, {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]}]),
     );
     if let Some(program) = program {
         revkeeper = revkeeper.program(program).policy(None);

@@ -32,7 +32,8 @@ pub const MAX_BYTES: u64 = 4 << 30;
 /// The most text that one object may have. etcd stores 1.5 MiB, and indentation multiplies that.
 pub const MAX_OBJECT_BYTES: u64 = 16 << 20;
 
-const HOW: &str = "make a dump with: kubectl get deployments,replicasets,pods,services -A -o json";
+const HOW: &str =
+    "make a dump with: kubectl get deployments,statefulsets,daemonsets,replicasets,pods,services,events -A -o json";
 const CUT_OFF: &str = "the dump is cut off";
 const UNFINISHED_LIST: &str = "it has `items`, but not the `kind: List` that follows them";
 

@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use revkeeper_policy::{
     model::Text,
-    plan::{Directive, Disposition, Target},
-    rules::Severity,
+    plan::{Directive, Disposition, Severity, Target},
     time::Time,
 };
 use tokio::time::Instant;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use revkeeper_policy::{
-    rules::Severity,
+    plan::Severity,
     text::{clip, printable},
     time::Time,
 };

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 use kube::api::{Patch, PatchParams};
 use revkeeper_policy::{
     model::{FIELD_MANAGER, Text},
-    rules::Severity,
+    plan::Severity,
     text::{clip, printable},
 };
 use serde_json::{Value, json};

@@ -31,7 +31,7 @@ fn a_bad_dump_gets_its_file_place_and_cause() {
         scan_input(&["-f", "-"], text).assert_failed(2, &[&format!("standard input: {place}"), cause]);
     }
     scan(&["-f", "no-such-dump.json"]).assert_failed(2, &["no-such-dump.json", "No such file"]);
-    scan(&["-f", "tests"]).assert_failed(2, &["tests: ", "directory"]);
+    scan(&["-f", "scripts"]).assert_failed(2, &["scripts: no .json or .yaml file"]);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn bad_settings_get_their_file_place_and_cause() {
 #[test]
 fn bad_flags_are_bad_usage() {
     scan(&["--complete"]).assert_failed(2, &["--filename"]);
-    scan(&["-f", DEAD_PODS, "-o", "wide"]).assert_failed(2, &["table, json, yaml"]);
+    scan(&["-f", DEAD_PODS, "-o", "xml"]).assert_failed(2, &["table, json, yaml, wide"]);
     scan(&["-f", DEAD_PODS, "-n", "Shop"]).assert_failed(2, &["lower-case"]);
     scan(&["-f", DEAD_PODS, "--policy", "no-such.wasm"]).assert_failed(2, &["no-such.wasm", "No such file"]);
     scan(&["-f", DEAD_PODS, "--policy", DEAD_PODS]).assert_failed(2, &["not a waPC"]);

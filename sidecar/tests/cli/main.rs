@@ -1,6 +1,7 @@
 //! The `revkeeper` program on dumps, as a user runs it. What needs a cluster is in `e2e/`.
 
 mod connection;
+mod forms;
 mod input;
 mod layers;
 mod modules;
@@ -8,5 +9,6 @@ mod ownership;
 mod program;
 mod registry;
 mod released;
+mod rollouts;
 mod scan;
 mod unreadable;

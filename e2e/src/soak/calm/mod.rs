@@ -22,7 +22,14 @@ use self::{
     shape::{NAME, Shape},
     workload::partitioned,
 };
-use super::{client::Client, observer::Observer, oracle::State, report::Outcome, run::Run, version::Strategy};
+use super::{
+    client::Client,
+    observer::Observer,
+    oracle::State,
+    report::Outcome,
+    run::Run,
+    version::{Kind, Strategy},
+};
 use crate::wait::until;
 
 /// How long revkeeper is given to evict a pod that it should leave alone.
@@ -47,6 +54,8 @@ enum Round {
     HoldBack,
     /// A partition holds a new template back, and then everything is outdated.
     Canary,
+    /// A StatefulSet gets an image that cannot be pulled, and then one that can. Only revkeeper frees it.
+    Mend,
 }
 
 pub struct Lane<'a> {
@@ -115,6 +124,8 @@ impl<'a> Lane<'a> {
         }
         if self.shape.is_partitioned {
             deck.extend([Round::Canary; 8]);
+        } else if self.shape.kind == Kind::StatefulSet && self.shape.strategy == Strategy::RollingUpdate {
+            deck.extend([Round::Mend; 5]);
         }
         deck
     }
@@ -155,6 +166,7 @@ impl<'a> Lane<'a> {
                 self.tempt();
             }
             Round::HoldBack => self.hold_back(),
+            Round::Mend => self.mend(),
             Round::Canary => {
                 self.make(Partition);
                 self.one_of(&[RollOut, RollOut, LabelWorkload]);
@@ -181,6 +193,13 @@ impl<'a> Lane<'a> {
         if self.rng.bool() {
             self.attempt(RollOut, dice);
         }
+    }
+
+    fn mend(&mut self) {
+        self.make(Break);
+        sleep(TEMPTATION);
+        let (operation, dice) = ([RollBack, RollOut][self.rng.usize(..2)], self.rng.usize(..));
+        until("the API server to take a change", || self.attempt(operation, dice));
     }
 
     /// Makes every pod outdated while some must not go.

@@ -1,7 +1,10 @@
 //! The operations of a calm lane. Each is one write.
 
 use super::{Lane, shape::FIRST_IMAGE, workload::partitioned};
-use crate::soak::{client::running, version::Version};
+use crate::{
+    kubelet::BROKEN_IMAGE,
+    soak::{client::running, version::Version},
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Operation {
@@ -28,6 +31,8 @@ pub enum Operation {
     ApplyExport,
     Restart,
     RollOut,
+    /// The workload gets an image that cannot be pulled.
+    Break,
     /// The workload gets its first template again.
     RollBack,
     Partition,
@@ -93,6 +98,7 @@ impl Lane<'_> {
             ApplyExport => self.replace_workload(&self.export, value),
             Restart => self.restart([1, 1, 1, 3][dice % 4]),
             RollOut => self.patch_spec(&running(&format!("web:{dice}"))),
+            Break => self.patch_spec(&running(&format!("web{BROKEN_IMAGE}"))),
             RollBack => self.patch_spec(&running(FIRST_IMAGE)),
             Partition => self.patch_spec(&partitioned(1 + dice % self.shape.replicas)),
             DeletePod => {

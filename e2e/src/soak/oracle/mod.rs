@@ -36,6 +36,7 @@ pub enum Ground {
     OrphanPod,
     DrainedPod,
     LingeringPod,
+    BlockingPod,
     Restart(Kind),
     ConfigChange(Kind),
     Stamp(Kind),

@@ -1,7 +1,10 @@
 //! When a pod that its workload wants may be replaced, for a restart or a config change.
 
 use super::{Ground, Moment, State, Verdict, require};
-use crate::soak::version::{Kind, Strategy, Version};
+use crate::{
+    kubelet::BROKEN_IMAGE,
+    soak::version::{Kind, Strategy, Version},
+};
 
 const MAX_UNAVAILABLE: usize = 1;
 /// revkeeper counts a pod as available a second later than Kubernetes does, by a clock that may be a second behind.
@@ -10,6 +13,9 @@ const CAUTION: i64 = 2;
 impl State {
     /// A Deployment's pod must be of its current revision.
     pub(super) fn may_replace(&self, workload: &Version, pod: &Version, moment: &Moment<'_>) -> Verdict {
+        if blocks(workload, pod) {
+            return Ok(Ground::BlockingPod);
+        }
         let ground = self.reason_to_replace(workload, pod, moment)?;
         if !comes_back_the_same(workload, pod) {
             // Its controller is about to do the same, and may be waiting for this very pod.
@@ -56,6 +62,13 @@ impl State {
         let available = others.iter().filter(|other| other.ready_since + workload.min_ready <= moment.arrival);
         require(available.count() + MAX_UNAVAILABLE >= workload.replicas, "its workload has no pod to spare")
     }
+}
+
+/// Whether the pod can never start, its replacement could, and its StatefulSet will not see to that.
+fn blocks(workload: &Version, pod: &Version) -> bool {
+    let is_broken = |object: &Version| object.build.contains(BROKEN_IMAGE);
+    let is_rolling = workload.strategy == Strategy::RollingUpdate && workload.partition == 0;
+    workload.kind == Kind::StatefulSet && is_rolling && !pod.ready && is_broken(pod) && !is_broken(workload)
 }
 
 fn is_lone_recreate(workload: &Version) -> bool {

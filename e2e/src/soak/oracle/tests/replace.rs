@@ -101,3 +101,13 @@ fn a_stamp_needs_the_opt_in_and_a_change() {
     assert_eq!(story().stamp("statefulsets"), wrong("every pod is newer than the config"));
     assert_eq!(Story::new().config(50, "B").stamp("deployments"), wrong("it has not opted in to rollouts"));
 }
+
+#[test]
+fn a_broken_pod_may_go_only_once_its_template_is_mended_and_nothing_holds_it_back() {
+    let broken = |object: &mut Version| object.build = "web:broken".into();
+    let story = || Story::of(Kind::StatefulSet).then(1, "web-2", broken).then(1, "web-2", unready);
+    assert_eq!(story().evict("web-2"), Ok(vec![Ground::BlockingPod]));
+    assert!(story().then(1, "web", broken).evict("web-2").is_err());
+    assert!(story().then(1, "web", |web| web.partition = 3).evict("web-2").is_err());
+    assert!(story().then(1, "web", |web| web.strategy = Strategy::OnDelete).evict("web-2").is_err());
+}

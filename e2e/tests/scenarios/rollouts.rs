@@ -1,0 +1,87 @@
+//! `wait`, `status` and `--installed`, where a kubelet's behaviour does not matter.
+
+use revkeeper_e2e::{Cluster, Namespace, Release, manifest};
+use serde_json::json;
+
+#[test]
+fn wait_says_when_its_revision_is_superseded_or_its_workload_deleted() {
+    let shop = Namespace::shared("wait-superseded");
+    for name in ["web", "api"] {
+        shop.deploy(&manifest::deployment(name, 1));
+        shop.failed_rollout(name, 1);
+    }
+    let viewer = shop.revkeeper_without_rights().viewing();
+    let mut wait = viewer.spawn("wait deploy/web deploy/api --grace 1h");
+    wait.eventually("both to be followed", |wait| (wait.stdout().matches(":broken").count() >= 2).then_some(()));
+    shop.set_image("web", "web:2");
+    shop.kubectl("delete deployment/api");
+    wait.finish().exits(3).says("superseded after").says("deleted after");
+    viewer.exec("wait deploy/api").fails(2, "there is no ");
+}
+
+#[test]
+fn wait_follows_a_restart_and_status_says_that_it_is_done() {
+    let shop = Namespace::shared("wait-restart");
+    shop.deploy(&manifest::deployment("web", 2));
+    let old = shop.pods();
+    shop.kubectl(&format!("label deployment/web revkeeper/restart-before={}", shop.next_second()));
+    let revkeeper = shop.revkeeper().restarting().viewing();
+    revkeeper.exec("wait deploy/web --timeout 1s").exits(3).says("2 pods to be restarted");
+    let _sidecar = revkeeper.run("--enforce");
+    revkeeper.exec("wait deploy/web").succeeds();
+    assert!(!old.iter().any(|pod| shop.keeps(pod)));
+    let status = revkeeper.exec("status -o json").succeeds().json();
+    assert_eq!(status["workloads"][0]["restart"], json!({"podsLeft": 0, "done": true}));
+}
+
+#[test]
+fn drained_also_waits_for_an_orphan_behind_the_service() {
+    let shop = Namespace::shared("wait-drained");
+    shop.install([manifest::deployment("web", 1), manifest::service("web")]);
+    let orphan = shop.replica_set("web:1");
+    shop.kubectl("delete deployment/web --cascade=orphan");
+    shop.deploy(&manifest::successor("web", 1));
+    let viewer = shop.revkeeper_without_rights().viewing();
+    viewer.exec("wait deploy/web").succeeds();
+    viewer.exec("wait deploy/web --drained --timeout 1s").exits(3).says("orphaned pod");
+    shop.kubectl(&format!("delete {orphan}"));
+    viewer.exec("wait deploy/web --drained").succeeds();
+}
+
+#[test]
+fn without_events_the_cause_is_thinner_and_without_pods_the_permission_is_named() {
+    let shop = Namespace::shared("wait-thin");
+    shop.deploy(&manifest::deployment("web", 1));
+    shop.failed_rollout("web", 1);
+    let thin = shop.revkeeper().exec("wait deploy/web --grace 2s").exits(3).says("web-1:broken");
+    assert_eq!(thin.stderr.matches("without what Events say").count(), 1, "{}", thin.stderr);
+    let blind = shop.revkeeper_without_rights();
+    blind.grant(&json!([{"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["get"]}]));
+    blind.exec("wait deploy/web").fails(1, "list pods");
+}
+
+#[test]
+fn installed_takes_the_releases_settings_and_says_what_it_would_not_enforce() {
+    let cluster = Cluster::start();
+    let (release, shop) = (Release::prepare(&cluster), cluster.namespace("shop"));
+    shop.deploy(&manifest::deployment("web", 1));
+    shop.dead_pod("web");
+    cluster.shell("revkeeper scan -n shop --installed").fails(2, "has installed no sidecar");
+    cluster.shell("revkeeper scan -n shpo").fails(2, "there is no namespace shpo");
+
+    let settings = json!({"rules": {"dead-pod": {"after": "0s", "keepNewest": 0}}});
+    release.install(&json!({"settings": settings, "publish": {"events": true, "reports": true}}));
+    let plain = cluster.shell("revkeeper scan -n shop").succeeds();
+    assert!(
+        plain.stderr.contains("has other settings; --installed") && !plain.stdout.contains("to delete"),
+        "{}",
+        plain.stdout
+    );
+    cluster.shell("revkeeper scan -n shop --installed").succeeds().says("would delete");
+    // The chart's roles let a sidecar that only publishes take its Lease.
+    release.run_sidecar().await_metric("revkeeper_leader", &[], |leader| leader == 1.0);
+
+    release.install(&json!({"settings": settings, "enforce": true}));
+    let enforced = cluster.shell("revkeeper scan -n shop --installed").succeeds().says("1 to delete");
+    assert_eq!(enforced.stderr, "");
+}

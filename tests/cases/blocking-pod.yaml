@@ -1,0 +1,79 @@
+# The StatefulSet wants revision 2 again, and db-1 is broken on revision 3.
+defaults:
+  rules: {blocking-pod: {mode: enforce}}
+  objects:
+    statefulset/db: {available: 1, updated: 1, rollingUpdate: {partition: 0}, patch: {status: {currentRevision: "2"}}}
+    pod/db-0: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}}
+    pod/db-1:
+      {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "3"}, waiting: ImagePullBackOff, readyFor: 6m}
+cases:
+  after a rollback (kubernetes/kubernetes#67250):
+    plan: [blocking-pod evict pod/db-1 | ImagePullBackOff | revision 3]
+  it only reports unless it is enforced:
+    rules: {blocking-pod: null}
+    plan: [blocking-pod report pod/db-1 would evict | kubectl delete pod/db-1 -n shop]
+  it waits:
+    objects: {pod/db-1: {readyFor: 1m}}
+    plan: [blocking-pod report pod/db-1 would evict in 4m]
+  one at a time, from the lowest ordinal:
+    objects: {pod/db-0: {labels: {controller-revision-hash: "3"}, waiting: CrashLoopBackOff, readyFor: 6m}}
+    plan: [blocking-pod evict pod/db-0]
+  a pod that runs may be replaying a log:
+    objects: {pod/db-1: {waiting: null, unready: true, patch: {status: {containerStatuses: [{state: {running: {}}}]}}}}
+    plan: []
+  the template is still the broken one:
+    objects: {pod/db-1: {labels: {controller-revision-hash: "2"}}}
+    plan: []
+  a pod of the wanted revision fails too:
+    objects: {pod/db-0: {waiting: CrashLoopBackOff}}
+    plan: [blocking-pod keep pod/db-1 | db-0 | not ready either]
+  another pod is on its way out:
+    objects: {pod/db-0: {deleted: -20s}}
+    rules: {stuck-terminating: {mode: off}}
+    plan: [blocking-pod keep pod/db-1 | terminating]
+  below the partition:
+    objects: {statefulset/db: {rollingUpdate: {partition: 2}}}
+    plan: []
+  the partition counts from the first ordinal:
+    objects: {statefulset/db: {rollingUpdate: {partition: 1}, patch: {spec: {ordinals: {start: 1}}}}}
+    plan: []
+  without a rollingUpdate block the current replicas are the partition:
+    objects: {statefulset/db: {rollingUpdate: null, patch: {status: {currentRevision: "3", currentReplicas: 2}}}}
+    plan: []
+  a pod beyond the replicas would not come back:
+    objects: {statefulset/db: {replicas: 1}}
+    plan: []
+  OnDelete:
+    objects: {statefulset/db: {onDelete: true}}
+    plan: []
+  Recreate:
+    objects: {statefulset/db: {recreate: true}}
+    plan: []
+  its node is not ready:
+    found: [{kind: Node, metadata: {name: node-1}, status: {conditions: [{type: Ready, status: Unknown}]}}]
+    plan: [blocking-pod keep pod/db-1 | node-1 is not ready]
+  on a cluster its node has to be seen:
+    sight: cluster
+    plan: [blocking-pod report pod/db-1 | permission to get node node-1]
+  and is:
+    sight: cluster
+    found: [{kind: Node, metadata: {name: node-1}, status: {conditions: [{type: Ready, status: "True"}]}}]
+    plan: [blocking-pod evict pod/db-1]
+  its replacement could not start:
+    objects: {statefulset/db: {secrets: [password]}}
+    config: {Secret password: {fault: missing}}
+    plan: [blocking-pod keep pod/db-1 | Secret password is missing]
+  a budget refuses an unready pod:
+    oneShot: true
+    found:
+      - kind: PodDisruptionBudget
+        metadata: {name: db}
+        spec: {selector: {matchLabels: {app: db}}}
+        status: {disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 2}
+    plan: [blocking-pod evict pod/db-1 | PodDisruptionBudget db | unhealthyPodEvictionPolicy]
+  a status that is out of date:
+    objects: {statefulset/db: {unobserved: true}}
+    plan: []
+  kept:
+    objects: {statefulset/db: {keep: true}}
+    plan: [blocking-pod keep pod/db-1]
