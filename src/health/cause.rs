@@ -72,8 +72,12 @@ impl<'a> Health<'a> {
 
     fn refusal(&self, pass: &mut Pass<'_>) -> Option<Cause<'a>> {
         let workload = self.workload;
+        let mut next_step = "change the template, or the quota or policy that refuses it";
         let text = if let Some(refusal) = workload.progressing.as_ref().and_then(|it| it.refusal.as_ref()) {
             format!("its new ReplicaSet cannot be created ({refusal})")
+        } else if let Some(trouble) = workload.trouble.as_ref().filter(|it| it.starts_with("FailedDelete")) {
+            next_step = "change the policy or webhook that refuses it";
+            format!("pods cannot be deleted ({trouble})")
         } else if let Some(trouble) = &workload.trouble {
             format!("new pods cannot be created ({trouble})")
         } else {
@@ -90,8 +94,7 @@ impl<'a> Health<'a> {
                 pass.warnings(&workload.meta).iter().find(is_refusal)?.message
             )
         };
-        let next_step = "change the template, or the quota or policy that refuses it".into();
-        Some(Cause { text, pod: None, symptom: Symptom::Unknown, is_refusal: true, next_step })
+        Some(Cause { text, pod: None, symptom: Symptom::Unknown, is_refusal: true, next_step: next_step.into() })
     }
 
     pub fn of_pod(&self, pod: &'a Pod, pass: &mut Pass<'_>) -> Cause<'a> {

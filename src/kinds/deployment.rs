@@ -53,7 +53,7 @@ impl WorkloadKind for Deployment {
 
     fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
         let mut sets: Vec<_> = family.superseded().filter(|set| !set.meta.is_terminating()).collect();
-        sets.sort_by_key(|set| Reverse(set.revision));
+        sets.sort_by_key(|set| (Reverse(set.revision), &set.meta.name));
         let earlier = |set: &'a Set<'a>| Earlier {
             title: set.title(),
             undo_command: set.undo_command(&workload.meta.name, &family.snapshot.namespace),

@@ -15,6 +15,7 @@ cases:
     objects: {deployment/web: {annotations: {revkeeper/on-config-chnage: evict}}}
     plan: [misplaced-key report deployment/web | misspelling | revkeeper/on-config-change]
   a misplaced keep still protects:
+    rules: {config-change: {mode: off}}
     objects: {deployment/web: {annotations: {revkeeper/keep: "true"}}, pod/web-1-a: {died: 1d}}
     plan: [misplaced-key report deployment/web | still protects, dead-pod keep pod/web-1-a]
   so does a misspelt one on a pod:

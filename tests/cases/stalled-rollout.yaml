@@ -36,6 +36,17 @@ cases:
               - {type: Progressing, status: "False", reason: ProgressDeadlineExceeded}
               - {type: ReplicaFailure, status: "True", reason: FailedCreate, message: exceeded quota}
     plan: [stalled-rollout report deployment/web | exceeded quota]
+  a policy keeps old pods from being deleted:
+    objects:
+      pod/web-2-a: {unready: false}
+      deployment/web:
+        patch:
+          status:
+            conditions:
+              - {type: Progressing, status: "False", reason: ProgressDeadlineExceeded}
+              - {type: ReplicaFailure, status: "True", reason: FailedDelete, message: denied}
+    plan: [stalled-rollout report deployment/web | pods cannot be deleted | denied]
+    never: [cannot be created]
   the way back is the revision that serves, not the last:
     objects: {deployment/web: {template: 3}, replicaset/web-3: {replicas: 1, available: 0}}
     plan: [stalled-rollout report deployment/web | --to-revision=1]

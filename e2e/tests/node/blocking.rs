@@ -67,7 +67,7 @@ fn it_takes_no_pod_under_a_partition_on_delete_or_a_template_that_is_still_broke
     let sets = [
         strategy("partition", json!({"rollingUpdate": {"partition": 1}})),
         strategy("manual", json!({"type": "OnDelete"})),
-        strategy("control", json!({"type": "RollingUpdate"})),
+        strategy("control", json!({"rollingUpdate": {"partition": 0}})),
     ];
     shop.apply(&manifest::list(sets.iter().map(|set| set("db:broken")).chain([stateful_set("still", 1, "db:broken")])));
     let staying = ["partition-0", "manual-0", "still-0"].map(|name| await_broken(&shop, name));

@@ -100,5 +100,7 @@ fn the_published_chart_reports_then_enforces_and_a_client_is_always_answered() {
     assert_eq!(shop.created("web"), created + 2, "each pod is replaced once");
     client.stop().assert_all_answered();
     assert!(ops.pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
-    assert!(!logs().contains("orbidden"), "{}", logs());
+    // Findings about the other tests' pods quote refusals too.
+    let is_refusal = |line: &str| line.contains("orbidden") && !line.contains(r#""level":"INFO""#);
+    assert!(!logs().lines().any(is_refusal), "{}", logs());
 }

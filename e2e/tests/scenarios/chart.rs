@@ -20,6 +20,11 @@ fn await_right(release: &Release, allowed: bool, request: &str) {
     });
 }
 
+/// Findings quote the refusals that Kubernetes' controllers meet, which are not the sidecar's.
+fn was_refused(log: &str) -> bool {
+    log.lines().any(|line| line.contains("orbidden") && !line.contains(r#""level":"INFO""#))
+}
+
 fn with_web(namespace: Namespace) -> Namespace {
     namespace.deploy(&manifest::deployment("web", 1));
     namespace
@@ -63,7 +68,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
         await_finding(&mut sidecar, rule);
     }
     let log = sidecar.stop().stderr;
-    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()) && !log.contains("orbidden"), "{log}");
+    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()) && !was_refused(&log), "{log}");
     assert_none(&release.writes());
     for attempt in [
         format!("delete {}", leftovers[0]),
@@ -89,7 +94,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
     let log = sidecar.stop().stderr;
 
     let writes = release.writes();
-    assert!(writes.iter().all(|write| write.code != 403) && !log.contains("orbidden"), "{writes:#?}\n{log}");
+    assert!(writes.iter().all(|write| write.code != 403) && !was_refused(&log), "{writes:#?}\n{log}");
     let used: BTreeSet<String> = writes.iter().map(|write| format!("{} {}", write.verb, write.resource)).collect();
     for write in ["delete pods", "patch pods", "delete replicasets", "patch deployments", "create events"] {
         assert!(used.contains(write), "no {write} in {used:?}");

@@ -31,7 +31,7 @@ fn each_kind_exactly_once_with_a_future_cutoff_unready_replacements_a_kill_and_t
         let replacement = shop.await_crash(workload.name());
         assert!(seconds(&replacement["metadata"]["creationTimestamp"]) >= cutoff, "{replacement} came early");
         let report = format!(
-            "replacement {} is not ready: container app exited with code 1 (Error) and is waiting (CrashLoopBackOff",
+            "replacement {} is not ready: container app exited with code 1 (Error) and is in CrashLoopBackOff",
             replacement.name()
         );
         first.process.await_line(&report);

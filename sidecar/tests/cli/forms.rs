@@ -4,9 +4,13 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::program::{File, directives, read, scan};
+use crate::program::{File, Ran, directives, program, read, run};
 
 const DIRECTORY: &str = "tests/dumps/forms/directory";
+
+fn scan(args: &[&str]) -> Ran {
+    run(&mut program(&[&["scan", "--now", "2026-12-25T17:00:00Z"], args].concat()), "")
+}
 
 fn plan(args: &[&str]) -> Value {
     scan(&[args, &["-o", "json"]].concat()).json()
@@ -46,7 +50,8 @@ fn in_a_directory_a_copy_is_no_error_and_a_broken_file_is_named() {
 fn what_cannot_be_judged_gets_its_true_cause() {
     scan(&["-f", "tests/dumps/forms/list-without-kinds.json"]).assert_failed(2, &["nor its items have a `kind`"]);
     scan(&["-f", File::with([0x1f, 0x8b, 8, 0, 0, 0]).path()]).assert_failed(2, &["tar xf"]);
-    scan(&["-f", DIRECTORY, "-n", "shpo"]).assert_failed(2, &["no namespace shpo; did you mean shop?"]);
+    scan(&["-f", DIRECTORY, "-n", "k07-status-unkown"])
+        .assert_failed(2, &["no namespace", "did you mean k07-status-unknown?"]);
     let text = scan(&["-f", "tests/dumps/forms/only-kube-system.json"]).text();
     assert!(text.contains("Passed over: ") && text.contains("kube-system (excludeNamespaces)"), "{text}");
     let text = scan(&["-f", "tests/dumps/field/argo-dead-pods.json"]).text();
