@@ -178,6 +178,8 @@ impl<'a> Pass<'a> {
         let snapshot = self.family.snapshot;
         *self.has_plain_names.get_or_insert_with(|| {
             let containers = snapshot.pods.iter().filter_map(|pod| pod.diagnosis.as_ref()?.container.as_ref());
+            let containers =
+                containers.chain(snapshot.pods.iter().filter_map(|pod| Some(&pod.probation.as_ref()?.container)));
             let places = snapshot.pods.iter().filter_map(|pod| pod.node.as_ref()).chain([&snapshot.namespace]);
             snapshot
                 .members()

@@ -8,7 +8,7 @@ use crate::{
     family::Family,
     health::Health,
     kinds::{Rollout, Wanted},
-    model::{Role, Symptom, Text, is_config_label, is_default},
+    model::{Kind, Role, Symptom, Text, is_config_label, is_default},
     pass::Pass,
     plan::{Action, Directive},
     rules,
@@ -141,7 +141,7 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
     let workload = health.workload;
     // The status still looks complete just after a pod has gone or failed.
     let ready = health.new.iter().chain(&health.old).filter(|pod| pod.ready).count();
-    let is_short = health.is_short() || ready < workload.desired as usize;
+    let is_short = health.is_short() || ready < workload.desired as usize || health.on_probation().is_some();
     if health.is_under_way() {
         let deadline = health.deadline(pass, rules::stall_patience(pass));
         return if deadline.is_none_or(|deadline| deadline <= now) { State::Stalled } else { State::Progressing };
@@ -161,14 +161,25 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
 fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut Pass<'_>) -> Option<Obstacle> {
     // Until the controller has seen the change, the pods and conditions are those of the template before.
     let is_stale = !health.workload.observed && !health.has_refused_replica_set();
-    if matches!(state, State::Complete | State::Partitioned) || is_stale {
+    if is_stale {
         return None;
     }
-    let cause = health.cause(pass);
     let held = |cause: &str, fix: &str| Some(Obstacle { cause: cause.into(), fix: fix.into(), ..Obstacle::default() });
+    let workload = health.workload;
+    match state {
+        State::Complete if workload.desired == 0 && workload.kind == Kind::DaemonSet => {
+            return held("it matches no node", "check its node selector, affinity and tolerations");
+        }
+        State::Partitioned => return held("its partition holds the old pods back", "lower the partition to go on"),
+        State::Complete => return None,
+        _ => {}
+    }
+    let cause = health.cause(pass).or_else(|| Some(health.on_probation()?.0));
+    let is_settling = workload.min_ready > 0 && health.is_short() && !health.new.is_empty();
     let outlook = match &cause {
         None if state == State::Paused => return held("its rollout is paused", "kubectl rollout resume"),
         None if state == State::OnDelete => return held("OnDelete replaces no pod by itself", "delete the old pods"),
+        None if state != State::Stalled && is_settling => return held("it waits for minReadySeconds", ""),
         None if state != State::Stalled => return None,
         Some(cause) if cause.symptom == Symptom::InvalidImage => Outlook::Never,
         // A node may come.
@@ -181,7 +192,8 @@ fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut 
     let is_worth_it = outlook != Outlook::Open || state == State::Stalled || is_asked_about;
     let fix = match &cause {
         _ if !pass.has_plain_names() => String::new(),
-        Some(cause) if !health.is_under_way() || !is_worth_it => cause.next_step.clone(),
+        Some(cause) if !is_worth_it => cause.next_step.clone(),
+        Some(cause) if !health.is_under_way() => health.advice_at_rest(cause, pass),
         _ => health.advice(cause.as_ref(), pass),
     };
     let pod = cause.as_ref().and_then(|cause| cause.pod).map(|pod| pod.meta.uid.clone());

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Cause, Health};
 use crate::{
-    kinds::Earlier,
+    kinds::{Earlier, Rollout},
     model::{Pod, Symptom},
     pass::Pass,
     text::{count, list},
@@ -24,6 +24,17 @@ impl Health<'_> {
         }
     }
 
+    /// What to do where its controller is not at work. Its owner may be holding a rollout half way.
+    pub fn advice_at_rest(&self, cause: &Cause<'_>, pass: &mut Pass<'_>) -> String {
+        match self.rollout {
+            Rollout::Partitioned | Rollout::OnDelete if !self.old.is_empty() => self.advice(Some(cause), pass),
+            Rollout::Paused if !self.old.is_empty() => {
+                format!("{}; it is paused, so resume it before a rollback", cause.next_step)
+            }
+            _ => cause.next_step.clone(),
+        }
+    }
+
     /// What to do about a rollout that is stuck.
     pub fn advice(&self, cause: Option<&Cause<'_>>, pass: &mut Pass<'_>) -> String {
         let (kind, namespace) = (self.workload.kind.singular(), &self.family.snapshot.namespace);
@@ -32,7 +43,9 @@ impl Health<'_> {
         // The new template is not at fault, so going back would not help.
         let is_new = |pod| self.new.iter().chain(&self.dead).any(|new| std::ptr::eq(*new, pod));
         let serves_in_full = self.new.iter().filter(|pod| pod.ready).count() >= self.workload.desired as usize;
-        if serves_in_full || cause.and_then(|cause| cause.pod).is_some_and(|pod| !is_new(pod)) {
+        if serves_in_full
+            || cause.and_then(|cause| cause.pod).is_some_and(|pod| !is_new(pod) || pod.waits_for_a_claim())
+        {
             return next_step.clone();
         }
 
@@ -44,10 +57,20 @@ impl Health<'_> {
         let Some((way_back, _)) = earlier.iter().zip(&faults).find(|(_, fault)| fault.is_none()) else {
             return match earlier.first().zip(faults.into_iter().flatten().next()) {
                 Some((latest, fault)) => format!("{next_step}; there is no way back, since {} {fault}", latest.title),
+                None if !self.workload.kind.uses_replica_sets() && !self.workload.is_untouched => format!(
+                    "{next_step}; no pod shows an earlier revision, so see kubectl rollout history {kind}/{} -n {namespace}",
+                    self.workload.meta.name
+                ),
                 None => format!("{next_step}; no earlier revision is known to go back to"),
             };
         };
-        let doubt = if way_back.available == 0 { " (unverified: no pod shows that it works)" } else { "" };
+        let usable = earlier.iter().zip(&faults).filter(|(_, fault)| fault.is_none());
+        let others: Vec<&str> = usable.skip(1).map(|(revision, _)| &*revision.title).collect();
+        let doubt = match others[..] {
+            _ if way_back.available > 0 => String::new(),
+            [] => " (unverified: no pod shows that it works)".into(),
+            _ => format!(" (unverified: no pod shows that it works, and there is also {})", list(others)),
+        };
         // A StatefulSet stops at its first unready pod, even after a rollback.
         let stuck = cause.and_then(|cause| cause.pod).filter(|pod| self.kind.has_ordinals() && pod.is_live());
         let then = stuck.map(|pod| format!(" && kubectl delete pod/{} -n {namespace}", pod.meta.name));

@@ -4,7 +4,7 @@ use super::Health;
 use crate::{
     kinds::Rollout,
     lookup::Warning,
-    model::{Pod, Symptom},
+    model::{Pod, Probation, Symptom},
     pass::Pass,
     text::list,
 };
@@ -70,6 +70,17 @@ impl<'a> Health<'a> {
         self.leaving_pod().or_else(|| self.old_pod(worst(&self.old)?, pass))
     }
 
+    /// A Ready pod of the wanted revision that has yet to outlive its last run.
+    pub fn on_probation(&self) -> Option<(Cause<'a>, &'a Probation)> {
+        let all = self.new.iter().filter_map(|pod| Some((*pod, pod.probation.as_deref()?)));
+        let open = all.filter(|(_, probation)| self.family.snapshot.now < probation.until);
+        let (pod, probation) = open.max_by_key(|(pod, it)| (it.looping_since.is_some(), it.until, &pod.meta.name))?;
+        let (name, namespace) = (&pod.meta.name, &self.family.snapshot.namespace);
+        let next_step = format!("see kubectl logs {name} -c {} -n {namespace} --previous", probation.container);
+        let cause = self.about(pod, format!("{} in pod {name}", probation.cause), next_step);
+        Some((Cause { symptom: Symptom::Crashed, ..cause }, probation))
+    }
+
     fn refusal(&self, pass: &mut Pass<'_>) -> Option<Cause<'a>> {
         let workload = self.workload;
         let mut next_step = "change the template, or the quota or policy that refuses it";
@@ -127,6 +138,7 @@ impl<'a> Health<'a> {
         let namespace = &self.family.snapshot.namespace;
         let container = pod.diagnosis.as_ref().and_then(|diagnosis| diagnosis.container.as_ref());
         let next_step = match (symptom, container, &pod.node) {
+            _ if pod.waits_for_a_claim() => format!("see kubectl describe pvc -n {namespace}"),
             (Symptom::InvalidImage | Symptom::ImagePull, ..) => "check the image's name and pull secret".into(),
             (Symptom::CrashLoop | Symptom::Crashed, Some(container), _) => {
                 let previous = if symptom == Symptom::CrashLoop { " --previous" } else { "" };
@@ -151,10 +163,20 @@ impl<'a> Health<'a> {
 
     fn old_pod(&self, pod: &'a Pod, pass: &mut Pass<'_>) -> Option<Cause<'a>> {
         let mut cause = self.of_pod(pod, pass);
-        cause.text += ", which is on an old revision";
-        if self.kind.has_ordinals() && self.rollout == Rollout::InProgress && cause.symptom.is_hard() {
-            cause.text += " and keeps its StatefulSet from going on";
-            cause.next_step = format!("kubectl delete pod/{} -n {}", pod.meta.name, self.family.snapshot.namespace);
+        cause.text += "; that pod is on an old revision";
+        let revisions = self.workload.revisions.as_deref();
+        let is_held_back = revisions.is_some_and(|it| it.partition > 0 && it.updated_ordinal(&pod.meta.name).is_none());
+        let is_stuck = cause.symptom.is_hard() && !pod.waits_for_a_claim();
+        let delete = format!("kubectl delete pod/{} -n {}", pod.meta.name, self.family.snapshot.namespace);
+        if is_stuck && self.workload.on_delete {
+            cause.text += ", and OnDelete does not replace it";
+            cause.next_step = delete;
+        } else if is_stuck && is_held_back {
+            cause.text += ", where the partition holds it";
+            cause.next_step = format!("lower the partition, and then: {delete}");
+        } else if is_stuck && self.kind.has_ordinals() {
+            cause.text += ", and keeps its StatefulSet from going on";
+            cause.next_step = delete;
         } else if self.rollout == Rollout::InProgress && !self.kind.has_ordinals() {
             // Its controller is about to remove it.
             return None;

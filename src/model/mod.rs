@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     labels::{Labels, Requirement, Selector},
     meta::{Meta, ObjectName, OwnerRef, is_object_name},
-    pod::{Diagnosis, Phase, Pod, Symptom},
+    pod::{Diagnosis, Phase, Pod, Probation, Symptom},
     selector_text::BadSelector,
     workload::{OwnLabels, Progressing, ReplicaSet, Revisions, Workload},
 };

@@ -45,6 +45,9 @@ pub struct Pod {
     /// What else is known of a pod that is not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub diagnosis: Option<Arc<Diagnosis>>,
+    /// Only for a Ready pod whose last run was short.
+    #[serde(skip_serializing_if = "is_default")]
+    pub probation: Option<Arc<Probation>>,
     /// The value of [`super::DRAINING_ANNOTATION`].
     #[serde(skip_serializing_if = "is_default")]
     pub draining: Option<Text>,
@@ -66,6 +69,17 @@ pub struct Diagnosis {
     /// When it stopped being ready, or was created. For a crash loop, when that began at the latest.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<Time>,
+}
+
+/// A pod in a crash loop can be Ready for most of each run, so it proves nothing until it has outlived the last.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Probation {
+    pub until: Time,
+    /// When the restarts began at the latest. `None` after only one.
+    pub looping_since: Option<Time>,
+    pub container: Text,
+    pub cause: Text,
 }
 
 /// Why a pod is not ready. Of several pods, the one with the earliest variant says most about its revision.
@@ -107,6 +121,11 @@ impl Symptom {
 impl Pod {
     pub fn symptom(&self) -> Symptom {
         self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
+    }
+
+    /// Neither another template nor another pod would change that.
+    pub fn waits_for_a_claim(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|trouble| trouble.contains("unbound immediate PersistentVolumeClaims"))
     }
 
     /// `None` if it is ready, or if that is not known.

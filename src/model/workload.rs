@@ -95,6 +95,13 @@ pub struct Revisions {
     pub updating: Range<u32>,
 }
 
+impl Revisions {
+    /// `None` for a pod below the partition, which would not come back on `update`, and for one that is surplus.
+    pub fn updated_ordinal(&self, pod: &str) -> Option<u32> {
+        pod.rsplit('-').next()?.parse().ok().filter(|ordinal| self.updating.contains(ordinal))
+    }
+}
+
 /// The labels that still have the value that revkeeper gave them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnLabels {

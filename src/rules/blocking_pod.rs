@@ -7,7 +7,7 @@ use crate::{
     family::Family,
     finding::Finding,
     health::Health,
-    model::{Pod, Revisions},
+    model::Pod,
     pass::Pass,
     remedy::{Remedy, RemedyKind},
     settings::{Key, Mode},
@@ -40,8 +40,9 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     // A pod that runs but is not ready may be replaying a log, so only one that does no work counts.
     let broken = health.old.iter().filter(|pod| pod.symptom().is_hard());
     // The controller starts at the lowest ordinal, and one pod goes at a time.
-    let blocking =
-        broken.filter_map(|pod| Some((updated_ordinal(pod, revisions)?, *pod))).min_by_key(|(ordinal, _)| *ordinal);
+    let blocking = broken
+        .filter_map(|pod| Some((revisions.updated_ordinal(&pod.meta.name)?, *pod)))
+        .min_by_key(|(ordinal, _)| *ordinal);
     let Some((_, pod)) = blocking else { return };
     let member = family.loose_member(pod);
     if let Some(why) = reason_to_stay(&health, pod, pass) {
@@ -70,12 +71,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     }
 }
 
-/// `None` for a pod below the partition, which would not come back on the wanted revision, and for one that is surplus.
-fn updated_ordinal(pod: &Pod, revisions: &Revisions) -> Option<u32> {
-    pod.meta.name.rsplit('-').next()?.parse().ok().filter(|ordinal| revisions.updating.contains(ordinal))
-}
-
 fn reason_to_stay(health: &Health<'_>, pod: &Pod, pass: &mut Pass<'_>) -> Option<String> {
+    if pod.waits_for_a_claim() {
+        return Some("it waits for a claim to be bound, as its replacement would".into());
+    }
     // The template may still be broken, or the last replacement has yet to prove itself.
     if let Some(new) = health.new.iter().find(|new| !new.ready) {
         return Some(format!("pod {}, which is on the wanted revision, is not ready either", new.meta.name));

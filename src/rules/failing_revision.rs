@@ -5,6 +5,7 @@ use crate::{
     family::Family,
     finding::Finding,
     health::Health,
+    model::Probation,
     pass::Pass,
     settings::{Key, Mode},
 };
@@ -20,14 +21,25 @@ pub static RULE: Rule = Rule {
     mode: Mode::Report,
     keys: &[AFTER],
     remedies: &[],
-    reads: &[Reading::Events],
+    reads: &[Reading::Events, Reading::ConfigExistence],
     check: Check::Cleanup(check),
 };
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(health) = Health::of(family) else { return };
     let workload = health.workload;
-    if pass.now().is_none() || !workload.observed || !health.is_short() || health.is_under_way() {
+    if pass.now().is_none() || !workload.observed || health.is_under_way() {
+        return;
+    }
+    if !health.is_short() {
+        if let Some((cause, Probation { until, looping_since: Some(since), .. })) = health.on_probation() {
+            pass.look_again(*until);
+            pass.add(
+                Finding::new(workload, cause.text)
+                    .fix(cause.next_step)
+                    .due(pass.after(*since, pass.settings.wait(AFTER))),
+            );
+        }
         return;
     }
     let since = health.troubled_since(pass);
@@ -41,9 +53,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return pass.look_again(due);
     }
     let finding = match health.cause(pass) {
-        Some(cause) => {
-            Finding::new(workload, format!("{}; it has {}", cause.text, health.availability())).fix(cause.next_step)
-        }
+        Some(cause) => Finding::new(workload, format!("{}; it has {}", cause.text, health.availability()))
+            .fix(health.advice_at_rest(&cause, pass)),
         None => Finding::new(workload, format!("it has {}, and nothing in its pods says why", health.availability()))
             .fix(format!("see kubectl describe {} -n {}", family.target(workload.into()), family.snapshot.namespace)),
     };

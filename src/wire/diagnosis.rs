@@ -1,17 +1,21 @@
 //! Why a pod is not ready, as far as its own spec and status show. [`crate::health`] adds what its Events say.
 
+use std::time::Duration;
+
 use super::{
     meta::{Condition, cause},
     pod::{Container, Named, Spec, States, Status},
 };
 use crate::{
-    model::{Diagnosis, Symptom, Text},
+    model::{Diagnosis, Probation, Symptom, Text},
     text::{clip, count, list},
-    time::Time,
+    time::{Time, brief},
 };
 
 /// The kubelet's waits between the restarts of a container double from the first to the last, in seconds.
 const BACK_OFF: (i64, i64) = (10, 300);
+/// A container that ran for longer than this before it ended is taken to work.
+const SHORT_RUN: Duration = Duration::from_secs(180);
 
 pub fn of_dead(status: &Status) -> Option<Diagnosis> {
     let mut ends = status.containers().filter_map(|container| container.state.as_ref()?.terminated.as_ref());
@@ -62,11 +66,7 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
     };
     if symptom == Symptom::CrashLoop {
         // Without a readiness probe the pod is Ready for a moment at each restart, which resets the condition's time.
-        let (first, last) = BACK_OFF;
-        let waits = (1..container.restart_count.unwrap_or_default().min(20)).map(|nth| (first << (nth - 1)).min(last));
-        let end = container.last_state.as_ref().and_then(|state| state.terminated.as_ref()?.finished_at);
-        let began = end.filter(|end| end.is_real()).map(|end| Time::from_unix(end.unix() - waits.sum::<i64>()));
-        diagnosis.since = since.into_iter().chain(began).min().max(created);
+        diagnosis.since = since.into_iter().chain(loop_began(container)).min().max(created);
     }
     let prefix = match role {
         Role::Init => "init ",
@@ -74,6 +74,36 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
         Role::Main => "",
     };
     (diagnosis, Some(format!("{prefix}{}", container.says(&describe(container, role)))))
+}
+
+pub fn of_ready(status: &Status) -> Option<Probation> {
+    let of_container = |container: &Container| {
+        let (restarts, last) = (container.restart_count?, container.last_state.as_ref()?.terminated.as_ref()?);
+        let started = container.state.as_ref()?.running.as_ref()?.started_at?;
+        let lasted = last.finished_at?.since(last.started_at.filter(|at| at.is_real())?);
+        (lasted <= SHORT_RUN).then(|| Probation {
+            until: started.plus(lasted + lasted / 2 + Duration::from_secs(5)),
+            looping_since: loop_began(container).filter(|_| restarts > 1),
+            container: clip(container.name.as_deref().unwrap_or_default(), 63).into(),
+            cause: container
+                .says(&format!(
+                    "{} {} after it started, and is running again, after {}",
+                    ended(&container.last_state).unwrap_or_else(|| "ended".into()),
+                    brief(lasted),
+                    count(restarts as usize, "restart"),
+                ))
+                .into(),
+        })
+    };
+    status.containers().filter_map(of_container).max_by_key(|probation| probation.until)
+}
+
+/// The latest time at which so many restarts could have begun.
+fn loop_began(container: &Container) -> Option<Time> {
+    let (first, last) = BACK_OFF;
+    let waits = (1..container.restart_count.unwrap_or_default().min(20)).map(|nth| (first << (nth - 1)).min(last));
+    let end = container.last_state.as_ref()?.terminated.as_ref()?.finished_at.filter(|end| end.is_real())?;
+    Some(Time::from_unix(end.unix() - waits.sum::<i64>()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -130,14 +160,6 @@ fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Sympt
 
 /// Completes "container app ...".
 fn describe(container: &Container, role: Role) -> String {
-    let ended = |state: &Option<States>| {
-        let state = state.as_ref()?;
-        let (_, exit) = state.exit()?;
-        Some(match state.terminated.as_ref()?.message.as_deref().map(last_words) {
-            Some(words) if !words.is_empty() => format!("{exit}, saying \"{words}\""),
-            _ => exit,
-        })
-    };
     let restarts = match container.restart_count.unwrap_or_default() {
         0 => String::new(),
         restarts => format!(", after {}", count(restarts as usize, "restart")),
@@ -161,6 +183,15 @@ fn describe(container: &Container, role: Role) -> String {
         Some(exit) => format!("{exit} and {now}{restarts}"),
         None => now,
     }
+}
+
+fn ended(state: &Option<States>) -> Option<String> {
+    let state = state.as_ref()?;
+    let (_, exit) = state.exit()?;
+    Some(match state.terminated.as_ref()?.message.as_deref().map(last_words) {
+        Some(words) if !words.is_empty() => format!("{exit}, saying \"{words}\""),
+        _ => exit,
+    })
 }
 
 /// The end of a termination message, on one line. A runtime's wrappers and a program's log both put the point last.

@@ -90,6 +90,7 @@ pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
     } else if let Some(ready) = Condition::find(&status.conditions, "Ready", "True") {
         pod.ready = true;
         pod.since = ready.last_transition_time;
+        pod.probation = diagnosis::of_ready(&status).map(Into::into);
     } else {
         let (diagnosis, trouble) = diagnosis::of_unready(&spec, &status, pod.meta.created);
         (pod.diagnosis, pod.trouble) = (Some(diagnosis.into()), trouble.map(Into::into));

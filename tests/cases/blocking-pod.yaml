@@ -77,3 +77,10 @@ cases:
   kept:
     objects: {statefulset/db: {keep: true}}
     plan: [blocking-pod keep pod/db-1]
+  a claim that is not bound would hold up its replacement too:
+    objects:
+      pod/db-1:
+        patch:
+          status:
+            conditions: [{type: PodScheduled, status: "False", message: pod has unbound immediate PersistentVolumeClaims}]
+    plan: [blocking-pod keep pod/db-1 | claim]

@@ -38,3 +38,33 @@ cases:
   kept:
     objects: {deployment/web: {keep: true}}
     plan: [failing-revision keep deployment/web]
+  a broken canary has a way back:
+    objects:
+      deployment/web: null
+      replicaset/web-2: null
+      pod/web-2-a: null
+      pod/web-2-b: null
+      statefulset/db: {available: 1, updated: 1, rollingUpdate: {partition: 1}}
+      pod/db-0: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "1"}}
+      pod/db-1: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}, waiting: ErrImagePull, readyFor: 11m}
+    plan: [failing-revision report statefulset/db | rollout undo | kubectl delete pod/db-1]
+  a broken pod below the partition:
+    objects:
+      deployment/web: null
+      replicaset/web-2: null
+      pod/web-2-a: null
+      pod/web-2-b: null
+      statefulset/db: {available: 1, updated: 1, rollingUpdate: {partition: 1}}
+      pod/db-0: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "1"}, waiting: ErrImagePull, readyFor: 11m}
+      pod/db-1: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}}
+    plan: [failing-revision report statefulset/db | lower the partition]
+  a broken old pod under OnDelete:
+    objects:
+      deployment/web: null
+      replicaset/web-2: null
+      pod/web-2-a: null
+      pod/web-2-b: null
+      statefulset/db: {available: 1, updated: 1, onDelete: true}
+      pod/db-0: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "1"}, waiting: ErrImagePull, readyFor: 11m}
+      pod/db-1: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}}
+    plan: [failing-revision report statefulset/db | OnDelete does not replace it | kubectl delete pod/db-0]

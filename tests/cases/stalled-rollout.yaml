@@ -62,6 +62,9 @@ cases:
   with no old pods the way back is unverified:
     objects: {replicaset/web-1: {replicas: 0}, pod/web-1-up: null}
     plan: [stalled-rollout report deployment/web | unverified | --to-revision=1]
+  and the other candidates are named:
+    objects: {deployment/web: {template: 3}, replicaset/web-1: {replicas: 0}, replicaset/web-2: {replicas: 0}, pod/web-1-up: null, pod/web-2-a: null, replicaset/web-3: {replicas: 1, available: 0}}
+    plan: [stalled-rollout report deployment/web | there is also revision 1 | --to-revision=2]
   a first deploy has no way back:
     objects: {replicaset/web-1: null, pod/web-1-up: null}
     plan: [stalled-rollout report deployment/web | no earlier revision]

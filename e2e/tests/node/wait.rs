@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use revkeeper_e2e::{
-    Namespace,
+    Namespace, Object,
     manifest::{self, container, deployment, merged, probed, running, with_volume},
     until,
 };
@@ -78,6 +78,15 @@ fn pods_that_cannot_start_fail_it_early_with_their_cause() {
     for (workload, words) in broken {
         assert_ended(&endings[workload["metadata"]["name"].as_str().unwrap()], "failed", words);
     }
+}
+
+#[test]
+fn a_crash_loop_that_is_ready_between_its_crashes_does_not_pass() {
+    let shop = Namespace::on_node("wait-flapping");
+    shop.apply(&running(deployment("web", 1), "sleep 8; exit 3"));
+    let restarts = |pod: &Object| pod["status"]["containerStatuses"][0]["restartCount"].as_u64();
+    until("the first restart", || shop.pods().iter().any(|pod| pod.is_serving() && restarts(pod) > Some(0)));
+    assert_ended(&wait(&shop, "deploy/web --grace 0s", 3)["web"], "failed", &["code 3"]);
 }
 
 #[test]

@@ -87,7 +87,8 @@ pub fn find(index: &Index, kind: Kind, name: &str) -> Result<Vec<ObjectName>> {
         namespaces.map(|(it, _)| ObjectName { namespace: it.clone(), kind, name: name.into() }).collect();
     if found.is_empty() {
         let families = index.families();
-        let near = nearest(name, families.iter().filter(|key| key.kind == kind).map(|key| &*key.name));
+        let near =
+            nearest(name, families.iter().filter(|key| key.kind == kind && *key.name != *name).map(|key| &*key.name));
         let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
         return Err(bad_input(format!("{}/{name} was not found{hint}", kind.singular())));
     }

@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use revkeeper_policy::{
     model::{Kind, Role},
     snapshot::Snapshot,
-    text::{count, list},
+    text::list,
 };
 
 use super::{
@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     cli::{Connection, Format, Scan},
+    failure::bad_input,
     logging,
     output::{self, Report},
 };
@@ -43,11 +44,10 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
         };
         families.retain(|key| is_wanted(found.snapshot(key)));
         let names: Vec<String> = families.iter().map(ToString::to_string).collect();
-        report.narrow_to(if names.is_empty() {
-            count(0, "matching object")
-        } else {
-            list(names.iter().map(String::as_str))
-        });
+        if names.is_empty() {
+            return Err(bad_input("no workload, ReplicaSet or pod matches"));
+        }
+        report.narrow_to(list(names.iter().map(String::as_str)));
     }
 
     let only_pods = args.selector.is_none() && !named.is_empty() && named.iter().all(|(kind, _)| *kind == Kind::Pod);

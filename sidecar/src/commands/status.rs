@@ -39,6 +39,9 @@ struct Listing {
     /// Whether the workloads were named, so that each obstacle is worth its whole text and its fix.
     #[serde(skip)]
     is_named: bool,
+    /// Workloads of which only the pods were read.
+    #[serde(skip)]
+    unread: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -89,8 +92,10 @@ pub async fn run(connection: &Connection, args: &rollout::Status) -> Result<Exit
     let is_named = !named.is_empty();
     let ask = |snapshot: &mut Snapshot| (snapshot.wants_status, snapshot.asked_about) = (true, is_named);
     let mut families = std::pin::pin!(found.evaluate_each(&evaluator, families, ask));
-    let mut listing = Listing { workloads: Vec::new(), is_wide: args.output == Format::Wide, is_named };
+    let mut listing =
+        Listing { workloads: Vec::new(), is_wide: args.output == Format::Wide, is_named, unread: Vec::new() };
     while let Some(family) = families.try_next().await? {
+        listing.unread.extend(family.unread_workload());
         listing.workloads.extend(Entry::of(&family)?);
     }
     output::print(args.output, &listing)?;
@@ -122,13 +127,15 @@ fn row(entry: &Entry) -> [String; 9] {
 impl Printable for Listing {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         if self.workloads.is_empty() {
-            return writeln!(out, "No Deployment, StatefulSet or DaemonSet was found.");
+            writeln!(out, "No Deployment, StatefulSet or DaemonSet was found.")?;
+            return output::write_unread(out, &self.unread);
         }
         let mut rows: Vec<_> = self.workloads.iter().map(row).collect();
         if !self.is_wide {
             prose::fit_last_column(HEADER, &mut rows);
         }
         table::write(out, HEADER, rows.into_iter())?;
+        output::write_unread(out, &self.unread)?;
         if !self.is_named {
             return Ok(());
         }

@@ -25,6 +25,8 @@ pub struct Finding {
     pub owner: Target,
     /// Since when it has been due and left to people. `None` while it waits, or is about to be acted on.
     pub opened: Option<Time>,
+    /// The refusal that its write last met from a disruption budget.
+    pub blocked: Option<String>,
     /// What the log has said of it.
     said: Vec<Said>,
     missing_since: Option<Instant>,
@@ -61,9 +63,11 @@ impl Findings {
         let mut earlier = std::mem::take(&mut self.0);
         for directive in &family.plan.directives {
             let id = directive.id();
-            let (opened, said) = earlier.remove(&id).map(|it| (it.opened, it.said)).unwrap_or_default();
+            let (opened, blocked, said) =
+                earlier.remove(&id).map(|it| (it.opened, it.blocked, it.said)).unwrap_or_default();
             let owner = family.top_of(&directive.target);
-            let mut finding = Finding { directive: directive.clone(), owner, opened, said, missing_since: None };
+            let mut finding =
+                Finding { directive: directive.clone(), owner, opened, blocked, said, missing_since: None };
             let is_left_to_people = match directive.disposition() {
                 Disposition::Waiting { .. } => false,
                 Disposition::Due(_) => !intent.is_enforced,
@@ -94,6 +98,7 @@ impl Findings {
     pub fn block(&mut self, directive: &Directive, message: &str, now: Time) {
         let Some(finding) = self.0.get_mut(&directive.id()) else { return };
         finding.opened.get_or_insert(now);
+        finding.blocked = Some(message.into());
         if finding.is_news(Said::Blocked) {
             let Directive { rule, target, reason, .. } = directive;
             warn!(%rule, namespace = %target.namespace, reason, "{message}");
@@ -107,6 +112,11 @@ impl Findings {
 }
 
 impl Finding {
+    /// `text`, led by the refusal if there is one.
+    pub fn with_refusal(&self, text: &str) -> String {
+        self.blocked.as_ref().map_or_else(|| text.into(), |refusal| format!("{refusal}; {text}"))
+    }
+
     fn is_news(&mut self, said: Said) -> bool {
         let is_news = !self.said.contains(&said);
         if is_news {

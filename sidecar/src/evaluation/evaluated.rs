@@ -44,6 +44,13 @@ impl Evaluated {
         Some((kind, at, meta))
     }
 
+    /// The workload that these pods name as their controller, if it was not read.
+    pub fn unread_workload(&self) -> Option<String> {
+        let owner = self.snapshot.pods.first().filter(|_| self.snapshot.workload.is_none())?.meta.controller()?;
+        let kind = owner.known_kind().filter(|kind| kind.role() == Role::Workload)?;
+        Some(format!("{}/{} in {}", kind.singular(), owner.name, self.snapshot.namespace))
+    }
+
     pub fn has_member(&self, uid: &str) -> bool {
         self.places.contains_key(uid)
     }

@@ -10,7 +10,7 @@ use revkeeper_policy::{
     rules::{self, Severity},
     settings::{Mode, Settings},
     standing::Standing,
-    text::{count, list},
+    text::{count, list, printable},
     time::Time,
     timer::Timer,
 };
@@ -49,6 +49,8 @@ struct About {
     unenforced: Vec<Text>,
     other_pods: usize,
     passed_over: Vec<String>,
+    /// Workloads of which only the pods were read.
+    unread: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -88,6 +90,7 @@ impl Report {
                 .collect(),
             other_pods: index.passed_over(),
             passed_over,
+            unread: Vec::new(),
         };
         Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, is_wide: false, about }
     }
@@ -97,7 +100,9 @@ impl Report {
         (self.about.seen, self.about.other_pods, self.about.passed_over) = (seen, 0, Vec::new());
     }
 
-    pub fn add(&mut self, Evaluated { snapshot, plan, .. }: Evaluated) {
+    pub fn add(&mut self, family: Evaluated) {
+        self.about.unread.extend(family.unread_workload());
+        let Evaluated { snapshot, plan, .. } = family;
         let is_marked = |it: &Directive| plan.marks.iter().any(|mark| *Timer::from_mark(mark).object == *it.target.uid);
         self.has_timers = self.has_timers || plan.directives.iter().any(|it| it.not_before.is_some() && is_marked(it));
         if snapshot.workload.is_none() && plan.directives.is_empty() {
@@ -149,6 +154,15 @@ impl Report {
     }
 }
 
+/// `kubectl cluster-info dump`, for one, has a StatefulSet's pods and leaves out the StatefulSet.
+pub fn write_unread(out: &mut dyn Write, workloads: &[String]) -> io::Result<()> {
+    if workloads.is_empty() {
+        return Ok(());
+    }
+    let names = list(workloads.iter().map(String::as_str));
+    writeln!(out, "Not judged: {}. Only the pods were found, and not the workload itself.", printable(&names))
+}
+
 /// Rows about pods of one owner fold if their rule and action are the same, whenever each is due.
 fn folded(rows: &[[String; 5]]) -> Vec<[String; 5]> {
     fn likeness([namespace, object, rule, action, _]: &[String; 5]) -> Option<[&str; 4]> {
@@ -196,6 +210,7 @@ impl Printable for Report {
             }
             is_cut &= critical.len() < all;
         }
-        writeln!(out, "{}{}", self.summary(), if is_cut { " -o wide shows everything." } else { "" })
+        writeln!(out, "{}{}", self.summary(), if is_cut { " -o wide shows everything." } else { "" })?;
+        write_unread(out, &self.about.unread)
     }
 }

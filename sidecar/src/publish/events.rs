@@ -93,7 +93,7 @@ fn message(findings: &[&Finding]) -> Option<String> {
     let Finding { directive, owner, .. } = findings.first()?;
     let subject = if directive.target == *owner { String::new() } else { format!("{}: ", directive.target) };
     let more = if findings.len() > 1 { format!(" (and {} more like this)", findings.len() - 1) } else { String::new() };
-    Some(clip(&printable(&format!("{subject}{}{more}", directive.reason)), 2000).into())
+    Some(clip(&printable(&format!("{subject}{}{more}", findings[0].with_refusal(&directive.reason))), 2000).into())
 }
 
 /// Returns the Event if it was written.

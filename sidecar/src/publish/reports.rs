@@ -96,7 +96,8 @@ fn report(name: &str, mut findings: Vec<&Finding>) -> Value {
     })
 }
 
-fn result(Finding { directive, opened, .. }: &Finding) -> Value {
+fn result(finding: &Finding) -> Value {
+    let Finding { directive, opened, .. } = finding;
     let (result, severity) = match directive.severity() {
         Severity::Critical => ("fail", "high"),
         Severity::Warning => ("warn", "medium"),
@@ -118,7 +119,7 @@ fn result(Finding { directive, opened, .. }: &Finding) -> Value {
         "severity": severity,
         "timestamp": {"seconds": opened.unwrap_or_default().unix(), "nanos": 0},
         "resources": [resource],
-        "message": text(directive.cause()),
+        "message": text(&finding.with_refusal(directive.cause())),
         "properties": properties,
     })
 }

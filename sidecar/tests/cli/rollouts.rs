@@ -42,9 +42,9 @@ fn scan_takes_objects_and_selectors() {
     let found = |args: &[&str]| {
         directives(&scan(&[args, &["-f", DEAD_PODS, "-f", STALLED, "-o", "json"]].concat()).json()).len()
     };
-    let narrowings: [&[&str]; 5] =
-        [&[], &["deploy/two"], &["-l", "app=web"], &["po/web-56f8bf5dcc-cjmjt"], &["-l", "no=such"]];
-    assert_eq!(narrowings.map(found), [5, 1, 4, 1, 0]);
+    let narrowings: [&[&str]; 4] = [&[], &["deploy/two"], &["-l", "app=web"], &["po/web-56f8bf5dcc-cjmjt"]];
+    assert_eq!(narrowings.map(found), [5, 1, 4, 1]);
+    scan(&["-f", DEAD_PODS, "-l", "no=such"]).assert_failed(2, &["matches"]);
     scan(&["-f", DEAD_PODS, "-l", "a in b"]).assert_failed(2, &["is not a requirement"]);
 }
 
@@ -77,4 +77,46 @@ fn wait_names_what_is_wrong_with_its_input() {
     wait(&["-f", "no-such.yaml"]).assert_failed(2, &["no-such.yaml", "No such file"]);
     wait(&["-f", File::with("apiVersion: v1\nkind: Service\n").path()]).assert_failed(2, &["names no Deployment"]);
     wait(&["-f", File::with("a: [\n").path()]).assert_failed(2, &["line "]);
+}
+
+/// The dump with `change` made to its objects.
+fn edited(dump: &str, change: impl FnOnce(&mut Vec<Value>)) -> File {
+    let mut dump: Value = serde_json::from_str(&read(&format!("tests/dumps/{dump}.json"))).unwrap();
+    change(dump["items"].as_array_mut().unwrap());
+    File::with(dump.to_string())
+}
+
+#[test]
+fn pods_whose_workload_the_dump_lacks_are_said_to_be_unjudged() {
+    let dump = edited("field/statefulset-stalled", |items| items.retain(|item| item["kind"] == "Pod"));
+    for text in [scan(&["-f", dump.path()]).text(), status(&["-f", dump.path()]).text()] {
+        assert!(text.contains("Not judged: statefulset/web in sts-stalled."), "{text}");
+    }
+}
+
+#[test]
+fn a_ready_pod_is_not_trusted_until_it_has_outlived_its_last_run() {
+    for (started, state) in [("16:59:50", "degraded"), ("16:59:40", "complete")] {
+        let dump = edited("healthy", |items| {
+            items.iter_mut().find(|item| item["kind"] == "Pod").unwrap()["status"]["containerStatuses"] = json!([{
+                "name": "app",
+                "restartCount": 3,
+                "state": {"running": {"startedAt": format!("2026-12-25T{started}Z")}},
+                "lastState": {"terminated": {"exitCode": 3, "startedAt": "2026-12-25T16:59:00Z", "finishedAt": "2026-12-25T16:59:08Z"}},
+            }]);
+        });
+        assert_eq!(status(&["-f", dump.path(), "-o", "json"]).json()["workloads"][0]["state"], state);
+        let plan = run(&mut program(&["scan", "-f", dump.path(), "--now", "2026-12-25T17:00:00Z"]), "").text();
+        assert_eq!(plan.contains("failing-revision"), state == "degraded", "{plan}");
+    }
+}
+
+#[test]
+fn a_daemon_set_that_matches_no_node_says_so() {
+    let dump = edited("field/daemonset-stalled", |items| {
+        items.retain(|item| item["kind"] == "DaemonSet");
+        items[0]["status"] =
+            json!({"observedGeneration": items[0]["metadata"]["generation"], "desiredNumberScheduled": 0});
+    });
+    assert!(status(&["-f", dump.path()]).text().contains("it matches no node"));
 }

@@ -148,7 +148,10 @@ fn row(follower: &Follower) -> Row {
     let (took, progress) = (brief(follower.took), follower.progress());
     let state = match follower.outcome {
         None => follower.cause().map_or(progress.clone(), |cause| format!("{progress}; {cause}")),
-        Some(Outcome::Complete) => format!("complete after {took}: {progress}"),
+        Some(Outcome::Complete) => match follower.latest.as_ref().and_then(|latest| latest.status.obstacle.as_ref()) {
+            Some(remark) => format!("complete after {took}: {progress}; {}", remark.cause),
+            None => format!("complete after {took}: {progress}"),
+        },
         Some(Outcome::Failed) => format!("failed after {took}: {progress}"),
         Some(Outcome::TimedOut) => format!("timed out after {took}: {progress}"),
         Some(Outcome::Superseded) => format!("superseded after {took}: someone has changed its template again"),
