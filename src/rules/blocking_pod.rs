@@ -59,11 +59,15 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     );
     let fix = format!("kubectl delete pod/{} -n {}", pod.meta.name, family.snapshot.namespace);
     let due = pass.after(since, pass.settings.wait(AFTER));
-    let node = pod.node.as_ref().map(|node| (node, pass.node_is_ready(node)));
+    // Only an enforced rule is granted the read of a node. A dump may have it anyway.
+    let is_enforced = pass.settings.mode() == Mode::Enforce;
+    let mut is_ready =
+        |node| if is_enforced { pass.node_is_ready(node) } else { family.snapshot.found.nodes.get(node).copied() };
+    let node = pod.node.as_ref().map(|node| (node, is_ready(node)));
     match node {
         // What its status says may be long out of date, and an eviction would leave it terminating.
         Some((node, Some(false))) => pass.keep(member, format!("its node {node} is not ready")),
-        Some((node, None)) if family.snapshot.sight == Coverage::Cluster => {
+        Some((node, None)) if is_enforced && family.snapshot.sight == Coverage::Cluster => {
             let reason = format!("{reason}; revkeeper does not evict it without the permission to get node {node}");
             pass.add(Finding::new(member, reason).fix(fix).due(due));
         }

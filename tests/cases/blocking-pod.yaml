@@ -55,7 +55,12 @@ cases:
   on a cluster its node has to be seen:
     sight: cluster
     plan: [blocking-pod report pod/db-1 | permission to get node node-1]
-  and is:
+  but not for a report:
+    sight: cluster
+    rules: {blocking-pod: null}
+    plan: [blocking-pod report pod/db-1 would evict]
+    never: [permission]
+  its node is seen to be ready:
     sight: cluster
     found: [{kind: Node, metadata: {name: node-1}, status: {conditions: [{type: Ready, status: "True"}]}}]
     plan: [blocking-pod evict pod/db-1]
