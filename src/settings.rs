@@ -151,7 +151,7 @@ impl Settings {
 
     pub fn excludes(&self, namespace: &str) -> bool {
         match &self.excluded {
-            Some(excluded) => excluded.iter().any(|name| name == namespace),
+            Some(excluded) => excluded.iter().any(|pattern| fits(pattern, namespace)),
             None => EXCLUDED_BY_DEFAULT.contains(&namespace),
         }
     }
@@ -235,10 +235,20 @@ pub fn is_namespace_name(name: &str) -> bool {
     (1..=63).contains(&name.len()) && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
+/// Whether `name` is `pattern`, in which `*` stands for any characters or none.
+fn fits(pattern: &str, name: &str) -> bool {
+    let Some(((head, _), (front, tail))) = pattern.split_once('*').zip(pattern.rsplit_once('*')) else {
+        return pattern == name;
+    };
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
+    let mut parts = front.split('*').skip(1);
+    between.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
 fn namespaces(path: &str, value: &Value) -> Result<Option<Vec<String>>, Invalid> {
     let name = |item: &Value| {
-        let name = item.as_str().filter(|name| is_namespace_name(name)).map(String::from);
-        name.ok_or_else(|| mistyped(path, "a namespace's name (patterns are not supported)", item))
+        let name = item.as_str().filter(|name| is_namespace_name(&name.replace('*', "x"))).map(String::from);
+        name.ok_or_else(|| mistyped(path, "a namespace's name (`*` stands for any characters)", item))
     };
     match value {
         Value::Null => Ok(None),
@@ -267,4 +277,23 @@ fn unknown(parent: &str, what: &str, name: &str, known: &[&str]) -> Invalid {
         None => format!("the {what}s are {}", known.join(", ")),
     };
     Invalid { path: format!("{parent}{}", clip(name, 60)), cause: format!("unknown {what}; {hint}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fits;
+
+    #[test]
+    fn a_pattern_covers_the_whole_name() {
+        for (pattern, name) in
+            [("a", "a"), ("*", "a"), ("a-*", "a-"), ("*-b", "a-b"), ("a*b*c", "abbc"), ("*b*", "abc")]
+        {
+            assert!(fits(pattern, name), "{pattern} {name}");
+        }
+        for (pattern, name) in
+            [("a", "ab"), ("a-*", "ba-"), ("*-b", "a-bc"), ("a*a", "a"), ("a*b*b", "ab"), ("*c*b*", "bc")]
+        {
+            assert!(!fits(pattern, name), "{pattern} {name}");
+        }
+    }
 }

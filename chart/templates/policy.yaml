@@ -25,7 +25,12 @@ set there are both, and every namespace belongs to exactly one.
   {{- end }}
 {{- end }}
 {{- $selector := list }}
-{{- with dig "excludeNamespaces" $policy.excludeNamespaces $settings }}
+{{- /* A selector has no patterns, so those namespaces' requests reach the policy, which accepts them. */}}
+{{- $excluded := list }}
+{{- range dig "excludeNamespaces" $policy.excludeNamespaces $settings }}
+  {{- if not (contains "*" .) }}{{ $excluded = append $excluded . }}{{ end }}
+{{- end }}
+{{- with $excluded }}
   {{- $selector = append $selector (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .) }}
 {{- end }}
 {{- with $.Values.namespaces }}

@@ -17,3 +17,6 @@ cases:
   kept:
     objects: {statefulset/db: {keep: true}}
     plan: [outdated-pods keep statefulset/db]
+  a namespace that a pattern excludes:
+    settings: {excludeNamespaces: ["sh*"]}
+    plan: []

@@ -23,7 +23,8 @@ cases:
   a count too large: {rules: {dead-pod: {maxPerOwner: 4294967296}}, verdict: invalid | dead-pod.maxPerOwner}
   a flag as text: {rules: {orphan-replicaset: {requireSuccessor: "no"}}, verdict: invalid | true or false}
   one namespace in place of a list: {settings: {excludeNamespaces: shop}, verdict: invalid | a list}
-  a pattern: {settings: {excludeNamespaces: [kube-*]}, verdict: invalid | patterns}
+  a pattern: {settings: {excludeNamespaces: [kube-*]}, verdict: valid}
+  a regular expression: {settings: {excludeNamespaces: [kube-.*]}, verdict: invalid | kube-.*}
 
   false is off, because kubectl and Helm turn a bare off into that:
     rules: {dead-pod: {mode: false}}

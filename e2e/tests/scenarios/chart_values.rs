@@ -83,6 +83,15 @@ fn one_settings_value_feeds_both_halves() {
 }
 
 #[test]
+fn a_pattern_reaches_the_policy_and_stays_out_of_its_selector() {
+    let excluded = json!(["preview-*", "kube-system"]);
+    let objects = render(&Namespace::shared("chart-pattern"), &json!({"settings": {"excludeNamespaces": excluded}}));
+    let policy = &of_kind(&objects, "ClusterAdmissionPolicy")[0]["spec"];
+    assert_eq!(policy["settings"]["excludeNamespaces"], excluded);
+    assert_eq!(policy["namespaceSelector"]["matchExpressions"][0]["values"], json!(["kube-system"]));
+}
+
+#[test]
 fn the_disruption_budget_lets_one_replica_go_and_never_holds_a_lone_one() {
     let home = Namespace::shared("chart-budget");
     let objects = render(&home, &json!({}));
