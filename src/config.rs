@@ -156,6 +156,11 @@ pub struct Content {
     /// The latest resourceVersions that a watch has shown for it, oldest first. That of its deletion counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub watched: Vec<u64>,
+    /// Whether it has [`crate::reloader::IGNORE`], and whether it has [`crate::reloader::MATCH`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignored: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub matches: bool,
 }
 
 impl Content {

@@ -23,6 +23,7 @@ mod pass;
 pub mod plan;
 pub mod premise;
 mod quantity;
+pub mod reloader;
 pub mod remedy;
 mod replace;
 pub mod rules;

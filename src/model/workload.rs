@@ -62,6 +62,9 @@ pub struct Workload {
     /// Whether its spec is still the one that it was created with.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_untouched: bool,
+    /// Reloader's opt-ins on its pod template.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub template_annotations: Labels,
     /// The PersistentVolumeClaims that all its pods mount.
     #[serde(default, skip_serializing_if = "is_default")]
     pub claims: Arc<[Text]>,

@@ -10,6 +10,7 @@ use crate::{
         Kind, Labels, Meta, Object, ReplicaSet, Selector, Text, Workload,
         keys::{Place, Stray},
     },
+    reloader,
     template::Template,
 };
 
@@ -94,6 +95,12 @@ impl Spec {
         strays
     }
 
+    fn reloader_opt_ins(&self) -> Labels {
+        let all = self.template.iter().filter_map(|template| template["metadata"]["annotations"].as_object()).flatten();
+        let opt_ins = all.filter(|(key, _)| reloader::is_opt_in(key));
+        opt_ins.filter_map(|(key, value)| Some((Text::from(&**key), value.as_str()?.into()))).collect()
+    }
+
     fn claims(&self) -> impl Iterator<Item = Text> {
         let volumes = self.template.iter().filter_map(|template| template["spec"]["volumes"].as_array()).flatten();
         volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str().map(Text::from))
@@ -136,6 +143,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         collisions: status.collision_count.unwrap_or_default(),
         own_labels: metadata.own_labels(),
         annotations: metadata.requests(),
+        template_annotations: spec.reloader_opt_ins(),
         uses: spec.template.as_ref().map(|template| uses_in(template).into()).unwrap_or_default(),
         observed: status.observed_generation >= metadata.generation,
         revision: metadata.revision(),

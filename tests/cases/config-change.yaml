@@ -344,7 +344,7 @@ cases:
   what is not honoured is reported, and the rest is followed:
     rules: {config-change: {waveAndReloader: true}}
     objects:
-      deployment/web: {annotations: {secret.reloader.stakater.com/reload: x, wave.pusher.com/extra-secrets: "bank/db,tls"}}
+      deployment/web: {annotations: {secretproviderclass.reloader.stakater.com/reload: x, wave.pusher.com/extra-secrets: "bank/db,tls"}}
     config: {Secret tls: {record: v1-k.old.1}}
     configReads: [Secret db, Secret tls]
-    plan: [config-change report deployment/web | secret.reloader.stakater.com/reload | wave.pusher.com/extra-secrets]
+    plan: [config-change report deployment/web | secretproviderclass.reloader.stakater.com/reload | wave.pusher.com/extra-secrets]

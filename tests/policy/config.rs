@@ -42,6 +42,9 @@ struct Sketch {
     created: Option<String>,
     /// Later than the pods' unless given.
     version: Option<u32>,
+    /// It has Reloader's annotation `ignore`, or `match`.
+    ignored: bool,
+    matches: bool,
 }
 
 impl Config {
@@ -79,6 +82,8 @@ impl Sketch {
             touched: self.touched.as_ref().or(self.written.as_ref()).map(|since| ago(since)),
             created: self.created.as_deref().map(ago),
             watched: Vec::new(),
+            ignored: self.ignored,
+            matches: self.matches,
         });
         match self.fault.as_deref() {
             None => State::Present(content),

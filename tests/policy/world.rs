@@ -67,6 +67,8 @@ impl World {
             touched: None,
             created: Some(family.now),
             watched: Vec::new(),
+            ignored: false,
+            matches: false,
         };
         let (pods, labels, own, evicted, findings) = Default::default();
         let (version, data, sidecar, changes) = (0, (0, 2), None, 0);

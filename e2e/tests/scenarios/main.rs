@@ -27,6 +27,7 @@ mod publishing;
 mod races;
 mod registry;
 mod released;
+mod reloader;
 mod restart;
 mod restart_command;
 mod restart_safety;

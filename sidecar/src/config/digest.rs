@@ -9,6 +9,7 @@ use anyhow::Result;
 use revkeeper_policy::{
     config::{Content, Use},
     model::Text,
+    reloader,
     text::hex,
     time::Time,
 };
@@ -35,6 +36,8 @@ pub struct Hashed {
     touched: Option<Time>,
     created: Option<Time>,
     resource_version: Text,
+    ignored: bool,
+    matches: bool,
 }
 
 impl Hashed {
@@ -43,11 +46,19 @@ impl Hashed {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Object {
-            metadata: Metadata,
+            metadata: Annotated,
             data: Option<BTreeMap<String, Option<String>>>,
             binary_data: Option<BTreeMap<String, Option<String>>>,
         }
-        let Object { metadata, data, binary_data } = serde_json::from_slice(json).ok()?;
+        #[derive(Deserialize)]
+        struct Annotated {
+            annotations: Option<BTreeMap<String, Option<String>>>,
+            #[serde(flatten)]
+            metadata: Metadata,
+        }
+        let Object { metadata: Annotated { annotations, metadata }, data, binary_data } =
+            serde_json::from_slice(json).ok()?;
+        let has = |key: &str| annotations.as_ref().and_then(|all| all.get(key)?.as_deref()) == Some("true");
         let hash = |(key, value): (String, Option<String>)| {
             (key, digest::digest(&digest::SHA256, value.unwrap_or_default().as_bytes()))
         };
@@ -57,6 +68,8 @@ impl Hashed {
             touched: metadata.touched(),
             created: metadata.creation_timestamp,
             resource_version: metadata.resource_version,
+            ignored: has(reloader::IGNORE),
+            matches: has(reloader::MATCH),
         })
     }
 }
@@ -104,6 +117,8 @@ impl DigestKey {
             touched: object.touched,
             created: object.created,
             watched: Vec::new(),
+            ignored: object.ignored,
+            matches: object.matches,
             resource_version: object.resource_version.clone(),
         }
     }

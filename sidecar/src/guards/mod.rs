@@ -14,6 +14,7 @@ use revkeeper_policy::{
     },
     plan::{Action, Directive, Patch, Plan, Target},
     premise::{Implied, Premise},
+    reloader::Request,
     snapshot::{Coverage, Snapshot},
     time::Time,
     tracking::{Moment, Order},
@@ -192,7 +193,7 @@ impl Evaluated {
         let mut annotations = self.snapshot.workload.iter().flat_map(|workload| workload.annotations.iter());
         annotations.any(|(key, value)| {
             **key == *ON_CONFIG_CHANGE_ANNOTATION || (THEIR_OPT_INS.contains(&&**key) && **value == *"true")
-        })
+        }) || self.snapshot.workload.iter().flat_map(Request::all).any(|request| request.asks_for_any())
     }
 
     /// Only what the workload names, and the content only if it has opted in.
@@ -205,7 +206,10 @@ impl Evaluated {
         let earlier = if *content { &[][..] } else { &self.snapshot.replica_sets };
         let mut uses = workload.uses.iter().chain(earlier.iter().flat_map(|set| set.uses.iter()));
         let is_named = uses.any(|used| used.kind == of.kind && used.name == of.name)
-            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()));
+            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()))
+            || Request::all(workload)
+                .iter()
+                .any(|request| request.kind == of.kind && request.names.contains(&&*of.name));
         is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
     }
 

@@ -3,6 +3,7 @@
 use crate::{
     config::Use,
     model::{ON_CONFIG_CHANGE_ANNOTATION, Text},
+    reloader::PAUSE_PERIOD,
     replace::BadCutoff,
     text::clip,
 };
@@ -24,6 +25,8 @@ pub enum Untrackable {
         clip(.value, 63)
     )]
     Record { label: Text, value: Text },
+    #[error("annotation {PAUSE_PERIOD} is \"{}\", not a duration such as 5m, so nothing is restarted", clip(.value, 40))]
+    Pause { value: Text },
     #[error(transparent)]
     Cutoff(#[from] BadCutoff),
     #[error("{config} could not be read, so nothing is restarted: {cause}")]

@@ -24,7 +24,7 @@ use self::{
     error::Untrackable,
     labels::Known,
     observe::Observation,
-    opt_in::{How, OptIn},
+    opt_in::{How, OptIn, Proviso},
     record::Label,
 };
 use super::{Check, Reading, Rule, Severity};
@@ -35,6 +35,7 @@ use crate::{
     model::{Workload, is_config_label},
     pass::Pass,
     plan::Patch,
+    reloader::PAUSED_AT,
     remedy::{Remedy, RemedyKind},
     replace::{Cause, LivePods, MAX_UNAVAILABLE, Outdated},
     settings::{Key, Mode},
@@ -65,8 +66,21 @@ pub static RULE: Rule = Rule {
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(workload) = &family.snapshot.workload else { return };
-    if workload.annotations.is_empty() && own_labels(workload).next().is_none() {
+    if workload.annotations.is_empty()
+        && workload.template_annotations.is_empty()
+        && own_labels(workload).next().is_none()
+    {
         return;
+    }
+    if workload.paused && workload.annotations.get(PAUSED_AT).is_some() {
+        let fix = format!(
+            "once Reloader has been stopped: kubectl rollout resume {} -n {}",
+            family.target(workload.into()),
+            family.snapshot.namespace
+        );
+        pass.add(
+            Finding::new(workload, "Reloader has paused it, and revkeeper does not resume it").topic("paused").fix(fix),
+        );
     }
     let earlier = family.snapshot.tracking.as_ref().filter(|tracking| tracking.workload == workload.meta.uid);
     // An evaluation that ends early forgets nothing.
@@ -76,14 +90,14 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
 
-    let OptIn { how, uses, ignored } =
+    let OptIn { how, uses, pause, ignored } =
         match OptIn::of(workload, &family.snapshot.namespace, pass.settings.flag(WAVE_AND_RELOADER)) {
             Ok(opt_in) => opt_in,
             Err(unreadable) => return report(pass, workload, unreadable.to_string()),
         };
     match how {
         Some(how) => {
-            if let Err(untrackable) = track(&live, pass, how, &uses, earlier) {
+            if let Err(untrackable) = track(&live, pass, how, &uses, pause, earlier) {
                 report(pass, workload, untrackable.to_string());
             }
         }
@@ -95,7 +109,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             write(pass, workload, patch, "it has opted out, so its config is no longer recorded".into());
         }
     }
-    if let Some(ignored) = ignored {
+    for ignored in ignored {
         report(pass, workload, ignored);
     }
 }
@@ -120,7 +134,8 @@ fn track<'a>(
     live: &LivePods<'a>,
     pass: &mut Pass<'_>,
     how: How,
-    uses: &'a [Use],
+    uses: &'a [(Use, Proviso)],
+    pause: Option<Duration>,
     earlier: Option<&Tracking>,
 ) -> Result<(), Untrackable> {
     let Some(mut known) = read(live, pass, uses, earlier)? else { return Ok(()) };
@@ -153,7 +168,7 @@ fn track<'a>(
         return Ok(());
     }
     // Evictions for an earlier change pause meanwhile, or their replacements would have to go again for this one.
-    match act_on_changes(&known, live, pass, how) {
+    match act_on_changes(&known, live, pass, how, pause) {
         Changes::Recorded => {}
         Changes::Waiting => keep_labels_true(&known, live, pass),
     }
@@ -174,17 +189,17 @@ fn keep_labels_true(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>)
 fn read<'a>(
     live: &LivePods<'a>,
     pass: &mut Pass<'_>,
-    uses: &'a [Use],
+    uses: &'a [(Use, Proviso)],
     earlier: Option<&Tracking>,
 ) -> Result<Option<Known<'a>>, Untrackable> {
     let workload = live.workload;
     // Every use is asked for before any is judged, so that the plan's reads do not depend on the answers.
-    let states: Vec<_> = uses.iter().map(|config| pass.config(config, true)).collect();
+    let states: Vec<_> = uses.iter().map(|(config, _)| pass.config(config, true)).collect();
     let mut known = Known { marks: Marks::read(workload)?, ..Known::default() };
     if let Some(earlier) = earlier {
         known.marks.include(&earlier.marks);
     }
-    for (config, state) in uses.iter().zip(states) {
+    for ((config, proviso), state) in uses.iter().zip(states) {
         if let Some(State::Forbidden(error) | State::Unreadable(error)) = state {
             return Err(Untrackable::Unreadable { config: config.clone().into(), cause: error.clone() });
         }
@@ -193,6 +208,10 @@ fn read<'a>(
         if let Some(shortfall) = state.and_then(|state| state.shortfall(config)) {
             known.shortfall.get_or_insert(shortfall);
             known.unusable.push((key, before.cloned()));
+            continue;
+        }
+        let is_recorded = before.is_some() || workload.meta.labels.get(&key).is_some();
+        if state.is_some_and(|state| !proviso.is_met(state, is_recorded)) {
             continue;
         }
         let Some(content) = state.and_then(State::content) else {
@@ -244,13 +263,21 @@ enum Changes {
 }
 
 /// Records the open changes, or reports what that waits for.
-fn act_on_changes(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, how: How) -> Changes {
+fn act_on_changes(
+    known: &Known<'_>,
+    live: &LivePods<'_>,
+    pass: &mut Pass<'_>,
+    how: How,
+    pause: Option<Duration>,
+) -> Changes {
     let workload = live.workload;
-    let names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
+    let mut names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
+    names.sort();
+    names.dedup();
     let what = format!("{} changed", list(names.iter().map(|name| &**name)));
     let (mut patch, marks) = known.with_changes(live);
     let outdated = outdated(&marks);
-    let due = gathering(known, live, pass);
+    let due = gathering(known, live, pass, pause);
 
     let pods: Vec<&str> = live.outdated(&outdated).map(|(pod, _)| &*pod.meta.name).collect();
     let is_needed = !pods.is_empty();
@@ -307,7 +334,7 @@ fn obstacle_to_rollout(live: &LivePods<'_>, pass: &Pass<'_>, outdated: &Outdated
 }
 
 /// Until when further changes are waited for.
-fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>) -> Due {
+fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, pause: Option<Duration>) -> Due {
     let uid = &live.workload.meta.uid;
     let first_noticed = pass.keep_timer(uid, "");
     let mut last_noticed = Time::default();
@@ -320,6 +347,9 @@ fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>) -> Due
     }
     if pass.skips_waits() {
         return None;
+    }
+    if let Some(pause) = pause {
+        return pass.after(first_noticed.plus(SECOND), pause);
     }
     let debounce = pass.settings.wait(DEBOUNCE);
     // Times are cut to the second, so one more makes the wait a full one.

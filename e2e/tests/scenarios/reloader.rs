@@ -1,0 +1,54 @@
+//! Workloads with Reloader's annotations, and none of revkeeper's.
+
+use revkeeper_e2e::{
+    Namespace,
+    manifest::{self, merged, with_volume},
+    until,
+};
+use serde_json::{Value, json};
+
+fn annotated(object: Value, annotations: &Value) -> Value {
+    merged(object, json!({"metadata": {"annotations": annotations}}))
+}
+
+fn mounting(name: &str, secret: &str) -> Value {
+    with_volume(manifest::deployment(name, 1), json!({"name": "config", "secret": {"secretName": secret}}))
+}
+
+#[test]
+fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
+    let shop = Namespace::shared("reloader-forms");
+    let secret = |name, annotations| annotated(manifest::config("Secret", name, &json!({"key": "1"})), &annotations);
+    shop.install([
+        secret("plain", json!({})),
+        secret("matching", json!({"reloader.stakater.com/match": "true"})),
+        secret("ignored", json!({"reloader.stakater.com/ignore": "true"})),
+    ]);
+    let (auto, search) =
+        (json!({"reloader.stakater.com/auto": "true"}), json!({"reloader.stakater.com/search": "true"}));
+    let exclusion = merged(auto.clone(), json!({"secrets.exclude.reloader.stakater.com/reload": "plain"}));
+    let following = shop.install([
+        annotated(manifest::deployment("named", 1), &json!({"secret.reloader.stakater.com/reload": "plain"})),
+        annotated(mounting("found", "matching"), &search),
+        merged(mounting("template", "plain"), json!({"spec": {"template": {"metadata": {"annotations": auto}}}})),
+    ]);
+    let others = shop.install([
+        annotated(mounting("unmatched", "plain"), &search),
+        annotated(mounting("ignoring", "ignored"), &auto),
+        annotated(mounting("excluding", "plain"), &exclusion),
+    ]);
+    let old = shop.pods();
+    let settings = json!({"rules": {"config-change": {"debounce": "0s", "waveAndReloader": true}}});
+    let revkeeper = shop.revkeeper().tracking().settings(&settings);
+    let _sidecar = revkeeper.run("--enforce");
+    until("three records", || revkeeper.workload_writes().iter().filter(|write| write.succeeded()).count() == 3);
+
+    shop.next_second();
+    for name in ["ignored", "plain", "matching"] {
+        shop.patch(format!("secret/{name}"), &json!({"stringData": {"key": "2"}}));
+    }
+    following.iter().for_each(|workload| _ = shop.await_replaced(workload, &old));
+    until("nothing to be left to do", || revkeeper.scan().is_empty());
+    assert_eq!(following.map(|workload| shop.created(workload.name())), [2; 3]);
+    assert_eq!(others.map(|workload| shop.created(workload.name())), [1; 3]);
+}

@@ -1,0 +1,96 @@
+//! Reloader's annotations, read in Reloader's order of precedence.
+
+use crate::{
+    config::ConfigKind,
+    model::{Workload, is_object_name},
+};
+
+/// On a ConfigMap or Secret, with the value `true`: no annotation of Reloader's follows it.
+pub const IGNORE: &str = "reloader.stakater.com/ignore";
+/// On a ConfigMap or Secret, with the value `true`: the workloads that search, and that refer to it, follow it.
+pub const MATCH: &str = "reloader.stakater.com/match";
+pub const PAUSE_PERIOD: &str = "deployment.reloader.stakater.com/pause-period";
+pub const PAUSED_AT: &str = "deployment.reloader.stakater.com/paused-at";
+
+const AUTO: &str = "reloader.stakater.com/auto";
+const SEARCH: &str = "reloader.stakater.com/search";
+
+/// The annotations that exist once for each kind.
+struct Keys {
+    kind: ConfigKind,
+    reload: &'static str,
+    auto: &'static str,
+    exclude: &'static str,
+}
+
+const KEYS: [Keys; 2] = [
+    Keys {
+        kind: ConfigKind::ConfigMap,
+        reload: "configmap.reloader.stakater.com/reload",
+        auto: "configmap.reloader.stakater.com/auto",
+        exclude: "configmaps.exclude.reloader.stakater.com/reload",
+    },
+    Keys {
+        kind: ConfigKind::Secret,
+        reload: "secret.reloader.stakater.com/reload",
+        auto: "secret.reloader.stakater.com/auto",
+        exclude: "secrets.exclude.reloader.stakater.com/reload",
+    },
+];
+
+impl Keys {
+    fn opt_ins(&self) -> [&'static str; 4] {
+        [self.reload, self.auto, AUTO, SEARCH]
+    }
+}
+
+/// Whether this is one of the annotations that also count on a pod template.
+pub fn is_opt_in(key: &str) -> bool {
+    KEYS.iter().any(|keys| keys.opt_ins().contains(&key))
+}
+
+pub fn is_exclusion(key: &str) -> bool {
+    KEYS.iter().any(|keys| keys.exclude == key)
+}
+
+/// What a workload asks of Reloader for one kind of config. The ways add up.
+pub struct Request<'a> {
+    pub kind: ConfigKind,
+    /// Every object that the template refers to.
+    pub auto: bool,
+    /// Those of them that have [`MATCH`].
+    pub search: bool,
+    /// These, whether or not the template refers to them.
+    pub names: Vec<&'a str>,
+    /// The entries of its list that are no plain names, which Reloader takes as regular expressions.
+    pub patterns: Vec<&'a str>,
+    excluded: Vec<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    pub fn all(workload: &'a Workload) -> [Self; 2] {
+        KEYS.each_ref().map(|keys| {
+            let has_own = keys.opt_ins().iter().any(|key| workload.annotations.get(key).is_some());
+            let source = if has_own { &workload.annotations } else { &workload.template_annotations };
+            let excluded: Vec<&str> = entries(workload.annotations.get(keys.exclude)).collect();
+            let listed = entries(source.get(keys.reload)).filter(|name| !excluded.contains(name));
+            let (names, patterns) = listed.partition(|entry| is_object_name(entry));
+            // Only these two are read as Go reads a boolean.
+            let is_on = |key| matches!(source.get(key), Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
+            let (auto, search) = (is_on(AUTO) || is_on(keys.auto), source.get(SEARCH) == Some("true"));
+            Self { kind: keys.kind, auto, search, names, patterns, excluded }
+        })
+    }
+
+    pub fn asks_for_any(&self) -> bool {
+        self.auto || self.search || !self.names.is_empty()
+    }
+
+    pub fn excludes(&self, name: &str) -> bool {
+        self.excluded.contains(&name)
+    }
+}
+
+fn entries(list: Option<&str>) -> impl Iterator<Item = &str> {
+    list.unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
+}

@@ -1,0 +1,120 @@
+# Reloader's annotations under config-change. The pods mount Secret db, which changed 20 seconds ago.
+defaults:
+  rules: {config-change: {waveAndReloader: true}}
+  objects:
+    deployment/web: {secrets: [db]}
+    replicaset/web-2: {replicas: 2}
+    pod/web-2-up: {count: 2}
+  config:
+    Secret db: {record: v1-k.old.1, digest: new, written: 20s}
+  firstSeen: 11s
+cases:
+  a named list:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: " db ,"}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  a named object need not be referenced, and other references are not followed:
+    objects:
+      deployment/web: {annotations: {configmap.reloader.stakater.com/reload: flags}}
+    config: {ConfigMap flags: {record: v1-k.old.1}}
+    configReads: [ConfigMap flags]
+    plan: []
+  a pattern is reported, and the names beside it are followed:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: "tls-.*,db"}}
+    plan: ["config-change patch deployment/web | stamped", "config-change report deployment/web | pattern | tls-.*"]
+  auto is a Go boolean:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "1"}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  and yes is none:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "yes"}}
+    configReads: []
+    plan: []
+  typed auto:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/auto: "True"}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  typed auto of the other kind:
+    objects:
+      deployment/web: {annotations: {configmap.reloader.stakater.com/auto: "true"}}
+    configReads: []
+    plan: []
+  the ways add up:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "false", secret.reloader.stakater.com/reload: db}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  search follows an object that matches:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/search: "true"}}
+    config: {Secret db: {matches: true}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  and no other:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/search: "true"}}
+    config: {Secret db: {record: null}}
+    configReads: [Secret db]
+    plan: []
+  ignore beats a match:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/search: "true"}}
+    config: {Secret db: {record: null, matches: true, ignored: true}}
+    plan: []
+  ignore beats a name:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: db}}
+    config: {Secret db: {record: null, ignored: true}}
+    plan: []
+  an object that turns to ignore is dropped from the record:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true"}}
+    config: {Secret db: {ignored: true}}
+    plan: [config-change patch deployment/web | dropped from its record]
+  ignore does not touch revkeeper's own opt-in:
+    objects:
+      deployment/web: {annotations: {revkeeper/on-config-change: rollout}}
+    config: {Secret db: {ignored: true}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  an exclusion beats auto and a name:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true", secret.reloader.stakater.com/reload: db, secrets.exclude.reloader.stakater.com/reload: "a, db"}}
+    configReads: []
+    plan: []
+  an exclusion is of one kind:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true", configmaps.exclude.reloader.stakater.com/reload: db}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  the pod template is the fallback:
+    objects:
+      deployment/web: {annotations: {}, patch: {spec: {template: {metadata: {annotations: {reloader.stakater.com/auto: "true"}}}}}}
+      replicaset/web-2: {patch: {spec: {template: {metadata: {annotations: {reloader.stakater.com/auto: "true"}}}}}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  an opt-in on the workload hides it:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "false"}, patch: {spec: {template: {metadata: {annotations: {reloader.stakater.com/auto: "true"}}}}}}
+      replicaset/web-2: {patch: {spec: {template: {metadata: {annotations: {reloader.stakater.com/auto: "true"}}}}}}
+    configReads: []
+    plan: []
+  but only for its own kind:
+    objects:
+      deployment/web: {annotations: {configmap.reloader.stakater.com/auto: "true"}, patch: {spec: {template: {metadata: {annotations: {secret.reloader.stakater.com/reload: db}}}}}}
+      replicaset/web-2: {patch: {spec: {template: {metadata: {annotations: {secret.reloader.stakater.com/reload: db}}}}}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  a pause period gathers changes from the first:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true", deployment.reloader.stakater.com/pause-period: 70s}}
+    plan: [config-change report deployment/web would patch in 1m | gathered]
+  a bad one restarts nothing:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true", deployment.reloader.stakater.com/pause-period: soon}}
+    plan: [config-change report deployment/web | not a duration]
+  without the setting, each form is reported:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: db}}
+    rules: {config-change: {waveAndReloader: false}}
+    configReads: []
+    plan: [config-change report deployment/web | not honoured | waveAndReloader]
+  a Deployment that Reloader left paused:
+    objects: {deployment/web: {paused: true, annotations: {deployment.reloader.stakater.com/paused-at: "2026-06-01T11:00:00Z"}}}
+    plan: [config-change report deployment/web | Reloader has paused it | kubectl rollout resume deployment/web -n shop]
