@@ -2,6 +2,8 @@
 //!
 //! The controller stops at the first unready pod, so a template that has been fixed or rolled back never reaches it.
 
+use std::time::Duration;
+
 use super::{Check, Reading, Rule, Severity};
 use crate::{
     family::Family,
@@ -15,6 +17,7 @@ use crate::{
 };
 
 const AFTER: Key = Key::minutes("after", 5).about("From when the pod stopped being ready.");
+const RECHECK_NODE: Duration = Duration::from_secs(10);
 
 pub static RULE: Rule = Rule {
     name: "blocking-pod",
@@ -64,11 +67,17 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let mut is_ready =
         |node| if is_enforced { pass.node_is_ready(node) } else { family.snapshot.found.nodes.get(node).copied() };
     let node = pod.node.as_ref().map(|node| (node, is_ready(node)));
+    // Nodes are not watched, so nothing else would tell of one that is back, or retry a read that has failed.
+    if is_enforced && family.snapshot.sight == Coverage::Cluster && matches!(node, Some((_, None | Some(false)))) {
+        pass.look_again(family.snapshot.now.plus(RECHECK_NODE));
+    }
     match node {
         // What its status says may be long out of date, and an eviction would leave it terminating.
         Some((node, Some(false))) => pass.keep(member, format!("its node {node} is not ready")),
         Some((node, None)) if is_enforced && family.snapshot.sight == Coverage::Cluster => {
-            let reason = format!("{reason}; revkeeper does not evict it without the permission to get node {node}");
+            let reason = format!(
+                "{reason}; revkeeper does not evict it until it can get node {node}, which takes that permission"
+            );
             pass.add(Finding::new(member, reason).fix(fix).due(due));
         }
         _ => pass.add(Finding::new(member, reason).fix(fix).due(due).remedy(Remedy::EvictPod)),

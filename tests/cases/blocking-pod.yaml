@@ -54,7 +54,8 @@ cases:
     plan: [blocking-pod keep pod/db-1 | node-1 is not ready]
   on a cluster its node has to be seen:
     sight: cluster
-    plan: [blocking-pod report pod/db-1 | permission to get node node-1]
+    plan: [blocking-pod report pod/db-1 | until it can get node node-1]
+    lookAgain: 10s
   but not for a report:
     sight: cluster
     rules: {blocking-pod: null}

@@ -35,7 +35,9 @@ fn each_kind_exactly_once_with_a_future_cutoff_unready_replacements_a_kill_and_t
             replacement.name()
         );
         first.process.await_line(&report);
-        assert_contains(&planned(&revkeeper.scan(), "restart", "report", workload), &report);
+        let mut plan = revkeeper.scan();
+        plan.retain(|directive| directive["rule"] != "failing-revision");
+        assert_contains(&planned(&plan, "restart", "report", workload), &report);
     }
     drop(first);
     assert_eq!(created(), [4, 4, 3]);

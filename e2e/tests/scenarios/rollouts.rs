@@ -1,6 +1,6 @@
-//! `wait`, `status` and `--installed`, where a kubelet's behaviour does not matter.
+//! `wait`, `status`, `blocking-pod` and `--installed`, where a kubelet's behaviour does not matter.
 
-use revkeeper_e2e::{Cluster, Namespace, Release, manifest};
+use revkeeper_e2e::{Cluster, Namespace, Proxy, Release, eventually, manifest};
 use serde_json::json;
 
 #[test]
@@ -84,4 +84,27 @@ fn installed_takes_the_releases_settings_and_says_what_it_would_not_enforce() {
     release.install(&json!({"settings": settings, "enforce": true}));
     let enforced = cluster.shell("revkeeper scan -n shop --installed").succeeds().says("1 to delete");
     assert_eq!(enforced.stderr, "");
+}
+
+#[test]
+fn a_blocking_pod_goes_after_a_read_of_its_node_has_failed() {
+    let shop = Namespace::shared("blocking-retry");
+    let db = |image| manifest::container(manifest::workload("StatefulSet", "db"), json!({"image": image}));
+    shop.apply(&db("db:broken"));
+    let broken = eventually("the pull to fail", || {
+        shop.find("Pod", "db-0").filter(|pod| pod.condition("Ready")["status"] == "False")
+    });
+    shop.apply(&db("db:1"));
+
+    let proxy = Proxy::start(&shop.cluster);
+    proxy.refuse(|request| request.contains("/nodes/").then_some(500));
+    let settings = json!({"rules": {"blocking-pod": {"mode": "enforce", "after": "0s"}}});
+    let revkeeper = shop.revkeeper().restarting().through(&proxy).settings(&settings);
+    revkeeper.grant_everywhere(&json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]}]));
+    let mut sidecar = revkeeper.run("--enforce");
+    sidecar.await_metric("revkeeper_leader", &[], |leader| leader == 1.0);
+    sidecar.process.await_line("until it can get node");
+    assert!(shop.keeps(&broken));
+    proxy.refuse(|_| None);
+    shop.await_gone(&broken);
 }
