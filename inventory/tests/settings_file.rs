@@ -41,7 +41,7 @@ fn a_refusal_gives_the_place_and_the_cause() {
         ),
         ("rules:\n  dead-pod: {after: 5m}\n  orphan-pod: {after: 5}\n", "line 3, column 16: rules.orphan-pod.after: "),
         ("{\n  \"rules\": {\"dead-pods\": {}}\n}", "line 2, column 13: rules.dead-pods: unknown rule"),
-        ("\nexcludeNamespaces: [kube-*]\n", "line 2, column 1: excludeNamespaces: expected a namespace"),
+        ("\nexcludeNamespaces: [kube_x]\n", "line 2, column 1: excludeNamespaces: expected a namespace"),
         ("rules.dead-pod.after: 5m\n", "line 1, column 1: rules.dead-pod.after: unknown key"),
         ("\"a\\eb\": 1\n", r"line 1, column 1: a\u{1b}b: unknown key"),
         ("- rules\n", "settings: expected a map"),
