@@ -8,7 +8,7 @@ use crate::{
     audit::{self, Write},
     cluster::{ADMISSION, Cluster},
     kubewarden::PolicyServer,
-    manifest::merged,
+    manifest::{custom_resource_definition, merged},
     namespace::Namespace,
     net::Port,
     object::Object,
@@ -38,18 +38,12 @@ impl Release {
         home.kubectl("delete validatingwebhookconfiguration/revkeeper");
         let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "policy-server"}});
         cluster.namespace("kubewarden").apply(&account);
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        home.apply(&json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": "clusteradmissionpolicies.policies.kubewarden.io"},
-            "spec": {
-                "group": "policies.kubewarden.io",
-                "scope": "Cluster",
-                "names": {"kind": "ClusterAdmissionPolicy", "plural": "clusteradmissionpolicies"},
-                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-            },
-        }));
+        home.apply(&custom_resource_definition(
+            "policies.kubewarden.io/v1",
+            "ClusterAdmissionPolicy",
+            "clusteradmissionpolicies",
+            "Cluster",
+        ));
         until("policies to be served", || home.try_kubectl("get clusteradmissionpolicies").code == Some(0));
         Self { home, ports: [(); 2].map(|()| Port::reserve()) }
     }

@@ -124,6 +124,23 @@ pub fn eager() -> Value {
     }})
 }
 
+/// Its schema takes any object.
+pub fn custom_resource_definition(api_version: &str, kind: &str, plural: &str, scope: &str) -> Value {
+    let (group, version) = api_version.split_once('/').expect("GROUP/VERSION");
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
 /// Several manifests, to apply at once.
 pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
     json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)})

@@ -46,19 +46,12 @@ fn each_fault_is_found_and_its_fix_mends_it() {
     ]));
     revkeeper.exec("doctor --as system:serviceaccount:clinic:default").exits(1).says("may not get, list, watch pods");
     assert_says(&revkeeper, "admission", "warning", "Kubewarden is not installed");
-    clinic.apply(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "clusteradmissionpolicies.policies.kubewarden.io"},
-        "spec": {
-            "group": "policies.kubewarden.io",
-            "scope": "Cluster",
-            "names": {"kind": "ClusterAdmissionPolicy", "plural": "clusteradmissionpolicies"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": {
-                "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-            }}],
-        },
-    }));
+    clinic.apply(&manifest::custom_resource_definition(
+        "policies.kubewarden.io/v1",
+        "ClusterAdmissionPolicy",
+        "clusteradmissionpolicies",
+        "Cluster",
+    ));
     until("the kind to be served", || {
         checks(&revkeeper, "admission")[0]["detail"] == "no ClusterAdmissionPolicy loads revkeeper"
     });

@@ -91,18 +91,7 @@ fn a_report_comes_and_goes_and_a_missing_crd_holds_up_no_removal() {
     shop.deploy(&manifest::deployment("api", 1));
     shop.await_gone(&shop.dead_pod("api"));
 
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    shop.apply(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "reports.openreports.io"},
-        "spec": {
-            "group": "openreports.io",
-            "scope": "Namespaced",
-            "names": {"kind": "Report", "plural": "reports"},
-            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-        },
-    }));
+    shop.apply(&manifest::custom_resource_definition("openreports.io/v1alpha1", "Report", "reports", "Namespaced"));
     let get = || shop.api().get("/apis/openreports.io/v1alpha1/namespaces/shop/reports/revkeeper");
     let report = eventually("a report", || Some(get()).filter(|it| it.is_success()).map(|it| it.json()));
     let [result] = &report["results"].as_array().unwrap()[..] else { panic!("{report:#}") };

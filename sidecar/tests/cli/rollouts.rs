@@ -51,16 +51,15 @@ fn scan_takes_objects_and_selectors() {
 #[test]
 fn like_rows_fold_unless_the_output_is_wide() {
     let settings = File::with("rules: {dead-pod: {argoRollouts: true, keepNewest: 0, after: 0s}}");
-    let mut dump: Value = serde_json::from_str(&read("tests/dumps/field/argo-dead-pods.json")).unwrap();
-    let items = dump["items"].as_array_mut().unwrap();
-    let dead = items.iter().find(|item| item["status"]["phase"] == "Failed").unwrap().clone();
-    for copy in 0..20 {
-        let mut pod = dead.clone();
-        pod["metadata"]["name"] = format!("{}{copy}", dead["metadata"]["name"].as_str().unwrap()).into();
-        pod["metadata"]["uid"] = copy.to_string().into();
-        items.push(pod);
-    }
-    let dump = File::with(dump.to_string());
+    let dump = edited("field/argo-dead-pods", |items| {
+        let dead = items.iter().find(|item| item["status"]["phase"] == "Failed").unwrap().clone();
+        for copy in 0..20 {
+            let mut pod = dead.clone();
+            pod["metadata"]["name"] = format!("{}{copy}", dead["metadata"]["name"].as_str().unwrap()).into();
+            pod["metadata"]["uid"] = copy.to_string().into();
+            items.push(pod);
+        }
+    });
     let args = ["-f", dump.path(), "--settings", settings.path(), "-o", "wide"];
     let (short, wide) = (scan(&args[..4]).text(), scan(&args).text());
     assert!(
