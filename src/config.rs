@@ -120,6 +120,25 @@ pub struct Read {
     pub content: bool,
 }
 
+/// The policy's request for the names of the objects that one of Reloader's regular expressions matches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pattern {
+    pub kind: ConfigKind,
+    pub text: Text,
+}
+
+/// The answer to a [`Pattern`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Matches {
+    /// Those that exist, and those that the workload refers to.
+    Names(Vec<Text>),
+    /// Why it cannot be followed.
+    Refused(String),
+    /// Its watch is still starting.
+    Pending,
+}
+
 /// The answer to a [`Read`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -65,6 +65,7 @@ impl<'a> Family<'a> {
         for pod in loose {
             let judgement = match pod.meta.direct_workload() {
                 Some(_) => standing::of_direct_pod(pod, wanted, snapshot),
+                None if family.is_lent(pod) => standing::of_moved_pod(family.home_of(pod)),
                 None => standing::of_loose_pod(pod, snapshot),
             };
             family.loose.push((pod, judgement));
@@ -83,6 +84,22 @@ impl<'a> Family<'a> {
         let workload = self.snapshot.workload.as_ref().filter(|workload| workload.kind.controls_pods_directly());
         let is_its_own = move |pod: &&Pod| workload.is_some_and(|it| pod.meta.is_controlled_by(it.kind, &it.meta));
         self.snapshot.pods.iter().filter(is_its_own)
+    }
+
+    /// The pods that a [surge](crate::surge) has moved to the Deployment. They are among the loose ones.
+    pub fn moved(&self) -> impl Iterator<Item = &'a Pod> {
+        self.loose.iter().map(|(pod, _)| *pod).filter(|pod| self.is_lent(pod))
+    }
+
+    fn is_lent(&self, pod: &Pod) -> bool {
+        let deployment = self.snapshot.workload.as_ref();
+        pod.is_moved() && deployment.is_some_and(|deployment| pod.meta.is_controlled_by(deployment.kind, &deployment.meta))
+    }
+
+    /// The ReplicaSet that one of [`Self::moved`] came from.
+    pub fn home_of(&self, pod: &Pod) -> Option<&Set<'a>> {
+        let deployment = self.snapshot.workload.as_ref()?;
+        self.sets.iter().find(|set| set.has_lent(&pod.meta, &deployment.meta))
     }
 
     /// The revision that has the workload's template.
@@ -112,8 +129,9 @@ impl<'a> Family<'a> {
     /// One of the loose pods, which the workload's keep label covers if the workload is its controller.
     pub fn loose_member(&self, pod: &'a Pod) -> Member<'a> {
         let is_kept_owner = |it: &Workload| it.meta.has_keep_label() && pod.meta.is_controlled_by(it.kind, &it.meta);
+        let has_kept_home = pod.is_moved() && self.home_of(pod).is_some_and(|home| home.exempt);
         Member {
-            exempt: pod.meta.has_keep_label() || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
+            exempt: pod.meta.has_keep_label() || has_kept_home || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
             ..pod.into()
         }
     }

@@ -31,6 +31,8 @@ pub mod settings;
 pub mod snapshot;
 pub mod standing;
 pub mod status;
+pub mod strategy;
+pub mod surge;
 pub mod template;
 pub mod text;
 pub mod time;
@@ -38,6 +40,7 @@ pub mod timer;
 pub mod tracking;
 #[cfg(all(feature = "wapc", target_arch = "wasm32"))]
 mod wapc;
+pub mod window;
 pub mod wire;
 
 pub use pass::plan;

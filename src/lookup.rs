@@ -23,6 +23,8 @@ pub enum Lookup {
     Node { name: Text },
     /// The namespace's PodDisruptionBudgets.
     Budgets,
+    /// Whether pods on several nodes can mount one of the workload's PersistentVolumeClaims.
+    Claim { name: Text },
     /// One from a later release, which goes unanswered.
     #[serde(other)]
     Unknown,
@@ -40,6 +42,9 @@ pub struct Found {
     pub nodes: BTreeMap<Text, bool>,
     #[serde(skip_serializing_if = "is_default")]
     pub budgets: Vec<Budget>,
+    /// By name: whether it can be shared.
+    #[serde(skip_serializing_if = "is_default")]
+    pub claims: BTreeMap<Text, bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -84,6 +89,12 @@ impl Found {
         let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
         let is_down = conditions.any(|condition| condition["type"] == "Ready" && condition["status"] != "True");
         self.nodes.extend(node["metadata"]["name"].as_str().map(|name| (name.into(), !is_down)));
+    }
+
+    pub fn add_claim(&mut self, claim: &Value) {
+        let modes = claim["spec"]["accessModes"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_shareable = modes.iter().any(|mode| mode == "ReadWriteMany") || modes == ["ReadOnlyMany"];
+        self.claims.extend(claim["metadata"]["name"].as_str().map(|name| (name.into(), is_shareable)));
     }
 
     pub fn add_budget(&mut self, budget: &Value) {

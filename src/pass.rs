@@ -6,14 +6,15 @@
 use std::time::Duration;
 
 use crate::{
-    config::{Read, State, Use},
+    config::{Matches, Pattern, Read, State, Use},
     family::{Family, Member, Set},
     finding::{Due, Finding},
     lookup::{Lookup, Warning},
     model::{KEEP_LABEL, Meta, Text, is_object_name},
-    plan::{Action, Directive, Kept, Plan, Progress, finding_id},
-    premise::Implied,
+    plan::{Action, Directive, Kept, Plan, Progress, Turn, finding_id},
+    premise::{Implied, Premise},
     remedy::Remedy,
+    replace,
     rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
     snapshot::{Coverage, SCHEMA, Snapshot},
@@ -29,29 +30,33 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let mut plan = Plan { schema: SCHEMA, ..Plan::default() };
     let (family, implied) = (Family::of(snapshot), Implied::new(snapshot));
     let is_excluded = settings.excludes(&snapshot.namespace);
+    let rule = &rules::STALLED_ROLLOUT;
+    let mut pass = Pass {
+        rule,
+        settings: settings.for_family(rule, snapshot),
+        all_settings: settings,
+        family: &family,
+        implied: &implied,
+        plan: &mut plan,
+        restarting: false,
+        is_excluded,
+        is_settling: true,
+        has_plain_names: None,
+    };
+    replace::settle_surges(&family, &mut pass);
+    pass.is_settling = false;
     if !is_excluded {
-        run_rules(&family, &implied, settings, &mut plan);
+        run_rules(&family, &mut pass);
     }
     if snapshot.wants_status {
-        let rule = &rules::STALLED_ROLLOUT;
-        let (family, implied, settings) = (&family, &implied, settings.of(rule));
-        let mut pass = Pass {
-            rule,
-            settings,
-            family,
-            implied,
-            plan: &mut plan,
-            restarting: false,
-            is_excluded,
-            has_plain_names: None,
-        };
-        plan.status = status::of(family, &mut pass);
+        pass.speak_for(rule);
+        pass.plan.status = status::of(&family, &mut pass);
     }
     plan
 }
 
-fn run_rules(family: &Family<'_>, implied: &Implied<'_>, settings: &Settings, plan: &mut Plan) {
-    let snapshot = family.snapshot;
+fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) {
+    let (snapshot, plan) = (family.snapshot, &mut *pass.plan);
     let unreadable = snapshot.unreadable();
     if unreadable.is_some() {
         plan.tracking.clone_from(&snapshot.tracking);
@@ -70,16 +75,12 @@ fn run_rules(family: &Family<'_>, implied: &Implied<'_>, settings: &Settings, pl
     if unreadable.is_some() {
         return;
     }
-    let mut restarting = false;
     for rule in rules::ALL {
-        let settings = settings.of(rule);
-        if let Check::Cleanup(check) = rule.check
-            && settings.mode() != Mode::Off
-        {
-            let mut pass =
-                Pass { rule, settings, family, implied, plan, restarting, is_excluded: false, has_plain_names: None };
-            check(family, &mut pass);
-            restarting = pass.restarting;
+        if let Check::Cleanup(check) = rule.check {
+            pass.speak_for(rule);
+            if pass.settings.mode() != Mode::Off {
+                check(family, pass);
+            }
         }
     }
 }
@@ -88,16 +89,32 @@ fn run_rules(family: &Family<'_>, implied: &Implied<'_>, settings: &Settings, pl
 pub struct Pass<'a> {
     rule: &'static Rule,
     pub settings: RuleSettings<'a>,
+    all_settings: &'a Settings,
     family: &'a Family<'a>,
     implied: &'a Implied<'a>,
     plan: &'a mut Plan,
     restarting: bool,
     /// In an excluded namespace only the status is worked out, and no config is read for it.
     is_excluded: bool,
+    /// A surge that has begun is settled whatever the mode and the keep label.
+    is_settling: bool,
     has_plain_names: Option<bool>,
 }
 
 impl<'a> Pass<'a> {
+    /// Makes it this rule's turn.
+    pub fn speak_for(&mut self, rule: &'static Rule) {
+        (self.rule, self.settings) = (rule, self.all_settings.for_family(rule, self.family.snapshot));
+    }
+
+    pub fn rule(&self) -> &'static Rule {
+        self.rule
+    }
+
+    pub fn is_enforced(&self) -> bool {
+        !self.is_excluded && self.settings.mode() == Mode::Enforce
+    }
+
     /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
     pub fn now(&self) -> Option<Time> {
         let snapshot = self.family.snapshot;
@@ -173,6 +190,30 @@ impl<'a> Pass<'a> {
         self.family.snapshot.found.nodes.get(name).copied()
     }
 
+    /// Asks whether pods on several nodes can mount a claim, and returns the answer if there is one.
+    pub fn claim_is_shareable(&mut self, name: &Text) -> Option<bool> {
+        self.plan.lookups.insert(Lookup::Claim { name: name.clone() });
+        self.family.snapshot.found.claims.get(name).copied()
+    }
+
+    /// Asks which objects a pattern matches, and returns the answer if there is one.
+    pub fn matches(&mut self, pattern: Pattern) -> Option<&'a Matches> {
+        let answer = self.family.snapshot.matches.iter().find(|(asked, _)| *asked == pattern);
+        self.plan.patterns.push(pattern);
+        answer.map(|(_, matches)| matches)
+    }
+
+    /// Asks for a turn, unless another rule has, and returns whether it is this workload's.
+    pub fn claim(&mut self, turn: Turn) -> bool {
+        let (snapshot, pool) = (self.family.snapshot, turn.pool.clone());
+        let is_ours = self.plan.turn.get_or_insert(turn).pool == pool;
+        !snapshot.counts_turns || (is_ours && snapshot.turn == Some(pool))
+    }
+
+    pub fn blocked_since(&mut self, time: Time) {
+        self.plan.blocked_since = Some(self.plan.blocked_since.map_or(time, |earlier| earlier.min(time)));
+    }
+
     /// Whether its names can go into a command that someone will paste. Only those in an edited dump cannot.
     pub fn has_plain_names(&mut self) -> bool {
         let snapshot = self.family.snapshot;
@@ -196,7 +237,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn restarting(&mut self, progress: Progress) {
-        self.restarting = self.settings.mode() == Mode::Enforce
+        self.restarting = self.is_enforced()
             && progress.outdated > 0
             && !progress.refused
             && progress.cutoff <= self.family.snapshot.now;
@@ -246,7 +287,7 @@ impl<'a> Pass<'a> {
         if remedy.is_some() && subject.meta.is_terminating() {
             return;
         }
-        if self.exempts(subject) {
+        if !self.is_settling && self.exempts(subject) {
             return;
         }
         if let Some(due) = due {
@@ -271,17 +312,22 @@ impl<'a> Pass<'a> {
             not_before: due,
             drain: None,
             patch: None,
+            surge: None,
             rests_on: Vec::new(),
         };
         match remedy {
             None => {}
-            Some(remedy) if due.is_some() || self.settings.mode() != Mode::Enforce => {
+            Some(remedy) if due.is_some() || !(self.is_settling || self.is_enforced()) => {
                 directive.pending = Some(remedy.kind().action());
             }
             Some(remedy) => {
                 remedy.order(&mut directive);
                 directive.rests_on = rests_on;
                 directive.rests_on.extend(self.implied.by(directive.action, subject.kind, subject.meta));
+                let keys = self.settings.deciding_labels();
+                if let Some(workload) = self.family.snapshot.workload.as_ref().filter(|_| !keys.is_empty()) {
+                    directive.rests_on.push(Premise::SameLabels { of: self.family.target(workload.into()), keys });
+                }
             }
         }
         self.plan.directives.push(directive);

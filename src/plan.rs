@@ -8,12 +8,13 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::Read,
+    config::{Pattern, Read},
     lookup::Lookup,
     model::{Kind, ObjectName, Text, is_default},
     premise::Premise,
     rules,
     status::Status,
+    surge,
     text::short_hash,
     time::Time,
     tracking::Tracking,
@@ -50,6 +51,25 @@ pub struct Plan {
     /// Only if the snapshot asks for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub status: Option<Status>,
+    /// Like `reads`, for the objects that the workload names by a pattern.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patterns: Vec<Pattern>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: Option<Turn>,
+    /// Since when a restart that is due, on request or for a change of config, has not advanced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub blocked_since: Option<Time>,
+}
+
+/// A workload's claim to be among those that restart at once. It lasts until a plan no longer has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Turn {
+    /// Names the workloads that share the limit.
+    pub pool: Text,
+    pub limit: usize,
+    /// Whether its objects show that it has begun, so that it comes before those that have not.
+    pub is_under_way: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -122,6 +142,9 @@ pub struct Directive {
     /// On an eviction: why a disruption budget would refuse it now. The reason has this too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub obstacle: Option<String>,
+    /// On patching a pod.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub surge: Option<surge::Step>,
 }
 
 /// What a [`Directive`] amounts to. Schema 1 spells the last three as the action `report`.
@@ -172,7 +195,7 @@ impl Directive {
     pub fn hold_back(&mut self) {
         if self.action.writes() {
             self.pending = Some(std::mem::replace(&mut self.action, Action::Report));
-            (self.drain, self.patch, self.rests_on) = (None, None, Vec::new());
+            (self.drain, self.patch, self.surge, self.rests_on) = (None, None, None, Vec::new());
         }
     }
 

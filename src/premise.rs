@@ -4,12 +4,12 @@
 //! made it right, and the sidecar confirms them with live reads just before it writes. It needs to know no rule for
 //! that. Every write also rests on its own target being unchanged, which is not listed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Kind, Meta, OwnerRef},
+    model::{Kind, Meta, OwnerRef, Text},
     plan::{Action, Target},
     snapshot::Snapshot,
 };
@@ -31,6 +31,8 @@ pub enum Premise {
     NeighboursUnchanged,
     /// The ConfigMaps and Secrets whose content the snapshot has are unchanged.
     ConfigUnchanged,
+    /// This workload has the same values for these labels, by which overrides select it.
+    SameLabels { of: Target, keys: BTreeSet<Text> },
     /// One from a later release. It cannot be confirmed, so the write is not made.
     #[serde(other)]
     Unknown,
@@ -53,6 +55,7 @@ impl<'a> Implied<'a> {
     pub fn by(&self, action: Action, kind: Kind, target: &Meta) -> Vec<Premise> {
         match action {
             Action::Report => Vec::new(),
+            Action::Patch if kind == Kind::Pod => self.of_owners(target),
             // Content from a lagging watch would overwrite a newer record, and then pass for a change.
             Action::Patch => vec![Premise::ConfigUnchanged],
             Action::Evict => self.of_owners(target),

@@ -64,6 +64,8 @@ pub struct Request<'a> {
     pub names: Vec<&'a str>,
     /// The entries of its list that are no plain names, which Reloader takes as regular expressions.
     pub patterns: Vec<&'a str>,
+    /// The annotation that has the list.
+    pub list: &'static str,
     excluded: Vec<&'a str>,
 }
 
@@ -78,12 +80,12 @@ impl<'a> Request<'a> {
             // Only these two are read as Go reads a boolean.
             let is_on = |key| matches!(source.get(key), Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
             let (auto, search) = (is_on(AUTO) || is_on(keys.auto), source.get(SEARCH) == Some("true"));
-            Self { kind: keys.kind, auto, search, names, patterns, excluded }
+            Self { kind: keys.kind, auto, search, names, patterns, list: keys.reload, excluded }
         })
     }
 
     pub fn asks_for_any(&self) -> bool {
-        self.auto || self.search || !self.names.is_empty()
+        self.auto || self.search || !self.names.is_empty() || !self.patterns.is_empty()
     }
 
     pub fn excludes(&self, name: &str) -> bool {

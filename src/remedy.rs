@@ -3,6 +3,8 @@
 use crate::{
     model::{Kind, Text},
     plan::{Action, Directive, Patch},
+    strategy::Strategy,
+    surge,
     time::Time,
 };
 
@@ -19,6 +21,9 @@ pub enum Remedy {
     RecordConfig(Patch),
     /// Stamps this time into the template of a workload whose only pod must stop before the next one starts.
     RestartByRollout(Time),
+    /// Stamps the template of any workload, and labels it with the request that this answers.
+    Rollout(Patch),
+    Surge(surge::Step),
 }
 
 /// A [`Remedy`] without its details, as a rule declares it.
@@ -30,6 +35,8 @@ pub enum RemedyKind {
     DrainReplicaSet,
     RecordConfig,
     RestartByRollout,
+    Rollout,
+    Surge,
 }
 
 /// One verb on one resource, as RBAC has them.
@@ -50,6 +57,8 @@ impl Remedy {
             Self::DrainReplicaSet(_) => RemedyKind::DrainReplicaSet,
             Self::RecordConfig(_) => RemedyKind::RecordConfig,
             Self::RestartByRollout(_) => RemedyKind::RestartByRollout,
+            Self::Rollout(_) => RemedyKind::Rollout,
+            Self::Surge(_) => RemedyKind::Surge,
         }
     }
 
@@ -59,7 +68,8 @@ impl Remedy {
         match self {
             Self::DeletePod | Self::EvictPod | Self::DeleteReplicaSet => {}
             Self::DrainReplicaSet(origin) => directive.drain = Some(origin),
-            Self::RecordConfig(patch) => directive.patch = Some(patch),
+            Self::RecordConfig(patch) | Self::Rollout(patch) => directive.patch = Some(patch),
+            Self::Surge(step) => directive.surge = Some(step),
             Self::RestartByRollout(now) => directive.patch = Some(Patch { restarted: Some(now), ..Patch::default() }),
         }
     }
@@ -71,7 +81,16 @@ impl RemedyKind {
         match self {
             Self::DeletePod | Self::DeleteReplicaSet | Self::DrainReplicaSet => Action::Delete,
             Self::EvictPod => Action::Evict,
-            Self::RecordConfig | Self::RestartByRollout => Action::Patch,
+            Self::RecordConfig | Self::RestartByRollout | Self::Rollout | Self::Surge => Action::Patch,
+        }
+    }
+
+    /// The strategies of which the settings must have one for its permissions to be granted. Empty if it needs none.
+    pub fn strategies(self) -> &'static [Strategy] {
+        match self {
+            Self::Surge => &[Strategy::Auto, Strategy::Surge],
+            Self::Rollout => &[Strategy::Rollout],
+            _ => &[],
         }
     }
 
@@ -83,7 +102,10 @@ impl RemedyKind {
             Self::EvictPod => vec![Permission { resource: "pods/eviction".into(), ..may("create", Kind::Pod) }],
             Self::DeleteReplicaSet => vec![may("delete", Kind::ReplicaSet)],
             Self::DrainReplicaSet => vec![may("patch", Kind::Pod), may("delete", Kind::ReplicaSet)],
-            Self::RecordConfig => Kind::WORKLOADS.map(|kind| may("patch", kind)).into(),
+            Self::Surge => {
+                vec![may("patch", Kind::Pod), Permission { resource: "persistentvolumeclaims".into(), ..may("get", Kind::Pod) }]
+            }
+            Self::RecordConfig | Self::Rollout => Kind::WORKLOADS.map(|kind| may("patch", kind)).into(),
             // Patching a workload can change its image, which is too much to grant for so rare a case. It works where
             // config tracking has the permission anyway, and `revkeeper restart` uses its user's own.
             Self::RestartByRollout => Vec::new(),

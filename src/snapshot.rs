@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::State,
+    config::{Matches, Pattern, State},
     lookup::Found,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
     plan::Target,
     time::Time,
     tracking::Tracking,
+    window::Offset,
 };
 
 /// The version of [`Snapshot`] and [`crate::plan::Plan`]. Both sides refuse any other.
@@ -61,6 +62,21 @@ pub struct Snapshot {
     /// The plan is to have the workload's [`crate::status::Status`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub wants_status: bool,
+    /// The caller is about to stop, so a surge that cannot be finished now is to be undone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_ending: bool,
+    /// The caller answers each plan's [`crate::plan::Turn`]. Otherwise `maxWorkloads` holds nothing back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counts_turns: bool,
+    /// The pool in which it is this workload's turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: Option<Text>,
+    /// By name, the time zones that the settings have, from now until [`crate::window::DAYS_AHEAD`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub zones: BTreeMap<Text, Vec<Offset>>,
+    /// The answers to the last plan's patterns.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub matches: Vec<(Pattern, Matches)>,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.

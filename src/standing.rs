@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    family::Family,
+    family::{Family, Set},
     kinds::Wanted,
     model::{HASH_LABEL, Kind, Meta, OwnerRef, Pod, ReplicaSet, Workload},
     snapshot::{Coverage, Snapshot},
@@ -112,6 +112,15 @@ pub fn of_loose_pod(pod: &Pod, snapshot: &Snapshot) -> Judgement {
         }
         None => without_controller(Kind::ReplicaSet, snapshot),
     }
+}
+
+/// For a pod that a surge has moved out of `home`. It is never retired, since it may be all that serves.
+pub(crate) fn of_moved_pod(home: Option<&Set<'_>>) -> Judgement {
+    let Some(home) = home else {
+        return Standing::Outgoing.because("a surge has moved it to its Deployment, and its ReplicaSet is gone");
+    };
+    let standing = if home.standing() == Standing::Retired { Standing::Outgoing } else { home.standing() };
+    standing.because(format!("a surge has moved it from {} to its Deployment, until it is replaced", home.title()))
 }
 
 /// For a pod whose controller is a workload. `wanted` is the revision that the snapshot's workload wants.

@@ -97,6 +97,9 @@ pub struct Replacement {
     /// What it waits for, or what cannot be told.
     #[serde(skip_serializing_if = "is_default")]
     pub note: Option<String>,
+    /// When it can begin, if a window or `minInterval` holds it back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub until: Option<Time>,
 }
 
 impl State {
@@ -127,6 +130,7 @@ pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
         (None, Wanted::Named(name)) => name.rsplit('-').next().map(Into::into),
         (None, Wanted::NotStarted | Wanted::Unknown(_)) => None,
     };
+    status.available = health.available();
     status.updated = health.new.iter().filter(|pod| pod.ready).count();
     status.ready_since = health.new.iter().filter_map(|pod| pod.since).max();
     (status.old, status.terminating) = (health.old.len(), health.leaving.len());
@@ -205,7 +209,7 @@ fn restart(family: &Family<'_>, pass: &Pass<'_>) -> Option<Replacement> {
     let done = progress.outdated == 0 || progress.cutoff > family.snapshot.now.plus(IMMINENT);
     let note =
         if progress.outdated == 0 { None } else { progress.waiting.clone().or_else(|| note_of(&rules::RESTART, pass)) };
-    Some(Replacement { pods_left: progress.outdated, done, note })
+    Some(Replacement { pods_left: progress.outdated, done, note, until: None })
 }
 
 /// The labels say which pods are left even to someone who may not read the config.
@@ -216,12 +220,23 @@ fn config(health: &Health<'_>, pass: &Pass<'_>) -> Option<Replacement> {
         |it: &Directive| *it.rule == *rule.name && it.not_before.is_some() && it.pending == Some(Action::Patch);
     let note = note_of(rule, pass);
     if !workload.meta.labels.iter().any(|(label, _)| is_config_label(label)) {
-        return note.map(|note| Replacement { pods_left: 0, done: true, note: Some(note) });
+        return note.map(|note| Replacement { pods_left: 0, done: true, note: Some(note), until: None });
     }
     let marks = Marks::read(workload).unwrap_or_default();
     let pods = health.new.iter().chain(&health.old).filter(|pod| !pod.meta.has_keep_label());
     let pods_left = pods.filter(|pod| marks.of(pod) == Some(Mark::Outdated)).count();
-    Some(Replacement { pods_left, done: pods_left == 0 && !pass.plan().directives.iter().any(is_changing), note })
+    let done = pods_left == 0 && !pass.plan().directives.iter().any(is_changing);
+    let Some(waiting) = marks.waiting().filter(|_| pods_left > 0) else {
+        return Some(Replacement { pods_left, done, note, until: None });
+    };
+    // The label is the sidecar's word, and this command may have other settings.
+    let held = match waiting.until {
+        Some(until) => Some(format!("its restart waits until {until}")),
+        None if pass.plan().directives.iter().any(|it| *it.rule == *rule.name && it.patch.is_some()) => None,
+        None => note,
+    };
+    let note = held.or_else(|| Some("its restart waits for its turn".into()));
+    Some(Replacement { pods_left, done, note, until: waiting.until })
 }
 
 /// What a rule has to say about the workload, or against its next eviction.
@@ -229,6 +244,7 @@ fn note_of(rule: &rules::Rule, pass: &Pass<'_>) -> Option<String> {
     let mut directives = pass.plan().directives.iter().filter(|directive| *directive.rule == *rule.name);
     directives.find_map(|directive| match directive.target.kind.role() {
         Role::Workload => Some(directive.reason.clone()),
+        _ if directive.action == Action::Report && directive.pending.is_none() => Some(directive.reason.clone()),
         _ => directive.obstacle.clone(),
     })
 }

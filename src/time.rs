@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Time(i64);
 
 impl Time {
+    pub(crate) const EPOCH: Self = Self(0);
     /// The first and last seconds that RFC 3339 can spell.
     const RANGE: (i64, i64) = (-62_167_219_200, 253_402_300_799);
 
@@ -79,6 +80,11 @@ impl<'de> Deserialize<'de> for Time {
         }
         deserializer.deserialize_str(Rfc3339)
     }
+}
+
+/// A duration as people write one. `5M` would be read as five months, and is far more likely a slip.
+pub(crate) fn parse_wait(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok().filter(|_| !text.contains('M'))
 }
 
 /// A duration in its two largest units, the way kubectl shows ages: `45s`, `5m`, `1h30m`, `3d2h`.

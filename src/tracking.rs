@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Content,
-    model::{Pod, Text},
+    model::{Pod, Text, is_default},
     time::Time,
 };
 
@@ -65,6 +65,18 @@ pub(crate) struct Marks {
     pub unknown_before: Option<Time>,
     /// By UID, those that the two cutoffs do not single out.
     pub pods: BTreeMap<Text, Mark>,
+    /// When a restart was last held back, and when one last began. It waits while the first is the later.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: Option<Held>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub began: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Held {
+    pub since: Time,
+    /// `None` if it waits for no time.
+    pub until: Option<Time>,
 }
 
 /// The later variant outranks the earlier.

@@ -97,7 +97,8 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
     for plan in plans {
         pages += 1;
         (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
-        whole.tracking = plan.tracking;
+        (whole.tracking, whole.patterns, whole.turn) = (plan.tracking, plan.patterns, plan.turn);
+        whole.blocked_since = plan.blocked_since;
         whole.status = whole.status.or(plan.status);
         whole.lookups.extend(plan.lookups);
         whole.directives.extend(plan.directives);
@@ -107,7 +108,7 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
     }
     if pages > 1 {
         let (mut directives, mut kept, mut marks) = (HashSet::new(), HashSet::new(), HashSet::new());
-        whole.directives.retain(|directive| directives.insert((directive.rule.clone(), directive.target.clone())));
+        whole.directives.retain(|directive| directives.insert((directive.id(), directive.target.clone())));
         whole.kept.retain(|note| kept.insert((note.rule.clone(), note.target.clone())));
         whole.marks.retain(|mark| marks.insert(mark.clone()));
     }

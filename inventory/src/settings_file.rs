@@ -5,7 +5,7 @@ use std::{fmt, io::Read};
 use revkeeper_policy::text::{clip, printable};
 use serde::{
     Deserialize,
-    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
+    de::{MapAccess, SeqAccess, Visitor},
 };
 use serde_json::Value;
 use serde_saphyr::Spanned;
@@ -41,7 +41,10 @@ pub fn parse(bytes: &[u8]) -> Result<SettingsFile, Error> {
 impl SettingsFile {
     /// Puts the line and column before a message of the form `rules.dead-pod.after: cause`, if the file has that key.
     pub fn locate(&self, message: &str) -> String {
-        let named = self.keys.0.iter().filter(|(path, _)| message.starts_with(&format!("{path}: ")));
+        // A key that is missing has the place of the map that should have it.
+        let message_with_dot = format!(".{message}");
+        let leads_to_it = |path: &str| message_with_dot.strip_prefix(path).is_some_and(|rest| rest.starts_with([':', '.']));
+        let named = self.keys.0.iter().filter(|(path, _)| leads_to_it(path));
         Error::new(named.max_by_key(|(path, _)| path.len()).map(|(_, place)| *place), message).to_string()
     }
 }
@@ -58,7 +61,7 @@ fn place<T>(spanned: &Spanned<T>) -> Place {
     (spanned.referenced.line(), spanned.referenced.column())
 }
 
-/// The path of every key, spelt as the policy's messages spell it, and its place.
+/// The path of every key, spelt as in the policy's messages but after a dot, and its place.
 #[derive(Clone, Debug, Default)]
 struct Keys(Vec<(String, Place)>);
 
@@ -78,14 +81,19 @@ impl<'de> Visitor<'de> for Keys {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((key, Self(below))) = map.next_entry::<Spanned<String>, Self>()? {
             let name = printable(&clip(&key.value, 60)).into_owned();
-            self.0.extend(below.into_iter().map(|(path, place)| (format!("{name}.{path}"), place)));
-            self.0.push((name, place(&key)));
+            self.0.extend(below.into_iter().map(|(path, place)| (format!(".{name}{path}"), place)));
+            self.0.push((format!(".{name}"), place(&key)));
         }
         Ok(self)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
-        IgnoredAny.visit_seq(items).map(|_| self)
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        for at in 0.. {
+            let Some(item) = items.next_element::<Spanned<Self>>()? else { break };
+            self.0.push((format!("[{at}]"), place(&item)));
+            self.0.extend(item.value.0.into_iter().map(|(path, place)| (format!("[{at}]{path}"), place)));
+        }
+        Ok(self)
     }
 
     crate::dump::visit_scalars!(|keys| Ok(keys));

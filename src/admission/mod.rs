@@ -55,12 +55,11 @@ pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host
 
     let mut concerned = Vec::new();
     for rule in rules::ALL {
-        let mode = settings.of(rule).mode();
         if let Check::Admission { concerns, objection } = rule.check
-            && mode != Mode::Off
+            && settings.strongest_mode(rule, Some(request.namespace())) != Mode::Off
             && concerns(&change)
         {
-            concerned.push((rule, mode, objection));
+            concerned.push((rule, objection));
         }
     }
     if concerned.is_empty() {
@@ -72,14 +71,15 @@ pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host
     if family.sets.iter().any(|set| set.exempt) {
         return Ok(verdict);
     }
-    for (rule, mode, objection) in concerned {
-        let (deployment_template, settings) = (deployment_template.as_ref(), settings.of(rule));
+    for (rule, objection) in concerned {
+        let (deployment_template, settings) = (deployment_template.as_ref(), settings.for_family(rule, &snapshot));
         let Some(objection) = objection(&Case { change: &change, family: &family, deployment_template, settings })
         else {
             continue;
         };
         let message = format!("revkeeper {}: {objection}", rule.name);
-        match mode {
+        match settings.mode() {
+            Mode::Off => {}
             Mode::Enforce if verdict.rejection.is_none() => verdict.rejection = Some(message),
             _ => verdict.warnings.push(message),
         }

@@ -13,7 +13,6 @@ use crate::{
     kinds::{Rollout, WorkloadKind},
     model::{Pod, Workload},
     pass::Pass,
-    standing::Standing,
     time::Time,
 };
 
@@ -28,8 +27,8 @@ pub struct Health<'a> {
     pub new: Vec<&'a Pod>,
     /// The live pods of earlier revisions.
     pub old: Vec<&'a Pod>,
-    /// The pods of any revision that are terminating and may still run, and those that have ended.
-    pub leaving: Vec<(&'a Pod, Standing)>,
+    /// The pods of any revision that are terminating and may still run.
+    pub leaving: Vec<&'a Pod>,
     dead: Vec<&'a Pod>,
     kind: &'static dyn WorkloadKind,
     family: &'a Family<'a>,
@@ -50,7 +49,7 @@ impl<'a> Health<'a> {
             match (pod.is_dead(), pod.meta.is_terminating(), standing.is_superseded()) {
                 (true, _, true) => {}
                 (true, _, false) => health.dead.push(pod),
-                (false, true, _) => health.leaving.push((pod, standing)),
+                (false, true, _) => health.leaving.push(pod),
                 (false, false, true) => health.old.push(pod),
                 (false, false, false) => health.new.push(pod),
             }
@@ -58,8 +57,15 @@ impl<'a> Health<'a> {
         Some(health)
     }
 
+    /// A Deployment's status leaves out a pod that a surge has moved, although it serves.
+    pub fn available(&self) -> u32 {
+        let Workload { available, desired, .. } = *self.workload;
+        let lacks_a_moved_pod = available < desired && self.family.moved().any(Pod::is_serving);
+        available + u32::from(lacks_a_moved_pod)
+    }
+
     pub fn is_short(&self) -> bool {
-        self.workload.available < self.workload.desired
+        self.available() < self.workload.desired
     }
 
     /// The controller gives up before it notes the generation, so such a Deployment looks unobserved for good.
@@ -101,7 +107,7 @@ impl<'a> Health<'a> {
         let are_new_fine = self.new.iter().all(|pod| pod.ready);
         let pods = self.new.iter().chain(if are_new_fine { &self.old[..] } else { &[] });
         let unready = pods.filter_map(|pod| pod.unready_since());
-        let leaving = self.leaving.iter().filter_map(|(pod, _)| pod.meta.deleted);
+        let leaving = self.leaving.iter().filter_map(|pod| pod.meta.deleted);
         let Workload { meta, updated, available, trouble_since, .. } = self.workload;
         // Nothing has ever run, so it has been like this from the start.
         let born = if self.workload.total == 0 && self.workload.is_untouched { meta.created } else { None };
@@ -115,7 +121,7 @@ impl<'a> Health<'a> {
 
     /// `2 of 3 pods available`.
     pub fn availability(&self) -> String {
-        format!("{} of {} pods available", self.workload.available, self.workload.desired)
+        format!("{} of {} pods available", self.available(), self.workload.desired)
     }
 }
 

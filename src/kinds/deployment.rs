@@ -6,7 +6,8 @@ use super::{Earlier, Kind, Rollout, Wanted, WorkloadKind};
 use crate::{
     family::{Family, Set},
     model::{Pod, Progressing, Workload},
-    wire::workload::Source,
+    surge,
+    wire::workload::{RollingUpdate, Source},
 };
 
 pub struct Deployment;
@@ -18,6 +19,12 @@ impl WorkloadKind for Deployment {
         }
         workload.rolling = workload.updated < workload.total;
         workload.progressing = progressing(source).map(Into::into);
+        workload.surge_obstacle = match &source.spec.template {
+            _ if workload.recreate => Some("its strategy is Recreate".into()),
+            _ if source.rolling_update().is_some_and(RollingUpdate::forbids_surge) => Some("its maxSurge is 0".into()),
+            template => template.as_ref().and_then(surge::obstacle_in).map(Into::into),
+        };
+        workload.can_surge = workload.surge_obstacle.is_none();
     }
 
     fn uses_replica_sets(&self) -> bool {

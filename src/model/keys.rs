@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ALLOW_DOWNTIME_ANNOTATION, CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL, KEEP_LABEL, ON_CONFIG_CHANGE_ANNOTATION,
-    RESTART_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION, Text,
+    RESTART_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION, Text, RESTART_WITH_LABEL, RESTART_STAMPED_LABEL, CONFIG_WAITING_LABEL, CONFIG_BEGAN_LABEL, STRATEGY_ANNOTATION, MAX_UNAVAILABLE_ANNOTATION,
 };
 use crate::{config::EXTRAS, text::nearest};
 
@@ -20,7 +20,13 @@ pub enum Place {
     TemplateAnnotation,
 }
 
-const KEYS: [(&str, Place); 10] = [
+const KEYS: [(&str, Place); 16] = [
+    (RESTART_WITH_LABEL, Place::Label),
+    (RESTART_STAMPED_LABEL, Place::Label),
+    (CONFIG_WAITING_LABEL, Place::Label),
+    (CONFIG_BEGAN_LABEL, Place::Label),
+    (STRATEGY_ANNOTATION, Place::Annotation),
+    (MAX_UNAVAILABLE_ANNOTATION, Place::Annotation),
     (KEEP_LABEL, Place::Label),
     (RESTART_LABEL, Place::Label),
     (CONFIG_CUTOFF_LABEL, Place::Label),

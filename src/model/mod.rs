@@ -40,6 +40,16 @@ pub const KEEP_LABEL: &str = "revkeeper/keep";
 pub const DRAINING_ANNOTATION: &str = "revkeeper/draining";
 /// On a workload, in Unix seconds: pods created before this are replaced.
 pub const RESTART_LABEL: &str = "revkeeper/restart-before";
+/// On a workload: `STRATEGY.CUTOFF`, the strategy of the request that has this [`RESTART_LABEL`].
+pub const RESTART_WITH_LABEL: &str = "revkeeper/restart-with";
+/// On a workload: the [`RESTART_LABEL`] for which its template has been stamped.
+pub const RESTART_STAMPED_LABEL: &str = "revkeeper/restart-stamped";
+/// On a workload: the strategy of all its restarts.
+pub const STRATEGY_ANNOTATION: &str = "revkeeper/restart-strategy";
+/// On a workload: how many of its pods a restart may take at once, as a number or a percentage.
+pub const MAX_UNAVAILABLE_ANNOTATION: &str = "revkeeper/max-unavailable";
+/// On a pod: a [`crate::surge::Note`].
+pub const SURGE_ANNOTATION: &str = "revkeeper/surge";
 /// On a workload, with the value `true`: its only pod may be evicted.
 pub const ALLOW_DOWNTIME_ANNOTATION: &str = "revkeeper/allow-downtime";
 /// On a workload: `rollout` or `evict`.
@@ -50,6 +60,11 @@ pub const CONFIG_LABEL_PREFIX: &str = "revkeeper/config";
 pub const CONFIG_CUTOFF_LABEL: &str = "revkeeper/config-before";
 /// On a workload, in Unix seconds: of pods created before this, it cannot be known which config they have.
 pub const CONFIG_UNKNOWN_LABEL: &str = "revkeeper/config-unknown-before";
+/// On a workload: `SINCE.UNTIL` in Unix seconds, while the restart for a recorded change waits. `UNTIL` is zero where
+/// it waits for no time.
+pub const CONFIG_WAITING_LABEL: &str = "revkeeper/config-waiting";
+/// On a workload that has limits, in Unix seconds: when its last restart for a change of config began.
+pub const CONFIG_BEGAN_LABEL: &str = "revkeeper/config-began";
 /// On a workload, before the ID of a ConfigMap or Secret: the record of its content.
 pub const CONFIG_RECORD_PREFIX: &str = "revkeeper/config.";
 /// On a workload, before the UID of a pod that no cutoff singles out: `outdated` or `unknown`.
@@ -62,7 +77,7 @@ pub const RESTARTED_ANNOTATION: &str = "revkeeper/restarted-at";
 /// Whether this is one of the labels in which revkeeper records a workload's config.
 pub fn is_config_label(label: &str) -> bool {
     let is_id = |id: &str| id.len() == 10 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL].contains(&label)
+    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, CONFIG_BEGAN_LABEL].contains(&label)
         || label.strip_prefix(CONFIG_RECORD_PREFIX).is_some_and(is_id)
         || label.starts_with(CONFIG_POD_PREFIX)
 }

@@ -6,7 +6,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
 
-use super::{HASH_LABEL, Meta, Text, is_default};
+use super::{HASH_LABEL, Kind, Meta, Text, is_default};
 use crate::time::Time;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,9 @@ pub struct Pod {
     /// The value of [`super::DRAINING_ANNOTATION`].
     #[serde(skip_serializing_if = "is_default")]
     pub draining: Option<Text>,
+    /// The value of [`super::SURGE_ANNOTATION`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub surge: Option<Text>,
     /// The resourceVersion that it was created with, if a watch showed that.
     #[serde(skip_serializing_if = "is_default")]
     pub created_version: Option<NonZeroU64>,
@@ -144,6 +147,15 @@ impl Pod {
 
     pub fn is_serving(&self) -> bool {
         self.is_live() && self.ready
+    }
+
+    /// Whether a [surge](crate::surge) has moved it from its ReplicaSet to its Deployment. Either trace of that is
+    /// enough: the annotation can be removed, and the reference goes if the ReplicaSet does.
+    pub fn is_moved(&self) -> bool {
+        let has_trace = || self.surge.is_some() || self.meta.owners.iter().any(|it| it.known_kind() == Some(Kind::ReplicaSet));
+        self.meta.controller().is_some_and(|controller| controller.known_kind() == Some(Kind::Deployment))
+            && self.meta.labels.get(HASH_LABEL).is_some()
+            && has_trace()
     }
 
     /// Orders dead pods, the latest death first.

@@ -70,6 +70,12 @@ pub struct Workload {
     pub claims: Arc<[Text]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub stray_keys: Arc<[Stray]>,
+    /// Whether its spec lets a second pod run beside each. A caller that cannot carry out a surge never says so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub can_surge: bool,
+    /// Why a Deployment's spec does not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub surge_obstacle: Option<Text>,
 }
 
 /// A Deployment's `Progressing` condition.
@@ -174,6 +180,13 @@ impl ReplicaSet {
     /// The name of the Deployment that made it, going by its own name and hash label.
     pub fn maker(&self) -> Option<&str> {
         self.meta.name.strip_suffix(self.meta.labels.get(HASH_LABEL)?)?.strip_suffix('-')
+    }
+
+    /// Whether `pod` was moved from it to `deployment`, which controls both.
+    pub fn has_lent(&self, pod: &Meta, deployment: &Meta) -> bool {
+        [&self.meta, pod].iter().all(|meta| meta.is_controlled_by(Kind::Deployment, deployment))
+            && self.meta.labels.get(HASH_LABEL) == pod.labels.get(HASH_LABEL)
+            && self.selector.matches(&pod.labels)
     }
 
     /// `revision 3 (web-7cc558855f)`.

@@ -8,15 +8,18 @@
 
 use std::time::Duration;
 
-use super::{Candidate, Cause, LivePods, MAX_UNAVAILABLE, Outdated};
-use crate::{config::State, kinds::Rollout, model::ALLOW_DOWNTIME_ANNOTATION, pass::Pass, text::clip};
+use super::{Candidate, Cause, LivePods, Method, Outdated, turn::waiting_for_turn};
+use crate::{config::State, kinds::Rollout, pass::Pass};
 
 /// How often to look for missing config, which may not be watched.
 const LOOK_FOR_CONFIG: Duration = Duration::from_secs(3);
 
 pub(super) enum Step<'a> {
     Evict(Vec<Candidate<'a>>),
-    /// Change the pod template, so that the workload's own controller replaces the pod.
+    Move(Candidate<'a>),
+    /// Change the pod template, so that the workload's own controller replaces the pods.
+    Rollout,
+    /// The same, for an only pod that must stop before the next one starts.
     Stamp,
     Wait(Hold),
 }
@@ -25,6 +28,8 @@ pub(super) enum Step<'a> {
 pub(super) enum Hold {
     /// Its replacements to become available. The text names the one that is furthest behind.
     Replacement(String),
+    /// Other workloads to finish theirs.
+    Turn(String),
     Other(String),
 }
 
@@ -34,18 +39,34 @@ impl<'a> LivePods<'a> {
         &self,
         pass: &mut Pass<'_>,
         outdated: &Outdated<'_>,
+        method: Method,
         mut queue: Vec<Candidate<'a>>,
     ) -> Step<'a> {
-        if let Some(obstacle) = self.obstacle(outdated) {
+        let obstacle = self.obstacle(outdated);
+        if self.now() < outdated.cutoff {
+            return Step::Wait(Hold::Other(obstacle.unwrap_or_default()));
+        }
+        // What only a person can move on takes no turn from the others.
+        if matches!(self.rollout, Rollout::Paused | Rollout::Partitioned | Rollout::OnDelete) {
+            self.is_due(pass, queue.len());
+        } else if !self.take_turn(pass, queue.len(), self.has_begun(outdated)) {
+            return Step::Wait(Hold::Turn(waiting_for_turn(pass)));
+        }
+        if let Some(obstacle) = obstacle {
             return Step::Wait(Hold::Other(obstacle));
         }
-        let max_unavailable = pass.settings.count(MAX_UNAVAILABLE);
-        let room = if self.busy().is_some() {
-            // A rollout is stalled on outdated config. Only the unready pods that stall it may go.
-            queue = self.stalling_rollout(outdated).collect();
-            max_unavailable
-        } else {
-            self.room(max_unavailable, &queue)
+        let has_unready = queue.iter().any(|(pod, _)| !pod.ready);
+        let room = match method {
+            Method::Evict(most) if self.busy().is_some() => {
+                // A rollout is stalled on outdated config. Only the unready pods that stall it may go.
+                queue = self.stalling_rollout(outdated).collect();
+                most
+            }
+            Method::Evict(most) => self.room(most, &queue),
+            // Those are at the head of the queue, and there is nothing of theirs to keep serving.
+            Method::Surge if has_unready => self.room(1, &queue).min(1),
+            Method::Surge => usize::from(self.available() >= self.workload.desired as usize),
+            Method::Rollout => queue.len(),
         };
         // The last replacement has not proved itself. If it never does, the old pods are all that serves.
         if room == 0 {
@@ -56,19 +77,25 @@ impl<'a> LivePods<'a> {
             pass.look_again(self.now().plus(LOOK_FOR_CONFIG));
             return Step::Wait(Hold::Other(missing));
         }
-        // Recreate promises that two never run at once, but a ReplicaSet replaces an evicted pod while that still runs.
-        if self.workload.recreate && self.workload.desired == 1 {
-            return Step::Stamp;
-        }
         queue.truncate(room);
-        Step::Evict(queue)
+        match method {
+            Method::Rollout => Step::Rollout,
+            Method::Surge if !has_unready => Step::Move(queue[0]),
+            // Recreate promises that two never run at once, but a ReplicaSet replaces an evicted pod while that still runs.
+            _ if self.workload.recreate && self.workload.desired == 1 => Step::Stamp,
+            _ => Step::Evict(queue),
+        }
+    }
+
+    fn has_begun(&self, outdated: &Outdated<'_>) -> bool {
+        let mut pods = self.family.snapshot.pods.iter().filter(|pod| !pod.is_dead());
+        outdated.cause == Cause::Config
+            || self.is_stamped_for(outdated.cutoff)
+            || pods.any(|pod| pod.meta.is_terminating() || !outdated.includes(pod))
     }
 
     /// What would keep these pods from being replaced, however many others are available.
     pub fn obstacle(&self, outdated: &Outdated<'_>) -> Option<String> {
-        if let Some(refusal) = self.refusal(outdated) {
-            return Some(refusal);
-        }
         // A replacement that was created before the cutoff would be outdated too, and go in its turn.
         if self.now() < outdated.cutoff {
             return Some(format!("the cutoff, {}, has not passed", outdated.cutoff));
@@ -81,49 +108,11 @@ impl<'a> LivePods<'a> {
         self.busy().map(String::from)
     }
 
-    /// What no amount of waiting will change.
-    pub(super) fn refusal(&self, outdated: &Outdated<'_>) -> Option<String> {
-        // A misspelt answer to a question about downtime is taken as neither yes nor no.
-        if let Some(value) = self.workload.annotations.get(ALLOW_DOWNTIME_ANNOTATION)
-            && value != "true"
-            && value != "false"
-        {
-            return Some(format!(
-                "annotation {ALLOW_DOWNTIME_ANNOTATION} is \"{}\", not true or false",
-                clip(value, 40)
-            ));
-        }
-        if self.workload.desired != 1 || self.allows_downtime() {
-            return None;
-        }
-        // A pod that is down already costs no downtime.
-        if !self.outdated(outdated).any(|(pod, _)| pod.ready) {
-            return None;
-        }
-        // Only the unready new pod goes, and the old one goes on serving.
-        if self.stalling_rollout(outdated).next().is_some() {
-            return None;
-        }
-        let annotate = format!("annotate it {ALLOW_DOWNTIME_ANNOTATION}=true");
-        // Under OnDelete a rollout replaces nothing.
-        if self.workload.on_delete {
-            return Some(format!("evicting its only pod means downtime; to accept that, {annotate}"));
-        }
-        Some(format!(
-            "evicting its only pod means downtime; use kubectl rollout restart {}, or {annotate}",
-            self.as_argument()
-        ))
-    }
-
     /// The unready pods with which outdated config holds up a rollout. They serve nothing, and come back on the
     /// revision that is being rolled out, so they may go although the rollout is not over.
     pub fn stalling_rollout(&self, outdated: &Outdated<'_>) -> impl Iterator<Item = Candidate<'a>> {
         let applies = outdated.cause == Cause::Config && self.rollout == Rollout::InProgress;
         self.outdated(outdated).filter(move |(pod, _)| applies && !pod.ready && self.has_been_rolled(pod))
-    }
-
-    pub(super) fn allows_downtime(&self) -> bool {
-        self.workload.annotations.get(ALLOW_DOWNTIME_ANNOTATION) == Some("true")
     }
 
     /// Why a replacement could not start.

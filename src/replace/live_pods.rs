@@ -7,6 +7,7 @@ use crate::{
     model::{Pod, Workload},
     pass::Pass,
     time::Time,
+    window::{Offset, UTC},
 };
 
 pub struct LivePods<'a> {
@@ -23,13 +24,19 @@ impl<'a> LivePods<'a> {
         pass.now()?;
         let workload = family.snapshot.workload.as_ref().filter(|workload| !workload.meta.is_terminating())?;
         let revisions = family.sets.iter().filter(|set| set.standing().is_revision());
-        let direct = family.direct_pods().filter(|pod| pod.is_live()).map(|pod| (pod, family.loose_member(pod)));
+        let direct = family.direct_pods().chain(family.moved()).filter(|pod| pod.is_live());
+        let direct = direct.map(|pod| (pod, family.loose_member(pod)));
         let members = revisions.flat_map(|set| set.live().map(|pod| (pod, set.pod(pod)))).chain(direct).collect();
         Some(Self { workload, kind: workload.kind.as_workload()?, rollout: family.rollout(workload), members, family })
     }
 
     pub fn now(&self) -> Time {
         self.family.snapshot.now
+    }
+
+    /// Those of a time zone, if the caller knows it.
+    pub fn offsets(&self, zone: &str) -> Option<&'a [Offset]> {
+        if zone == UTC { Some(&[Offset::NONE]) } else { self.family.snapshot.zones.get(zone).map(Vec::as_slice) }
     }
 
     pub fn is_one_shot(&self) -> bool {
@@ -52,7 +59,16 @@ impl<'a> LivePods<'a> {
 
     /// All but those of a Deployment's old ReplicaSets, whose template may use other config.
     pub fn on_wanted_revision(&self) -> impl Iterator<Item = &'a Pod> {
-        self.pods().filter(|pod| !self.kind.uses_replica_sets() || self.has_been_rolled(pod))
+        self.pods().filter(|pod| !self.kind.uses_replica_sets() || pod.is_moved() || self.has_been_rolled(pod))
+    }
+
+    pub fn is_surging(&self) -> bool {
+        self.family.moved().any(Pod::is_live)
+    }
+
+    /// Whether its own controller is replacing pods, or is about to.
+    pub fn is_rolling(&self) -> bool {
+        matches!(self.rollout, Rollout::InProgress | Rollout::Unobserved)
     }
 
     /// Why its own controller has to be left to it for now.
@@ -65,6 +81,7 @@ impl<'a> LivePods<'a> {
                 Some("it is in the middle of a rollout, which ends only once you lower its partition to 0")
             }
             Rollout::InProgress => Some("it is in the middle of a rollout"),
+            Rollout::Complete if self.is_surging() => Some("a surge is under way"),
             Rollout::Complete if self.members.len() > self.workload.desired as usize => Some(self.kind.surplus_cause()),
             Rollout::Complete => None,
         }

@@ -4,40 +4,47 @@
 //! No progress is stored: what is left to do is read from the pods. Pods are chosen in a fixed order, so two
 //! processes, or one with a lagging watch, choose the same ones.
 //!
-//! [`gate`] decides whether any pod may go now, and [`pace`] which ones and how many.
+//! [`method`] decides how pods go, [`turn`] and [`gate`] whether any may now, and [`pace`] which ones and how many.
+//! [`settle`] takes over once a surge has begun.
 
 mod gate;
 mod live_pods;
+mod method;
 mod pace;
+mod settle;
+mod turn;
 
 use std::collections::BTreeSet;
 
 use self::gate::{Hold, Step};
-pub use self::live_pods::LivePods;
+pub use self::{live_pods::LivePods, method::{Method, own_strategy}, settle::settle_surges, turn::waiting_for_turn};
 use crate::{
     family::Member,
     finding::Finding,
-    kinds::Rollout,
-    model::{Pod, RESTART_LABEL, Workload},
+    model::{Pod, RESTART_LABEL, RESTART_STAMPED_LABEL, Workload},
     pass::Pass,
-    plan::Progress,
+    plan::{Patch, Progress},
     remedy::Remedy,
     rules::Severity,
     settings::Key,
+    surge::{self, Note},
     text::{clip, count},
     time::Time,
 };
 
-pub const MAX_UNAVAILABLE: Key =
-    Key::at_least_one("maxUnavailable", 1).about("How many pods of one workload may be down at once while it evicts.");
+pub const MAX_UNAVAILABLE: Key = Key::share("maxUnavailable", 1)
+    .about("How many pods of one workload may be down at once while it evicts. It takes a percentage too.");
+pub const SURGE_TIMEOUT: Key =
+    Key::minutes("surgeTimeout", 10).about("How long a surge waits for the replacement before it is undone.");
+pub const MAX_WORKLOADS: Key = Key::count("maxWorkloads", 0).about("How many workloads restart at once. 0 is no limit.");
 
 const YEAR_2001: i64 = 978_307_200;
 
 #[derive(Debug, thiserror::Error)]
 #[error("label {label} is \"{}\", which is not a time in Unix seconds, so nothing is restarted", clip(.value, 63))]
 pub struct BadCutoff {
-    label: &'static str,
-    value: String,
+    pub label: &'static str,
+    pub value: String,
 }
 
 /// The time in a label that holds Unix seconds.
@@ -110,28 +117,48 @@ impl<'a> LivePods<'a> {
             return progress;
         };
 
-        progress.refused = self.refusal(outdated).is_some();
-        match self.next_step(pass, outdated, queue) {
-            Step::Stamp => self.stamp(pass, outdated.describe(oldest, "created")),
-            Step::Evict(pods) => {
-                for (pod, member) in pods {
-                    let finding = Finding::new(member, outdated.describe(pod, "created"))
-                        .remedy(Remedy::EvictPod)
-                        .severity(Severity::Info);
-                    pass.add(finding.resting_on([self.family.others_still_ready(self.workload)]));
+        let step = match self.method(pass, outdated) {
+            _ if self.is_surging() => {
+                self.go_on_surging(pass, outdated, &queue);
+                progress.waiting = Some(self.surge_shortage()).filter(|_| self.workload.available < self.workload.desired);
+                return progress;
+            }
+            Ok(method) => self.next_step(pass, outdated, method, queue),
+            Err(refusal) => {
+                progress.refused = true;
+                if cutoff <= self.now() {
+                    self.is_due(pass, progress.outdated);
                 }
+                Step::Wait(Hold::Other(refusal))
+            }
+        };
+        let pods = format!("{} {}", count(progress.outdated, "pod"), outdated.describe(oldest, "from"));
+        match step {
+            Step::Stamp => self.stamp(pass, outdated.describe(oldest, "created")),
+            Step::Evict(pods) => pods.into_iter().for_each(|pod| self.evict(pass, outdated, pod)),
+            Step::Move((pod, member)) => {
+                let note = Note::Moved { rule: pass.rule(), at: self.now() }.to_string().into();
+                let found = outdated.describe(pod, "created");
+                let reason = format!("{found}; a surge moves it to its Deployment, where it serves until it is replaced");
+                let finding = Finding::new(member, reason).topic("move").severity(Severity::Info);
+                pass.add(finding.remedy(Remedy::Surge(surge::Step::Move { note })));
+            }
+            Step::Rollout => {
+                let labels = [(RESTART_STAMPED_LABEL.into(), Some(cutoff.unix().to_string().into()))].into();
+                let patch = Patch { labels, restarted: Some(self.now()), stamp: None };
+                let reason = format!("{pods}; its template is stamped to start a rollout");
+                pass.add(Finding::new(self.workload, reason).remedy(Remedy::Rollout(patch)));
             }
             Step::Wait(hold) => {
                 // Waiting for a pod to start or a rollout to end is routine. Anything else needs a person.
                 let is_failing = self.pods().any(|pod| !outdated.includes(pod) && pod.symptom().is_hard());
-                let is_passing =
-                    self.now() < cutoff || matches!(self.rollout, Rollout::InProgress | Rollout::Unobserved);
+                let is_passing = self.now() < cutoff || self.is_rolling();
                 let (topic, is_routine, why) = match hold {
                     Hold::Replacement(why) => (format!("replacement, failing: {is_failing}"), !is_failing, why),
+                    Hold::Turn(why) => ("turn".into(), true, why),
                     Hold::Other(why) => (why.clone(), is_passing && !progress.refused, why),
                 };
                 let severity = if is_routine { Severity::Info } else { Severity::Warning };
-                let pods = format!("{} {}", count(progress.outdated, "pod"), outdated.describe(oldest, "from"));
                 let due = if self.now() < cutoff { Some(cutoff) } else { None };
                 pass.add(
                     Finding::new(self.workload, format!("{pods}; waiting: {why}"))
@@ -143,6 +170,21 @@ impl<'a> LivePods<'a> {
             }
         }
         progress
+    }
+
+    fn evict(&self, pass: &mut Pass<'_>, outdated: &Outdated<'_>, (pod, member): Candidate<'_>) {
+        let finding = Finding::new(member, outdated.describe(pod, "created")).severity(Severity::Info);
+        pass.add(finding.remedy(Remedy::EvictPod).resting_on([self.family.others_still_ready(self.workload)]));
+    }
+
+    /// The moved pod is [`settle`]'s business. But a replacement that fails on config which has been corrected since
+    /// goes, so that the next can start in time.
+    fn go_on_surging(&self, pass: &mut Pass<'_>, outdated: &Outdated<'_>, queue: &[Candidate<'_>]) {
+        self.take_turn(pass, queue.len(), true);
+        let is_failing = |pod: &Pod| !pod.is_moved() && !pod.ready && pod.symptom().is_hard();
+        if let Some(failing) = queue.iter().find(|(pod, _)| outdated.cause == Cause::Config && is_failing(pod)) {
+            self.evict(pass, outdated, *failing);
+        }
     }
 
     fn stamp(&self, pass: &mut Pass<'_>, found: String) {

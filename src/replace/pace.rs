@@ -34,7 +34,7 @@ impl<'a> LivePods<'a> {
     }
 
     /// What the workload's labels say of its pods' config, and what they said before another tool rewrote them.
-    fn config_marks(&self) -> Marks {
+    pub(super) fn config_marks(&self) -> Marks {
         let mut marks = Marks::read(self.workload).unwrap_or_default();
         if let Some(tracking) = &self.family.snapshot.tracking
             && tracking.workload == self.workload.meta.uid
@@ -65,7 +65,7 @@ impl<'a> LivePods<'a> {
         self.pods().filter_map(|pod| self.available_at(pod)).filter(|at| *at > self.now()).min()
     }
 
-    fn available_at(&self, pod: &Pod) -> Option<Time> {
+    pub(super) fn available_at(&self, pod: &Pod) -> Option<Time> {
         if !pod.ready {
             return None;
         }
@@ -82,7 +82,10 @@ impl<'a> LivePods<'a> {
 
     /// The status still looks complete just after an eviction, and the pods do while their watch lags: so the lower.
     pub(super) fn available(&self) -> usize {
-        self.pods().filter(|pod| self.is_available(pod)).count().min(self.workload.available as usize)
+        let moved = self.family.moved().filter(|pod| pod.is_serving()).count();
+        let counted = self.pods().filter(|pod| self.is_available(pod)).count();
+        let available = counted.min(self.workload.available as usize + moved);
+        if moved > 0 { available.min(self.workload.desired as usize) } else { available }
     }
 
     /// Which pod is being waited for.
@@ -99,13 +102,19 @@ impl<'a> LivePods<'a> {
         }
     }
 
+    /// Which replacement a moved pod waits for.
+    pub(super) fn surge_shortage(&self) -> String {
+        let moved = self.family.moved().map(|pod| &*pod.meta.uid);
+        self.shortage(&Outdated { cutoff: Time::default(), named: moved.collect(), cause: Cause::Request })
+    }
+
     /// Why it is short of pods although all that it has are available.
     fn missing_pod(&self) -> String {
         let Workload { kind, meta, trouble, desired, .. } = self.workload;
         if let Some(trouble) = trouble {
             return format!("a replacement cannot be created ({trouble})");
         }
-        if self.members.len() >= *desired as usize {
+        if self.pods().filter(|pod| !pod.is_moved()).count() >= *desired as usize {
             return "its status does not show enough pods available yet".into();
         }
         // Unlike a ReplicaSet, a StatefulSet or DaemonSet makes no replacement until the old pod has gone.

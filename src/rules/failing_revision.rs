@@ -45,7 +45,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let since = health.troubled_since(pass);
     let due = pass.after(since, pass.settings.wait(AFTER));
     // Pods come and go all the time. Before the wait is over, only a fault or an outage is worth a line.
-    let is_outage = workload.available == 0 && health.has_lost_a_ready_pod();
+    let is_outage = health.available() == 0 && health.has_lost_a_ready_pod();
     if let Some(due) = due
         && !health.shows_trouble()
         && !is_outage

@@ -9,9 +9,12 @@ use crate::{
     model::RESTART_LABEL,
     pass::Pass,
     remedy::RemedyKind,
-    replace::{self, Cause, LivePods, MAX_UNAVAILABLE, Outdated},
-    settings::Mode,
+    replace::{self, Cause, LivePods, MAX_UNAVAILABLE, MAX_WORKLOADS, Outdated, SURGE_TIMEOUT},
+    settings::{Key, Mode},
 };
+
+const STRATEGY: Key = Key::STRATEGY
+    .about("`auto`, `evict`, `surge` or `rollout`: see [strategies](../use/restarts.md#strategies). Unset, it is `auto`.");
 
 pub static RULE: Rule = Rule {
     name: "restart",
@@ -20,8 +23,8 @@ pub static RULE: Rule = Rule {
         [restarts](../use/restarts.md).",
     severity: Severity::Info,
     mode: Mode::Enforce,
-    keys: &[MAX_UNAVAILABLE],
-    remedies: &[RemedyKind::EvictPod, RemedyKind::RestartByRollout],
+    keys: &[STRATEGY, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS],
+    remedies: &[RemedyKind::EvictPod, RemedyKind::Surge, RemedyKind::Rollout, RemedyKind::RestartByRollout],
     reads: &[],
     check: Check::Cleanup(check),
 };
@@ -35,6 +38,9 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
                 && !pass.exempts(workload.into())
             {
                 let progress = live.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
+                if progress.outdated == 0 {
+                    live.keep_turn(pass, cutoff);
+                }
                 pass.restarting(progress);
             }
         }

@@ -66,6 +66,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             pass.keep(set.member(), "it still has dead or terminating pods".into());
             continue;
         }
+        if family.moved().any(|pod| set.has_lent(&pod.meta, &deployment.meta)) {
+            pass.keep(set.member(), "a surge may have to hand a pod back to it".into());
+            continue;
+        }
         let due = set.meta.created.and_then(|created| pass.after(created, pass.settings.wait(AFTER)));
         let reason = format!(
             "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",

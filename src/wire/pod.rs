@@ -7,7 +7,7 @@ use super::{
     meta::{Condition, Metadata, cause},
 };
 use crate::{
-    model::{DRAINING_ANNOTATION, Object, Phase, Pod, Text},
+    model::{DRAINING_ANNOTATION, Object, Phase, Pod, SURGE_ANNOTATION, Text},
     text::clip,
     time::Time,
 };
@@ -81,8 +81,9 @@ pub struct Run {
 
 pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
+    let surge = metadata.annotation(SURGE_ANNOTATION).cloned();
     let meta = metadata.slim();
-    let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), draining, ..Pod::default() };
+    let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), draining, surge, ..Pod::default() };
     if pod.is_dead() {
         pod.since = status.latest_time().max(pod.meta.created);
         pod.trouble = status.cause_of_death().map(Into::into);

@@ -53,6 +53,10 @@ pub struct RollingUpdate {
 }
 
 impl RollingUpdate {
+    pub fn forbids_surge(&self) -> bool {
+        self.max_surge.as_ref().is_some_and(|surge| *surge == 0 || surge == "0%")
+    }
+
     /// As the Deployment controller works it out: rounded down, and one if the rollout could not move otherwise.
     pub fn unavailable_of(&self, replicas: u32) -> u32 {
         let hundredths = |amount: &Option<Value>| match amount.as_ref()? {
@@ -162,6 +166,8 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         claims: spec.claims().collect(),
         stray_keys: metadata.stray_keys().chain(spec.stray_keys()).collect(),
         is_untouched: metadata.generation == Some(1),
+        can_surge: false,
+        surge_obstacle: None,
         progressing: None,
         rolling: false,
         max_unavailable: 0,

@@ -1,4 +1,4 @@
-//! What a dump has of the things that a sidecar would look up: Warning Events, nodes, budgets, and which config exists.
+//! What a dump has of the things that a sidecar would look up: Warning Events, nodes, budgets, claims and which config exists.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ pub struct Extras {
 impl Extras {
     /// Whether more than the metadata of this kind is of use.
     pub fn reads_whole(kind: &str) -> bool {
-        matches!(kind, "Event" | "Node" | "PodDisruptionBudget")
+        matches!(kind, "Event" | "Node" | "PodDisruptionBudget" | "PersistentVolumeClaim")
     }
 
     pub fn config_kind(kind: &str) -> Option<ConfigKind> {
@@ -32,6 +32,7 @@ impl Extras {
         match kind {
             "Event" => found.add_event(object),
             "Node" => found.add_node(object),
+            "PersistentVolumeClaim" => found.add_claim(object),
             _ => found.add_budget(object),
         }
     }
@@ -48,6 +49,8 @@ impl Extras {
             snapshot.found.warnings =
                 uids.filter_map(|uid| Some((uid.clone(), found.warnings.get(uid)?.clone()))).collect();
             snapshot.found.budgets.clone_from(&found.budgets);
+            let claims = snapshot.workload.iter().flat_map(|workload| workload.claims.iter());
+            snapshot.found.claims = claims.filter_map(|name| Some((name.clone(), *found.claims.get(name)?))).collect();
         }
         if let Some(Found { nodes, .. }) = self.found.get("") {
             let names = unready().filter_map(|pod| pod.node.as_ref());

@@ -38,7 +38,7 @@ fn home(pod: &Pod) -> Option<(Kind, &str)> {
         return pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| (Kind::ReplicaSet, from));
     };
     let kind = controller.known_kind()?;
-    (kind == Kind::ReplicaSet || kind.controls_pods_directly()).then_some((kind, &controller.name))
+    (kind == Kind::ReplicaSet || kind.controls_pods_directly() || pod.is_moved()).then_some((kind, &controller.name))
 }
 
 /// Makes `own` another handle on `other` if the two are equal.
@@ -273,8 +273,11 @@ impl Space {
             snapshot.pods.extend(self.pods_of(Kind::ReplicaSet, name));
         };
         match key.kind.role() {
-            Role::Workload if key.kind.uses_replica_sets() => self.sets_of.of(&key.name).for_each(|name| add_set(name)),
-            Role::Workload => snapshot.pods.extend(self.pods_of(key.kind, &key.name)),
+            Role::Workload => {
+                let sets = self.sets_of.of(&key.name).filter(|_| key.kind.uses_replica_sets());
+                sets.for_each(|name| add_set(name));
+                snapshot.pods.extend(self.pods_of(key.kind, &key.name));
+            }
             Role::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
             Role::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| home(pod).is_none())),
             Role::ReplicaSet | Role::Service => {}

@@ -27,6 +27,10 @@ pub enum Untrackable {
     Record { label: Text, value: Text },
     #[error("annotation {PAUSE_PERIOD} is \"{}\", not a duration such as 5m, so nothing is restarted", clip(.value, 40))]
     Pause { value: Text },
+    #[error("{0}, so nothing is restarted")]
+    Annotation(String),
+    #[error("annotation {key} has the pattern \"{}\", so nothing is restarted: {cause}", clip(.pattern, 80))]
+    Pattern { key: &'static str, pattern: Text, cause: String },
     #[error(transparent)]
     Cutoff(#[from] BadCutoff),
     #[error("{config} could not be read, so nothing is restarted: {cause}")]

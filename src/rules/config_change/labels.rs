@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{own_labels, record};
 use crate::{
     config::Use,
-    model::{Pod, Text, Workload},
+    model::{CONFIG_WAITING_LABEL, Pod, Text, Workload},
     plan::Patch,
     replace::LivePods,
     text::list,
@@ -61,8 +61,8 @@ impl Known<'_> {
         }
     }
 
-    /// The patch that records the open changes, and the marks after it.
-    pub fn with_changes(&self, live: &LivePods<'_>) -> (Patch, Marks) {
+    /// The marks once the open changes are recorded.
+    pub fn with_changes(&self, live: &LivePods<'_>) -> Marks {
         // Names of pods that have gone are dropped only here, since a lagging watch makes a new pod look gone.
         let mut marks = self.marks.in_force(live);
         // Content that has come back leaves the older pods as they should be, so it gives no cutoff.
@@ -70,7 +70,12 @@ impl Known<'_> {
         let cutoff = lasting.map(|(.., change)| change.moment.at).max().filter(|cutoff| cutoff.is_real());
         marks.add(Mark::Outdated, &self.pods(Mark::Outdated, live, |_| true), cutoff, live);
         marks.doubt(&self.pods(Mark::Unknown, live, |_| true), live);
-        (self.patch(live.workload, &marks, |tracked| record::text(&tracked.content)), marks)
+        marks
+    }
+
+    /// The patch that records the content of today, with these marks.
+    pub fn record(&self, live: &LivePods<'_>, marks: &Marks) -> Patch {
+        self.patch(live.workload, marks, |tracked| record::text(&tracked.content))
     }
 
     /// The patch that takes in no open change, and its reason. It is empty as a rule.
@@ -87,6 +92,8 @@ impl Known<'_> {
             format!("first observed {}: recorded, and nothing restarted", list(first.iter().map(|name| &**name)))
         } else if rewritten().next().is_some() {
             "its config labels were removed or set back by another tool, and are restored".into()
+        } else if patch.labels.keys().eq([&CONFIG_WAITING_LABEL.into()]) {
+            "its labels do not yet show until when its restart waits".into()
         } else if patch.labels.values().all(Option::is_none) {
             "it no longer uses some config, which is dropped from its record".into()
         } else {

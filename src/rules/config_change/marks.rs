@@ -9,10 +9,10 @@ use std::{
 };
 
 use crate::{
-    model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
+    model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, CONFIG_BEGAN_LABEL, CONFIG_WAITING_LABEL, Pod, Text, Workload},
     replace::{self, BadCutoff, LivePods},
     time::Time,
-    tracking::{Mark, Marks},
+    tracking::{Held, Mark, Marks},
 };
 
 /// With more pods than this, the cutoff is raised instead, although it may then take pods that it need not.
@@ -38,14 +38,33 @@ impl Marks {
             outdated_before: replace::cutoff(workload, CONFIG_CUTOFF_LABEL)?,
             unknown_before: replace::cutoff(workload, CONFIG_UNKNOWN_LABEL)?,
             pods: named.collect(),
+            held: workload.meta.labels.get(CONFIG_WAITING_LABEL).map(held).transpose()?,
+            began: replace::cutoff(workload, CONFIG_BEGAN_LABEL)?,
         })
     }
 
     pub fn labels(&self) -> BTreeMap<Text, Text> {
-        let cutoffs = [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before)];
+        let cutoffs = [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before), (CONFIG_BEGAN_LABEL, self.began)];
         let cutoffs = cutoffs.into_iter().filter_map(|(label, time)| Some((label.into(), time?.unix().to_string())));
         let named = self.pods.iter().map(|(uid, mark)| (format!("{CONFIG_POD_PREFIX}{uid}"), mark.name().to_string()));
-        cutoffs.chain(named).map(|(label, value): (String, String)| (label.into(), value.into())).collect()
+        let waiting = self.waiting().map(|Held { since, until }| {
+            (CONFIG_WAITING_LABEL.into(), format!("{}.{}", since.unix(), until.unwrap_or_default().unix()))
+        });
+        cutoffs.chain(named).chain(waiting).map(|(label, value): (String, String)| (label.into(), value.into())).collect()
+    }
+
+    pub fn waiting(&self) -> Option<Held> {
+        self.held.filter(|held| Some(held.since) > self.began)
+    }
+
+    /// Keeps the restart of the outdated pods from beginning, or from going on.
+    pub fn hold(&mut self, now: Time, until: Option<Time>) {
+        let earliest = now.max(self.began.unwrap_or_default().plus(SECOND));
+        self.held = Some(Held { since: self.waiting().map_or(earliest, |held| held.since), until });
+    }
+
+    pub fn begin(&mut self, now: Time) {
+        self.began = Some(now).max(self.held.take().map(|held| held.since));
     }
 
     pub fn of(&self, pod: &Pod) -> Option<Mark> {
@@ -64,6 +83,10 @@ impl Marks {
     pub fn include(&mut self, other: &Self) {
         self.raise(Mark::Outdated, other.outdated_before);
         self.raise(Mark::Unknown, other.unknown_before);
+        self.began = self.began.max(other.began);
+        if other.held.map(|held| held.since) > self.held.map(|held| held.since) {
+            self.held = other.held;
+        }
         for (uid, mark) in &other.pods {
             self.name(uid, *mark);
         }
@@ -77,6 +100,8 @@ impl Marks {
             outdated_before: self.outdated_before.filter(has_passed),
             unknown_before: self.unknown_before.filter(has_passed),
             pods: named.collect(),
+            held: self.waiting(),
+            began: self.began,
         }
     }
 
@@ -124,6 +149,12 @@ impl Marks {
         let named = self.pods.entry(uid.clone()).or_insert(mark);
         *named = mark.max(*named);
     }
+}
+
+fn held(value: &str) -> Result<Held, BadCutoff> {
+    let times = value.split_once('.').and_then(|(since, until)| Time::from_label(since).zip(Time::from_label(until)));
+    let (since, until) = times.ok_or_else(|| BadCutoff { label: CONFIG_WAITING_LABEL, value: value.into() })?;
+    Ok(Held { since, until: Some(until).filter(|until| until.is_real()) })
 }
 
 fn just_after(pods: &[&Pod]) -> Option<Time> {

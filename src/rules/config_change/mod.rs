@@ -9,10 +9,12 @@
 //! left when the stamp is reverted or undone.
 //!
 //! [`observe`] works out what changed and when, [`marks`] says which pods that concerns, and [`labels`] keeps the
-//! workload's labels true to both.
+//! workload's labels true to both. [`begin`] starts the restart, once the [`limits`] allow.
 
+mod begin;
 mod error;
 mod labels;
+mod limits;
 mod marks;
 mod observe;
 mod opt_in;
@@ -21,8 +23,10 @@ mod record;
 use std::time::Duration;
 
 use self::{
+    begin::{Changes, act_on_changes, end_waiting},
     error::Untrackable,
     labels::Known,
+    limits::{MIN_INTERVAL, WINDOW},
     observe::Observation,
     opt_in::{How, OptIn, Proviso},
     record::Label,
@@ -31,25 +35,24 @@ use super::{Check, Reading, Rule, Severity};
 use crate::{
     config::{State, Use},
     family::Family,
-    finding::{Due, Finding},
+    finding::Finding,
     model::{Workload, is_config_label},
     pass::Pass,
     plan::Patch,
     reloader::PAUSED_AT,
     remedy::{Remedy, RemedyKind},
-    replace::{Cause, LivePods, MAX_UNAVAILABLE, Outdated},
+    replace::{Cause, LivePods, MAX_UNAVAILABLE, MAX_WORKLOADS, Outdated, SURGE_TIMEOUT},
     settings::{Key, Mode},
-    text::{count, list},
-    time::Time,
-    tracking::{Bound, Mark, Marks, Tracking},
+    text::{clip, count, list},
+    tracking::{Mark, Marks, Tracking},
 };
 
 const DEBOUNCE: Key = Key::seconds("debounce", 10).about("How long changes are gathered.");
 const WAVE_AND_RELOADER: Key =
     Key::flag("waveAndReloader", false).about("Honour Wave's and Reloader's opt-in annotations.");
-/// Config that never stops changing is acted on after this many debounces.
-const MOST_DEBOUNCES: u32 = 6;
-const SECOND: Duration = Duration::from_secs(1);
+const STRATEGY: Key = Key::STRATEGY.about(
+    "As for `restart`. Unset, it is `rollout` for Wave's and Reloader's opt-ins, and `auto` for the opt-in `evict`.",
+);
 
 pub static RULE: Rule = Rule {
     name: "config-change",
@@ -58,8 +61,8 @@ pub static RULE: Rule = Rule {
         `revkeeper/on-config-change`. See [restarts](../use/restarts.md#when-config-changes).",
     severity: Severity::Warning,
     mode: Mode::Enforce,
-    keys: &[DEBOUNCE, MAX_UNAVAILABLE, WAVE_AND_RELOADER],
-    remedies: &[RemedyKind::RecordConfig, RemedyKind::EvictPod, RemedyKind::RestartByRollout],
+    keys: &[DEBOUNCE, STRATEGY, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS, MIN_INTERVAL, WINDOW, WAVE_AND_RELOADER],
+    remedies: &[RemedyKind::RecordConfig, RemedyKind::EvictPod, RemedyKind::Surge, RemedyKind::RestartByRollout],
     reads: &[Reading::Config],
     check: Check::Cleanup(check),
 };
@@ -90,15 +93,27 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
 
-    let OptIn { how, uses, pause, ignored } =
-        match OptIn::of(workload, &family.snapshot.namespace, pass.settings.flag(WAVE_AND_RELOADER)) {
-            Ok(opt_in) => opt_in,
-            Err(unreadable) => return report(pass, workload, unreadable.to_string()),
-        };
+    let untrackable = |pass: &mut Pass<'_>, why: Untrackable| {
+        live.is_due(pass, 0);
+        report(pass, workload, why.to_string());
+    };
+    let OptIn { how, uses, pause, ignored, unlisted } = match OptIn::of(workload, &family.snapshot.namespace, pass) {
+        Ok(opt_in) => opt_in,
+        Err(why) => return untrackable(pass, why),
+    };
     match how {
+        // Going on would drop the records of the objects that the pattern stands for.
+        Some(_) if let Some(pattern) = unlisted => {
+            uses.iter().for_each(|(config, _)| _ = pass.config(config, true));
+            let reason = format!("what \"{}\" matches has not been read; only a cluster shows that", clip(&pattern, 80));
+            pass.keep(workload.into(), reason);
+        }
         Some(how) => {
-            if let Err(untrackable) = track(&live, pass, how, &uses, pause, earlier) {
-                report(pass, workload, untrackable.to_string());
+            if let Err(why) = track(&live, pass, how, &uses, pause, earlier) {
+                untrackable(pass, why);
+            }
+            if let Ok(Marks { began: Some(began), .. }) = Marks::read(workload) {
+                live.keep_turn(pass, began);
             }
         }
         // Records that outlived an opt-out would pass for a change when it opts in again.
@@ -141,6 +156,10 @@ fn track<'a>(
     let Some(mut known) = read(live, pass, uses, earlier)? else { return Ok(()) };
     let workload = live.workload;
     known.close_if_recorded(live);
+    // A deploy can replace the pods while their restart waits.
+    if live.has_all_pods_in_view() && live.outdated(&outdated(&known.marks)).next().is_none() {
+        known.marks.held = None;
+    }
     pass.remember(Some(known.to_remember(live)));
 
     // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
@@ -159,18 +178,20 @@ fn track<'a>(
     // A Secret that is deleted and made again is missing in between, and no replacement could start then.
     if let Some(shortfall) = &known.shortfall {
         report(pass, workload, format!("{shortfall}, so nothing is restarted"));
+        live.is_due(pass, 0);
         keep_labels_true(&known, live, pass);
         return Ok(());
     }
-    if known.changes().next().is_none() {
+    let changes = if known.changes().next().is_some() {
+        // Evictions for an earlier change pause meanwhile, or their replacements would have to go again for this one.
+        act_on_changes(&known, live, pass, how, pause)
+    } else {
         carry_on(live, pass, &known.marks);
+        let waits = known.marks.waiting().is_some() && live.outdated(&outdated(&known.marks)).next().is_some();
+        if waits { end_waiting(&mut known, live, pass, how) } else { Changes::Waiting }
+    };
+    if changes == Changes::Waiting {
         keep_labels_true(&known, live, pass);
-        return Ok(());
-    }
-    // Evictions for an earlier change pause meanwhile, or their replacements would have to go again for this one.
-    match act_on_changes(&known, live, pass, how, pause) {
-        Changes::Recorded => {}
-        Changes::Waiting => keep_labels_true(&known, live, pass),
     }
     Ok(())
 }
@@ -235,7 +256,7 @@ fn read<'a>(
 /// Replaces the pods that are marked as outdated, and reports those that are marked as unknown.
 fn carry_on(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) {
     // Two rules that each took their share would take twice the limit, so a requested restart goes first.
-    if !pass.is_restarting() && (marks.outdated_before.is_some() || !marks.pods.is_empty()) {
+    if !pass.is_restarting() && marks.waiting().is_none() && (marks.outdated_before.is_some() || !marks.pods.is_empty()) {
         live.replace(pass, &outdated(marks));
     }
     let unknown = live.pods().filter(|pod| marks.of(pod) == Some(Mark::Unknown));
@@ -255,105 +276,4 @@ fn carry_on(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) {
 fn outdated(marks: &Marks) -> Outdated<'_> {
     let named = marks.pods.iter().filter(|(_, mark)| **mark == Mark::Outdated).map(|(uid, _)| &**uid);
     Outdated { cutoff: marks.outdated_before.unwrap_or_default(), named: named.collect(), cause: Cause::Config }
-}
-
-enum Changes {
-    Recorded,
-    Waiting,
-}
-
-/// Records the open changes, or reports what that waits for.
-fn act_on_changes(
-    known: &Known<'_>,
-    live: &LivePods<'_>,
-    pass: &mut Pass<'_>,
-    how: How,
-    pause: Option<Duration>,
-) -> Changes {
-    let workload = live.workload;
-    let mut names: Vec<String> = known.changes().map(|(config, ..)| config.to_string()).collect();
-    names.sort();
-    names.dedup();
-    let what = format!("{} changed", list(names.iter().map(|name| &**name)));
-    let (mut patch, marks) = known.with_changes(live);
-    let outdated = outdated(&marks);
-    let due = gathering(known, live, pass, pause);
-
-    let pods: Vec<&str> = live.outdated(&outdated).map(|(pod, _)| &*pod.meta.name).collect();
-    let is_needed = !pods.is_empty();
-    let mut obstacle = None;
-    let then = match how {
-        _ if !is_needed => "no pod started before that, so nothing is restarted",
-        How::Evict => {
-            obstacle = live.obstacle(&outdated);
-            if obstacle.is_some() {
-                "the pods that started before that are outdated"
-            } else {
-                "the pods that started before that will be evicted"
-            }
-        }
-        How::Rollout => {
-            if let Some(why) = obstacle_to_rollout(live, pass, &outdated) {
-                report(pass, workload, format!("{what}{why}"));
-                return Changes::Waiting;
-            }
-            patch.stamp = pass.now();
-            "its template is stamped to start a rollout"
-        }
-    };
-    let then = if is_needed { format!("{then} ({}: {})", count(pods.len(), "pod"), list(pods)) } else { then.into() };
-    let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
-    if due.is_some() {
-        pass.add(
-            Finding::new(workload, format!("{what}; further changes are being gathered{obstacle}"))
-                .due(due)
-                .topic("gathering")
-                .severity(Severity::Info)
-                .remedy(Remedy::RecordConfig(patch)),
-        );
-        return Changes::Waiting;
-    }
-    write(pass, workload, patch, format!("{what}; {then}{obstacle}"));
-    Changes::Recorded
-}
-
-/// The rest of a reason, if the template is not to be stamped now.
-fn obstacle_to_rollout(live: &LivePods<'_>, pass: &Pass<'_>, outdated: &Outdated<'_>) -> Option<String> {
-    if live.workload.on_delete {
-        return Some(", but its OnDelete strategy would ignore a rollout; opt in with evict instead".into());
-    }
-    // The rollout would take its maxUnavailable on top of the pods that the restart has taken.
-    if pass.is_restarting() {
-        return Some("; waiting: a restart is under way".into());
-    }
-    // A rollout that is under way may replace them all. But one that the old config has stalled never ends by itself.
-    if live.stalling_rollout(outdated).next().is_some() {
-        return None;
-    }
-    live.busy().map(|why| format!("; waiting: {why}"))
-}
-
-/// Until when further changes are waited for.
-fn gathering(known: &Known<'_>, live: &LivePods<'_>, pass: &mut Pass<'_>, pause: Option<Duration>) -> Due {
-    let uid = &live.workload.meta.uid;
-    let first_noticed = pass.keep_timer(uid, "");
-    let mut last_noticed = Time::default();
-    for (_, tracked, change) in known.changes() {
-        // A one-shot command notices everything just now, so it goes by the time of the change wherever there is one.
-        last_noticed = last_noticed.max(match change.moment.bound {
-            Bound::Exact if live.is_one_shot() => change.moment.at,
-            _ => pass.keep_timer(uid, &tracked.content.digest),
-        });
-    }
-    if pass.skips_waits() {
-        return None;
-    }
-    if let Some(pause) = pause {
-        return pass.after(first_noticed.plus(SECOND), pause);
-    }
-    let debounce = pass.settings.wait(DEBOUNCE);
-    // Times are cut to the second, so one more makes the wait a full one.
-    let quiet = pass.after(last_noticed.plus(SECOND), debounce)?;
-    let at_latest = pass.after(first_noticed.plus(SECOND), debounce.saturating_mul(MOST_DEBOUNCES))?;
-    Some(quiet.min(at_latest))
 }

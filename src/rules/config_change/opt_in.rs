@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
-use super::error::Untrackable;
+use super::{WAVE_AND_RELOADER, error::Untrackable};
 use crate::{
-    config::{ConfigKind, EXTRAS, State, THEIR_OPT_INS, Use, add_use},
-    model::{ON_CONFIG_CHANGE_ANNOTATION, Workload, is_object_name},
+    config::{ConfigKind, EXTRAS, Matches, Pattern, State, THEIR_OPT_INS, Use, add_use},
+    model::{ON_CONFIG_CHANGE_ANNOTATION, STRATEGY_ANNOTATION, Text, Workload, is_object_name},
     reloader::{self, PAUSE_PERIOD, PAUSED_AT, Request},
-    text::{clip, list},
+    pass::Pass,
+    replace::own_strategy,
+    strategy::Strategy,
+    text::list,
+    time::parse_wait,
 };
 
 const WAVE_OPT_IN: &str = THEIR_OPT_INS[0];
-const MOST_PATTERNS: usize = 8;
 const OWN_PREFIX: &str = "revkeeper/";
 /// What Wave and Reloader write for themselves, which asks for nothing.
 const THEIR_NOTES: [&str; 3] = ["wave.pusher.com/config-hash", "wave.pusher.com/scheduling-disabled", PAUSED_AT];
@@ -19,7 +22,10 @@ const THEIR_NOTES: [&str; 3] = ["wave.pusher.com/config-hash", "wave.pusher.com/
 #[derive(Clone, Copy, PartialEq)]
 pub enum How {
     Rollout,
+    /// The template is left alone. The strategy says whether a surge comes before each eviction.
     Evict,
+    /// Wave and Reloader restart any workload, so one that cannot be restarted otherwise gets a rollout.
+    EvictOrRollout,
 }
 
 pub struct OptIn {
@@ -29,6 +35,8 @@ pub struct OptIn {
     pub pause: Option<Duration>,
     /// Findings about annotations of Wave's or Reloader's that have no effect here.
     pub ignored: Vec<String>,
+    /// A pattern whose objects are not known yet.
+    pub unlisted: Option<Text>,
 }
 
 /// What an object's own annotations have to say for it to be followed.
@@ -52,18 +60,25 @@ impl Proviso {
 }
 
 impl OptIn {
-    pub fn of(workload: &Workload, namespace: &str, honour_theirs: bool) -> Result<Self, Untrackable> {
+    pub fn of(workload: &Workload, namespace: &str, pass: &mut Pass<'_>) -> Result<Self, Untrackable> {
+        let honour_theirs = pass.settings.flag(WAVE_AND_RELOADER);
+        let theirs = match pass.settings.strategy() {
+            None | Some(Strategy::Rollout) => How::Rollout,
+            Some(Strategy::Auto) => How::EvictOrRollout,
+            Some(Strategy::Evict | Strategy::Surge) => How::Evict,
+        };
         let has_waves = workload.annotations.get(WAVE_OPT_IN) == Some("true");
         // These opt-ins follow every reference, whatever Reloader's annotations say.
         let of_all = match workload.annotations.get(ON_CONFIG_CHANGE_ANNOTATION) {
             Some("rollout") => Some(How::Rollout),
             Some("evict") => Some(How::Evict),
             Some(other) => return Err(Untrackable::OptIn { value: other.into() }),
-            None => (has_waves && honour_theirs).then_some(How::Rollout),
+            None => (has_waves && honour_theirs).then_some(theirs),
         };
         let requests = Request::all(workload);
         let has_reloaders = requests.iter().any(Request::asks_for_any);
-        let how = of_all.or((has_reloaders && honour_theirs).then_some(How::Rollout));
+        let how = of_all.or((has_reloaders && honour_theirs).then_some(theirs));
+        let how = how.map(|how| overruled(how, workload)).transpose()?;
 
         let (mut plain, mut unhonoured) =
             (if of_all.is_some() { workload.uses.to_vec() } else { Vec::new() }, Vec::new());
@@ -97,6 +112,7 @@ impl OptIn {
             uses: plain.into_iter().map(|config| (config, Proviso::None)).collect(),
             pause: None,
             ignored: Vec::new(),
+            unlisted: None,
         };
         if !unhonoured.is_empty() {
             opt_in
@@ -104,33 +120,47 @@ impl OptIn {
                 .push(format!("annotation {} is not honoured; {hint} {ON_CONFIG_CHANGE_ANNOTATION}", list(unhonoured)));
         }
         if honour_theirs {
-            requests.iter().for_each(|request| opt_in.add_reloaders(request, workload));
+            // Every pattern is asked about before any is judged, so that the plan does not depend on the answers.
+            let matched = requests.each_ref().map(|request| opt_in.matched(request, pass));
+            for (request, matched) in requests.iter().zip(matched) {
+                opt_in.add_reloaders(request, workload, &matched?);
+            }
             opt_in.pause = pause(workload)?;
         }
         Ok(opt_in)
     }
 
-    fn add_reloaders(&mut self, request: &Request<'_>, workload: &Workload) {
+    /// The names that the request's patterns stand for.
+    fn matched<'a>(&mut self, request: &Request<'_>, pass: &mut Pass<'a>) -> Result<Vec<&'a str>, Untrackable> {
+        let ask = |text: &&str| (Text::from(*text), pass.matches(Pattern { kind: request.kind, text: (*text).into() }));
+        let mut names = Vec::new();
+        for (pattern, answer) in request.patterns.iter().map(ask).collect::<Vec<_>>() {
+            match answer {
+                Some(Matches::Names(all)) => names.extend(all.iter().map(|name| &**name)),
+                Some(Matches::Refused(cause)) => {
+                    return Err(Untrackable::Pattern { key: request.list, pattern, cause: cause.clone() });
+                }
+                Some(Matches::Pending) | None => self.unlisted = Some(pattern),
+            }
+        }
+        names.retain(|name| !request.excludes(name));
+        Ok(names)
+    }
+
+    fn add_reloaders(&mut self, request: &Request<'_>, workload: &Workload, matched: &[&str]) {
         let referenced = || workload.uses.iter().filter(|config| config.kind == request.kind);
         for config in referenced().filter(|config| request.auto && !request.excludes(&config.name)) {
             self.add(config.clone(), Proviso::NotIgnored);
         }
         // Every key of a named object counts. A record of only the consumed keys stays beside that one, since it may
         // hold a change that is still to be acted on.
-        for name in &request.names {
+        for name in request.names.iter().chain(matched) {
             let mut whole = Vec::from_iter(referenced().filter(|config| *config.name == **name).cloned());
             add_use(&mut whole, request.kind, name, None, false);
             whole.into_iter().for_each(|config| self.add(config, Proviso::NotIgnored));
         }
         for config in referenced().filter(|config| request.search && !request.excludes(&config.name)) {
             self.add(config.clone(), Proviso::Matching);
-        }
-        for pattern in request.patterns.iter().take(MOST_PATTERNS) {
-            self.ignored.push(format!(
-                "Reloader's list has the pattern \"{}\", and no {:?} is followed by a pattern; list their names instead",
-                clip(pattern, 80),
-                request.kind,
-            ));
         }
     }
 
@@ -146,14 +176,22 @@ impl OptIn {
     }
 }
 
+/// The workload's own strategy comes before its opt-in and the settings.
+fn overruled(how: How, workload: &Workload) -> Result<How, Untrackable> {
+    // Evictions check their annotations for themselves, and a rollout depends on no other.
+    if workload.annotations.get(STRATEGY_ANNOTATION).is_none() {
+        return Ok(how);
+    }
+    let strategy = own_strategy(workload).map_err(Untrackable::Annotation)?;
+    Ok(if strategy == Some(Strategy::Rollout) { How::Rollout } else { How::Evict })
+}
+
 fn pause(workload: &Workload) -> Result<Option<Duration>, Untrackable> {
     // Reloader pauses only Deployments.
     let Some(value) = workload.annotations.get(PAUSE_PERIOD).filter(|_| workload.kind.uses_replica_sets()) else {
         return Ok(None);
     };
-    // `5M` would be read as five months.
-    let period = humantime::parse_duration(value).ok().filter(|_| !value.contains('M'));
-    period.map(Some).ok_or_else(|| Untrackable::Pause { value: value.into() })
+    parse_wait(value).map(Some).ok_or_else(|| Untrackable::Pause { value: value.into() })
 }
 
 /// Adds the objects in a list of `name` or `namespace/name`. Returns an entry that could not be added.
