@@ -199,6 +199,15 @@ impl Directive {
         }
     }
 
+    /// Its step, if that undoes a surge.
+    pub fn hand_back(&self) -> Option<&surge::Step> {
+        self.surge.as_ref().filter(|step| self.action == Action::Patch && matches!(step, surge::Step::HandBack { .. }))
+    }
+
+    pub fn begins_surge(&self) -> bool {
+        matches!(self.surge, Some(surge::Step::Move { .. }))
+    }
+
     pub fn disposition(&self) -> Disposition {
         if self.action.writes() {
             return Disposition::Due(self.action);

@@ -67,3 +67,8 @@ groups:
         labels: {severity: info}
         annotations:
           summary: revkeeper reports {{ $labels.rule }}, which it never clears by itself. Run revkeeper scan -A.
+      - alert: RevkeeperRestartBlocked
+        expr: max by (job, namespace) (revkeeper_restart_blocked_seconds{job="revkeeper"}) > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: A restart, on request or for a change of config, has not advanced for half an hour. Run revkeeper status -A.

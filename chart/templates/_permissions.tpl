@@ -30,12 +30,15 @@ subjects:
 
 {{/* What the rules need. A write is granted only for a rule that is enforced. */}}
 {{- define "revkeeper.sidecarRules" -}}
-{{- $modes := include "revkeeper.modes" . | fromJson -}}
+{{- $inUse := include "revkeeper.inUse" . | fromJson -}}
 {{- range $permission := .Files.Get "files/permissions.yaml" | fromYamlArray }}
 {{- $needed := empty $permission.neededBy }}
 {{- range $rule := $permission.neededBy }}
-{{- $mode := get $modes $rule }}
-{{- $needed = or $needed (ternary (and $.Values.enforce (eq $mode "enforce")) (ne $mode "off") $permission.toEnforce) }}
+{{- $values := get $inUse $rule }}
+{{- $isEnforced := has "enforce" $values }}
+{{- $hasStrategy := empty $permission.strategies }}
+{{- range $permission.strategies }}{{ $hasStrategy = or $hasStrategy (has . $values) }}{{ end }}
+{{- $needed = or $needed (ternary (and $.Values.enforce $isEnforced $hasStrategy) (or $isEnforced (has "report" $values)) $permission.toEnforce) }}
 {{- end }}
 {{- if $needed }}
 - {{ toJson $permission.grant }}

@@ -19,9 +19,14 @@ set there are both, and every namespace belongs to exactly one.
 {{- range $stage := ternary (list "enforce" "report") (list (ternary "enforce" "report" .Values.enforce)) (ne $label "") }}
 {{- $settings := include "revkeeper.settings" $ | fromJson }}
 {{- /* Monitor mode would keep a denial from the user. A rule in report mode warns. */}}
-{{- range $rule, $mode := include "revkeeper.modes" $ | fromJson }}
-  {{- if and (eq $stage "report") (eq $mode "enforce") (get $policy.settings $rule).admission }}
-    {{- $_ := mergeOverwrite $settings.rules (dict $rule (dict "mode" "report")) }}
+{{- range $rule, $known := $policy.settings }}
+  {{- if and (eq $stage "report") $known.admission }}
+    {{- if eq (dig $rule "mode" $known.mode $settings.rules) "enforce" }}
+      {{- $_ := mergeOverwrite $settings.rules (dict $rule (dict "mode" "report")) }}
+    {{- end }}
+    {{- range $settings.overrides }}
+      {{- if eq (dig $rule "mode" "" .rules) "enforce" }}{{ $_ := set (get .rules $rule) "mode" "report" }}{{ end }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- $selector := list }}

@@ -141,3 +141,16 @@ tests:
           - exp_labels: {job: revkeeper, severity: info, rule: stalled-rollout}
             exp_annotations:
               summary: revkeeper reports stalled-rollout, which it never clears by itself. Run revkeeper scan -A.
+  # Not for a slow restart that advances.
+  - interval: 1m
+    input_series:
+      - {series: 'revkeeper_restart_blocked_seconds{job="revkeeper"}', values: 0+60x24 0+60x40}
+    alert_rule_test:
+      - {alertname: RevkeeperRestartBlocked, eval_time: 24m}
+      - {alertname: RevkeeperRestartBlocked, eval_time: 54m}
+      - alertname: RevkeeperRestartBlocked
+        eval_time: 57m
+        exp_alerts:
+          - exp_labels: {job: revkeeper, severity: warning}
+            exp_annotations:
+              summary: A restart, on request or for a change of config, has not advanced for half an hour. Run revkeeper status -A.

@@ -9,6 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValuePars
 use revkeeper_policy::{
     model::{Selector, Text},
     settings::is_namespace_name,
+    strategy::Strategy,
     time::Time,
 };
 use tracing::level_filters::LevelFilter;
@@ -57,6 +58,7 @@ pub enum Command {
     /// Replace each pod of a Deployment, StatefulSet or DaemonSet once, leaving its template alone
     #[command(after_help = "Examples:
   revkeeper restart deploy/web -n shop
+  revkeeper restart sts/db --strategy rollout
   revkeeper restart -l tier=front --dry-run
   revkeeper restart --all -A --timeout 1h")]
     Restart(Restart),
@@ -339,6 +341,10 @@ pub struct Restart {
     /// Every workload in the namespaces given
     #[arg(long, group = "which")]
     pub all: bool,
+    /// auto, evict, surge (a new pod is available before each old one goes) or rollout (stamps the template)
+    /// [default: the workload's annotation, or else the settings']
+    #[arg(long, value_name = "STRATEGY", value_parser = strategy)]
+    pub strategy: Option<Strategy>,
     /// Say what would be replaced, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -377,4 +383,8 @@ pub struct Wave {
 
 fn namespace(name: &str) -> Result<Text, &'static str> {
     is_namespace_name(name).then(|| name.into()).ok_or("expected up to 63 lower-case letters, digits and hyphens")
+}
+
+fn strategy(name: &str) -> Result<Strategy, String> {
+    Strategy::named(name).ok_or_else(|| format!("expected {}", Strategy::EXPECTED))
 }

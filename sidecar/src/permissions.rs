@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 
 use revkeeper_policy::{
     model::Kind,
+    remedy::RemedyKind,
     rules::{self, Reading},
     settings::{Mode, Settings},
 };
 
 use crate::publish::Outlets;
 
-/// The purpose of a permission without which everything still works.
-pub const EXACT_CAUSES: &str = "exact causes";
+const EXACT_CAUSES: &str = "exact causes";
+const SURGES: &str = "surges";
+/// The purposes of the permissions without which everything else still works.
+pub const OPTIONAL: [&str; 2] = [EXACT_CAUSES, SURGES];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Permission {
@@ -47,7 +50,7 @@ pub fn needed(
         need(&READ, kind.group(), &kind.plural(), Place::Watched, "judging");
     }
     for rule in rules::ALL {
-        let mode = settings.of(rule).mode();
+        let mode = settings.strongest_mode(rule, None);
         for reading in rule.reads {
             let (place, purpose) = match reading {
                 _ if mode == Mode::Off => continue,
@@ -64,6 +67,13 @@ pub fn needed(
         if enforce && mode == Mode::Enforce {
             for write in rule.permissions() {
                 need(&[write.verb], write.group, &write.resource, Place::Watched, rule.name);
+            }
+            let strategies = settings.strategies(rule);
+            for remedy in rule.remedies.iter().filter(|it| it.strategies().iter().any(|it| strategies.contains(it))) {
+                let purpose = if *remedy == RemedyKind::Surge { SURGES } else { rule.name };
+                for write in remedy.permissions() {
+                    need(&[write.verb], write.group, &write.resource, Place::Watched, purpose);
+                }
             }
         }
     }

@@ -152,7 +152,7 @@ impl<'a> Health<'a> {
 
     /// Under Recreate, and in a StatefulSet or DaemonSet, no new pod starts until the old one has gone.
     fn leaving_pod(&self) -> Option<Cause<'a>> {
-        let (pod, _) = *self.leaving.iter().min_by_key(|(pod, _)| (pod.meta.deleted, &pod.meta.name))?;
+        let pod = *self.leaving.iter().min_by_key(|pod| (pod.meta.deleted, &pod.meta.name))?;
         let holder = match &*pod.meta.finalizers {
             [] => pod.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default(),
             finalizers => format!(", held by finalizer {}", list(finalizers.iter().map(|name| &**name))),

@@ -92,7 +92,7 @@ fn reason_to_stay(health: &Health<'_>, pod: &Pod, pass: &mut Pass<'_>) -> Option
     if let Some(new) = health.new.iter().find(|new| !new.ready) {
         return Some(format!("pod {}, which is on the wanted revision, is not ready either", new.meta.name));
     }
-    if let Some((leaving, _)) = health.leaving.first() {
+    if let Some(leaving) = health.leaving.first() {
         return Some(format!("its turn comes after {}, which is terminating", leaving.meta.name));
     }
     let required = health.workload.uses.iter().filter(|config| config.required);

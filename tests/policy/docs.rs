@@ -1,10 +1,6 @@
 //! The manual names every rule and key, with the default that the code has.
 
-use revkeeper_policy::{
-    rules,
-    settings::{Setting, Settings},
-    time::brief,
-};
+use revkeeper_policy::{rules, settings::Settings};
 use serde_json::Value;
 
 use crate::read;
@@ -27,11 +23,8 @@ fn the_rules_page_has_each_rule_with_its_mode() {
 fn the_settings_page_has_each_key_with_its_default() {
     let listed: Vec<_> = rows("docs/reference/settings.md").into_iter().map(|row| row[..3].join(" ")).collect();
     let keys = rules::ALL.iter().flat_map(|rule| rule.keys.iter().map(move |key| (rule.name, key)));
-    let declared = keys.map(|(rule, key)| match key.default {
-        Setting::Wait(wait) => format!("{rule} {} {}", key.name, brief(wait)),
-        Setting::Count(count) => format!("{rule} {} {count}", key.name),
-        Setting::Flag(flag) => format!("{rule} {} {flag}", key.name),
-        Setting::Mode(mode) => format!("{rule} {} {}", key.name, mode.name()),
+    let declared = keys.map(|(rule, key)| {
+        format!("{rule} {} {}", key.name, key.shown_default().map_or("unset".into(), |default| default.to_string()))
     });
     assert_eq!(listed, declared.collect::<Vec<_>>());
 }

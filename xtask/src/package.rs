@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use revkeeper_policy::{
     rules::{self, Rule},
-    settings::{EXCLUDED_BY_DEFAULT, Key, Setting, Settings},
+    settings::{EXCLUDED_BY_DEFAULT, Key},
 };
 use serde_json::{Map, Value, json};
 
@@ -70,14 +70,7 @@ impl Metadata {
 }
 
 fn describe(rule: &Rule) -> Value {
-    let takes_zero = |key: &Key| Settings::read(&json!({"rules": {rule.name: {key.name: 0}}})).is_ok();
-    let form = |key: &Key| match key.default {
-        Setting::Mode(_) => "mode",
-        Setting::Wait(_) => "duration",
-        Setting::Count(_) if takes_zero(key) => "count",
-        Setting::Count(_) => "positive",
-        Setting::Flag(_) => "flag",
-    };
-    let keys = rule.keys.iter().map(|key| (key.name, form(key))).chain([("mode", "mode")]);
+    let form = |key: &Key| format!("{:?}", key.form).to_lowercase();
+    let keys = rule.keys.iter().map(|key| (key.name, form(key))).chain([("mode", "mode".into())]);
     json!({"admission": !rule.is_cleanup(), "mode": rule.mode.name(), "keys": keys.collect::<Value>()})
 }

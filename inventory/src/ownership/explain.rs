@@ -1,7 +1,7 @@
 //! Why one object stays or goes.
 
 use revkeeper_policy::{
-    model::{KEEP_LABEL, Kind, Object, Text},
+    model::{KEEP_LABEL, Kind, Labels, Object, Text},
     plan::{Directive, Disposition},
     rules::{self, Rule},
     settings::Mode,
@@ -67,7 +67,7 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
     let judgement = findings.judgement(node);
     let standing = judgement.as_ref().map(|judgement| judgement.standing);
 
-    let mode = |name: &str| findings.mode(name);
+    let mode = |name: &str| findings.mode(name, &node.record.namespace, graph.workload_labels(id));
     let directives = findings.directives(node).iter().map(|it| of_directive(it, mode(&it.rule), findings.now));
     let kept = findings.kept(node).iter().filter_map(|note| {
         Some(RuleVerdict {
@@ -194,6 +194,14 @@ impl Node {
 }
 
 impl Graph {
+    /// Those of the workload that `id` is or belongs to, by which overrides select it.
+    pub(super) fn workload_labels(&self, id: Id) -> Option<&Labels> {
+        self.chain(id).into_iter().find_map(|id| match self.nodes[id].object()? {
+            Object::Workload(workload) => Some(&workload.meta.labels),
+            _ => None,
+        })
+    }
+
     /// The ReplicaSet that `id` is or belongs to, and its Deployment. For an orphan, the one with its maker's name.
     pub fn compared(&self, id: Id) -> Option<[(Kind, Id); 2]> {
         let is_pod = self.nodes[id].record.of.is(Kind::Pod);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
+    model::Labels,
     family::Family,
     kinds::Wanted,
     model::{Object, Text},
@@ -36,8 +37,8 @@ impl Findings {
         Self { now, settings, by_uid: HashMap::new() }
     }
 
-    pub(super) fn mode(&self, rule: &str) -> Option<Mode> {
-        Some(self.settings.as_ref()?.of(rules::named(rule)?).mode())
+    pub(super) fn mode(&self, rule: &str, namespace: &str, workload: Option<&Labels>) -> Option<Mode> {
+        Some(self.settings.as_ref()?.for_workload(rules::named(rule)?, namespace, workload).mode())
     }
 
     /// Takes in one family, and the plan that was given for it.

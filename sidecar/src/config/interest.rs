@@ -3,14 +3,15 @@
 //! Nothing is kept about any other object, so memory follows the workloads that have opted in.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{config::ConfigKind, model::Text};
+use tokio::sync::OnceCell;
 
-use super::digest::Hashed;
+use crate::cluster::Scope;
 
 /// Far more writes than come between two looks at a workload.
 const MOST_VERSIONS: usize = 16;
@@ -19,31 +20,33 @@ const MOST_VERSIONS: usize = 16;
 pub struct ObjectKey {
     pub kind: ConfigKind,
     pub namespace: Text,
+    /// Or a pattern for names.
     pub name: Text,
 }
 
-/// `None` if the object does not exist.
-pub type Fetched = Option<Arc<Hashed>>;
+/// Filled by the first who needs it, while the others wait. A change puts an empty one in its place, so a fetch that
+/// the change has overtaken is not kept.
+pub type Slot<T> = Arc<OnceCell<T>>;
 
-/// Given out before a fetch. The result is kept only if nothing has happened to the object since.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Ticket(u64);
-
-#[derive(Default)]
-pub struct Interest {
-    entries: HashMap<ObjectKey, Entry>,
+pub struct Interest<T> {
+    entries: BTreeMap<ObjectKey, Entry<T>>,
     of_family: HashMap<FamilyKey, BTreeSet<ObjectKey>>,
-    tickets: u64,
 }
 
-struct Entry {
+struct Entry<T> {
     families: BTreeSet<FamilyKey>,
-    known: Result<Fetched, Option<Ticket>>,
+    known: Slot<T>,
     /// The latest resourceVersions that the watch has shown, oldest first.
     versions: Vec<u64>,
 }
 
-impl Interest {
+impl<T> Default for Interest<T> {
+    fn default() -> Self {
+        Self { entries: BTreeMap::new(), of_family: HashMap::new() }
+    }
+}
+
+impl<T> Interest<T> {
     /// Replaces all that `family` is interested in. Returns whether that changed anything.
     pub fn set(&mut self, family: &FamilyKey, wanted: BTreeSet<ObjectKey>) -> bool {
         let earlier = self.of_family.remove(family).unwrap_or_default();
@@ -57,38 +60,23 @@ impl Interest {
             }
         }
         for added in wanted.difference(&earlier) {
-            let entry = self.entries.entry(added.clone()).or_insert(Entry {
-                families: BTreeSet::new(),
-                known: Err(None),
-                versions: Vec::new(),
-            });
-            entry.families.insert(family.clone());
+            let new = || Entry { families: BTreeSet::new(), known: Slot::default(), versions: Vec::new() };
+            self.entries.entry(added.clone()).or_insert_with(new).families.insert(family.clone());
         }
         let changed = earlier != wanted;
         self.of_family.extend((!wanted.is_empty()).then(|| (family.clone(), wanted)));
         changed
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = &ObjectKey> {
-        self.entries.keys()
+    /// Those of one kind in this scope, each with what is known of it.
+    pub fn within(&self, kind: ConfigKind, scope: &Scope) -> impl Iterator<Item = (&ObjectKey, Option<&T>)> {
+        let first = ObjectKey { kind, namespace: scope.clone().unwrap_or_default(), name: Text::default() };
+        let all = self.entries.range(first..).map(|(key, entry)| (key, entry.known.get()));
+        all.take_while(move |(key, _)| key.kind == kind && scope.as_ref().is_none_or(|only| *only == key.namespace))
     }
 
-    /// What is known of the object, or a ticket to fetch it with.
-    pub fn get(&mut self, key: &ObjectKey) -> Result<Fetched, Ticket> {
-        self.tickets += 1;
-        let fresh = Ticket(self.tickets);
-        match self.entries.get_mut(key).map(|entry| &mut entry.known) {
-            Some(Ok(fetched)) => Ok(fetched.clone()),
-            Some(Err(ticket)) => Err(*ticket.get_or_insert(fresh)),
-            None => Err(fresh),
-        }
-    }
-
-    pub fn store(&mut self, key: &ObjectKey, ticket: Ticket, fetched: Fetched) {
-        let is_current = |entry: &&mut Entry| matches!(entry.known, Err(Some(current)) if current == ticket);
-        if let Some(entry) = self.entries.get_mut(key).filter(is_current) {
-            entry.known = Ok(fetched);
-        }
+    pub fn slot(&self, key: &ObjectKey) -> Slot<T> {
+        self.entries.get(key).map(|entry| entry.known.clone()).unwrap_or_default()
     }
 
     pub fn note_version(&mut self, key: &ObjectKey, version: u64) {
@@ -103,18 +91,22 @@ impl Interest {
         self.entries.get(key).map(|entry| entry.versions.clone()).unwrap_or_default()
     }
 
-    /// Forgets the versions after a gap in the watch, in which there may have been others.
-    pub fn forget_versions(&mut self, key: &ObjectKey) {
-        if let Some(entry) = self.entries.get_mut(key) {
-            entry.versions.clear();
-        }
-    }
-
     /// Forgets what is known of the object, and returns the families to tell.
     pub fn invalidate(&mut self, key: &ObjectKey) -> Vec<FamilyKey> {
         let Some(entry) = self.entries.get_mut(key) else { return Vec::new() };
-        entry.known = Err(None);
+        entry.known = Slot::default();
         entry.families.iter().cloned().collect()
+    }
+
+    /// The same for all that a watch covers, after a gap in it. The versions go too, since there may have been others.
+    pub fn invalidate_within(&mut self, kind: ConfigKind, scope: &Scope) -> Vec<FamilyKey> {
+        let keys: Vec<ObjectKey> = self.within(kind, scope).map(|(key, _)| key.clone()).collect();
+        let mut families = Vec::new();
+        for key in keys {
+            families.extend(self.invalidate(&key));
+            self.entries.entry(key).and_modify(|entry| entry.versions.clear());
+        }
+        families
     }
 }
 
@@ -134,14 +126,15 @@ mod tests {
 
     #[test]
     fn an_object_is_kept_for_as_long_as_some_workload_wants_it() {
-        let mut interest = Interest::default();
+        let mut interest = Interest::<()>::default();
         interest.set(&family("api"), [secret("db"), secret("tls")].into());
         interest.set(&family("web"), [secret("tls")].into());
         assert_eq!(interest.invalidate(&secret("tls")), [family("api"), family("web")]);
         assert_eq!(interest.invalidate(&secret("other")), []);
 
         interest.set(&family("api"), BTreeSet::new());
-        assert_eq!(interest.objects().collect::<Vec<_>>(), [&secret("tls")]);
+        assert_eq!(Vec::from_iter(interest.within(ConfigKind::Secret, &None)), [(&secret("tls"), None)]);
+        assert_eq!(interest.within(ConfigKind::Secret, &Some("blog".into())).count(), 0);
         interest.set(&family("web"), BTreeSet::new());
         assert!(interest.entries.is_empty() && interest.of_family.is_empty());
     }
@@ -150,12 +143,10 @@ mod tests {
     fn a_fetch_that_a_change_overtook_is_not_kept() {
         let (mut interest, db) = (Interest::default(), secret("db"));
         interest.set(&family("api"), [db.clone()].into());
-        let overtaken = interest.get(&db).err().unwrap();
+        let overtaken = interest.slot(&db);
         interest.invalidate(&db);
-        let current = interest.get(&db).err().unwrap();
-        interest.store(&db, overtaken, None);
-        assert!(interest.get(&db).is_err());
-        interest.store(&db, current, None);
-        assert!(interest.get(&db).is_ok());
+        overtaken.set("old").unwrap();
+        interest.slot(&db).set("new").unwrap();
+        assert_eq!(interest.slot(&db).get(), Some(&"new"));
     }
 }

@@ -2,6 +2,7 @@
 
 mod digest;
 mod interest;
+mod patterns;
 mod tracker;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -15,9 +16,12 @@ use revkeeper_policy::{
 pub use self::{digest::DigestKey, tracker::Tracker};
 use self::{
     digest::Hashed,
-    interest::{Fetched, ObjectKey},
+    interest::ObjectKey,
 };
 use crate::cluster::{Call, Client, Error};
+
+/// `None` if the object does not exist.
+type Fetched = Option<Arc<Hashed>>;
 
 pub struct Configs {
     pub client: Client,
@@ -35,7 +39,7 @@ impl Configs {
             name: read.of.name.clone(),
         };
         if let Some(tracker) = &self.tracker {
-            tracker.follow(family, reads.iter().filter(|read| read.content).map(object).collect());
+            tracker.follow_objects(family, reads.iter().filter(|read| read.content).map(object).collect());
         }
         let mut states = BTreeMap::new();
         for read in reads {
@@ -56,12 +60,7 @@ impl Configs {
 
     async fn get(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {
         let Some(tracker) = self.tracker.as_ref().filter(|_| content) else { return self.fetch(key, content).await };
-        match tracker.get(key).map_err(|fault| *fault)? {
-            Ok(known) => Ok(known),
-            Err(ticket) => {
-                self.fetch(key, content).await.inspect(|fetched| tracker.store(key, ticket, fetched.clone()))
-            }
-        }
+        tracker.object(key).map_err(|fault| *fault)?.get_or_try_init(|| self.fetch(key, content)).await.cloned()
     }
 
     async fn fetch(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {

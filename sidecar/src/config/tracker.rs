@@ -1,20 +1,20 @@
 //! Watching the metadata of ConfigMaps and Secrets, for as long as some workload is interested in one.
 //!
-//! An event only says that an object has to be fetched again. So nothing is listed, and with no workload opted in
-//! nothing is watched either.
+//! An event only says that an object has to be fetched again. So nothing is listed but for a pattern, and with no
+//! workload opted in nothing is watched either.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::config::{ConfigKind, State};
+use revkeeper_policy::{config::{ConfigKind, State}, model::Text};
 use tokio::task::AbortHandle;
 use tracing::{info, warn};
 
-use super::interest::{Fetched, Interest, ObjectKey, Ticket};
+use super::{Fetched, interest::{Interest, ObjectKey, Slot}, patterns::Matched};
 use crate::cluster::{
     Call, Client, Error, Metadata, Resource, Scope,
     watch::{self, Event, Feed},
@@ -31,7 +31,8 @@ pub struct Tracker {
 
 #[derive(Default)]
 struct Inner {
-    interest: Interest,
+    objects: Interest<Fetched>,
+    patterns: Interest<Arc<Matched>>,
     watches: BTreeMap<(ConfigKind, Scope), Watch>,
 }
 
@@ -57,14 +58,27 @@ impl Tracker {
         })
     }
 
-    pub fn follow(self: &Arc<Self>, family: &FamilyKey, objects: BTreeSet<ObjectKey>) {
+    pub fn follow_objects(self: &Arc<Self>, family: &FamilyKey, objects: BTreeSet<ObjectKey>) {
         let mut inner = self.inner.lock();
-        if !inner.interest.set(family, objects) {
-            return;
+        if inner.objects.set(family, objects) {
+            self.adjust_watches(&mut inner, &family.namespace);
         }
-        let needed: BTreeSet<_> = inner.interest.objects().map(|object| self.watch_for(object)).collect();
-        inner.watches.retain(|watch, _| needed.contains(watch));
-        for (kind, scope) in needed {
+    }
+
+    pub fn follow_patterns(self: &Arc<Self>, family: &FamilyKey, patterns: BTreeSet<ObjectKey>) {
+        let mut inner = self.inner.lock();
+        if inner.patterns.set(family, patterns) {
+            self.adjust_watches(&mut inner, &family.namespace);
+        }
+    }
+
+    fn adjust_watches(self: &Arc<Self>, inner: &mut Inner, namespace: &Text) {
+        for kind in [ConfigKind::ConfigMap, ConfigKind::Secret] {
+            let scope = self.scope_of(namespace);
+            if inner.objects.within(kind, &scope).next().is_none() && inner.patterns.within(kind, &scope).next().is_none() {
+                inner.watches.remove(&(kind, scope));
+                continue;
+            }
             inner.watches.entry((kind, scope.clone())).or_insert_with(|| {
                 let this = self.clone();
                 let task = tokio::spawn(async move {
@@ -75,40 +89,35 @@ impl Tracker {
         }
     }
 
-    /// The outer error stands in for any reading while changes could be going unseen.
-    pub fn get(&self, key: &ObjectKey) -> Result<Result<Fetched, Ticket>, Box<State>> {
-        let mut inner = self.inner.lock();
-        match inner.watches.get(&self.watch_for(key)).map_or(Some(State::Pending), |watch| watch.fault.clone()) {
-            Some(fault) => Err(fault.into()),
-            None => Ok(inner.interest.get(key)),
-        }
+    /// The error stands in for any reading while changes could be going unseen.
+    pub fn object(&self, key: &ObjectKey) -> Result<Slot<Fetched>, Box<State>> {
+        self.in_sync(key).map(|inner| inner.objects.slot(key))
     }
 
-    pub fn store(&self, key: &ObjectKey, ticket: Ticket, fetched: Fetched) {
-        self.inner.lock().interest.store(key, ticket, fetched);
+    pub fn pattern(&self, key: &ObjectKey) -> Result<Slot<Arc<Matched>>, Box<State>> {
+        self.in_sync(key).map(|inner| inner.patterns.slot(key))
+    }
+
+    fn in_sync(&self, key: &ObjectKey) -> Result<MutexGuard<'_, Inner>, Box<State>> {
+        let inner = self.inner.lock();
+        let watch = inner.watches.get(&(key.kind, self.scope_of(&key.namespace)));
+        watch.map_or(Some(State::Pending), |watch| watch.fault.clone()).map_or(Ok(inner), |fault| Err(fault.into()))
     }
 
     /// The latest resourceVersions that the watch has shown for the object, oldest first.
     pub fn versions(&self, key: &ObjectKey) -> Vec<u64> {
-        self.inner.lock().interest.versions(key)
+        self.inner.lock().objects.versions(key)
     }
 
-    fn watch_for(&self, object: &ObjectKey) -> (ConfigKind, Scope) {
-        (object.kind, Some(object.namespace.clone()).filter(|_| !self.cluster_wide))
+    fn scope_of(&self, namespace: &Text) -> Scope {
+        Some(namespace.clone()).filter(|_| !self.cluster_wide)
     }
 
     fn apply(&self, kind: ConfigKind, scope: &Scope, event: Event<Metadata>) {
         let mut inner = self.inner.lock();
-        let mut key = |object: Metadata| {
-            let key = ObjectKey { kind, namespace: object.namespace, name: object.name };
-            if let Ok(version) = object.resource_version.parse() {
-                inner.interest.note_version(&key, version);
-            }
-            key
-        };
-        let stale: Vec<ObjectKey> = match event {
-            Event::Applied(objects) => objects.into_iter().map(key).collect(),
-            Event::Deleted(object) => vec![key(*object)],
+        let families = match event {
+            Event::Applied(objects) => objects.into_iter().flat_map(|object| inner.changed(kind, object, true)).collect(),
+            Event::Deleted(object) => inner.changed(kind, *object, false),
             Event::Listing | Event::Listed => return,
             Event::Watching | Event::Broken(_) => {
                 let this = (kind, scope.clone());
@@ -119,17 +128,30 @@ impl Tracker {
                     Event::Broken(error) => warn!("config changes go unseen for now: {error}"),
                     _ => info!(namespace = %scope.as_deref().unwrap_or("*"), "watching the metadata of {kind:?}s"),
                 }
-                let objects = inner.interest.objects().filter(|object| self.watch_for(object) == this);
-                let objects: Vec<ObjectKey> = objects.cloned().collect();
-                objects.iter().for_each(|object| inner.interest.forget_versions(object));
-                objects
+                [inner.objects.invalidate_within(kind, scope), inner.patterns.invalidate_within(kind, scope)].concat()
             }
         };
-        let families: Vec<_> = stale.iter().flat_map(|object| inner.interest.invalidate(object)).collect();
         drop(inner);
         if !families.is_empty() {
             (self.notify)(families);
         }
+    }
+}
+
+impl Inner {
+    /// Returns the families to tell.
+    fn changed(&mut self, kind: ConfigKind, object: Metadata, exists: bool) -> Vec<FamilyKey> {
+        let key = ObjectKey { kind, namespace: object.namespace, name: object.name };
+        if let Ok(version) = object.resource_version.parse() {
+            self.objects.note_version(&key, version);
+        }
+        let scope = Some(key.namespace.clone());
+        let patterns = self.patterns.within(kind, &scope);
+        let outdated = patterns.filter(|(_, matched)| matched.is_none_or(|matched| !matched.agrees(&key.name, exists)));
+        let outdated: Vec<ObjectKey> = outdated.map(|(pattern, _)| pattern.clone()).collect();
+        let mut families = self.objects.invalidate(&key);
+        families.extend(outdated.iter().flat_map(|pattern| self.patterns.invalidate(pattern)));
+        families
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Finding {
     pub owner: Target,
     /// Since when it has been due and left to people. `None` while it waits, or is about to be acted on.
     pub opened: Option<Time>,
-    /// The refusal that its write last met from a disruption budget.
+    /// The refusal that its write last met from a disruption budget, or for lack of a permission.
     pub blocked: Option<String>,
     /// What the log has said of it.
     said: Vec<Said>,
@@ -94,7 +94,7 @@ impl Findings {
         }
     }
 
-    /// Notes that a disruption budget has refused this write.
+    /// Notes that this write has been refused.
     pub fn block(&mut self, directive: &Directive, message: &str, now: Time) {
         let Some(finding) = self.0.get_mut(&directive.id()) else { return };
         finding.opened.get_or_insert(now);

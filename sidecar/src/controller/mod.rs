@@ -8,6 +8,7 @@ mod queue;
 pub mod serve;
 mod state;
 mod task;
+mod turns;
 
 use std::{
     collections::HashMap,
@@ -24,7 +25,8 @@ use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::Kind,
-    plan::{Action, Directive},
+    plan::{Action, Directive, Plan},
+    time::Time,
 };
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
@@ -37,6 +39,7 @@ use self::{
 pub use self::{
     findings::{Finding, Findings},
     task::Task,
+    turns::Turns,
 };
 use crate::{
     cache::Cache,
@@ -51,6 +54,8 @@ use crate::{
 const FAMILIES_AT_ONCE: usize = 64;
 /// A family with more to do than fits in this goes to the back of the queue, and is judged afresh.
 const TIME_SLICE: Duration = Duration::from_secs(3);
+/// A family that gets no plan keeps its turn for about a minute.
+const MOST_FAILURES_IN_TURN: u32 = 7;
 const STOP_WITHIN: Duration = Duration::from_secs(8);
 
 pub struct Setup {
@@ -83,6 +88,9 @@ pub struct Controller {
     queue: Arc<Queue<FamilyKey>>,
     /// `None` while a worker has it.
     states: Mutex<HashMap<FamilyKey, Option<Box<FamilyState>>>>,
+    pub turns: Mutex<Turns>,
+    /// Since when each restart that is due has not advanced.
+    blocked: Mutex<HashMap<FamilyKey, Time>>,
     stopping: AtomicBool,
 }
 
@@ -102,6 +110,8 @@ impl Controller {
             scopes,
             queue,
             states: Mutex::default(),
+            turns: Mutex::default(),
+            blocked: Mutex::default(),
             stopping: AtomicBool::new(false),
         })
     }
@@ -128,8 +138,7 @@ impl Controller {
                 // After a panic the index may be stale for good. A restart rebuilds everything.
                 Some(ended) = workers.join_next() => if let Err(error) = ended { break Err(error.into()) },
                 Some(Err(error)) = watches.join_next() => break Err(error.into()),
-                // The breaker logs that it has closed only when it is asked, and no write may be waiting to ask.
-                _ = ticks.tick() => drop(self.metrics.breaker_open.set(self.writer.breaker.is_open().into())),
+                _ = ticks.tick() => self.tick(),
             }
         };
         self.stopping.store(true, Ordering::Relaxed);
@@ -137,9 +146,17 @@ impl Controller {
         outcome
     }
 
+    fn tick(&self) {
+        // The breaker logs that it has closed only when it is asked, and no write may be waiting to ask.
+        self.metrics.breaker_open.set(self.writer.breaker.is_open().into());
+        let is_caught_up = self.is_caught_up();
+        self.queue.add(self.turns.lock().look(is_caught_up));
+    }
+
     /// Reconciles each of these families once, from a cache that lists have filled. It needs no permission to watch.
     pub async fn run_once(&self, cache: Cache, families: Vec<FamilyKey>) -> Result<Vec<Reconciled>> {
         *self.cache.lock() = cache;
+        self.stopping.store(false, Ordering::Relaxed);
         let one = async |key: FamilyKey| {
             let reconciled = self.reconcile(&key, &mut FamilyState::default(), None).await;
             reconciled.with_context(|| format!("judging {key}"))
@@ -219,6 +236,9 @@ impl Controller {
                 self.metrics.evaluation_errors.inc();
                 error!("nothing is done about {key}: {error:#}");
                 state.failures += 1;
+                if state.failures > MOST_FAILURES_IN_TURN {
+                    self.queue.add(self.turns.lock().note(key, None));
+                }
                 return Some(backoff(state.failures));
             }
         };
@@ -236,20 +256,24 @@ impl Controller {
         state: &mut FamilyState,
         slice: Option<Duration>,
     ) -> Result<Option<Reconciled>> {
-        let Some((snapshot, listing)) = self.cache.lock().snapshot(key, self.client.now()) else { return Ok(None) };
+        let Some((mut snapshot, listing)) = self.cache.lock().snapshot(key, self.client.now()) else { return Ok(None) };
         // While nobody watched, an orphan may have been adopted and orphaned again.
         if std::mem::replace(&mut state.listing, listing) != listing {
             state.memory.restart_waits();
         }
+        let is_enforced = self.task.enforces(key);
+        (snapshot.counts_turns, snapshot.turn) = (is_enforced, self.turns.lock().of(key));
+        snapshot.is_ending = self.task.is_ending();
         let (began, evaluator) = (Instant::now(), self.evaluator());
         let family = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         let family = family?;
 
+        self.note_restart(key, Some(&family.plan).filter(|_| is_enforced));
         self.task.evaluated(key, &family);
         let permission = || self.permission(key, &evaluator);
         let held_back = permission().err();
-        let intent = Intent { is_enforced: self.task.enforces(key), held_back: held_back.as_deref() };
+        let intent = Intent { is_enforced, held_back: held_back.as_deref() };
         state.take_in(&family, intent, &self.metrics);
         self.task.found(key, &state.findings);
         if held_back.is_some() {
@@ -272,6 +296,15 @@ impl Controller {
         }
         let next_write = if outcomes.len() < wanted.len() { Some(Duration::ZERO) } else { state.next_retry() };
         Ok(Some(Reconciled { family, outcomes, next_write }))
+    }
+
+    fn note_restart(&self, key: &FamilyKey, plan: Option<&Plan>) {
+        let next = self.turns.lock().note(key, plan.and_then(|plan| plan.turn.clone()));
+        self.queue.add(next);
+        match plan.and_then(|plan| plan.blocked_since) {
+            Some(since) => self.blocked.lock().insert(key.clone(), since),
+            None => self.blocked.lock().remove(key),
+        };
     }
 
     fn permission(&self, key: &FamilyKey, judged_by: &Arc<Evaluator>) -> Result<(), String> {

@@ -29,6 +29,8 @@ async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse
     let metrics = &controller.metrics;
     controller.task.measure(metrics);
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
+    let blocked = controller.blocked.lock().values().min().map(|since| controller.client.now().since(*since));
+    metrics.restart_blocked.set(blocked.unwrap_or_default().as_secs().try_into().unwrap_or(i64::MAX));
     let cache = controller.cache.lock();
     metrics.ready.set(cache.fault().is_none().into());
     for kind in Kind::ALL {

@@ -18,6 +18,7 @@ use tracing::debug;
 
 use super::findings::{Findings, Intent};
 use crate::{
+    cluster::Error,
     evaluation::{Evaluated, Memory},
     metrics::{Metrics, rule_label},
     writer::Outcome,
@@ -115,7 +116,7 @@ impl FamilyState {
     }
 
     pub fn note(&mut self, family: &Evaluated, directive: &Directive, outcome: &Outcome) {
-        if let Outcome::Blocked(_) = outcome {
+        if let Outcome::Blocked(_) | Outcome::Failed(Error::Forbidden { .. }) = outcome {
             self.findings.block(directive, &outcome.describe(directive), family.snapshot.now);
         }
         let uid = &directive.target.uid;

@@ -23,6 +23,11 @@ pub trait Task: Send + Sync {
         true
     }
 
+    /// Whether nobody will be there to carry on with what is under way.
+    fn is_ending(&self) -> bool {
+        false
+    }
+
     /// Sets the gauges that describe it.
     fn measure(&self, _metrics: &Metrics) {}
 

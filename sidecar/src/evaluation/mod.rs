@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::{Read, State},
+    config::{Pattern, Read, State},
     model::{OwnerRef, Text},
     snapshot::Snapshot,
     time::Time,
@@ -24,9 +24,9 @@ pub use self::{
 use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
 
 const REFUSED: &str = "the policy's plan is refused";
-/// The policy asks for what it tracks, then for what a replacement needs in order to start, and its lookups can
+/// The policy asks what its patterns match, then for what it tracks, then for what a replacement needs in order to start, and its lookups can
 /// lead to more of either.
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 6;
 
 /// What is remembered about a family between two looks. Losing it delays a write, or turns it into a finding.
 #[derive(Default)]
@@ -36,6 +36,7 @@ pub struct Memory {
     absent: Vec<OwnerRef>,
     /// What the last plan read, and the next is likely to.
     reads: Vec<Read>,
+    patterns: Vec<Pattern>,
     tracking: Option<Tracking>,
     lookups: Lookups,
 }
@@ -45,6 +46,7 @@ impl Memory {
         self.first_seen.is_empty()
             && self.absent.is_empty()
             && self.reads.is_empty()
+            && self.patterns.is_empty()
             && self.tracking.is_none()
             && self.lookups.is_empty()
     }
@@ -65,6 +67,7 @@ pub async fn evaluate(
 ) -> Result<Evaluated> {
     snapshot.first_seen.clone_from(&memory.first_seen);
     snapshot.tracking.clone_from(&memory.tracking);
+    snapshot.zones = evaluator.zones.ahead_of(snapshot.now);
     let is_excluded = evaluator.excludes(&snapshot.namespace);
     let mut family = Evaluated::new(snapshot);
     if let Some(live) = live {
@@ -74,16 +77,16 @@ pub async fn evaluate(
 
     for round in 1.. {
         if let Some(live) = live {
-            read_config(&mut family, live, key, &mut memory.reads).await;
+            read_config(&mut family, live, key, memory).await;
         }
         family.plan = evaluator.plan(&family.snapshot).await?;
-        let writes = family.plan.directives.iter().any(|directive| directive.action.writes());
-        if is_excluded && (writes || !family.plan.reads.is_empty()) {
+        let writes = family.plan.directives.iter().any(|it| it.action.writes() && it.hand_back().is_none());
+        if is_excluded && (writes || !family.plan.reads.is_empty() || !family.plan.patterns.is_empty()) {
             bail!("{REFUSED}: namespace {} is in excludeNamespaces", family.snapshot.namespace);
         }
         let Some(live) = live else { break };
         let has_news = round < MOST_ROUNDS && memory.lookups.answer(&mut family, &live.client).await;
-        if !has_news && family.plan.reads == memory.reads {
+        if !has_news && family.plan.reads == memory.reads && family.plan.patterns == memory.patterns {
             break;
         }
         if round == MOST_ROUNDS {
@@ -92,7 +95,11 @@ pub async fn evaluate(
         if let Some(read) = family.plan.reads.iter().find(|read| !family.may_read(read)) {
             bail!("{REFUSED}: it asks about {}, which the workload does not name", read.of);
         }
+        if !family.plan.patterns.iter().all(|pattern| family.may_match(pattern)) {
+            bail!("{REFUSED}: it asks about a pattern that the workload does not have");
+        }
         memory.reads.clone_from(&family.plan.reads);
+        memory.patterns.clone_from(&family.plan.patterns);
     }
     family.writes = family.guarded_writes().context(REFUSED)?;
 
@@ -120,7 +127,14 @@ async fn look_up_owners(family: &mut Evaluated, client: &Client, memory: &mut Me
     memory.absent.clone_from(&family.snapshot.absent);
 }
 
-async fn read_config(family: &mut Evaluated, live: &Configs, key: &FamilyKey, reads: &mut Vec<Read>) {
+async fn read_config(family: &mut Evaluated, live: &Configs, key: &FamilyKey, memory: &mut Memory) {
+    let Memory { reads, patterns, .. } = memory;
+    patterns.retain(|pattern| family.may_match(pattern));
+    let uses = family.snapshot.workload.as_ref().map_or(&[][..], |workload| &workload.uses);
+    let (matches, has_failed) = live.matches(key, patterns, uses).await;
+    family.snapshot.matches = matches;
+    family.incomplete |= has_failed;
+
     let workload = family.snapshot.workload.as_ref().map(|workload| workload.meta.uid.clone());
     reads.retain(|read| family.may_read(read));
     family.snapshot.config = live.read(key, &workload.unwrap_or_default(), reads).await;

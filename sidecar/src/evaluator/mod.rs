@@ -3,6 +3,7 @@
 mod module;
 mod registry;
 mod remote;
+mod zones;
 
 use std::{collections::BTreeSet, path::Path, sync::Arc, time::Duration};
 
@@ -24,7 +25,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 pub use self::module::Module;
-use self::remote::Remote;
+use self::{remote::Remote, zones::Zones};
 use crate::failure::{bad_input, read_small};
 
 /// Bounds the memory that module instances take together.
@@ -55,6 +56,7 @@ pub struct Evaluator {
     /// The default settings, but for `excludeNamespaces`.
     exclusions: Settings,
     enforced: Option<BTreeSet<Text>>,
+    pub(crate) zones: Zones,
     turns: Arc<Semaphore>,
 }
 
@@ -115,7 +117,7 @@ impl Evaluator {
 
         let exclusions = exclusions_in(&document);
         let mut evaluator =
-            Self { backend, document, exclusions, enforced, turns: Semaphore::new(MOST_AT_ONCE).into() };
+            Self { backend, document, exclusions, enforced, zones: Zones::default(), turns: Semaphore::new(MOST_AT_ONCE).into() };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
         }
@@ -126,6 +128,7 @@ impl Evaluator {
         if expected.is_some_and(|expected| evaluator.settings() != Some(expected)) {
             return Err(bad_input(SERVER_DIFFERS));
         }
+        evaluator.zones = Zones::of(&evaluator.document).map_err(invalid)?;
         Ok(evaluator)
     }
 
@@ -145,6 +148,7 @@ impl Evaluator {
         Ok(Self {
             backend,
             exclusions: exclusions_in(&file.document),
+            zones: Zones::of(&file.document).map_err(invalid)?,
             document: file.document,
             enforced: self.enforced.clone(),
             turns: self.turns.clone(),

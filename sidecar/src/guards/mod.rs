@@ -3,19 +3,21 @@
 //! This is the sidecar's one second opinion, and the only part of it that knows what the rules are for. It turns each
 //! directive into a [`Write`], or refuses the whole plan.
 
+mod surge;
 #[cfg(test)]
 mod tests;
 
 use revkeeper_policy::{
-    config::{EXTRAS, Read, State, THEIR_OPT_INS},
+    config::{EXTRAS, Matches, Pattern, Read, State, THEIR_OPT_INS},
     model::{
-        Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, ReplicaSet, Text, is_config_label,
+        Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, RESTART_STAMPED_LABEL, ReplicaSet, Text, Workload, is_config_label,
         is_object_name,
     },
     plan::{Action, Directive, Patch, Plan, Target},
     premise::{Implied, Premise},
     reloader::Request,
     snapshot::{Coverage, Snapshot},
+    surge::Step,
     time::Time,
     tracking::{Moment, Order},
 };
@@ -59,6 +61,12 @@ pub enum Breach {
     NotASingleton,
     #[error("no restart of that was asked for")]
     NoRestart,
+    #[error("its template was stamped for this request already")]
+    StampedAlready,
+    #[error("only one pod of a Deployment that can surge is moved at a time")]
+    CannotSurge,
+    #[error("that was not moved from this ReplicaSet")]
+    NotLent,
     #[error("that is never done to a {0}")]
     WrongKind(&'static str),
 }
@@ -92,6 +100,10 @@ impl Evaluated {
         if meta.is_terminating() {
             return Err(Breach::Terminating);
         }
+        // It undoes a write of revkeeper's own, so the keep label asks for it.
+        if let (Some(Step::HandBack { to, note }), Subject::Pod(pod)) = (directive.hand_back(), subject) {
+            return self.hand_back(pod, to, note.as_ref());
+        }
         if meta.has_keep_label() || self.owners_of(meta).any(|(_, owner)| owner.has_keep_label()) {
             return Err(Breach::KeepLabel);
         }
@@ -104,6 +116,7 @@ impl Evaluated {
             }
             (Action::Delete, Subject::Pod(_)) => Err(Breach::LivePod),
             (Action::Delete, Subject::ReplicaSet(set)) => self.removal(set, directive.drain.as_ref()),
+            (Action::Patch, Subject::Pod(pod)) if let Some(Step::Move { note }) = &directive.surge => self.move_pod(pod, note),
             (Action::Patch, Subject::Workload(_)) => {
                 let patch = directive.patch.as_ref().ok_or(Breach::NoPatch)?;
                 self.check_patch(patch)?;
@@ -137,6 +150,9 @@ impl Evaluated {
     }
 
     fn check_patch(&self, patch: &Patch) -> Result<(), Breach> {
+        if let (Some(Some(cutoff)), 1, None) = (patch.labels.get(RESTART_STAMPED_LABEL), patch.labels.len(), patch.stamp) {
+            return self.check_rollout(cutoff);
+        }
         if let Some(label) = patch.labels.keys().find(|label| !is_config_label(label)) {
             return Err(Breach::ForeignLabel(label.clone()));
         }
@@ -155,12 +171,24 @@ impl Evaluated {
         Ok(())
     }
 
+    /// Each request is good for one rollout.
+    fn check_rollout(&self, cutoff: &str) -> Result<(), Breach> {
+        let label = |key| self.snapshot.workload.as_ref().and_then(|workload| workload.meta.labels.get(key));
+        let time = |key| label(key).and_then(Time::from_label);
+        let is_asked_for = self.snapshot.pods.iter().any(|pod| pod.is_live() && self.is_requested(pod));
+        if !is_asked_for || time(RESTART_LABEL) != Time::from_label(cutoff) {
+            return Err(Breach::NoRestart);
+        }
+        if time(RESTART_STAMPED_LABEL) == time(RESTART_LABEL) { Err(Breach::StampedAlready) } else { Ok(()) }
+    }
+
     /// The directive's own, and those that follow from the kind of write, which no policy can leave out.
     fn premises(&self, directive: &Directive, subject: Subject<'_>, implied: &Implied<'_>) -> Vec<Premise> {
         let mut implied = implied.by(directive.action, directive.target.kind, subject.meta());
         let target = |kind, meta| self.snapshot.target(kind, meta);
         if let (Subject::Pod(pod), Some(workload)) = (subject, &self.snapshot.workload)
             && pod.is_live()
+            && directive.hand_back().is_none()
         {
             implied.insert(0, Premise::StillReady { of: target(workload.kind, &workload.meta) });
         }
@@ -205,7 +233,11 @@ impl Evaluated {
         // An earlier revision's config is asked about only to see whether it still exists.
         let earlier = if *content { &[][..] } else { &self.snapshot.replica_sets };
         let mut uses = workload.uses.iter().chain(earlier.iter().flat_map(|set| set.uses.iter()));
+        let is_matched = |(pattern, matches): &(Pattern, Matches)| {
+            pattern.kind == of.kind && matches!(matches, Matches::Names(names) if names.contains(&of.name))
+        };
         let is_named = uses.any(|used| used.kind == of.kind && used.name == of.name)
+            || self.snapshot.matches.iter().any(is_matched)
             || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()))
             || Request::all(workload)
                 .iter()
@@ -213,14 +245,29 @@ impl Evaluated {
         is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
     }
 
+    /// Only a pattern that the workload has.
+    pub(crate) fn may_match(&self, Pattern { kind, text }: &Pattern) -> bool {
+        let mut requests = self.snapshot.workload.iter().flat_map(Request::all);
+        requests.any(|request| request.kind == *kind && request.patterns.contains(&&**text))
+    }
+
+    /// The family's workload, if this is one of its pods.
+    fn workload_of(&self, pod: &Pod) -> Option<&Workload> {
+        let (_, top) = self.owners_of(&pod.meta).last()?;
+        self.snapshot.workload.as_ref().filter(|workload| workload.meta.uid == top.uid)
+    }
+
+    fn is_requested(&self, pod: &Pod) -> bool {
+        let cutoff = self.workload_of(pod).and_then(|it| it.meta.labels.get(RESTART_LABEL)).and_then(Time::from_label);
+        cutoff.is_some_and(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|it| it < cutoff))
+    }
+
     /// Whether something that no policy can write asks for this pod to be replaced. The breaker does not count those.
     fn is_restarted(&self, pod: &Pod) -> bool {
-        let Some(workload) = &self.snapshot.workload else { return false };
-        if self.owners_of(&pod.meta).last().is_none_or(|(_, top)| top.uid != workload.meta.uid) {
+        if self.workload_of(pod).is_none() {
             return false;
         }
-        let cutoff = workload.meta.labels.get(RESTART_LABEL).and_then(Time::from_label);
-        if cutoff.is_some_and(|cutoff| cutoff <= self.snapshot.now && pod.meta.created.is_some_and(|it| it < cutoff)) {
+        if self.is_requested(pod) {
             return true;
         }
         // The config labels are the policy's own word, so the objects themselves have to show a later write.

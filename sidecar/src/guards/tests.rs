@@ -43,6 +43,44 @@ fn each_guard_refuses_what_it_is_there_for() {
 }
 
 #[test]
+fn a_pod_changes_its_controller_only_for_a_surge_that_was_asked_for() {
+    let asked = ("deployments/web metadata.labels", json!({"revkeeper/restart-before": "1780000000"}));
+    let moved = |pod: &'static str| {
+        let owner = |kind, name, controller| json!({"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": controller});
+        (pod, json!([owner("Deployment", "web", true), owner("ReplicaSet", "web-2", false)]))
+    };
+    let (a_moved, b_moved) = (moved("pods/a metadata.ownerReferences"), moved("pods/b metadata.ownerReferences"));
+    let surge = json!({"surge": {"step": "move", "note": "restart/1"}});
+    let back = |set| json!({"surge": {"step": "handBack", "to": {"kind": "ReplicaSet", "namespace": "shop", "name": set, "uid": set}}});
+    let cases = [
+        (vec![asked.clone()], surge.clone(), None),
+        (vec![], surge.clone(), Some(Breach::NoRestart)),
+        (vec![asked.clone(), b_moved], surge.clone(), Some(Breach::CannotSurge)),
+        (vec![asked, ("deployments/web spec.strategy.type", json!("Recreate"))], surge, Some(Breach::CannotSurge)),
+        (vec![a_moved.clone(), ("pods/a metadata.labels.revkeeper/keep", json!("true"))], back("web-2"), None),
+        (vec![], back("web-2"), Some(Breach::NotLent)),
+        (vec![a_moved.clone()], back("web-1"), Some(Breach::NotLent)),
+        (vec![a_moved, ("replicasets/web-2 spec.replicas", json!(0))], back("web-2"), Some(Breach::LivePod)),
+    ];
+    for (changes, more, breach) in cases {
+        assert_eq!(guarded(&changes, "patch pods/a", &more).err(), breach, "{more} after {changes:?}");
+    }
+}
+
+#[test]
+fn a_request_is_good_for_one_rollout() {
+    let stamp = json!({"patch": {"labels": {"revkeeper/restart-stamped": "1780000000"}, "restarted": fake::NOW}});
+    let cases = [
+        (json!({"revkeeper/restart-before": "1780000000"}), None),
+        (json!({"revkeeper/restart-before": "1770000000"}), Some(Breach::NoRestart)),
+        (json!({"revkeeper/restart-before": "1780000000", "revkeeper/restart-stamped": "1780000000"}), Some(Breach::StampedAlready)),
+    ];
+    for (labels, breach) in cases {
+        assert_eq!(guarded(&[("deployments/web metadata.labels", labels)], "patch deployments/web", &stamp).err(), breach);
+    }
+}
+
+#[test]
 fn only_a_restart_that_no_policy_can_ask_for_escapes_the_breaker() {
     let cases = [
         ("revkeeper/restart-before", "1780000000", false),

@@ -36,6 +36,10 @@ impl Attempt<'_> {
                 self.drain(origin, unmarked, first_live_pod.as_ref()).await
             }
             Operation::Patch(patch) => self.patch(patch).await,
+            Operation::Reown(handover) => {
+                let version = self.turn_and_confirm().await?;
+                self.writer.send(&requests::reown(self.target, &version, handover), self.permission).await
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 //! still so. If it is not, the family is evaluated again.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     time::Duration,
 };
 
@@ -56,6 +56,7 @@ impl Live<'_> {
                 Premise::NoOtherPods { of } => self.no_other_pods(of).await?,
                 Premise::NeighboursUnchanged => self.neighbours_unchanged().await?,
                 Premise::ConfigUnchanged => self.config_unchanged().await?,
+                Premise::SameLabels { of, keys } => self.same_labels(self.workload(of)?, keys).await?,
                 Premise::Unknown => return Err(unconfirmable()),
             }
         }
@@ -73,6 +74,14 @@ impl Live<'_> {
             _ => is_same_version(judged, live.meta()),
         };
         if is_same { Ok(live.meta().resource_version.clone()) } else { Err(Outcome::Changed) }
+    }
+
+    async fn same_labels(&self, Workload { kind, meta, .. }: &Workload, keys: &BTreeSet<Text>) -> Result<(), Outcome> {
+        let live = self.client.get(*kind, self.namespace(), &meta.name).await.map_err(Outcome::Failed)?;
+        if !live.is_some_and(|live| keys.iter().all(|key| live.meta().labels.get(key) == meta.labels.get(key))) {
+            return Err(Outcome::Stale(format!("a label of {kind} {}", meta.name)));
+        }
+        Ok(())
     }
 
     async fn absent(&self, owner: &OwnerRef) -> Result<(), Outcome> {

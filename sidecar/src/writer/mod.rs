@@ -20,6 +20,7 @@ use futures::StreamExt;
 use revkeeper_policy::{
     model::{ObjectName, Text},
     plan::Directive,
+    strategy::Strategy,
     time::Time,
 };
 use serde_json::Value;
@@ -36,7 +37,7 @@ pub use self::{
     events::camel_case,
     outcome::Outcome,
     pace::Pace,
-    write::{Operation, Write},
+    write::{Handover, Operation, Write},
 };
 use crate::{
     cluster::{Call, Client, Error, Resource},
@@ -123,9 +124,9 @@ impl Writer {
     }
 
     /// Sets the label that asks for a restart, for a user.
-    pub async fn request_restart(&self, workload: &ObjectName, uid: &str, cutoff: Time) -> Result<(), Error> {
+    pub async fn request_restart(&self, workload: &ObjectName, uid: &str, cutoff: Time, strategy: Option<Strategy>) -> Result<(), Error> {
         self.pace.turn().await;
-        self.client.send(&requests::set_cutoff(workload, uid, cutoff)).await.map(drop)
+        self.client.send(&requests::set_cutoff(workload, uid, cutoff, strategy)).await.map(drop)
     }
 
     /// Sends a merge patch that a user has agreed to. The caller puts its precondition in it.

@@ -3,14 +3,16 @@
 use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use revkeeper_policy::{
     model::{
-        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTARTED_ANNOTATION,
+        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTART_WITH_LABEL, RESTARTED_ANNOTATION, SURGE_ANNOTATION,
         STAMP_ANNOTATION,
     },
     plan::{Patch, Target},
+    strategy::Strategy,
     time::Time,
 };
 use serde_json::{Value, json};
 
+use super::Handover;
 use crate::cluster::{Call, Resource};
 
 pub fn delete<'a>(target: &'a Target, version: &str, cascade: PropagationPolicy) -> Call<'a> {
@@ -39,6 +41,15 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'
     merge(Kind::Pod.into(), namespace, &pod.name, None, &body)
 }
 
+/// One request, so that the pod has exactly one controller throughout. Its other owners are left as they are.
+pub fn reown<'a>(pod: &'a Target, version: &str, Handover { from, stays_owner, to, note }: &Handover) -> Call<'a> {
+    let new = json!({"apiVersion": to.kind.api_version(), "kind": to.kind, "name": to.name, "uid": to.uid, "controller": true});
+    let old = if *stays_owner { json!({"uid": from, "controller": false}) } else { json!({"uid": from, "$patch": "delete"}) };
+    let metadata = json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": {SURGE_ANNOTATION: note}});
+    let body = Body::Strategic(json!({"metadata": metadata}));
+    Call::new("patch", Kind::Pod, Some(&pod.namespace)).built_by(|request| request.patch_metadata(&pod.name, &PatchParams::default(), &body))
+}
+
 /// This is one request, so the record and the stamp land together or not at all.
 pub fn patch<'a>(target: &'a Target, version: &str, patch: &Patch) -> Call<'a> {
     let mut body = json!({"metadata": {"resourceVersion": version, "labels": patch.labels}});
@@ -51,8 +62,9 @@ pub fn patch<'a>(target: &'a Target, version: &str, patch: &Patch) -> Call<'a> {
 }
 
 /// A UID cannot be changed, so naming it makes the patch fail on another workload of the same name.
-pub fn set_cutoff<'a>(workload: &'a ObjectName, uid: &str, cutoff: Time) -> Call<'a> {
-    let body = json!({"metadata": {"uid": uid, "labels": {RESTART_LABEL: cutoff.unix().to_string()}}});
+pub fn set_cutoff<'a>(workload: &'a ObjectName, uid: &str, cutoff: Time, strategy: Option<Strategy>) -> Call<'a> {
+    let labels = json!({RESTART_LABEL: cutoff.unix().to_string(), RESTART_WITH_LABEL: strategy.map(|it| it.for_request(cutoff))});
+    let body = json!({"metadata": {"uid": uid, "labels": labels}});
     // It has a manager of its own, so that the other's time stays that of the config records.
     merge(workload.kind.into(), &workload.namespace, &workload.name, Some("revkeeper-restart"), &body)
 }

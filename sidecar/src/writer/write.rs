@@ -2,7 +2,7 @@
 
 use revkeeper_policy::{
     model::{Meta, Text},
-    plan::{Directive, Patch},
+    plan::{Directive, Patch, Target},
     premise::Premise,
 };
 
@@ -36,4 +36,16 @@ pub enum Operation {
         first_live_pod: Option<Text>,
     },
     Patch(Patch),
+    Reown(Handover),
+}
+
+/// A change of a pod's controller.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Handover {
+    /// The UID of its controller until now, and whether that is to stay among its owners.
+    pub from: Text,
+    pub stays_owner: bool,
+    pub to: Target,
+    /// Its surge annotation afterwards.
+    pub note: Option<Text>,
 }

@@ -79,7 +79,7 @@ fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, mis
     );
     if purposes.iter().eq(&ON_OPT_IN) {
         Check::warning(NAME, format!("{detail} once a workload opts in"), fix)
-    } else if purposes.iter().eq(&[permissions::EXACT_CAUSES]) {
+    } else if purposes.iter().all(|purpose| permissions::OPTIONAL.contains(purpose)) {
         Check::warning(NAME, detail, fix)
     } else {
         Check::failed(NAME, detail, fix)

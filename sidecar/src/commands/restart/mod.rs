@@ -12,14 +12,16 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
-use revkeeper_policy::{rules, settings::Mode, time::brief};
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{rules, settings::Mode, snapshot::Snapshot, time::brief};
 
 use self::{
     display::{Summary, rows},
-    task::{Job, RestartTask, Stage},
+    task::{Job, RestartTask, Stage, has_moved_pod},
 };
 use super::{names::Typed, run::stop_signal, source};
 use crate::{
+    cache::Cache,
     cli::{Connection, Restart},
     cluster::{Client, lease},
     config::DigestKey,
@@ -30,6 +32,8 @@ use crate::{
 };
 
 const READ_LEASES_EVERY: Duration = Duration::from_secs(2);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+const UNDO_WITHIN: Duration = Duration::from_secs(10);
 const LABELS_AT_ONCE: usize = 16;
 
 pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
@@ -37,7 +41,7 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     Typed::workloads(&args.workloads)?;
     let evaluator = args.policy.start(connection).await?;
     let settings = evaluator.settings().unwrap_or_default();
-    let mode = settings.of(&rules::RESTART).mode();
+    let mode = settings.strongest_mode(&rules::RESTART, None);
     if mode != Mode::Enforce {
         return Err(bad_input(format!("rules.restart.mode is {}, so no pod would be replaced", mode.name())));
     }
@@ -54,7 +58,7 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     if chosen.is_empty() {
         bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
     }
-    let mut jobs = select::jobs(&found, &evaluator, chosen, args.fresh).await?;
+    let mut jobs = select::jobs(&found, &evaluator, chosen, args).await?;
     drop(found);
     if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
         note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
@@ -121,7 +125,7 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
                     stop.or_else(|| controller.broken_watch(&job.key))
                 });
                 display.show(rows(&jobs, remark, false));
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                tokio::time::sleep(BETWEEN_LOOKS).await;
                 task.changed.notified().await;
             }
         };
@@ -132,7 +136,9 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
                 () = watch_leases => {}
             }
         };
-        controller.run(until).await?;
+        let outcome = controller.run(until).await;
+        undo_surges(client, controller, task, args).await;
+        outcome?;
     }
     display.show(rows(&task.jobs(), None, true));
     if let Some(why) = stopped {
@@ -144,15 +150,43 @@ async fn follow(client: &Client, controller: &Arc<Controller>, task: &RestartTas
     Ok(())
 }
 
+/// Hands back the pods that nobody else can be counted on to see to.
+async fn undo_surges(client: &Client, controller: &Controller, task: &RestartTask, args: &Restart) {
+    let mut left = task.end();
+    let undo = async {
+        while !left.is_empty() {
+            read_leases(client, task, args).await;
+            let round = controller.run_once(Cache::of_workloads(client, &left).await?, left.clone()).await?;
+            let open: Vec<_> = round.iter().map(|it| &it.family.snapshot).filter(|it| has_moved_pod(it)).collect();
+            let is_it = |key: &FamilyKey, it: &Snapshot| {
+                it.namespace == key.namespace && it.workload.as_ref().is_some_and(|it| it.meta.name == key.name)
+            };
+            left.retain(|key| open.iter().any(|snapshot| is_it(key, snapshot)));
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+        }
+        anyhow::Ok(())
+    };
+    let cause = match tokio::time::timeout(UNDO_WITHIN, undo).await {
+        Ok(Err(error)) => format!(" ({error:#})"),
+        _ => String::new(),
+    };
+    for key in left {
+        note(format!(
+            "warning: a pod of {key} could not be handed back to its ReplicaSet{cause}. It serves on until a sidecar, \
+             sweep or this command sees to it."
+        ));
+    }
+}
+
 async fn set_cutoffs(controller: &Controller, task: &RestartTask, args: &Restart) {
-    let new = task.jobs().into_iter().filter(|job| job.stage == Stage::Running && !job.resumed);
+    let new = task.jobs().into_iter().filter(|job| job.stage == Stage::Running && (!job.resumed || args.strategy.is_some()));
     let label = async |job: Job| {
         // A label would start the restart whenever the switch is turned off, long after anyone expects it.
         let stop = task.sidecars.lock().stop(&job.key.namespace);
         if let Some(why) = stop {
             return task.update(&job.key, |job| job.stage = Stage::Failed(why));
         }
-        if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff).await {
+        if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff, args.strategy).await {
             task.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
         }
     };

@@ -5,8 +5,11 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::{Result, anyhow};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{KEEP_LABEL, Kind, RESTART_LABEL},
+    model::{KEEP_LABEL, Kind, RESTART_LABEL, RESTART_WITH_LABEL},
     plan::Progress,
+    rules,
+    settings::Mode,
+    strategy::Strategy,
     snapshot::Snapshot,
     text::nearest,
     time::Time,
@@ -65,7 +68,7 @@ pub async fn jobs(
     found: &OneShot,
     evaluator: &Evaluator,
     chosen: BTreeSet<FamilyKey>,
-    fresh: bool,
+    args: &Restart,
 ) -> Result<Vec<Job>> {
     let is_recent = |cutoff: Time| found.now.since(cutoff) < SAME_REQUEST;
     // Our estimate of the API server's clock can be a second behind the pods that it has stamped.
@@ -75,7 +78,10 @@ pub async fn jobs(
 
     let mut earlier = Vec::new();
     for key in chosen {
-        let progress = if fresh { None } else { progress(found, evaluator, &key, found.snapshot(&key)).await? };
+        let snapshot = requested(found.snapshot(&key), None, args.strategy);
+        let progress = if args.fresh { None } else { progress(found, evaluator, &key, snapshot).await? };
+        // Only a new request tries a surge again at once that has failed.
+        let progress = progress.filter(|progress| !progress.refused);
         // A cutoff in the future is a restart scheduled for later, and this one is wanted now.
         earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(CLOCK_LAG))));
     }
@@ -83,18 +89,17 @@ pub async fn jobs(
     let all_progress = earlier.iter().filter_map(|(_, progress)| progress.as_ref());
     let open: BTreeSet<Time> = all_progress.filter(|it| is_unfinished(it)).map(|it| it.cutoff).collect();
 
-    let mut jobs = Vec::new();
+    let (mut jobs, settings) = (Vec::new(), evaluator.settings().unwrap_or_default());
     for (key, earlier) in earlier {
         let resumed = earlier.filter(|it| is_unfinished(it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
-        let mut snapshot = found.snapshot(&key);
-        let Some(workload) = &mut snapshot.workload else { continue };
+        let snapshot = Snapshot { now: next_second, ..requested(found.snapshot(&key), Some(next_second), args.strategy) };
+        let Some(workload) = &snapshot.workload else { continue };
         let (meta, is_resumed) = (workload.meta.clone(), resumed.is_some());
-        let label = (RESTART_LABEL.into(), next_second.unix().to_string().into());
-        workload.meta.labels = meta.labels.iter().cloned().chain([label]).collect();
-        snapshot.now = next_second;
+        let mode = settings.for_family(&rules::RESTART, &snapshot).mode();
 
         let progress = if is_resumed { resumed } else { progress(found, evaluator, &key, snapshot).await? };
         let stage = match &progress {
+            _ if mode != Mode::Enforce => Stage::Skipped(format!("rules.restart.mode is {} for it", mode.name())),
             None if meta.has_keep_label() => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
             None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
             None if let Some(why) = found.snapshot(&key).unreadable() => Stage::Failed(why),
@@ -105,6 +110,18 @@ pub async fn jobs(
         jobs.push(Job::new(key, meta.uid, progress.unwrap_or_default(), is_resumed, stage));
     }
     Ok(jobs)
+}
+
+/// The snapshot as it will be once its labels ask for this. Without a `cutoff`, the one that it has stays.
+fn requested(mut snapshot: Snapshot, cutoff: Option<Time>, strategy: Option<Strategy>) -> Snapshot {
+    if let Some(labels) = snapshot.workload.as_mut().map(|workload| &mut workload.meta.labels)
+        && let Some(cutoff) = cutoff.or_else(|| Time::from_label(labels.get(RESTART_LABEL)?))
+    {
+        let with = strategy.map(|strategy| (RESTART_WITH_LABEL.into(), strategy.for_request(cutoff).into()));
+        let before = (RESTART_LABEL.into(), cutoff.unix().to_string().into());
+        *labels = labels.iter().cloned().chain([before]).chain(with).collect();
+    }
+    snapshot
 }
 
 async fn progress(

@@ -1,6 +1,6 @@
 //! The state of each workload in a `restart`, and the task under which the command evicts by itself.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::atomic::{AtomicBool, Ordering}, time::Duration};
 
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
@@ -8,12 +8,14 @@ use revkeeper_policy::{
     model::{RESTART_LABEL, Text},
     plan::{Directive, Progress},
     rules,
+    snapshot::Snapshot,
+    surge::Step,
     text::count,
 };
 use tokio::{sync::Notify, time::Instant};
 
 use super::sidecars::Sidecars;
-use crate::{cluster::Error, controller::Task, evaluation::Evaluated, writer::Outcome};
+use crate::{cluster::Error, controller::Task, evaluation::{Evaluated, Subject}, writer::Outcome};
 
 /// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
 /// Both evicting is safe, since both choose the same pods.
@@ -34,23 +36,26 @@ pub struct Job {
     pub progress: Progress,
     pub resumed: bool,
     pub stage: Stage,
-    /// The pod that is to be evicted next, and since when.
-    next: Option<(Text, Instant)>,
+    /// The write that is to be made next, in words, and since when.
+    next: Option<(String, Instant)>,
     /// Why it has not been.
     hindrance: Option<String>,
+    /// Whether this command has moved a pod, so that the surge is for it to finish.
+    has_moved: bool,
+    /// The UID of the pod that it last saw moved.
+    seen_moved: Option<Text>,
 }
 
 impl Job {
     pub fn new(key: FamilyKey, uid: Text, progress: Progress, resumed: bool, stage: Stage) -> Self {
-        Self { key, uid, progress, resumed, stage, next: None, hindrance: None }
+        Self { key, uid, progress, resumed, stage, next: None, hindrance: None, has_moved: false, seen_moved: None }
     }
 
     pub fn state(&self) -> String {
         let Progress { outdated, available, desired, waiting, .. } = &self.progress;
         let next = match (waiting.as_ref().or(self.hindrance.as_ref()), &self.next) {
             (Some(why), _) => format!("; waiting: {why}"),
-            (None, Some((name, _))) if *name == self.key.name => "; starting a rollout".into(),
-            (None, Some((pod, _))) => format!("; evicting {pod}"),
+            (None, Some((step, _))) => format!("; {step}"),
             (None, None) => String::new(),
         };
         match &self.stage {
@@ -69,6 +74,7 @@ pub struct RestartTask {
     jobs: Mutex<BTreeMap<FamilyKey, Job>>,
     pub sidecars: Mutex<Sidecars>,
     pub changed: Notify,
+    is_ending: AtomicBool,
 }
 
 impl RestartTask {
@@ -78,6 +84,13 @@ impl RestartTask {
 
     pub fn jobs(&self) -> Vec<Job> {
         self.jobs.lock().values().cloned().collect()
+    }
+
+    /// From now on, nothing is begun. Returns the workloads that may have a surge for this command to undo.
+    pub fn end(&self) -> Vec<FamilyKey> {
+        self.is_ending.store(true, Ordering::Relaxed);
+        let is_ours = |job: &Job| job.has_moved || (job.seen_moved.is_some() && !self.sidecars.lock().lead_in(&job.key.namespace));
+        self.jobs().into_iter().filter(|job| job.stage != Stage::Done && is_ours(job)).map(|job| job.key).collect()
     }
 
     pub fn update(&self, key: &FamilyKey, change: impl FnOnce(&mut Job)) {
@@ -91,9 +104,9 @@ impl Task for RestartTask {
         if let Some(why) = self.sidecars.lock().stop(&key.namespace) {
             return Err(why);
         }
-        let since = self.jobs.lock().get(key).and_then(|job| Some(job.next.as_ref()?.1));
-        let defers =
-            self.sidecars.lock().lead_in(&key.namespace) && since.is_none_or(|since| since.elapsed() < PATIENCE);
+        let is_due = |job: &Job| job.has_moved || job.next.as_ref().is_some_and(|(_, since)| since.elapsed() >= PATIENCE);
+        let is_due = self.jobs.lock().get(key).is_some_and(is_due);
+        let defers = !is_due && self.sidecars.lock().lead_in(&key.namespace);
         if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
     }
 
@@ -101,11 +114,23 @@ impl Task for RestartTask {
         self.jobs.lock().get(key).is_some_and(|job| job.stage == Stage::Running)
     }
 
-    fn wants(&self, _: &Evaluated, directive: &Directive) -> bool {
-        *directive.rule == *rules::RESTART.name
+    fn wants(&self, family: &Evaluated, directive: &Directive) -> bool {
+        // A surge for a change of config stands in the way until someone finishes it.
+        let is_moved = matches!(family.subject(&directive.target), Some(Subject::Pod(pod)) if pod.is_moved());
+        let key = family.snapshot.workload.as_ref().map(|it| family.snapshot.target(it.kind, &it.meta).object_name());
+        let may_begin = !self.is_ending() && key.is_some_and(|key| self.covers(&key));
+        is_moved || (*directive.rule == *rules::RESTART.name && may_begin)
+    }
+
+    fn is_ending(&self) -> bool {
+        self.is_ending.load(Ordering::Relaxed)
     }
 
     fn evaluated(&self, key: &FamilyKey, family: &Evaluated) {
+        if self.is_ending() {
+            return;
+        }
+        let next = family.writes.iter().map(|write| &write.directive).find(|it| self.wants(family, it));
         self.update(key, |job| {
             let workload = family.snapshot.workload.as_ref().map(|workload| &workload.meta);
             if workload.is_none_or(|meta| meta.uid != job.uid || meta.is_terminating()) {
@@ -117,10 +142,15 @@ impl Task for RestartTask {
             let Some(progress) = family.plan.restart.clone() else {
                 return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));
             };
-            let next = family.writes.iter().map(|write| &write.directive).find(|it| self.wants(family, it));
-            let next = next.map(|directive| directive.target.name.clone());
-            if next.as_ref() != job.next.as_ref().map(|(pod, _)| pod) {
-                (job.next, job.hindrance) = (next.map(|pod| (pod, Instant::now())), None);
+            if let Some(moved) = family.snapshot.pods.iter().find(|pod| pod.is_live() && pod.is_moved()) {
+                job.seen_moved = Some(moved.meta.uid.clone());
+            }
+            if next.is_some_and(|it| it.begins_surge() && job.seen_moved.as_ref() == Some(&it.target.uid)) {
+                return job.stage = Stage::Failed("something else has undone its surge; --installed uses the sidecar's settings".into());
+            }
+            let next = next.map(in_words);
+            if next.as_ref() != job.next.as_ref().map(|(step, _)| step) {
+                (job.next, job.hindrance) = (next.map(|step| (step, Instant::now())), None);
             }
             if progress.is_done() {
                 job.stage = Stage::Done;
@@ -131,12 +161,29 @@ impl Task for RestartTask {
         });
     }
 
-    fn attempted(&self, key: &FamilyKey, _: &Directive, outcome: &Outcome) {
+    fn attempted(&self, key: &FamilyKey, directive: &Directive, outcome: &Outcome) {
+        if directive.begins_surge() && !outcome.wrote_nothing() {
+            self.jobs.lock().entry(key.clone()).and_modify(|job| job.has_moved = true);
+        }
         self.update(key, |job| match outcome {
             Outcome::Failed(error @ Error::Forbidden { .. }) => job.stage = Stage::Failed(error.to_string()),
             Outcome::Failed(error) => job.hindrance = Some(error.to_string()),
             Outcome::Blocked(budget) => job.hindrance = Some(budget.clone()),
             _ => {}
         });
+    }
+}
+
+pub fn has_moved_pod(snapshot: &Snapshot) -> bool {
+    snapshot.pods.iter().any(|pod| pod.is_live() && pod.is_moved())
+}
+
+fn in_words(directive: &Directive) -> String {
+    let name = &directive.target.name;
+    match &directive.surge {
+        Some(Step::Move { .. }) => format!("starting a pod beside {name}"),
+        Some(Step::HandBack { .. }) => format!("handing {name} back to its ReplicaSet"),
+        None if directive.patch.is_some() => "starting a rollout".into(),
+        None => format!("evicting {name}"),
     }
 }

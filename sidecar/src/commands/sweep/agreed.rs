@@ -88,6 +88,7 @@ impl Agreed {
             let stamps = |directive: &Directive| directive.patch.as_ref().is_some_and(Patch::starts_rollout);
             *version == subject.meta().resource_version
                 && (write.directive.action, stamps(&write.directive)) == (directive.action, stamps(directive))
+                && !directive.begins_surge()
         };
         write.directive.rule == directive.rule && write.version.as_ref().is_none_or(as_shown)
     }

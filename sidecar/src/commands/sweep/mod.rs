@@ -9,10 +9,10 @@ mod agreed;
 use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use futures::TryStreamExt;
+use futures::StreamExt;
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{plan::Directive, text::count};
+use revkeeper_policy::{plan::Directive, snapshot::Snapshot, text::count};
 use tokio::time::Instant;
 
 use self::agreed::Agreed;
@@ -20,7 +20,7 @@ use super::source;
 use crate::{
     cli::{Connection, Format, Sweep},
     cluster::Scope,
-    controller::{Controller, Setup, Task},
+    controller::{Controller, Setup, Task, Turns},
     evaluation::{Evaluated, OneShot},
     evaluator::Evaluator,
     logging,
@@ -55,7 +55,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         anyhow::Ok(found)
     };
     let mut found = list(&scopes).await?;
-    let (mut report, agreed) = plan(&found, &evaluator).await?;
+    let (mut report, agreed, turns) = plan(&found, &evaluator).await?;
     // What is about to be agreed to is shown in full.
     report.is_wide = true;
     args.policy.mention_install(&client, &scopes, &evaluator).await;
@@ -90,6 +90,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         tracks_config: false,
     };
     let controller = Controller::new(setup, args.limits.for_writer());
+    *controller.turns.lock() = turns;
     let (began, mut idle_rounds, mut results) = (Instant::now(), 0, Vec::new());
     // A failure ends the rounds, but what was done until then is still printed.
     let rounds: Result<()> = async {
@@ -125,15 +126,38 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     rounds.map(|()| if unfinished == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// What is shown, and the writes in it.
-async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed)> {
+/// What is shown, the writes in it, and whose turn it is to restart.
+async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed, Turns)> {
     let (mut report, mut agreed) = (Report::new(found, evaluator), Agreed::default());
-    let mut families = std::pin::pin!(found.evaluate_all(evaluator));
-    while let Some(family) = families.try_next().await? {
-        family.writes.iter().for_each(|write| agreed.add(&family, &write.directive));
+    let mut show = |mut family: Evaluated| {
+        let writes = family.writes.iter().map(|write| &write.directive);
+        writes.filter(|it| !it.begins_surge()).for_each(|directive| agreed.add(&family, directive));
+        for directive in family.plan.directives.iter_mut().filter(|it| it.begins_surge()) {
+            directive.hold_back();
+            directive.pending = None;
+            directive.reason += "; sweep could not see that through, so use revkeeper restart";
+        }
         report.add(family);
+    };
+    let (mut turns, mut claimants) = (Turns::default(), Vec::new());
+    let keys = found.cache.index.families();
+    let families = found.evaluate_each(evaluator, keys.clone(), |snapshot| snapshot.counts_turns = true);
+    let mut families = std::pin::pin!(families.zip(futures::stream::iter(keys)));
+    while let Some((family, key)) = families.next().await {
+        let family = family?;
+        if family.plan.turn.is_some() {
+            turns.note(&key, family.plan.turn);
+            claimants.push(key);
+        } else {
+            show(family);
+        }
     }
-    Ok((report, agreed))
+    turns.grant();
+    for key in claimants {
+        let snapshot = Snapshot { counts_turns: true, turn: turns.of(&key), ..found.snapshot(&key) };
+        show(found.evaluate(evaluator, &key, snapshot).await?);
+    }
+    Ok((report, agreed, turns))
 }
 
 fn conclude(args: &Sweep, directive: &Directive, outcome: &Outcome) -> SweepResult {
