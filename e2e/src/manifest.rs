@@ -58,6 +58,12 @@ pub fn service(name: &str) -> Value {
     })
 }
 
+/// A PodDisruptionBudget that keeps one pod of `app: NAME` available.
+pub fn budget(name: &str) -> Value {
+    let spec = json!({"minAvailable": 1, "selector": {"matchLabels": {"app": name}}});
+    json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": spec})
+}
+
 /// A ConfigMap or Secret with these plain values.
 pub fn config(kind: &str, name: &str, values: &Value) -> Value {
     let encoded = |(key, value): (&String, &Value)| (key.clone(), STANDARD.encode(value.as_str().expect("text")));

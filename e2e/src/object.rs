@@ -59,6 +59,12 @@ impl Object {
         !self["metadata"]["ownerReferences"][0].is_null()
     }
 
+    /// The reference to it, or null.
+    pub fn controller(&self) -> &Value {
+        let mut owners = self["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+        owners.find(|owner| owner["controller"] == true).unwrap_or(&Value::Null)
+    }
+
     pub fn is_terminating(&self) -> bool {
         !self["metadata"]["deletionTimestamp"].is_null()
     }

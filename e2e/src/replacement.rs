@@ -47,6 +47,13 @@ impl Namespace {
         self.await_settled(workload)
     }
 
+    /// Waits for the pod that a surge has moved to this Deployment.
+    #[track_caller]
+    pub fn await_moved(&self, app: &str) -> Object {
+        let is_moved = |pod: &Object| pod.controller()["kind"] == "Deployment";
+        eventually(&format!("a pod of {app} to be moved"), || self.pods_of(app).into_iter().find(is_moved))
+    }
+
     /// How many pods have ever been created for a workload, by the API server's audit log.
     pub fn created(&self, app: &str) -> usize {
         let creations = self.writes().into_iter().filter(|write| write.is("create", "pods") && write.succeeded());

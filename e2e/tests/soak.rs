@@ -19,6 +19,7 @@ fn under_faults_nothing_wanted_is_removed_no_change_is_lost_and_all_garbage_goes
             assert!(report.replaced.count(&evictions) > 0, "there was no eviction for {evictions}:\n{report}");
         }
     }
+    assert!(report.justified.count("Surge") > 0, "no surge was finished:\n{report}");
     assert!(report.justified.kinds() >= 3, "revkeeper did too little for this to show anything:\n{report}");
 }
 

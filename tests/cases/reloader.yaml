@@ -19,10 +19,38 @@ cases:
     config: {ConfigMap flags: {record: v1-k.old.1}}
     configReads: [ConfigMap flags]
     plan: []
-  a pattern is reported, and the names beside it are followed:
+  a pattern stands for the names that it matches:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: "d.*"}}
+    config: {"Secret d.*": {names: [db]}}
+    plan: [config-change patch deployment/web | Secret db changed | stamped]
+  an exclusion beats a pattern:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: "d.*", secrets.exclude.reloader.stakater.com/reload: db}}
+    config: {"Secret d.*": {names: [db]}}
+    configReads: []
+    plan: []
+  a bad pattern restarts nothing, not even for the name beside it:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: "tls-(,db"}}
+    config: {"Secret tls-(": {fault: unclosed group}}
+    plan: [config-change report deployment/web | secret.reloader.stakater.com/reload | tls-( | unclosed group]
+  no record is touched until a pattern is answered:
     objects:
       deployment/web: {annotations: {secret.reloader.stakater.com/reload: "tls-.*,db"}}
-    plan: ["config-change patch deployment/web | stamped", "config-change report deployment/web | pattern | tls-.*"]
+    plan: [config-change keep deployment/web | tls-.*]
+  with the strategy auto the template is left alone:
+    rules: {config-change: {strategy: auto}}
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/auto: "true"}}
+    plan: [config-change patch deployment/web | will be evicted]
+  unless nothing else can restart it:
+    rules: {config-change: {strategy: auto}}
+    objects:
+      deployment/web: {replicas: 1, recreate: true, annotations: {reloader.stakater.com/auto: "true"}}
+      replicaset/web-2: {replicas: 1}
+      pod/web-2-up: {count: 1}
+    plan: [config-change patch deployment/web | stamped]
   auto is a Go boolean:
     objects:
       deployment/web: {annotations: {reloader.stakater.com/auto: "1"}}

@@ -74,6 +74,18 @@ cases:
     rules: {restart: {maxUnavailable: 2}}
     objects: {pod/web-2-c: {age: 9s, unready: true}}
     plan: [restart evict pod/web-2-b]
+  a percentage is rounded down:
+    rules: {restart: {maxUnavailable: 67%}}
+    plan: [restart evict pod/web-2-b, restart evict pod/web-2-c]
+  but not to none:
+    rules: {restart: {maxUnavailable: 1%}}
+    plan: [restart evict pod/web-2-c]
+  the workload's annotation comes first:
+    objects: {deployment/web: {annotations: {revkeeper/max-unavailable: "2"}}}
+    plan: [restart evict pod/web-2-b, restart evict pod/web-2-c]
+  a bad one restarts nothing:
+    objects: {deployment/web: {annotations: {revkeeper/max-unavailable: 0%}}}
+    plan: [restart report deployment/web | revkeeper/max-unavailable | "0%"]
   but never all:
     rules: {restart: {maxUnavailable: 9}}
     plan: [restart evict pod/web-2-b, restart evict pod/web-2-c]
@@ -158,9 +170,10 @@ cases:
     plan: [restart evict pod/web-2-c]
 
   # Refusals and exemptions
-  a single replica is refused:
+  a single replica is not evicted:
+    rules: {restart: {strategy: evict}}
     objects: {deployment/web: {replicas: 1}, pod/web-2-b: null, pod/web-2-c: null}
-    plan: [restart report deployment/web | kubectl rollout restart deployment/web -n shop]
+    plan: [restart report deployment/web | means downtime | --strategy surge]
   unless it allows downtime:
     objects:
       deployment/web: {replicas: 1, annotations: {revkeeper/allow-downtime: "true"}}

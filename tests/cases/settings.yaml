@@ -48,3 +48,21 @@ cases:
     settings: {excludeNamespaces: []}
     objects: *system
     plan: [dangling-owner report pod/web-1-a would evict in 10m]
+  a window with a day that does not exist:
+    settings: {rules: {config-change: {window: {days: [Mo], from: "02:00", to: "05:00"}}}}
+    verdict: "invalid | rules.config-change.window.days"
+  a window with a time that does not exist:
+    settings: {rules: {config-change: {window: {from: "02:00", to: "24:30"}}}}
+    verdict: "invalid | rules.config-change.window.to"
+  a window of no length:
+    settings: {rules: {config-change: {window: {from: "02:00", to: "2:00"}}}}
+    verdict: "invalid | another time than from"
+  a percentage above all:
+    settings: {rules: {restart: {maxUnavailable: 101%}}}
+    verdict: "invalid | rules.restart.maxUnavailable"
+  a mistake in an override:
+    settings: {overrides: [{namespaces: [a]}, {namespaces: [b], rules: {restart: {strategy: serge}}}]}
+    verdict: "invalid | overrides[1].rules.restart.strategy"
+  an override for everything:
+    settings: {overrides: [{rules: {}}]}
+    verdict: "invalid | overrides[0] | needs namespaces"

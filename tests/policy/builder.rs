@@ -76,6 +76,8 @@ struct Sketch {
     /// The reason for which its container waits. Makes it unready.
     waiting: Option<String>,
     draining: Option<String>,
+    /// `RULE TIME`: a surge moved it to its Deployment so long ago.
+    moved: Option<String>,
     /// This many pods, `NAME1` and up, each of which died a second before the last.
     count: Option<u32>,
 
@@ -147,6 +149,9 @@ impl Sketch {
         }
         let owners = self.owners.clone().unwrap_or(match (kind, hash) {
             (Kind::ReplicaSet, Some(_)) => vec![format!("apps/v1 Deployment {maker}")],
+            (Kind::Pod, Some(hash)) if self.moved.is_some() => {
+                vec![format!("apps/v1 Deployment {maker}"), format!("apps/v1 ReplicaSet {maker}-{hash}")]
+            }
             (Kind::Pod, Some(hash)) => vec![format!("apps/v1 ReplicaSet {maker}-{hash}")],
             _ => Vec::new(),
         });
@@ -240,8 +245,10 @@ impl Sketch {
         let died = self.died.as_deref().map(|died| Time::from_unix(ago(died).unix() - i64::from(copy)));
         let ready = if self.unready || self.waiting.is_some() || died.is_some() { "False" } else { "True" };
         let ended = died.map(|died| json!({"finishedAt": died, "exitCode": 137, "reason": "OOMKilled"}));
+        let moved = self.moved.as_ref().and_then(|moved| moved.split_once(' '));
+        let surge = moved.map(|(rule, since)| format!("{rule}/{}", ago(since).unix()));
         json!({
-            "metadata": {"annotations": {"revkeeper/draining": self.draining}},
+            "metadata": {"annotations": {"revkeeper/draining": self.draining, "revkeeper/surge": surge}},
             "spec": {"nodeName": "node-1", "containers": [{"name": "app"}]},
             "status": {
                 "phase": self.phase.as_deref().unwrap_or(if died.is_some() { "Failed" } else { "Running" }),

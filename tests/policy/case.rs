@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use revkeeper_inventory::Index;
 use revkeeper_policy::{
     family::Family,
-    plan::Plan,
+    plan::{Plan, Turn},
+    surge::Step,
     snapshot::{Coverage, Snapshot},
     time::{Time, brief},
 };
@@ -38,14 +39,20 @@ pub struct Case {
     one_shot: bool,
     /// A command has named the workload.
     asked_about: bool,
-    /// Events, Nodes and PodDisruptionBudgets, as lookups would find them.
+    /// The caller is about to stop.
+    is_ending: bool,
+    /// The pool in which the caller, who then counts turns, has given it one, or `none`.
+    turn: Option<String>,
+    /// The turn that the plan claims, as `POOL LIMIT [under way]`, or `none`.
+    claims: Option<String>,
+    /// Events, Nodes, PersistentVolumeClaims and PodDisruptionBudgets, as lookups would find them.
     found: Vec<Value>,
     /// Words that no reason has.
     never: Vec<String>,
     /// The family was also judged this long ago, with `earlier` merged into its objects.
     first_seen: Option<String>,
     earlier: Option<Value>,
-    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE]`,
+    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE] [move] [back to SET]`,
     /// `RULE keep TARGET` or `unknown TARGET`.
     plan: Option<Vec<String>>,
     /// When to look again, if that is not the end of the shortest wait.
@@ -113,9 +120,12 @@ impl Case {
                 match object["kind"].as_str().expect("a kind") {
                     "Event" => snapshot.found.add_event(object),
                     "Node" => snapshot.found.add_node(object),
+                    "PersistentVolumeClaim" => snapshot.found.add_claim(object),
                     _ => snapshot.found.add_budget(object),
                 }
             }
+            (snapshot.is_ending, snapshot.counts_turns) = (self.is_ending, self.turn.is_some());
+            snapshot.turn = self.turn.as_deref().map(Into::into);
             Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, asked_about: self.asked_about, ..snapshot }
         };
         index.families().into_iter().map(snapshot).collect()
@@ -154,6 +164,10 @@ impl Case {
             let shortest = plan.directives.iter().filter_map(|directive| directive.not_before).min();
             let given = self.look_again.as_ref().map(|wait| ago(&format!("-{wait}")));
             assert_eq!(plan.look_again, given.or(shortest), "when to look again");
+        }
+        if let Some(expected) = &self.claims {
+            let words = |it: &Turn| format!("{} {}{}", it.pool, it.limit, if it.is_under_way { " under way" } else { "" });
+            assert_eq!(plan.turn.as_ref().map_or("none".into(), words), *expected, "its claim");
         }
         self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));
         self.patch.iter().for_each(|expected| assert_eq!(config::patch(&plan), *expected));
@@ -234,6 +248,10 @@ pub fn lines(plan: &Plan) -> Vec<(String, String)> {
         line.extend(it.pending.map(|pending| format!(" would {}", pending.name())));
         line.extend(it.not_before.map(|due| format!(" in {}", brief(due.since(now())))));
         line.extend(it.drain.as_ref().map(|note| format!(" draining {note}")));
+        line.extend(it.surge.as_ref().map(|step| match step {
+            Step::Move { .. } => " move".into(),
+            Step::HandBack { to, .. } => format!(" back to {}", to.name),
+        }));
         (line, it.reason.clone())
     });
     let kept = plan.kept.iter().map(|it| match &it.rule {

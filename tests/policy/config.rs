@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    config::{Content, Read, State},
+    config::{Content, Matches, Pattern, Read, State},
     model::Text,
     plan::Plan,
     snapshot::Snapshot,
-    time::brief,
+    time::{Time, brief},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,17 +45,21 @@ struct Sketch {
     /// It has Reloader's annotation `ignore`, or `match`.
     ignored: bool,
     matches: bool,
+    /// With a pattern in place of the name: what it matches. `fault` is then why it is refused.
+    names: Vec<Text>,
 }
 
 impl Config {
     /// Asks again with the answers to the plan's reads, as the sidecar does.
     pub fn plan(&self, family: &Snapshot, settings: &Value) -> Plan {
         let (mut family, mut answered) = (family.clone(), Vec::new());
-        for _ in 0..3 {
+        for _ in 0..4 {
             let plan = hosts::plan(&family, settings);
-            if plan.reads == answered {
+            let matches: Vec<_> = plan.patterns.iter().filter_map(|it| Some((it.clone(), self.matches(it)?))).collect();
+            if plan.reads == answered && matches == family.matches {
                 return plan;
             }
+            family.matches = matches;
             for read in &plan.reads {
                 let Some(sketch) = self.0.get(&read.of.to_string()) else { continue };
                 family.config.insert(read.of.id(), sketch.state(read, family.now < now()));
@@ -66,6 +70,11 @@ impl Config {
             answered = plan.reads;
         }
         panic!("the policy keeps asking about other config");
+    }
+
+    fn matches(&self, Pattern { kind, text }: &Pattern) -> Option<Matches> {
+        let sketch = self.0.get(&format!("{kind:?} {text}"))?;
+        Some(sketch.fault.clone().map_or_else(|| Matches::Names(sketch.names.clone()), Matches::Refused))
     }
 }
 
@@ -106,7 +115,7 @@ pub fn reads(plan: &Plan) -> Vec<String> {
 }
 
 /// What the plan patches: records by their object, `cutoff` and `unknownBefore` as a time ago, the marks of
-/// single pods, `stamp`, `restarted`, and `removed` labels.
+/// single pods, `began`, `stampedFor`, how long it `waits`, `stamp`, `restarted`, and `removed` labels.
 pub fn patch(plan: &Plan) -> Value {
     let mut found = json!({});
     for patch in plan.directives.iter().filter_map(|directive| directive.patch.as_ref()) {
@@ -117,13 +126,19 @@ pub fn patch(plan: &Plan) -> Value {
                 (None, Some(mark)) if let Some(pod) = name.strip_prefix("revkeeper/config-pod.uid-") => {
                     found[pod] = json!(mark);
                 }
+                (None, Some(held)) if &**name == "revkeeper/config-waiting" => {
+                    let until = Time::from_label(held.split_once('.').unwrap().1).unwrap();
+                    found["waits"] = brief(until.since(now())).into();
+                }
                 (None, Some(cutoff)) => {
                     let key = match &**name {
                         "revkeeper/config-before" => "cutoff",
                         "revkeeper/config-unknown-before" => "unknownBefore",
+                        "revkeeper/config-began" => "began",
+                        "revkeeper/restart-stamped" => "stampedFor",
                         other => panic!("no such label: {other}"),
                     };
-                    let cutoff = revkeeper_policy::time::Time::from_label(cutoff).unwrap();
+                    let cutoff = Time::from_label(cutoff).unwrap();
                     found[key] = brief(now().since(cutoff)).into();
                 }
             }

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use revkeeper_e2e::{Cluster, Namespace, Object, Output, Revkeeper, Write, manifest, names};
+use revkeeper_e2e::{Cluster, Namespace, Object, Output, READY_AFTER_LABEL, Revkeeper, Write, manifest, names};
 use serde_json::{Value, json};
 
 const WIDTH: usize = 120;
@@ -36,6 +36,7 @@ fn main() {
     let bank = shop.cluster.namespace("bank");
     let ledger = restart(&bank);
     change_a_secret(&bank, &ledger);
+    surge(&shop.cluster.namespace("blog"));
 
     println!();
     say(&format!("That took {} s. The control plane stops now, and its files go with it.", start.elapsed().as_secs()));
@@ -177,6 +178,21 @@ fn change_a_secret(bank: &Namespace, ledger: &Object) {
     say(
         "Again exactly two new pods. The template is as it was, so an operator or a GitOps tool has nothing to revert.",
     );
+}
+
+fn surge(blog: &Namespace) {
+    chapter("A single replica restarts without downtime");
+    say("site has one pod, and a budget that lets none go. The pod is moved from its ReplicaSet to its Deployment, so the \
+         ReplicaSet starts another. Only once that is available is the old one evicted.");
+    let slow = json!({"spec": {"template": {"metadata": {"labels": {READY_AFTER_LABEL: "2"}}}}});
+    let [_, site] = blog.install([manifest::budget("site"), manifest::merged(manifest::deployment("site", 1), slow)]);
+    let (old, availability, revkeeper) = (blog.pods(), blog.availability(), blog.revkeeper().restarting());
+
+    shown("revkeeper restart deploy/site", revkeeper.exec("restart deploy/site")).succeeds();
+    let after = blog.await_replaced(&site, &old);
+    assert_eq!((blog.created("site"), availability.lowest("site"), &after["spec"]), (2, 1, &site["spec"]));
+    println!();
+    say("One new pod was made, a pod was serving throughout, and the Deployment's spec is as it was.");
 }
 
 fn kubectl(shop: &Namespace, arguments: &str) -> Output {

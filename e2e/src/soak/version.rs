@@ -57,7 +57,7 @@ pub struct Version {
     pub kind: Kind,
     pub name: String,
     pub uid: String,
-    /// The UID of its owner.
+    /// The UID of its controller.
     pub owner: Option<String>,
     pub labels: BTreeMap<String, String>,
     /// The place of its creation in etcd's order.
@@ -112,7 +112,7 @@ impl Version {
             kind,
             name: object.name().into(),
             uid: object.uid().into(),
-            owner: metadata["ownerReferences"][0]["uid"].as_str().map(Into::into),
+            owner: object.controller()["uid"].as_str().map(Into::into),
             labels: map(&metadata["labels"]),
             born,
             created: second(&metadata["creationTimestamp"]),

@@ -49,3 +49,26 @@ fn an_unready_pod_goes_before_one_that_is_newly_ready() {
     assert_eq!(availability.lowest("web"), 1);
     client.stop().assert_all_answered();
 }
+
+#[test]
+fn a_single_replica_under_a_budget_restarts_on_request_and_on_a_change_and_no_request_fails() {
+    let shop = Namespace::on_node("surge");
+    let web = manifest::probed(manifest::tracking(manifest::deployment("web", 1), "evict", &[("Secret", "db")]));
+    let secret = manifest::config("Secret", "db", &json!({"password": "first"}));
+    let [.., web] = shop.install([secret, manifest::service("web"), manifest::budget("web"), web]);
+    let (old, client) = (shop.pods(), shop.client("web"));
+
+    shop.revkeeper().restarting().exec("restart deploy/web").succeeds();
+    shop.await_replaced(&web, &old);
+    assert_eq!(shop.created("web"), 2);
+
+    let (old, revkeeper) = (shop.pods(), shop.revkeeper().tracking().settings(&manifest::eager()));
+    let mut sidecar = revkeeper.run("--enforce");
+    sidecar.process.await_line("patched deployment/web");
+    shop.patch("secret/db", &json!({"stringData": {"password": "second"}}));
+    let after = shop.await_replaced(&web, &old);
+
+    client.stop().assert_all_answered();
+    assert_eq!(shop.kubectl("exec deployment/web -- cat /config/password"), "second");
+    assert_eq!((shop.created("web"), &after["spec"], after["metadata"]["generation"].as_u64()), (3, &web["spec"], Some(1)));
+}

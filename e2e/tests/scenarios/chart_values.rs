@@ -39,8 +39,8 @@ fn each_enforced_rule_adds_just_its_own_rights() {
         ("orphan-replicaset", "create pods/eviction, delete pods, delete replicasets, patch pods"),
         ("orphan-pod", "create pods/eviction"),
         ("dangling-owner", "create pods/eviction, delete pods, delete replicasets"),
-        ("restart", "create pods/eviction"),
-        ("config-change", "create pods/eviction, patch daemonsets, patch deployments, patch statefulsets"),
+        ("restart", "create pods/eviction, get persistentvolumeclaims, patch pods"),
+        ("config-change", "create pods/eviction, get persistentvolumeclaims, patch daemonsets, patch deployments, patch pods, patch statefulsets"),
     ];
     let enforcing = |only: &str| {
         let mode = |rule| json!({"mode": if rule == only { "enforce" } else { "report" }});
@@ -61,6 +61,25 @@ fn each_enforced_rule_adds_just_its_own_rights() {
     let default = permissions(&render(&home, &json!({})));
     assert!(default.iter().all(|right| is_read(&right) && !right.ends_with("secrets")), "{default:?}");
     assert!(!permissions(&render(&home, &json!({"enforce": true}))).contains("get secrets"));
+}
+
+#[test]
+fn the_roles_and_admission_follow_strategies_and_overrides() {
+    let home = Namespace::shared("chart-overrides");
+    let granted = |restart: Value, there: Value| {
+        let rules = json!({"restart": restart, "orphan-replicaset": {"mode": "report"}});
+        let settings = json!({"rules": rules, "overrides": [{"namespaces": ["team-*"], "rules": {"restart": there}}]});
+        let all = permissions(&render(&home, &json!({"enforce": true, "settings": settings})));
+        ["patch pods", "get persistentvolumeclaims", "patch deployments"].map(|it| all.contains(it))
+    };
+    assert_eq!(granted(json!({"strategy": "evict"}), json!({})), [false; 3]);
+    assert_eq!(granted(json!({"strategy": "evict"}), json!({"strategy": "rollout"})), [false, false, true]);
+    assert_eq!(granted(json!({"mode": "off"}), json!({"mode": "enforce"})), [true, true, false]);
+
+    let window = json!({"days": ["Mon"], "from": "22:00", "to": "02:00", "timeZone": "Europe/Berlin"});
+    let part = |mode| json!([{"selector": {"tier": "db"}, "rules": {"retired-pod": {"mode": mode}, "config-change": {"window": window}}}]);
+    let objects = render(&home, &json!({"settings": {"overrides": part("enforce")}}));
+    assert_eq!(of_kind(&objects, "ClusterAdmissionPolicy")[0]["spec"]["settings"]["overrides"], part("report"));
 }
 
 #[test]
@@ -133,6 +152,9 @@ fn mistakes_in_the_values_are_named() {
         (rule("dead-pod", json!({"after": 5})), "settings.rules.dead-pod.after: expected a duration"),
         (rule("dead-pod", json!({"mode": true})), "expected off, report or enforce"),
         (rule("restart", json!({"maxUnavailable": 0})), "expected a whole number above zero"),
+        (rule("config-change", json!({"window": {"from": "2am", "to": "05:00"}})), "window: expected a window"),
+        (rule("config-change", json!({"window": {"from": "05:00", "to": "5:00"}})), "the same time"),
+        (json!({"settings": {"overrides": [{"namespaces": ["a"], "rules": {"restart": {"strategy": "x"}}}]}}), "settings.overrides[0].rules.restart.strategy"),
         (rule("config-change", json!({"mode": "enforce"})), "needs configTracking.enabled=true"),
     ] {
         Release::helm(&home, "template revkeeper", &values).fails(1, cause);

@@ -7,6 +7,8 @@ use revkeeper_e2e::{
 };
 use serde_json::{Value, json};
 
+use crate::tracking::{change, records};
+
 fn annotated(object: Value, annotations: &Value) -> Value {
     merged(object, json!({"metadata": {"annotations": annotations}}))
 }
@@ -29,11 +31,13 @@ fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
     let exclusion = merged(auto.clone(), json!({"secrets.exclude.reloader.stakater.com/reload": "plain"}));
     let following = shop.install([
         annotated(manifest::deployment("named", 1), &json!({"secret.reloader.stakater.com/reload": "plain"})),
+        annotated(manifest::deployment("pattern", 1), &json!({"secret.reloader.stakater.com/reload": "pl.*,late-.+"})),
         annotated(mounting("found", "matching"), &search),
         merged(mounting("template", "plain"), json!({"spec": {"template": {"metadata": {"annotations": auto}}}})),
     ]);
     let others = shop.install([
         annotated(mounting("unmatched", "plain"), &search),
+        annotated(mounting("partial", "plain"), &json!({"secret.reloader.stakater.com/reload": "la.*n"})),
         annotated(mounting("ignoring", "ignored"), &auto),
         annotated(mounting("excluding", "plain"), &exclusion),
     ]);
@@ -41,7 +45,7 @@ fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
     let settings = json!({"rules": {"config-change": {"debounce": "0s", "waveAndReloader": true}}});
     let revkeeper = shop.revkeeper().tracking().settings(&settings);
     let _sidecar = revkeeper.run("--enforce");
-    until("three records", || revkeeper.workload_writes().iter().filter(|write| write.succeeded()).count() == 3);
+    until("four records", || revkeeper.workload_writes().iter().filter(|write| write.succeeded()).count() == 4);
 
     shop.next_second();
     for name in ["ignored", "plain", "matching"] {
@@ -49,6 +53,16 @@ fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
     }
     following.iter().for_each(|workload| _ = shop.await_replaced(workload, &old));
     until("nothing to be left to do", || revkeeper.scan().is_empty());
-    assert_eq!(following.map(|workload| shop.created(workload.name())), [2; 3]);
-    assert_eq!(others.map(|workload| shop.created(workload.name())), [1; 3]);
+    assert_eq!(following.each_ref().map(|workload| shop.created(workload.name())), [2; 4]);
+    assert_eq!(others.map(|workload| shop.created(workload.name())), [1; 4]);
+
+    let pattern = &following[1];
+    shop.apply(&secret("late-1", json!({})));
+    until("the new Secret to be followed", || records(&shop, pattern).len() == 2);
+    let old = shop.pods();
+    change(&shop, "Secret", "late-1", "2");
+    shop.await_replaced(pattern, &old);
+
+    shop.kubectl("annotate deployment/partial --overwrite secret.reloader.stakater.com/reload=tls-(");
+    revkeeper.exec("scan -o wide").succeeds().says("tls-(").says("no regular expression");
 }

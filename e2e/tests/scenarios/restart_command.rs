@@ -20,9 +20,9 @@ fn by_name_by_selector_and_all_without_a_sidecar() {
     let created = || workloads.each_ref().map(|workload| shop.created(workload.name()));
     let revkeeper = shop.revkeeper().restarting().policy(None);
 
-    let rehearsal = revkeeper.exec("restart --all --dry-run").exits(1);
+    let rehearsal = revkeeper.exec("restart --all --dry-run").succeeds();
     rehearsal.says("statefulset/db in restart-command: would replace 2 pods").says("skipped: it has the label");
-    revkeeper.exec("restart deploy/lone").exits(1).says("kubectl rollout restart deployment/lone -n restart-command");
+    revkeeper.exec("restart deploy/lone --strategy evict").exits(1).says("--strategy surge");
     revkeeper.exec("restart deploy/wbe").fails(1, "did you mean web?");
     revkeeper.exec("restart pod/web").fails(2, "expected deploy/NAME");
     revkeeper.exec("restart -l tier=none").fails(1, "no Deployment, StatefulSet or DaemonSet matches");
@@ -41,7 +41,6 @@ fn by_name_by_selector_and_all_without_a_sidecar() {
     assert_eq!((&entry["target"], &entry["state"]), (&workloads[2].as_target(), &json!("done")));
     assert_eq!(created(), [4, 4, 4, 1, 2]);
 
-    shop.kubectl("annotate deployment/lone revkeeper/allow-downtime=true");
     revkeeper.exec("restart --all").succeeds().says("Restarted 4 of 5 workloads.");
     assert_eq!(created(), [6, 6, 6, 2, 2]);
 

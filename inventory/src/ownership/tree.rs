@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
-    model::{Kind, Object, Phase, Text},
+    model::{Labels, Kind, Object, Phase, Text},
     plan::{Directive, Disposition},
     settings::Mode,
     standing::Standing,
@@ -155,7 +155,7 @@ impl Entry {
         let meta = &node.record.meta;
         let directives = findings.directives(node);
         let kept = findings.kept(node).iter().filter_map(|note| Some(format!("keep ({})", note.rule.as_ref()?)));
-        let plan = directives.iter().map(|directive| briefly(directive, findings)).chain(kept);
+        let plan = directives.iter().map(|directive| briefly(directive, findings, graph.workload_labels(id))).chain(kept);
         let status = match node.object() {
             _ if node.presence == Presence::Gone => Some("Gone".into()),
             _ if node.presence == Presence::Unread => Some("NotRead".into()),
@@ -196,8 +196,9 @@ impl Entry {
     }
 }
 
-fn briefly(directive: &Directive, findings: &Findings) -> String {
-    format!("{} ({})", action_in_brief(directive, findings.mode(&directive.rule), findings.now), directive.rule)
+fn briefly(directive: &Directive, findings: &Findings, workload: Option<&Labels>) -> String {
+    let mode = findings.mode(&directive.rule, &directive.target.namespace, workload);
+    format!("{} ({})", action_in_brief(directive, mode, findings.now), directive.rule)
 }
 
 /// What becomes of a directive whose rule has this mode: `delete`, `would evict in 4m`, `report`.

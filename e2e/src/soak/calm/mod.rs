@@ -56,6 +56,8 @@ enum Round {
     Canary,
     /// A StatefulSet gets an image that cannot be pulled, and then one that can. Only revkeeper frees it.
     Mend,
+    /// Something else happens to a Deployment in the middle of a surge.
+    Interruption,
 }
 
 pub struct Lane<'a> {
@@ -122,6 +124,9 @@ impl<'a> Lane<'a> {
         if self.shape.strategy == Strategy::OnDelete {
             deck.extend([Round::HoldBack; 12]);
         }
+        if self.shape.surges {
+            deck.extend([Round::Interruption; 16]);
+        }
         if self.shape.is_partitioned {
             deck.extend([Round::Canary; 8]);
         } else if self.shape.kind == Kind::StatefulSet && self.shape.strategy == Strategy::RollingUpdate {
@@ -167,6 +172,13 @@ impl<'a> Lane<'a> {
             }
             Round::HoldBack => self.hold_back(),
             Round::Mend => self.mend(),
+            Round::Interruption => {
+                self.one_of(&[Restart, Restart, PatchConfig]);
+                sleep(Duration::from_millis(self.rng.u64(1000..4000)));
+                self.one_of(&[RollOut, ScaleToZero, StripLabels, DeletePod, FailProbe]);
+                self.pause(4000);
+                until("the API server to take a change", || self.attempt(ScaleBack, 0));
+            }
             Round::Canary => {
                 self.make(Partition);
                 self.one_of(&[RollOut, RollOut, LabelWorkload]);

@@ -1,5 +1,7 @@
 //! The operations of a calm lane. Each is one write.
 
+use serde_json::json;
+
 use super::{Lane, shape::FIRST_IMAGE, workload::partitioned};
 use crate::{
     kubelet::BROKEN_IMAGE,
@@ -36,6 +38,8 @@ pub enum Operation {
     /// The workload gets its first template again.
     RollBack,
     Partition,
+    ScaleToZero,
+    ScaleBack,
     DeletePod,
     FailProbe,
     PassProbe,
@@ -101,6 +105,8 @@ impl Lane<'_> {
             Break => self.patch_spec(&running(&format!("web{BROKEN_IMAGE}"))),
             RollBack => self.patch_spec(&running(FIRST_IMAGE)),
             Partition => self.patch_spec(&partitioned(1 + dice % self.shape.replicas)),
+            ScaleToZero => self.patch_spec(&json!({"replicas": 0})),
+            ScaleBack => self.patch_spec(&json!({"replicas": self.shape.replicas})),
             DeletePod => {
                 let pod = self.pick(dice, |_| true)?;
                 self.delete_pod(&pod)

@@ -29,6 +29,8 @@ pub struct Shape {
     pub takes_all: bool,
     pub min_ready: u32,
     pub starts_slowly: bool,
+    /// Whether its pods are replaced by surges.
+    pub surges: bool,
 }
 
 const DEPLOYMENT: Shape = Shape {
@@ -42,6 +44,7 @@ const DEPLOYMENT: Shape = Shape {
     takes_all: false,
     min_ready: 0,
     starts_slowly: false,
+    surges: false,
 };
 const STATEFUL: Shape = Shape { lane: "stateful", kind: Kind::StatefulSet, ..DEPLOYMENT };
 const DAEMON: Shape = Shape { lane: "daemon", kind: Kind::DaemonSet, takes_all: true, ..DEPLOYMENT };
@@ -65,9 +68,14 @@ const STAMPING: [Shape; 4] = [
     Shape { lane: "daemon-rollout", opt_in: "rollout", min_ready: 1, config: Kind::ConfigMap, ..DAEMON },
 ];
 
+const SURGING: [Shape; 2] = [
+    Shape { lane: "surge-single", replicas: 1, surges: true, starts_slowly: true, ..DEPLOYMENT },
+    Shape { lane: "surge-several", replicas: 2, surges: true, min_ready: 1, ..DEPLOYMENT },
+];
+
 pub fn shapes() -> impl Iterator<Item = Shape> {
     let with_both = |shape| [Kind::Secret, Kind::ConfigMap].map(|config| Shape { config, ..shape });
-    EVICTING.into_iter().flat_map(with_both).chain(STAMPING)
+    EVICTING.into_iter().flat_map(with_both).chain(STAMPING).chain(SURGING)
 }
 
 impl Shape {
@@ -80,6 +88,9 @@ impl Shape {
         workload["metadata"]["annotations"] = json!({OPT_IN_ANNOTATION: self.opt_in});
         if self.strategy == Strategy::Recreate {
             workload["metadata"]["annotations"]["revkeeper/allow-downtime"] = "true".into();
+        }
+        if self.surges && self.replicas > 1 {
+            workload["metadata"]["annotations"]["revkeeper/restart-strategy"] = "surge".into();
         }
         let spec = &mut workload["spec"];
         let strategy = if self.kind == Kind::Deployment { "strategy" } else { "updateStrategy" };

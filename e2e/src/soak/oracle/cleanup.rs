@@ -22,6 +22,9 @@ impl State {
             };
         }
         let Some(owner) = self.owner_of(pod) else { return Ok(Ground::Dangling) };
+        if owner.kind == Kind::Deployment {
+            return self.may_end_surge(owner, pod, moment);
+        }
         if owner.kind != Kind::ReplicaSet {
             return self.may_replace(owner, pod, moment);
         }

@@ -40,6 +40,9 @@ pub enum Ground {
     Restart(Kind),
     ConfigChange(Kind),
     Stamp(Kind),
+    Move,
+    /// The eviction of a pod that was moved.
+    Surge,
     OrphanReplicaSet,
     SurplusHistory,
 }
@@ -115,9 +118,11 @@ pub fn judge(lanes: &Lanes, writes: &[Write], blind: &[RangeInclusive<i64>]) -> 
     judgement
 }
 
-/// Its Lease, Events, and the labels and annotations in which it keeps notes.
+/// Its Lease, Events, and the labels and annotations in which it keeps notes. What handing a pod back leaves
+/// shows at the next quiet point.
 fn is_harmless(write: &Write) -> bool {
-    matches!(&*write.resource, "leases" | "events") || (write.verb == "patch" && write.body["spec"].is_null())
+    let is_move = write.body["metadata"]["ownerReferences"][0]["kind"] == "Deployment";
+    matches!(&*write.resource, "leases" | "events") || (write.verb == "patch" && write.body["spec"].is_null() && !is_move)
 }
 
 /// A StatefulSet's pod has the name of the one before it, so only this tells them apart.
@@ -178,6 +183,7 @@ fn verdict(state: &State, write: &Write, moment: &Moment<'_>) -> Option<Verdict>
             let pod = target(Kind::Pod).filter(|pod| evicted_uid(write).is_none_or(|uid| uid == pod.uid))?;
             Some(state.may_evict(pod, moment))
         }
+        ("patch", "pods") => target(Kind::Pod).map(|pod| state.may_move(pod, moment)),
         ("delete", "pods") => target(Kind::Pod).map(State::may_delete_pod),
         ("delete", "replicasets") => {
             // A write whose outcome was not logged has no body either.

@@ -42,6 +42,7 @@ impl State {
             (Kind::Pod, Some(owner)) => {
                 let workload = if owner.kind == Kind::ReplicaSet { self.owner_of(owner)? } else { owner };
                 vec![
+                    (owner.kind == Kind::Deployment, "is under no ReplicaSet"),
                     (object.dead, "is dead"),
                     (object.terminating, "is terminating"),
                     (owner.template != workload.template || object.build != workload.build, "is of an old revision"),
@@ -50,6 +51,7 @@ impl State {
             }
             (Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet, _) => vec![
                 (!self.serves_in_full(), "does not serve in full"),
+                (self.members(object).count() > object.replicas, "has more pods than it wants"),
                 (object.record().is_none(), "has no record of its config"),
             ],
         };

@@ -30,6 +30,21 @@ impl State {
         Ok(ground)
     }
 
+    pub(super) fn may_move(&self, pod: &Version, moment: &Moment<'_>) -> Verdict {
+        self.not_kept(pod)?;
+        let deployment = self.owner_of(pod).and_then(|set| self.owner_of(set)).ok_or("it is under no ReplicaSet")?;
+        require(deployment.strategy != Strategy::Recreate, "its replacement would run beside it under Recreate")?;
+        require(self.live_pods(deployment).next().is_none(), "another pod has been moved")?;
+        self.reason_to_replace(deployment, pod, moment).map(|_| Ground::Move)
+    }
+
+    pub(super) fn may_end_surge(&self, deployment: &Version, pod: &Version, moment: &Moment<'_>) -> Verdict {
+        let is_available = |other: &&Version| other.ready && other.ready_since + deployment.min_ready <= moment.arrival;
+        let others = self.members(deployment).filter(is_available).filter(|other| moment.leaves(other, pod));
+        require(!pod.ready || others.count() >= deployment.replicas, "its replacement is not available")?;
+        Ok(Ground::Surge)
+    }
+
     pub(super) fn may_stamp(&self, workload: &Version, moment: &Moment<'_>) -> Verdict {
         self.not_kept(workload)?;
         require(workload.strategy != Strategy::OnDelete, "OnDelete ignores a stamp")?;
