@@ -93,7 +93,8 @@ impl<'a> Family<'a> {
 
     fn is_lent(&self, pod: &Pod) -> bool {
         let deployment = self.snapshot.workload.as_ref();
-        pod.is_moved() && deployment.is_some_and(|deployment| pod.meta.is_controlled_by(deployment.kind, &deployment.meta))
+        pod.is_moved()
+            && deployment.is_some_and(|deployment| pod.meta.is_controlled_by(deployment.kind, &deployment.meta))
     }
 
     /// The ReplicaSet that one of [`Self::moved`] came from.
@@ -131,7 +132,9 @@ impl<'a> Family<'a> {
         let is_kept_owner = |it: &Workload| it.meta.has_keep_label() && pod.meta.is_controlled_by(it.kind, &it.meta);
         let has_kept_home = pod.is_moved() && self.home_of(pod).is_some_and(|home| home.exempt);
         Member {
-            exempt: pod.meta.has_keep_label() || has_kept_home || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
+            exempt: pod.meta.has_keep_label()
+                || has_kept_home
+                || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
             ..pod.into()
         }
     }

@@ -103,7 +103,10 @@ impl RemedyKind {
             Self::DeleteReplicaSet => vec![may("delete", Kind::ReplicaSet)],
             Self::DrainReplicaSet => vec![may("patch", Kind::Pod), may("delete", Kind::ReplicaSet)],
             Self::Surge => {
-                vec![may("patch", Kind::Pod), Permission { resource: "persistentvolumeclaims".into(), ..may("get", Kind::Pod) }]
+                vec![
+                    may("patch", Kind::Pod),
+                    Permission { resource: "persistentvolumeclaims".into(), ..may("get", Kind::Pod) },
+                ]
             }
             Self::RecordConfig | Self::Rollout => Kind::WORKLOADS.map(|kind| may("patch", kind)).into(),
             // Patching a workload can change its image, which is too much to grant for so rare a case. It works where

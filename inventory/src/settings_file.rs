@@ -43,7 +43,8 @@ impl SettingsFile {
     pub fn locate(&self, message: &str) -> String {
         // A key that is missing has the place of the map that should have it.
         let message_with_dot = format!(".{message}");
-        let leads_to_it = |path: &str| message_with_dot.strip_prefix(path).is_some_and(|rest| rest.starts_with([':', '.']));
+        let leads_to_it =
+            |path: &str| message_with_dot.strip_prefix(path).is_some_and(|rest| rest.starts_with([':', '.']));
         let named = self.keys.0.iter().filter(|(path, _)| leads_to_it(path));
         Error::new(named.max_by_key(|(path, _)| path.len()).map(|(_, place)| *place), message).to_string()
     }

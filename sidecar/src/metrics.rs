@@ -60,7 +60,12 @@ impl Default for Metrics {
             leader: add(to, "leader", "1 while this process holds the Lease", Gauge::default()),
             ready: add(to, "ready", "1 while every watch is in sync", Gauge::default()),
             breaker_open: add(to, "breaker_open", "1 while --max-live-removals holds removals back", Gauge::default()),
-            restart_blocked: add(to, "restart_blocked_seconds", "The longest that a restart which is due has not advanced", Gauge::default()),
+            restart_blocked: add(
+                to,
+                "restart_blocked_seconds",
+                "The longest that a restart which is due has not advanced",
+                Gauge::default(),
+            ),
             registry,
             by_namespace: Mutex::new(false),
         };

@@ -152,7 +152,8 @@ impl Pod {
     /// Whether a [surge](crate::surge) has moved it from its ReplicaSet to its Deployment. Either trace of that is
     /// enough: the annotation can be removed, and the reference goes if the ReplicaSet does.
     pub fn is_moved(&self) -> bool {
-        let has_trace = || self.surge.is_some() || self.meta.owners.iter().any(|it| it.known_kind() == Some(Kind::ReplicaSet));
+        let has_trace =
+            || self.surge.is_some() || self.meta.owners.iter().any(|it| it.known_kind() == Some(Kind::ReplicaSet));
         self.meta.controller().is_some_and(|controller| controller.known_kind() == Some(Kind::Deployment))
             && self.meta.labels.get(HASH_LABEL).is_some()
             && has_trace()

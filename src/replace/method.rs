@@ -34,7 +34,8 @@ fn annotated<T>(
     parse: impl Fn(&str) -> Option<T>,
     expected: &str,
 ) -> Result<Option<T>, String> {
-    let read = |value| parse(value).ok_or_else(|| format!("annotation {key} is \"{}\", not {expected}", clip(value, 40)));
+    let read =
+        |value| parse(value).ok_or_else(|| format!("annotation {key} is \"{}\", not {expected}", clip(value, 40)));
     workload.annotations.get(key).map(read).transpose()
 }
 
@@ -102,7 +103,9 @@ impl LivePods<'_> {
         let Some(value) = label.filter(|_| outdated.cause == Cause::Request) else { return Ok(None) };
         match value.split_once('.').and_then(|(name, cutoff)| Strategy::named(name).zip(Time::from_label(cutoff))) {
             Some((strategy, cutoff)) => Ok(Some(strategy).filter(|_| cutoff == outdated.cutoff)),
-            None => Err(format!("label {RESTART_WITH_LABEL} is \"{}\", not STRATEGY.CUTOFF; remove it", clip(value, 63))),
+            None => {
+                Err(format!("label {RESTART_WITH_LABEL} is \"{}\", not STRATEGY.CUTOFF; remove it", clip(value, 63)))
+            }
         }
     }
 
@@ -122,7 +125,9 @@ impl LivePods<'_> {
             return Some("only a Deployment can".into());
         }
         if !self.workload.can_surge {
-            return Some(self.workload.surge_obstacle.as_deref().unwrap_or("this program is older than its policy").into());
+            return Some(
+                self.workload.surge_obstacle.as_deref().unwrap_or("this program is older than its policy").into(),
+            );
         }
         // Every claim is asked about before any is judged, so that the plan's lookups do not depend on the answers.
         let claims: Vec<_> = self.workload.claims.iter().map(|name| (name, pass.claim_is_shareable(name))).collect();
@@ -143,7 +148,8 @@ impl LivePods<'_> {
         let Some((at, cause)) = self.failed_surge().filter(|(at, _)| *at >= outdated.cutoff) else {
             return Ok(Method::Surge);
         };
-        let pause = pass.settings.wait(SURGE_TIMEOUT).max(Duration::from_secs(60)).saturating_mul(TIMEOUTS_BETWEEN_TRIES);
+        let pause =
+            pass.settings.wait(SURGE_TIMEOUT).max(Duration::from_secs(60)).saturating_mul(TIMEOUTS_BETWEEN_TRIES);
         let Some(retry) = pass.after(at, pause) else { return Ok(Method::Surge) };
         pass.look_again(retry);
         Err(format!(

@@ -17,7 +17,12 @@ mod turn;
 use std::collections::BTreeSet;
 
 use self::gate::{Hold, Step};
-pub use self::{live_pods::LivePods, method::{Method, own_strategy}, settle::settle_surges, turn::waiting_for_turn};
+pub use self::{
+    live_pods::LivePods,
+    method::{Method, own_strategy},
+    settle::settle_surges,
+    turn::waiting_for_turn,
+};
 use crate::{
     family::Member,
     finding::Finding,
@@ -36,7 +41,8 @@ pub const MAX_UNAVAILABLE: Key = Key::share("maxUnavailable", 1)
     .about("How many pods of one workload may be down at once while it evicts. It takes a percentage too.");
 pub const SURGE_TIMEOUT: Key =
     Key::minutes("surgeTimeout", 10).about("How long a surge waits for the replacement before it is undone.");
-pub const MAX_WORKLOADS: Key = Key::count("maxWorkloads", 0).about("How many workloads restart at once. 0 is no limit.");
+pub const MAX_WORKLOADS: Key =
+    Key::count("maxWorkloads", 0).about("How many workloads restart at once. 0 is no limit.");
 
 const YEAR_2001: i64 = 978_307_200;
 
@@ -120,7 +126,8 @@ impl<'a> LivePods<'a> {
         let step = match self.method(pass, outdated) {
             _ if self.is_surging() => {
                 self.go_on_surging(pass, outdated, &queue);
-                progress.waiting = Some(self.surge_shortage()).filter(|_| self.workload.available < self.workload.desired);
+                progress.waiting =
+                    Some(self.surge_shortage()).filter(|_| self.workload.available < self.workload.desired);
                 return progress;
             }
             Ok(method) => self.next_step(pass, outdated, method, queue),
@@ -139,7 +146,8 @@ impl<'a> LivePods<'a> {
             Step::Move((pod, member)) => {
                 let note = Note::Moved { rule: pass.rule(), at: self.now() }.to_string().into();
                 let found = outdated.describe(pod, "created");
-                let reason = format!("{found}; a surge moves it to its Deployment, where it serves until it is replaced");
+                let reason =
+                    format!("{found}; a surge moves it to its Deployment, where it serves until it is replaced");
                 let finding = Finding::new(member, reason).topic("move").severity(Severity::Info);
                 pass.add(finding.remedy(Remedy::Surge(surge::Step::Move { note })));
             }

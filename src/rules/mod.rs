@@ -110,7 +110,11 @@ impl Severity {
 impl Rule {
     /// What the sidecar needs in order to enforce it, apart from what only [some strategies](RemedyKind::strategies) do.
     pub fn permissions(&self) -> BTreeSet<Permission> {
-        self.remedies.iter().filter(|remedy| remedy.strategies().is_empty()).flat_map(|remedy| remedy.permissions()).collect()
+        self.remedies
+            .iter()
+            .filter(|remedy| remedy.strategies().is_empty())
+            .flat_map(|remedy| remedy.permissions())
+            .collect()
     }
 
     pub fn is_cleanup(&self) -> bool {

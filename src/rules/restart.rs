@@ -13,8 +13,9 @@ use crate::{
     settings::{Key, Mode},
 };
 
-const STRATEGY: Key = Key::STRATEGY
-    .about("`auto`, `evict`, `surge` or `rollout`: see [strategies](../use/restarts.md#strategies). Unset, it is `auto`.");
+const STRATEGY: Key = Key::STRATEGY.about(
+    "`auto`, `evict`, `surge` or `rollout`: see [strategies](../use/restarts.md#strategies). Unset, it is `auto`.",
+);
 
 pub static RULE: Rule = Rule {
     name: "restart",

@@ -19,7 +19,8 @@ impl Settings {
                 "rules" => settings.given = rules_in(key, value)?,
                 "overrides" => {
                     let all = items(key, "a list of overrides", value)?.iter().enumerate();
-                    settings.overrides = all.map(|(at, it)| part(&format!("{key}[{at}]"), it)).collect::<Result<_, _>>()?;
+                    settings.overrides =
+                        all.map(|(at, it)| part(&format!("{key}[{at}]"), it)).collect::<Result<_, _>>()?;
                 }
                 _ => return Err(unknown("", "key", key, &["excludeNamespaces", "rules", "overrides"])),
             }
@@ -94,13 +95,16 @@ pub fn window(path: &str, value: &Value) -> Result<Option<Window>, Invalid> {
         return Err(unknown(&format!("{path}."), "key", key, &KEYS));
     }
     let wrong = |key: &str, wanted: &str| mistyped(&format!("{path}.{key}"), wanted, &value[key]);
-    let time = |key| value[key].as_str().and_then(time_of_day).ok_or_else(|| wrong(key, "a time in quotes, such as \"02:00\""));
+    let time = |key| {
+        value[key].as_str().and_then(time_of_day).ok_or_else(|| wrong(key, "a time in quotes, such as \"02:00\""))
+    };
     let (from, to) = (time("from")? % DAY, time("to")?);
     if from == to {
         return Err(wrong("to", "another time than from; a whole day is \"00:00\" to \"24:00\""));
     }
     let is_zone = |name: &&str| {
-        (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(&byte))
+        (1..=64).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(&byte))
     };
     let zone = if value["timeZone"].is_null() { Some(UTC) } else { value["timeZone"].as_str().filter(is_zone) };
     let zone = zone.ok_or_else(|| wrong("timeZone", "a time zone such as Europe/Berlin"))?.into();
@@ -119,7 +123,8 @@ fn weekdays(value: &Value) -> Option<[bool; 7]> {
     let mut days = [value.is_null(); 7];
     for name in value.as_array().into_iter().flatten() {
         let name = name.as_str()?;
-        days[DAYS.iter().position(|day| name.eq_ignore_ascii_case(day) || name.eq_ignore_ascii_case(&day[..3]))?] = true;
+        days[DAYS.iter().position(|day| name.eq_ignore_ascii_case(day) || name.eq_ignore_ascii_case(&day[..3]))?] =
+            true;
     }
     days.contains(&true).then_some(days)
 }

@@ -148,6 +148,7 @@ cases:
     config: {Secret db: {digest: new, written: 0s}}
     plan: ["config-change report deployment/web | waiting: it is paused"]
   so is what blocks an eviction:
+    rules: {config-change: {strategy: evict}}
     firstSeen: null
     objects: {deployment/web: {replicas: 1}, pod/web-2-b: null}
     config: {Secret db: {digest: new, written: 0s}}
@@ -265,9 +266,9 @@ cases:
     objects: {deployment/web: {replicas: 1, annotations: {revkeeper/on-config-change: rollout}}, pod/web-2-b: null}
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | stamped]
-  but not evicted:
+  and it surges where it would be evicted:
     objects: {deployment/web: {replicas: 1, configBefore: 20s}, pod/web-2-b: null}
-    plan: [config-change report deployment/web | kubectl rollout restart]
+    plan: [config-change patch pod/web-2-a move]
 
   # Missing and unreadable
   a required object that is missing keeps its record, and stops evictions:

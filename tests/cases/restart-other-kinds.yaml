@@ -90,10 +90,10 @@ cases:
     plan: [restart report daemonset/agent | nodes where it would not replace them]
   a DaemonSet on one node is a single replica:
     objects: {daemonset/agent: {restartBefore: 100s, replicas: 1}, pod/agent-b: null}
-    plan: [restart report daemonset/agent | kubectl rollout restart daemonset/agent]
+    plan: [restart report daemonset/agent | --strategy rollout]
   under OnDelete a rollout is no way round that:
     objects: {daemonset/agent: {restartBefore: 100s, replicas: 1, onDelete: true}, pod/agent-b: null}
-    plan: ["restart report daemonset/agent | to accept that, annotate it"]
+    plan: ["restart report daemonset/agent | to accept downtime, annotate it"]
   a config change would not roll out under OnDelete:
     objects: {statefulset/db: {onDelete: true, secrets: [db], annotations: {revkeeper/on-config-change: rollout}}}
     config: {Secret db: {record: v1-k.old.1, digest: new, written: 20s}}

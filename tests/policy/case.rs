@@ -8,8 +8,8 @@ use revkeeper_inventory::Index;
 use revkeeper_policy::{
     family::Family,
     plan::{Plan, Turn},
-    surge::Step,
     snapshot::{Coverage, Snapshot},
+    surge::Step,
     time::{Time, brief},
 };
 use serde::Deserialize;
@@ -166,7 +166,8 @@ impl Case {
             assert_eq!(plan.look_again, given.or(shortest), "when to look again");
         }
         if let Some(expected) = &self.claims {
-            let words = |it: &Turn| format!("{} {}{}", it.pool, it.limit, if it.is_under_way { " under way" } else { "" });
+            let words =
+                |it: &Turn| format!("{} {}{}", it.pool, it.limit, if it.is_under_way { " under way" } else { "" });
             assert_eq!(plan.turn.as_ref().map_or("none".into(), words), *expected, "its claim");
         }
         self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));

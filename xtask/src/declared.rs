@@ -20,14 +20,15 @@ pub fn permissions() -> String {
          # rules that need it is not off or, with `toEnforce`, if `enforce` is on and one of them is in enforce mode. With\n\
          # `strategies`, that rule must also have one of those.\n",
     );
-    let mut add = |group: &str, resource: &str, verbs: &[&str], needed_by: &[&str], to_enforce: bool, strategies: &[Strategy]| {
-        let grant = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
-        let mut entry = json!({"grant": grant, "neededBy": needed_by, "toEnforce": to_enforce});
-        if !strategies.is_empty() {
-            entry["strategies"] = strategies.iter().map(|strategy| strategy.name()).collect();
-        }
-        text += &format!("- {entry}\n");
-    };
+    let mut add =
+        |group: &str, resource: &str, verbs: &[&str], needed_by: &[&str], to_enforce: bool, strategies: &[Strategy]| {
+            let grant = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+            let mut entry = json!({"grant": grant, "neededBy": needed_by, "toEnforce": to_enforce});
+            if !strategies.is_empty() {
+                entry["strategies"] = strategies.iter().map(|strategy| strategy.name()).collect();
+            }
+            text += &format!("- {entry}\n");
+        };
     for kind in Kind::ALL {
         add(kind.group(), &kind.plural(), &READ, &[], false, &[]);
     }
@@ -40,9 +41,13 @@ pub fn permissions() -> String {
                 grants.entry(grant).or_default().push(rule.name);
             }
         }
-        let writes = rule.remedies.iter().flat_map(|it| it.permissions().into_iter().map(|write| (write, it.strategies())));
+        let writes =
+            rule.remedies.iter().flat_map(|it| it.permissions().into_iter().map(|write| (write, it.strategies())));
         for (write, strategies) in BTreeSet::from_iter(writes) {
-            grants.entry((true, write.group, write.resource, vec![write.verb], strategies)).or_default().push(rule.name);
+            grants
+                .entry((true, write.group, write.resource, vec![write.verb], strategies))
+                .or_default()
+                .push(rule.name);
         }
     }
     for ((to_enforce, group, resource, verbs, strategies), rules) in &grants {
@@ -67,7 +72,8 @@ pub fn settings_page(page: &str) -> Result<String> {
     });
     let mut defaults = format!("```yaml\nexcludeNamespaces: [{}]\nrules:\n", EXCLUDED_BY_DEFAULT.join(", "));
     for rule in rules::ALL {
-        let keys: Vec<String> = rule.keys.iter().filter_map(|key| Some(format!(", {}: {}", key.name, key.shown_default()?))).collect();
+        let keys: Vec<String> =
+            rule.keys.iter().filter_map(|key| Some(format!(", {}: {}", key.name, key.shown_default()?))).collect();
         defaults += &format!("  {}: {{mode: {}{}}}\n", rule.name, rule.mode.name(), keys.concat());
     }
     let page = fill(page, "keys", &table("Rule | Key | Default | Meaning", keys))?;

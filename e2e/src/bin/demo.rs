@@ -182,8 +182,10 @@ fn change_a_secret(bank: &Namespace, ledger: &Object) {
 
 fn surge(blog: &Namespace) {
     chapter("A single replica restarts without downtime");
-    say("site has one pod, and a budget that lets none go. The pod is moved from its ReplicaSet to its Deployment, so the \
-         ReplicaSet starts another. Only once that is available is the old one evicted.");
+    say(
+        "site has one pod, and a budget that lets none go. The pod is moved from its ReplicaSet to its Deployment, so the \
+         ReplicaSet starts another. Only once that is available is the old one evicted.",
+    );
     let slow = json!({"spec": {"template": {"metadata": {"labels": {READY_AFTER_LABEL: "2"}}}}});
     let [_, site] = blog.install([manifest::budget("site"), manifest::merged(manifest::deployment("site", 1), slow)]);
     let (old, availability, revkeeper) = (blog.pods(), blog.availability(), blog.revkeeper().restarting());

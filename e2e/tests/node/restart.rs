@@ -70,5 +70,8 @@ fn a_single_replica_under_a_budget_restarts_on_request_and_on_a_change_and_no_re
 
     client.stop().assert_all_answered();
     assert_eq!(shop.kubectl("exec deployment/web -- cat /config/password"), "second");
-    assert_eq!((shop.created("web"), &after["spec"], after["metadata"]["generation"].as_u64()), (3, &web["spec"], Some(1)));
+    assert_eq!(
+        (shop.created("web"), &after["spec"], after["metadata"]["generation"].as_u64()),
+        (3, &web["spec"], Some(1))
+    );
 }

@@ -40,7 +40,10 @@ fn each_enforced_rule_adds_just_its_own_rights() {
         ("orphan-pod", "create pods/eviction"),
         ("dangling-owner", "create pods/eviction, delete pods, delete replicasets"),
         ("restart", "create pods/eviction, get persistentvolumeclaims, patch pods"),
-        ("config-change", "create pods/eviction, get persistentvolumeclaims, patch daemonsets, patch deployments, patch pods, patch statefulsets"),
+        (
+            "config-change",
+            "create pods/eviction, get persistentvolumeclaims, patch daemonsets, patch deployments, patch pods, patch statefulsets",
+        ),
     ];
     let enforcing = |only: &str| {
         let mode = |rule| json!({"mode": if rule == only { "enforce" } else { "report" }});
@@ -154,7 +157,10 @@ fn mistakes_in_the_values_are_named() {
         (rule("restart", json!({"maxUnavailable": 0})), "expected a whole number above zero"),
         (rule("config-change", json!({"window": {"from": "2am", "to": "05:00"}})), "window: expected a window"),
         (rule("config-change", json!({"window": {"from": "05:00", "to": "5:00"}})), "the same time"),
-        (json!({"settings": {"overrides": [{"namespaces": ["a"], "rules": {"restart": {"strategy": "x"}}}]}}), "settings.overrides[0].rules.restart.strategy"),
+        (
+            json!({"settings": {"overrides": [{"namespaces": ["a"], "rules": {"restart": {"strategy": "x"}}}]}}),
+            "settings.overrides[0].rules.restart.strategy",
+        ),
         (rule("config-change", json!({"mode": "enforce"})), "needs configTracking.enabled=true"),
     ] {
         Release::helm(&home, "template revkeeper", &values).fails(1, cause);

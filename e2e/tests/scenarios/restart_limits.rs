@@ -30,7 +30,8 @@ fn a_secret_that_200_workloads_share_restarts_them_all_within_the_limit() {
     let sidecar = revkeeper.run("--enforce --max-writes-per-second 0");
     within(PATIENCE, "the records", || all(&|it| it["metadata"]["labels"].is_object()));
 
-    let (canary, reads) = (Canary::new(&shop), || revkeeper.config_reads().iter().filter(|it| *it == "get secrets db").count());
+    let (canary, reads) =
+        (Canary::new(&shop), || revkeeper.config_reads().iter().filter(|it| *it == "get secrets db").count());
     canary.sing();
     let before = reads();
     shop.kubectl("annotate secret/db note=1");
@@ -42,7 +43,9 @@ fn a_secret_that_200_workloads_share_restarts_them_all_within_the_limit() {
     within(PATIENCE, "30 restarts", || shop.list("Deployment").into_iter().filter(is_stamped).nth(30));
     sidecar.stop();
     let _sidecar = revkeeper.run("--enforce --max-writes-per-second 0");
-    let is_done = |it: &Object| is_stamped(it) && it.is_observed() && [it.count("replicas"), it.count("updatedReplicas")] == [1, 1];
+    let is_done = |it: &Object| {
+        is_stamped(it) && it.is_observed() && [it.count("replicas"), it.count("updatedReplicas")] == [1, 1]
+    };
     within(PATIENCE, "all restarts", || all(&|it| it.name() == "canary" || is_done(it)));
 
     // A rollout is under way at least from its stamp until its old pod is deleted.
@@ -73,8 +76,10 @@ fn a_secret_that_changes_every_second_restarts_no_more_often_than_the_interval()
     shop.await_replaced(&web, &old);
 
     // The time in a stamp is when it was decided on, and a busy machine can be slow to deliver one.
-    let time = |it: &Write| it.body["spec"]["template"]["metadata"]["annotations"]["revkeeper/config-changed-at"].clone();
-    let times: Vec<Timestamp> = stamps(&revkeeper).iter().map(|it| time(it).as_str().unwrap().parse().unwrap()).collect();
+    let time =
+        |it: &Write| it.body["spec"]["template"]["metadata"]["annotations"]["revkeeper/config-changed-at"].clone();
+    let times: Vec<Timestamp> =
+        stamps(&revkeeper).iter().map(|it| time(it).as_str().unwrap().parse().unwrap()).collect();
     assert!(times.windows(2).all(|pair| pair[1].duration_since(pair[0]).as_secs() > 4), "{times:?}");
 }
 

@@ -14,7 +14,8 @@ use crate::support::{assert_contains, assert_none};
 fn await_whole(shop: &Namespace, deployment: &Object) -> Vec<Object> {
     eventually(&format!("every pod of {deployment} to be under a ReplicaSet"), || {
         shop.await_settled(deployment);
-        let is_home = |pod: &Object| pod.controller()["kind"] == "ReplicaSet" && pod["metadata"]["ownerReferences"][1].is_null();
+        let is_home =
+            |pod: &Object| pod.controller()["kind"] == "ReplicaSet" && pod["metadata"]["ownerReferences"][1].is_null();
         Some(shop.pods_of(deployment.name())).filter(|pods| pods.iter().all(is_home))
     })
 }
@@ -118,8 +119,11 @@ fn a_refusal_names_the_strategy_that_works() {
         "metadata": {"name": "data"},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
     });
-    let [_, web, db] =
-        shop.install([claim, manifest::with_volume(manifest::deployment("web", 1), volume), manifest::workload("StatefulSet", "db")]);
+    let [_, web, db] = shop.install([
+        claim,
+        manifest::with_volume(manifest::deployment("web", 1), volume),
+        manifest::workload("StatefulSet", "db"),
+    ]);
     let (old, revkeeper) = (shop.pods(), shop.revkeeper().restarting().policy(None));
 
     // The first release's roles have no claims in them.

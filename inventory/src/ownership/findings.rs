@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
-    model::Labels,
     family::Family,
     kinds::Wanted,
+    model::Labels,
     model::{Object, Text},
     plan::{Directive, Kept, Plan},
     rules,

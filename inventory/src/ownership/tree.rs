@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
-    model::{Labels, Kind, Object, Phase, Text},
+    model::{Kind, Labels, Object, Phase, Text},
     plan::{Directive, Disposition},
     settings::Mode,
     standing::Standing,
@@ -155,7 +155,8 @@ impl Entry {
         let meta = &node.record.meta;
         let directives = findings.directives(node);
         let kept = findings.kept(node).iter().filter_map(|note| Some(format!("keep ({})", note.rule.as_ref()?)));
-        let plan = directives.iter().map(|directive| briefly(directive, findings, graph.workload_labels(id))).chain(kept);
+        let plan =
+            directives.iter().map(|directive| briefly(directive, findings, graph.workload_labels(id))).chain(kept);
         let status = match node.object() {
             _ if node.presence == Presence::Gone => Some("Gone".into()),
             _ if node.presence == Presence::Unread => Some("NotRead".into()),

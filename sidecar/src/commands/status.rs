@@ -106,7 +106,7 @@ fn row(entry: &Entry) -> [String; 9] {
     let Entry { target, status } = entry;
     let replacement = |replacement: &Option<Replacement>, done: &str| match replacement {
         None => "-".into(),
-        Some(Replacement { pods_left: 0, done: true, note: None }) => done.into(),
+        Some(Replacement { pods_left: 0, done: true, note: None, .. }) => done.into(),
         Some(Replacement { pods_left: 0, done: true, .. }) => "unknown".into(),
         Some(Replacement { pods_left: 0, .. }) => "changed".into(),
         Some(Replacement { pods_left, .. }) => format!("{} to go", count(*pods_left, "pod")),

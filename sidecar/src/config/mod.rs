@@ -14,10 +14,7 @@ use revkeeper_policy::{
 };
 
 pub use self::{digest::DigestKey, tracker::Tracker};
-use self::{
-    digest::Hashed,
-    interest::ObjectKey,
-};
+use self::{digest::Hashed, interest::ObjectKey};
 use crate::cluster::{Call, Client, Error};
 
 /// `None` if the object does not exist.

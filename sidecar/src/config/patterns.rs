@@ -45,8 +45,14 @@ enum Fault {
 
 impl Configs {
     /// Answers `patterns` for a workload with these `uses`, and says whether a read has failed.
-    pub async fn matches(&self, family: &FamilyKey, patterns: &[Pattern], uses: &[Use]) -> (Vec<(Pattern, Matches)>, bool) {
-        let key = |it: &Pattern| ObjectKey { kind: it.kind, namespace: family.namespace.clone(), name: it.text.clone() };
+    pub async fn matches(
+        &self,
+        family: &FamilyKey,
+        patterns: &[Pattern],
+        uses: &[Use],
+    ) -> (Vec<(Pattern, Matches)>, bool) {
+        let key =
+            |it: &Pattern| ObjectKey { kind: it.kind, namespace: family.namespace.clone(), name: it.text.clone() };
         if let Some(tracker) = &self.tracker {
             tracker.follow_patterns(family, patterns.iter().map(key).collect());
         }
@@ -75,13 +81,15 @@ impl Configs {
 
     async fn list(&self, key: &ObjectKey) -> Result<Arc<Matched>, Fault> {
         // Anchored as Reloader does it, without a group: in `a|b`, each anchor holds for one side.
-        let regex = RegexBuilder::new(&format!("^{}$", key.name)).size_limit(MOST_REGEX_BYTES).build().map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Fault::Invalid(format!("it is no regular expression ({cause})"))
-        })?;
+        let regex =
+            RegexBuilder::new(&format!("^{}$", key.name)).size_limit(MOST_REGEX_BYTES).build().map_err(|error| {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                Fault::Invalid(format!("it is no regular expression ({cause})"))
+            })?;
         let call = Call::new("list", key.kind, Some(&key.namespace)).metadata_only();
-        let listed = self.client.pick(call, |Partial { metadata }| Some(metadata.name).filter(|name| regex.is_match(name)));
+        let listed =
+            self.client.pick(call, |Partial { metadata }| Some(metadata.name).filter(|name| regex.is_match(name)));
         let (names, _) = listed.await.map_err(|error| Fault::Unread(failed(&error).into()))?;
         Ok(Arc::new(Matched { regex, names: names.into_iter().collect() }))
     }

@@ -10,11 +10,18 @@ use std::{
 
 use parking_lot::{Mutex, MutexGuard};
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{config::{ConfigKind, State}, model::Text};
+use revkeeper_policy::{
+    config::{ConfigKind, State},
+    model::Text,
+};
 use tokio::task::AbortHandle;
 use tracing::{info, warn};
 
-use super::{Fetched, interest::{Interest, ObjectKey, Slot}, patterns::Matched};
+use super::{
+    Fetched,
+    interest::{Interest, ObjectKey, Slot},
+    patterns::Matched,
+};
 use crate::cluster::{
     Call, Client, Error, Metadata, Resource, Scope,
     watch::{self, Event, Feed},
@@ -75,7 +82,9 @@ impl Tracker {
     fn adjust_watches(self: &Arc<Self>, inner: &mut Inner, namespace: &Text) {
         for kind in [ConfigKind::ConfigMap, ConfigKind::Secret] {
             let scope = self.scope_of(namespace);
-            if inner.objects.within(kind, &scope).next().is_none() && inner.patterns.within(kind, &scope).next().is_none() {
+            if inner.objects.within(kind, &scope).next().is_none()
+                && inner.patterns.within(kind, &scope).next().is_none()
+            {
                 inner.watches.remove(&(kind, scope));
                 continue;
             }
@@ -116,7 +125,9 @@ impl Tracker {
     fn apply(&self, kind: ConfigKind, scope: &Scope, event: Event<Metadata>) {
         let mut inner = self.inner.lock();
         let families = match event {
-            Event::Applied(objects) => objects.into_iter().flat_map(|object| inner.changed(kind, object, true)).collect(),
+            Event::Applied(objects) => {
+                objects.into_iter().flat_map(|object| inner.changed(kind, object, true)).collect()
+            }
             Event::Deleted(object) => inner.changed(kind, *object, false),
             Event::Listing | Event::Listed => return,
             Event::Watching | Event::Broken(_) => {

@@ -83,7 +83,9 @@ mod tests {
     #[test]
     fn those_under_way_come_first_and_the_others_in_the_order_of_their_claims() {
         let mut turns = Turns::default();
-        for (name, pool, is_under_way) in [("c", "one", false), ("a", "one", false), ("b", "one", true), ("d", "two", false)] {
+        for (name, pool, is_under_way) in
+            [("c", "one", false), ("a", "one", false), ("b", "one", true), ("d", "two", false)]
+        {
             turns.note(&family(name), Some(Turn { pool: pool.into(), limit: 1, is_under_way }));
         }
         assert_eq!([turns.look(true), turns.look(false), turns.look(true)].concat(), []);

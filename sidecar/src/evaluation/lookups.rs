@@ -51,7 +51,8 @@ impl Lookups {
                 self.since.get_or_insert_with(Instant::now);
                 if let Err(error) = self.make(lookup, &family.snapshot.namespace, client).await {
                     // Without the answer, a restart would be refused until the family next changes.
-                    family.incomplete |= matches!(lookup, Lookup::Claim { .. }) && !matches!(error, Error::Forbidden { .. });
+                    family.incomplete |=
+                        matches!(lookup, Lookup::Claim { .. }) && !matches!(error, Error::Forbidden { .. });
                     say_once(lookup, &error);
                 }
             }
@@ -82,7 +83,11 @@ impl Lookups {
             }
             Lookup::Claim { name } => {
                 let claims = Resource { api_version: "v1", plural: "persistentvolumeclaims".into() };
-                self.found.add_claim(&client.read(&Call::new("get", claims, Some(namespace)).name(name).retry_within(Duration::ZERO)).await?);
+                self.found.add_claim(
+                    &client
+                        .read(&Call::new("get", claims, Some(namespace)).name(name).retry_within(Duration::ZERO))
+                        .await?,
+                );
             }
             Lookup::Unknown => {}
         }
@@ -97,7 +102,9 @@ fn is_about(lookup: &Lookup, family: &Evaluated) -> bool {
         Lookup::Node { name } => {
             is_object_name(name) && family.snapshot.pods.iter().any(|pod| pod.node.as_ref() == Some(name))
         }
-        Lookup::Claim { name } => is_object_name(name) && family.snapshot.workload.iter().any(|it| it.claims.contains(name)),
+        Lookup::Claim { name } => {
+            is_object_name(name) && family.snapshot.workload.iter().any(|it| it.claims.contains(name))
+        }
         Lookup::Budgets => true,
         Lookup::Unknown => false,
     }
@@ -108,7 +115,7 @@ fn say_once(lookup: &Lookup, error: &Error) {
     let loss = match lookup {
         Lookup::Warnings { .. } => "causes are given without what Events say of mounts, probes and refused pods",
         Lookup::Node { .. } => "no pod is evicted whose node would have to be checked first",
-        Lookup::Claim { .. } => "no Deployment surges whose claims would have to be checked first",
+        Lookup::Claim { .. } => "no surge begins whose claims would have to be checked first",
         // Budgets hold whether or not a plan knows of them.
         Lookup::Budgets | Lookup::Unknown => return tracing::debug!("{error}"),
     };

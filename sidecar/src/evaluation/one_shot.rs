@@ -30,11 +30,6 @@ impl OneShot {
         family.with_context(|| format!("judging {key}"))
     }
 
-    /// Every family with its plan, in order.
-    pub fn evaluate_all<'a>(&'a self, evaluator: &'a Evaluator) -> impl Stream<Item = Result<Evaluated>> + 'a {
-        self.evaluate_each(evaluator, self.cache.index.families(), |_| {})
-    }
-
     /// These families with their plans, in order. `ask` sets what is asked of the policy beyond a plan.
     pub fn evaluate_each<'a>(
         &'a self,

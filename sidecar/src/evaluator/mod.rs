@@ -116,8 +116,14 @@ impl Evaluator {
         };
 
         let exclusions = exclusions_in(&document);
-        let mut evaluator =
-            Self { backend, document, exclusions, enforced, zones: Zones::default(), turns: Semaphore::new(MOST_AT_ONCE).into() };
+        let mut evaluator = Self {
+            backend,
+            document,
+            exclusions,
+            enforced,
+            zones: Zones::default(),
+            turns: Semaphore::new(MOST_AT_ONCE).into(),
+        };
         if let Some(policy) = policy {
             evaluator.document = evaluator.greet().await.with_context(|| format!("policy {policy}"))?;
         }

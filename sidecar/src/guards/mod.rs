@@ -10,8 +10,8 @@ mod tests;
 use revkeeper_policy::{
     config::{EXTRAS, Matches, Pattern, Read, State, THEIR_OPT_INS},
     model::{
-        Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, RESTART_STAMPED_LABEL, ReplicaSet, Text, Workload, is_config_label,
-        is_object_name,
+        Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, RESTART_STAMPED_LABEL, ReplicaSet, Text,
+        Workload, is_config_label, is_object_name,
     },
     plan::{Action, Directive, Patch, Plan, Target},
     premise::{Implied, Premise},
@@ -116,7 +116,9 @@ impl Evaluated {
             }
             (Action::Delete, Subject::Pod(_)) => Err(Breach::LivePod),
             (Action::Delete, Subject::ReplicaSet(set)) => self.removal(set, directive.drain.as_ref()),
-            (Action::Patch, Subject::Pod(pod)) if let Some(Step::Move { note }) = &directive.surge => self.move_pod(pod, note),
+            (Action::Patch, Subject::Pod(pod)) if let Some(Step::Move { note }) = &directive.surge => {
+                self.move_pod(pod, note)
+            }
             (Action::Patch, Subject::Workload(_)) => {
                 let patch = directive.patch.as_ref().ok_or(Breach::NoPatch)?;
                 self.check_patch(patch)?;
@@ -150,7 +152,9 @@ impl Evaluated {
     }
 
     fn check_patch(&self, patch: &Patch) -> Result<(), Breach> {
-        if let (Some(Some(cutoff)), 1, None) = (patch.labels.get(RESTART_STAMPED_LABEL), patch.labels.len(), patch.stamp) {
+        if let (Some(Some(cutoff)), 1, None) =
+            (patch.labels.get(RESTART_STAMPED_LABEL), patch.labels.len(), patch.stamp)
+        {
             return self.check_rollout(cutoff);
         }
         if let Some(label) = patch.labels.keys().find(|label| !is_config_label(label)) {

@@ -73,10 +73,16 @@ fn a_request_is_good_for_one_rollout() {
     let cases = [
         (json!({"revkeeper/restart-before": "1780000000"}), None),
         (json!({"revkeeper/restart-before": "1770000000"}), Some(Breach::NoRestart)),
-        (json!({"revkeeper/restart-before": "1780000000", "revkeeper/restart-stamped": "1780000000"}), Some(Breach::StampedAlready)),
+        (
+            json!({"revkeeper/restart-before": "1780000000", "revkeeper/restart-stamped": "1780000000"}),
+            Some(Breach::StampedAlready),
+        ),
     ];
     for (labels, breach) in cases {
-        assert_eq!(guarded(&[("deployments/web metadata.labels", labels)], "patch deployments/web", &stamp).err(), breach);
+        assert_eq!(
+            guarded(&[("deployments/web metadata.labels", labels)], "patch deployments/web", &stamp).err(),
+            breach
+        );
     }
 }
 

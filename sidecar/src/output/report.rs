@@ -115,8 +115,10 @@ impl Report {
 
     fn action(&self, directive: &Directive) -> String {
         let About { now, settings, unenforced, .. } = &self.about;
-        let mode =
-            settings.as_ref().zip(rules::named(&directive.rule)).map(|(settings, rule)| settings.for_workload(rule, &directive.target.namespace, None).mode());
+        let mode = settings
+            .as_ref()
+            .zip(rules::named(&directive.rule))
+            .map(|(settings, rule)| settings.for_workload(rule, &directive.target.namespace, None).mode());
         let is_unenforced = unenforced.binary_search(&directive.target.namespace).is_ok();
         action_in_brief(directive, if is_unenforced { Some(Mode::Report) } else { mode }, *now)
     }

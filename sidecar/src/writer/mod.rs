@@ -124,7 +124,13 @@ impl Writer {
     }
 
     /// Sets the label that asks for a restart, for a user.
-    pub async fn request_restart(&self, workload: &ObjectName, uid: &str, cutoff: Time, strategy: Option<Strategy>) -> Result<(), Error> {
+    pub async fn request_restart(
+        &self,
+        workload: &ObjectName,
+        uid: &str,
+        cutoff: Time,
+        strategy: Option<Strategy>,
+    ) -> Result<(), Error> {
         self.pace.turn().await;
         self.client.send(&requests::set_cutoff(workload, uid, cutoff, strategy)).await.map(drop)
     }

@@ -3,8 +3,8 @@
 use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use revkeeper_policy::{
     model::{
-        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTART_WITH_LABEL, RESTARTED_ANNOTATION, SURGE_ANNOTATION,
-        STAMP_ANNOTATION,
+        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTART_WITH_LABEL,
+        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION,
     },
     plan::{Patch, Target},
     strategy::Strategy,
@@ -44,10 +44,13 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'
 /// One request, so that the pod has exactly one controller throughout. Its other owners are left as they are.
 pub fn reown<'a>(pod: &'a Target, version: &str, Handover { from, stays_owner, to, note }: &Handover) -> Call<'a> {
     let new = json!({"apiVersion": to.kind.api_version(), "kind": to.kind, "name": to.name, "uid": to.uid, "controller": true});
-    let old = if *stays_owner { json!({"uid": from, "controller": false}) } else { json!({"uid": from, "$patch": "delete"}) };
-    let metadata = json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": {SURGE_ANNOTATION: note}});
+    let old =
+        if *stays_owner { json!({"uid": from, "controller": false}) } else { json!({"uid": from, "$patch": "delete"}) };
+    let metadata =
+        json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": {SURGE_ANNOTATION: note}});
     let body = Body::Strategic(json!({"metadata": metadata}));
-    Call::new("patch", Kind::Pod, Some(&pod.namespace)).built_by(|request| request.patch_metadata(&pod.name, &PatchParams::default(), &body))
+    Call::new("patch", Kind::Pod, Some(&pod.namespace))
+        .built_by(|request| request.patch_metadata(&pod.name, &PatchParams::default(), &body))
 }
 
 /// This is one request, so the record and the stamp land together or not at all.

@@ -132,7 +132,8 @@ fn start(live: &LivePods<'_>, pass: &mut Pass<'_>, how: How, marks: &mut Marks, 
         return Start::Later(delay);
     }
     let refusal = if how == How::Rollout { None } else { live.method(pass, &outdated).err() };
-    let stamps = how == How::Rollout || (how == How::EvictOrRollout && refusal.is_some() && live.failed_surge().is_none());
+    let stamps =
+        how == How::Rollout || (how == How::EvictOrRollout && refusal.is_some() && live.failed_surge().is_none());
     if stamps && let Some(why) = obstacle_to_rollout(live, pass, &outdated) {
         live.is_due(pass, pods.len());
         return Start::Hindered(why);

@@ -46,7 +46,10 @@ pub fn delay(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) -> Option<
     let start = rested.unwrap_or(live.now());
     if let Some(window) = pass.settings.window() {
         let Some(opens) = live.offsets(&window.zone).and_then(|offsets| window.next_open(start, offsets)) else {
-            return Some(Delay { until: None, why: format!("its window's time zone, {}, is not known here", window.zone) });
+            return Some(Delay {
+                until: None,
+                why: format!("its window's time zone, {}, is not known here", window.zone),
+            });
         };
         if opens > start {
             return Some(Delay { until: Some(opens), why: "its window is closed".into() });
@@ -57,7 +60,8 @@ pub fn delay(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) -> Option<
 
 /// Whether the last restart has failed on config that has changed again since.
 fn has_stalled(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) -> bool {
-    let is_suspect = |pod: &&Pod| !pod.ready && pod.meta.created >= marks.began && marks.of(pod) == Some(Mark::Outdated);
+    let is_suspect =
+        |pod: &&Pod| !pod.ready && pod.meta.created >= marks.began && marks.of(pod) == Some(Mark::Outdated);
     let has_failed = |pod: &Pod| {
         let patience = pass.after(pod.unready_since().or(pod.meta.created).unwrap_or_default(), STALLED_AFTER);
         pod.symptom().is_hard() || patience.inspect(|end| pass.look_again(*end)).is_none()

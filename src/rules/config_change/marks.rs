@@ -9,7 +9,10 @@ use std::{
 };
 
 use crate::{
-    model::{CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, CONFIG_BEGAN_LABEL, CONFIG_WAITING_LABEL, Pod, Text, Workload},
+    model::{
+        CONFIG_BEGAN_LABEL, CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, Pod,
+        Text, Workload,
+    },
     replace::{self, BadCutoff, LivePods},
     time::Time,
     tracking::{Held, Mark, Marks},
@@ -44,13 +47,21 @@ impl Marks {
     }
 
     pub fn labels(&self) -> BTreeMap<Text, Text> {
-        let cutoffs = [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before), (CONFIG_BEGAN_LABEL, self.began)];
+        let cutoffs = [
+            (CONFIG_CUTOFF_LABEL, self.outdated_before),
+            (CONFIG_UNKNOWN_LABEL, self.unknown_before),
+            (CONFIG_BEGAN_LABEL, self.began),
+        ];
         let cutoffs = cutoffs.into_iter().filter_map(|(label, time)| Some((label.into(), time?.unix().to_string())));
         let named = self.pods.iter().map(|(uid, mark)| (format!("{CONFIG_POD_PREFIX}{uid}"), mark.name().to_string()));
         let waiting = self.waiting().map(|Held { since, until }| {
             (CONFIG_WAITING_LABEL.into(), format!("{}.{}", since.unix(), until.unwrap_or_default().unix()))
         });
-        cutoffs.chain(named).chain(waiting).map(|(label, value): (String, String)| (label.into(), value.into())).collect()
+        cutoffs
+            .chain(named)
+            .chain(waiting)
+            .map(|(label, value): (String, String)| (label.into(), value.into()))
+            .collect()
     }
 
     pub fn waiting(&self) -> Option<Held> {

@@ -105,7 +105,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         // Going on would drop the records of the objects that the pattern stands for.
         Some(_) if let Some(pattern) = unlisted => {
             uses.iter().for_each(|(config, _)| _ = pass.config(config, true));
-            let reason = format!("what \"{}\" matches has not been read; only a cluster shows that", clip(&pattern, 80));
+            let reason =
+                format!("what \"{}\" matches has not been read; only a cluster shows that", clip(&pattern, 80));
             pass.keep(workload.into(), reason);
         }
         Some(how) => {
@@ -256,7 +257,8 @@ fn read<'a>(
 /// Replaces the pods that are marked as outdated, and reports those that are marked as unknown.
 fn carry_on(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) {
     // Two rules that each took their share would take twice the limit, so a requested restart goes first.
-    if !pass.is_restarting() && marks.waiting().is_none() && (marks.outdated_before.is_some() || !marks.pods.is_empty()) {
+    if !pass.is_restarting() && marks.waiting().is_none() && (marks.outdated_before.is_some() || !marks.pods.is_empty())
+    {
         live.replace(pass, &outdated(marks));
     }
     let unknown = live.pods().filter(|pod| marks.of(pod) == Some(Mark::Unknown));

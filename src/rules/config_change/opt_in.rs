@@ -6,8 +6,8 @@ use super::{WAVE_AND_RELOADER, error::Untrackable};
 use crate::{
     config::{ConfigKind, EXTRAS, Matches, Pattern, State, THEIR_OPT_INS, Use, add_use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, STRATEGY_ANNOTATION, Text, Workload, is_object_name},
-    reloader::{self, PAUSE_PERIOD, PAUSED_AT, Request},
     pass::Pass,
+    reloader::{self, PAUSE_PERIOD, PAUSED_AT, Request},
     replace::own_strategy,
     strategy::Strategy,
     text::list,

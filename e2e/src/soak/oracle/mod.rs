@@ -122,7 +122,8 @@ pub fn judge(lanes: &Lanes, writes: &[Write], blind: &[RangeInclusive<i64>]) -> 
 /// shows at the next quiet point.
 fn is_harmless(write: &Write) -> bool {
     let is_move = write.body["metadata"]["ownerReferences"][0]["kind"] == "Deployment";
-    matches!(&*write.resource, "leases" | "events") || (write.verb == "patch" && write.body["spec"].is_null() && !is_move)
+    matches!(&*write.resource, "leases" | "events")
+        || (write.verb == "patch" && write.body["spec"].is_null() && !is_move)
 }
 
 /// A StatefulSet's pod has the name of the one before it, so only this tells them apart.

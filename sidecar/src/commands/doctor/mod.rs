@@ -99,7 +99,8 @@ pub async fn run(connection: &Connection, args: &Doctor) -> Result<ExitCode> {
             checks.extend(leader(leases, args));
         }
     }
-    let tracks_config = rules::named("config-change").is_some_and(|rule| settings.strongest_mode(rule, None) != Mode::Off);
+    let tracks_config =
+        rules::named("config-change").is_some_and(|rule| settings.strongest_mode(rule, None) != Mode::Off);
     if args.digest.digest_key_file.is_some() {
         checks.push(args.digest.load().map(|_| Check::ok("digest key", "usable"))?);
     } else if tracks_config && args.enforce && args.as_user.is_none() {

@@ -179,14 +179,17 @@ async fn undo_surges(client: &Client, controller: &Controller, task: &RestartTas
 }
 
 async fn set_cutoffs(controller: &Controller, task: &RestartTask, args: &Restart) {
-    let new = task.jobs().into_iter().filter(|job| job.stage == Stage::Running && (!job.resumed || args.strategy.is_some()));
+    let new =
+        task.jobs().into_iter().filter(|job| job.stage == Stage::Running && (!job.resumed || args.strategy.is_some()));
     let label = async |job: Job| {
         // A label would start the restart whenever the switch is turned off, long after anyone expects it.
         let stop = task.sidecars.lock().stop(&job.key.namespace);
         if let Some(why) = stop {
             return task.update(&job.key, |job| job.stage = Stage::Failed(why));
         }
-        if let Err(error) = controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff, args.strategy).await {
+        if let Err(error) =
+            controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff, args.strategy).await
+        {
             task.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
         }
     };

@@ -9,8 +9,8 @@ use revkeeper_policy::{
     plan::Progress,
     rules,
     settings::Mode,
-    strategy::Strategy,
     snapshot::Snapshot,
+    strategy::Strategy,
     text::nearest,
     time::Time,
 };
@@ -92,7 +92,8 @@ pub async fn jobs(
     let (mut jobs, settings) = (Vec::new(), evaluator.settings().unwrap_or_default());
     for (key, earlier) in earlier {
         let resumed = earlier.filter(|it| is_unfinished(it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
-        let snapshot = Snapshot { now: next_second, ..requested(found.snapshot(&key), Some(next_second), args.strategy) };
+        let snapshot =
+            Snapshot { now: next_second, ..requested(found.snapshot(&key), Some(next_second), args.strategy) };
         let Some(workload) = &snapshot.workload else { continue };
         let (meta, is_resumed) = (workload.meta.clone(), resumed.is_some());
         let mode = settings.for_family(&rules::RESTART, &snapshot).mode();

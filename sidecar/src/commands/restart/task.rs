@@ -1,6 +1,10 @@
 //! The state of each workload in a `restart`, and the task under which the command evicts by itself.
 
-use std::{collections::BTreeMap, sync::atomic::{AtomicBool, Ordering}, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
@@ -15,7 +19,12 @@ use revkeeper_policy::{
 use tokio::{sync::Notify, time::Instant};
 
 use super::sidecars::Sidecars;
-use crate::{cluster::Error, controller::Task, evaluation::{Evaluated, Subject}, writer::Outcome};
+use crate::{
+    cluster::Error,
+    controller::Task,
+    evaluation::{Evaluated, Subject},
+    writer::Outcome,
+};
 
 /// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
 /// Both evicting is safe, since both choose the same pods.
@@ -89,7 +98,9 @@ impl RestartTask {
     /// From now on, nothing is begun. Returns the workloads that may have a surge for this command to undo.
     pub fn end(&self) -> Vec<FamilyKey> {
         self.is_ending.store(true, Ordering::Relaxed);
-        let is_ours = |job: &Job| job.has_moved || (job.seen_moved.is_some() && !self.sidecars.lock().lead_in(&job.key.namespace));
+        let is_ours = |job: &Job| {
+            job.has_moved || (job.seen_moved.is_some() && !self.sidecars.lock().lead_in(&job.key.namespace))
+        };
         self.jobs().into_iter().filter(|job| job.stage != Stage::Done && is_ours(job)).map(|job| job.key).collect()
     }
 
@@ -104,7 +115,8 @@ impl Task for RestartTask {
         if let Some(why) = self.sidecars.lock().stop(&key.namespace) {
             return Err(why);
         }
-        let is_due = |job: &Job| job.has_moved || job.next.as_ref().is_some_and(|(_, since)| since.elapsed() >= PATIENCE);
+        let is_due =
+            |job: &Job| job.has_moved || job.next.as_ref().is_some_and(|(_, since)| since.elapsed() >= PATIENCE);
         let is_due = self.jobs.lock().get(key).is_some_and(is_due);
         let defers = !is_due && self.sidecars.lock().lead_in(&key.namespace);
         if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
@@ -146,7 +158,9 @@ impl Task for RestartTask {
                 job.seen_moved = Some(moved.meta.uid.clone());
             }
             if next.is_some_and(|it| it.begins_surge() && job.seen_moved.as_ref() == Some(&it.target.uid)) {
-                return job.stage = Stage::Failed("something else has undone its surge; --installed uses the sidecar's settings".into());
+                return job.stage = Stage::Failed(
+                    "something else has undone its surge; --installed uses the sidecar's settings".into(),
+                );
             }
             let next = next.map(in_words);
             if next.as_ref() != job.next.as_ref().map(|(step, _)| step) {

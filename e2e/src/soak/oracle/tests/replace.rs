@@ -111,3 +111,18 @@ fn a_broken_pod_may_go_only_once_its_template_is_mended_and_nothing_holds_it_bac
     assert!(story().then(1, "web", |web| web.partition = 3).evict("web-2").is_err());
     assert!(story().then(1, "web", |web| web.strategy = Strategy::OnDelete).evict("web-2").is_err());
 }
+
+#[test]
+fn a_surge_moves_one_old_pod_and_evicts_it_only_once_it_is_spare() {
+    let moving = |name| [write("patch", "pods", name, json!({"metadata": {"ownerReferences": [{"kind": "Deployment"}]}}))];
+    assert_eq!(Story::new().judge(&moving("web-0")), wrong("it is newer than every restart and config change"));
+    let story = Story::new().restart(1, 50);
+    assert_eq!(story.judge(&moving("web-0")), Ok(vec![Ground::Move]));
+
+    let mut story = story.then(60, "web-0", |pod| pod.owner = Some("web".into()));
+    assert_eq!(story.judge(&moving("web-1")), wrong("another pod has been moved"));
+    assert_eq!(story.evict("web-0"), wrong("its replacement is not available"));
+    assert!(story.end().leftovers().contains(&"Pod web-0 is under no ReplicaSet".into()));
+    story = story.then(61, "web", |web| web.replicas = 2);
+    assert_eq!(story.evict("web-0"), Ok(vec![Ground::Surge]));
+}
