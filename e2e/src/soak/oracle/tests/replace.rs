@@ -114,7 +114,8 @@ fn a_broken_pod_may_go_only_once_its_template_is_mended_and_nothing_holds_it_bac
 
 #[test]
 fn a_surge_moves_one_old_pod_and_evicts_it_only_once_it_is_spare() {
-    let moving = |name| [write("patch", "pods", name, json!({"metadata": {"ownerReferences": [{"kind": "Deployment"}]}}))];
+    let moving =
+        |name| [write("patch", "pods", name, json!({"metadata": {"ownerReferences": [{"kind": "Deployment"}]}}))];
     assert_eq!(Story::new().judge(&moving("web-0")), wrong("it is newer than every restart and config change"));
     let story = Story::new().restart(1, 50);
     assert_eq!(story.judge(&moving("web-0")), Ok(vec![Ground::Move]));
