@@ -23,7 +23,7 @@ help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 build: wasm ## Build dist/revkeeper and dist/annotated-policy.wasm
-	cargo build $(NATIVE)
+	cargo build $(NATIVE) --bin revkeeper
 	cp "$(TARGET)/release/revkeeper" dist/revkeeper.partial
 	mv dist/revkeeper.partial dist/revkeeper
 
@@ -91,9 +91,11 @@ test-node: root node-tools image ## Run the scenarios on a real node, or only th
 	$(SANDBOX) "$$(sed -n 's/.*"executable":"\([^"]*\/deps\/node-[0-9a-f]*\)".*/\1/p' "$(TARGET)/node-test.json")" $(ONLY)
 
 node-shell: root node-tools image ## Open a shell on a throwaway real node, or run SCRIPT=FILE there; needs root, or SUDO=sudo
+	cargo build $(NATIVE) --bin node-shell
 	@$(SANDBOX) "$(TARGET)/release/node-shell" $(if $(SCRIPT),sh "$(SCRIPT)")
 
 demo: control-plane build ## Make a mess on a throwaway control plane, and watch revkeeper clear it
+	cargo build $(NATIVE) --bin demo
 	@"$(TARGET)/release/demo"
 
 bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
@@ -133,7 +135,7 @@ INSTALL_FLAGS := $(UNIFIED)
 image: build ## Build dist/image.tar, an OCI archive, and dist/revkeeper-static, the binary in it
 	cargo rustc --locked --release -p revkeeper --bin revkeeper $(UNIFIED) -- -C target-feature=+crt-static
 	cp "$(TARGET)/release/revkeeper" dist/revkeeper-static
-	cargo build $(NATIVE)
+	cargo build $(NATIVE) --bin revkeeper
 	@certificates=$(or $(CERTIFICATES),$$($(TOOLS) certificates)) && \
 		scripts/image.sh dist/revkeeper-static dist/annotated-policy.wasm "$$certificates" dist/image.tar
 

@@ -26,6 +26,11 @@ install -m 644 "$module" "$root/policy.wasm"
 install -m 644 -D "$certificates" "$root/etc/ssl/certs/ca-certificates.crt"
 install -m 644 "$scripts/../LICENSE" "$scripts/../Cargo.lock" "$root"
 
+# The module's machine code, so that no pod has to compile it.
+echo '{"kind":"List","items":[]}' |
+    REVKEEPER_CACHE=$root/usr/share/revkeeper "$binary" scan -f - --policy "$module" >/dev/null
+[ -n "$(ls "$root/usr/share/revkeeper/compiled")" ] || die "$binary did not compile $module"
+
 # The user is a number, so that the kubelet can check runAsNonRoot.
 config='{"User":"65532:65532","ExposedPorts":{"8080/tcp":{}},"Entrypoint":["/revkeeper"],'
 config=$config'"Cmd":["run","--listen=0.0.0.0:8080","--policy=/policy.wasm"]}'

@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     io::Write,
-    os::unix::process::CommandExt,
+    os::unix::{fs::symlink, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
@@ -15,7 +15,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::wait::eventually;
+use crate::{tools, wait::eventually};
 
 /// A shell that runs a command once its input closes, which the kernel sees to if this process dies.
 /// Dropping it calls that off.
@@ -48,6 +48,9 @@ impl Scratch {
     #[expect(clippy::new_without_default, reason = "it makes a directory and starts a process")]
     pub fn new() -> Self {
         let directory = TempDir::with_prefix("revkeeper-e2e-").expect("cannot create a temporary directory");
+        let cache = directory.path().join(".cache/revkeeper");
+        let shared = fs::create_dir_all(&cache).and_then(|()| symlink(tools::compiled(), cache.join("compiled")));
+        shared.expect("cannot share the compiled modules");
         // The pause lets the other reapers end the programs that still write here.
         Self { _reaper: Reaper::new(r#"sleep 1; rm -rf "$1""#, directory.path()), directory }
     }

@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{self, Path, PathBuf},
 };
 
@@ -75,6 +75,13 @@ pub(crate) fn cache() -> PathBuf {
 
 pub fn module() -> PathBuf {
     built(workspace().join("dist/annotated-policy.wasm"))
+}
+
+/// Where every process that the harness starts keeps the module's machine code, so that only the first compiles it.
+pub(crate) fn compiled() -> PathBuf {
+    let directory = cache().join("compiled");
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory).expect("cannot create the cache");
+    directory
 }
 
 pub fn image() -> PathBuf {

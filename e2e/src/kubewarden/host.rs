@@ -8,24 +8,23 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use revkeeper_host::{Cache, HostCall, Module};
 use serde_json::{Value, json};
-use wapc::WapcHost;
-use wasmtime_provider::{WasmtimeEngineProviderBuilder, WasmtimeEngineProviderPre};
 
 use super::METADATA;
-use crate::{http::Http, object::collection};
+use crate::{http::Http, object::collection, tools};
 
-fn compiled(module: &Path) -> WasmtimeEngineProviderPre {
-    static COMPILED: Mutex<BTreeMap<PathBuf, WasmtimeEngineProviderPre>> = Mutex::new(BTreeMap::new());
+fn compiled(module: &Path) -> Module {
+    static COMPILED: Mutex<BTreeMap<PathBuf, Module>> = Mutex::new(BTreeMap::new());
     let compile = || {
         let bytes = fs::read(module).expect("cannot read the module");
-        WasmtimeEngineProviderBuilder::new().module_bytes(&bytes).build_pre().expect("cannot compile the module")
+        Module::load(&bytes, &[Cache::own(tools::compiled())]).expect("cannot compile the module")
     };
     COMPILED.lock().unwrap_or_else(PoisonError::into_inner).entry(module.into()).or_insert_with(compile).clone()
 }
 
 pub struct Host {
-    module: WasmtimeEngineProviderPre,
+    module: Module,
     settings: Value,
     api: Http,
 }
@@ -63,20 +62,18 @@ impl Host {
 
     fn call(&self, operation: &str, payload: &Value) -> Result<Value, String> {
         let api = self.api.clone();
-        let callback: Box<wapc::HostCallback> = Box::new(move |_, binding, namespace, operation, payload| {
+        let capabilities = move |HostCall { binding, namespace, operation, payload }: HostCall| {
             let capability = format!("{namespace}/{operation}");
             if !granted("hostCapabilities", &json!(capability)) {
-                return Err(violation(&format!("the '{capability}' host capability")).into());
+                return Err(violation(&format!("the '{capability}' host capability")));
             }
             match (binding, &*capability) {
-                ("kubewarden", "kubernetes/get_resource") => Ok(get_resource(&api, &serde_json::from_slice(payload)?)?),
-                _ => Err(format!("this host has no {binding}/{capability}").into()),
+                ("kubewarden", "kubernetes/get_resource") => get_resource(&api, &serde_json::from_slice(payload).map_err(|error| error.to_string())?),
+                _ => Err(format!("this host has no {binding}/{capability}")),
             }
-        });
-        let engine = self.module.rehydrate(None).map_err(|error| error.to_string())?;
-        let reply = WapcHost::new(Box::new(engine), Some(callback))
-            .and_then(|instance| instance.call(operation, payload.to_string().as_bytes()))
-            .map_err(|error| error.to_string())?;
+        };
+        let reply = self.module.call(operation, payload.to_string().as_bytes(), Box::new(capabilities));
+        let reply = reply.map_err(|error| error.to_string())?;
         serde_json::from_slice(&reply).map_err(|error| error.to_string())
     }
 }

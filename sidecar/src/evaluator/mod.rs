@@ -5,7 +5,7 @@ mod registry;
 mod remote;
 mod zones;
 
-use std::{collections::BTreeSet, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, env, path::{Path, PathBuf}, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_inventory::{
@@ -107,7 +107,7 @@ impl Evaluator {
                     true => registry::pull(path, plain_http).await?,
                     false => std::fs::read(path).map_err(|error| bad_input(format!("{path}: {error}")))?,
                 };
-                let module = Module::compile(&bytes).map_err(|error| bad_input(format!("{path}: {error:#}")))?;
+                let module = Module::load(&bytes).map_err(|error| bad_input(format!("{path}: {error:#}")))?;
                 if let Some(message) = objection(&module, &document).with_context(|| format!("policy {path}"))? {
                     return Err(invalid(message));
                 }
@@ -224,6 +224,13 @@ impl Evaluator {
             }
         }
     }
+}
+
+fn cache_directory() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    variable("REVKEEPER_CACHE")
+        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("revkeeper")))
+        .or_else(|| Some(variable("HOME")?.join(".cache/revkeeper")))
 }
 
 fn exclusions_in(document: &Value) -> Settings {

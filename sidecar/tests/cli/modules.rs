@@ -1,6 +1,6 @@
 //! Modules that misbehave are contained: exit code 1, a cause, and no plan.
 
-use std::process::Command;
+use std::{fs, os::unix::fs::MetadataExt, process::Command};
 
 use revkeeper_policy::snapshot::SCHEMA;
 use serde_json::{Value, json};
@@ -133,4 +133,25 @@ fn the_module_runs_where_address_space_is_limited() {
     limited.current_dir(scan.get_current_dir().unwrap()).args(["-c", r#"ulimit -v 50000000 && exec "$@""#, "sh"]);
     let ran = Ran::from(limited.arg(scan.get_program()).args(scan.get_args()).output().unwrap());
     assert!(!directives(&ran.json()).is_empty());
+}
+
+#[test]
+fn a_module_is_compiled_once_and_again_if_its_machine_code_is_damaged() {
+    let cache = tempfile::tempdir().unwrap();
+    let scan = || {
+        let mut scan = command(&["-f", DEAD_PODS, "-o", "json", "--policy", MODULE]);
+        let plan = Ran::from(scan.env("REVKEEPER_CACHE", cache.path()).output().unwrap()).json();
+        let entry = fs::read_dir(cache.path().join("compiled")).unwrap().next().unwrap().unwrap();
+        (plan, entry.path(), entry.metadata().unwrap().ino())
+    };
+    let first = scan();
+    assert_eq!(scan(), first, "the entry was written again");
+
+    let (plan, entry, _) = first;
+    let code = fs::read(&entry).unwrap();
+    let mut damaged = code.clone();
+    damaged[code.len() / 2] ^= 1;
+    fs::write(&entry, damaged).unwrap();
+    assert_eq!(scan().0, plan);
+    assert!(fs::read(&entry).unwrap() == code);
 }

@@ -1,8 +1,9 @@
 //! What was pulled before, filed by digest. It only saves downloads: nothing in it is trusted, and it may be missing.
 
-use std::{env, fs, io, path::PathBuf, process};
+use std::{fs, io, path::PathBuf, process};
 
 use super::reference::Digest;
+use crate::evaluator::cache_directory;
 
 pub fn read(digest: &Digest) -> Option<Vec<u8>> {
     fs::read(directory()?.join(digest.hex())).ok().filter(|bytes| Digest::of(bytes) == *digest)
@@ -22,9 +23,5 @@ pub fn write(digest: &Digest, bytes: &[u8]) {
 }
 
 fn directory() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let cache = variable("REVKEEPER_CACHE")
-        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("revkeeper")))
-        .or_else(|| Some(variable("HOME")?.join(".cache/revkeeper")));
-    Some(cache?.join("policies/sha256"))
+    Some(cache_directory()?.join("policies/sha256"))
 }
