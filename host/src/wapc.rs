@@ -85,21 +85,22 @@ pub fn link(module: &Module) -> wasmtime::Result<InstancePre<Exchange>> {
         memory.read(at, length).map(|bytes| exchange.error = Some(bytes.into()))
     })?;
     // Four pairs of an address and a length.
-    let host_call = |mut guest: Guest, b: u32, b_len: u32, n: u32, n_len: u32, o: u32, o_len: u32, p: u32, p_len: u32| {
-        let (memory, exchange) = open(&mut guest)?;
-        let answer = (exchange.capabilities)(HostCall {
-            binding: memory.text(b, b_len)?,
-            namespace: memory.text(n, n_len)?,
-            operation: memory.text(o, o_len)?,
-            payload: memory.read(p, p_len)?,
-        });
-        let succeeded = u32::from(answer.is_ok());
-        (exchange.host_response, exchange.host_error) = match answer {
-            Ok(response) => (response, Vec::new()),
-            Err(error) => (Vec::new(), error.into()),
+    let host_call =
+        |mut guest: Guest, b: u32, b_len: u32, n: u32, n_len: u32, o: u32, o_len: u32, p: u32, p_len: u32| {
+            let (memory, exchange) = open(&mut guest)?;
+            let answer = (exchange.capabilities)(HostCall {
+                binding: memory.text(b, b_len)?,
+                namespace: memory.text(n, n_len)?,
+                operation: memory.text(o, o_len)?,
+                payload: memory.read(p, p_len)?,
+            });
+            let succeeded = u32::from(answer.is_ok());
+            (exchange.host_response, exchange.host_error) = match answer {
+                Ok(response) => (response, Vec::new()),
+                Err(error) => (Vec::new(), error.into()),
+            };
+            wasmtime::Result::<u32>::Ok(succeeded)
         };
-        wasmtime::Result::<u32>::Ok(succeeded)
-    };
     linker.func_wrap(WAPC, "__host_call", host_call)?;
     linker.func_wrap(WAPC, "__host_response_len", |guest: Guest| guest.data().host_response.len() as u32)?;
     linker.func_wrap(WAPC, "__host_response", |mut guest: Guest, at: u32| {

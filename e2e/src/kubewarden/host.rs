@@ -68,7 +68,9 @@ impl Host {
                 return Err(violation(&format!("the '{capability}' host capability")));
             }
             match (binding, &*capability) {
-                ("kubewarden", "kubernetes/get_resource") => get_resource(&api, &serde_json::from_slice(payload).map_err(|error| error.to_string())?),
+                ("kubewarden", "kubernetes/get_resource") => {
+                    get_resource(&api, &serde_json::from_slice(payload).map_err(|error| error.to_string())?)
+                }
                 _ => Err(format!("this host has no {binding}/{capability}")),
             }
         };

@@ -93,7 +93,9 @@ fn what_is_installed_is_checked_as_it_really_runs() {
         .says("runs as system:serviceaccount:cattle-kubewarden-system:policy-server, who may not get deployments")
         .says("--set admission.serviceAccount.namespace=cattle-kubewarden-system");
 
-    install(json!({"admission": {"serviceAccount": {"namespace": "cattle-kubewarden-system"}}}));
+    // Without `restart`, whose surges would bring the right to patch pods.
+    let settings = json!({"rules": {"restart": {"mode": "report"}}});
+    install(json!({"admission": {"serviceAccount": {"namespace": "cattle-kubewarden-system"}}, "settings": settings}));
     until("the fix to work", || doctor().code == Some(0));
     doctor().says("Deployment ops/revkeeper-prod has 2 of 2 ready").says("has the permissions to enforce");
 

@@ -59,7 +59,10 @@ fn the_image_is_reproducible_and_takes_only_a_static_binary() {
 
     let files: Vec<&str> = listed.lines().filter(|name| !name.ends_with('/')).collect();
     assert_eq!(files.last().and_then(|file| file.rsplit_once('/')).unwrap().0, "usr/share/revkeeper/compiled");
-    assert_eq!(files[..files.len() - 1], ["Cargo.lock", "LICENSE", "etc/ssl/certs/ca-certificates.crt", "policy.wasm", "revkeeper"]);
+    assert_eq!(
+        files[..files.len() - 1],
+        ["Cargo.lock", "LICENSE", "etc/ssl/certs/ca-certificates.crt", "policy.wasm", "revkeeper"]
+    );
     let (script, module) = (tools::workspace().join("scripts/image.sh"), root.join("policy.wasm"));
     let pack = |binary: &Path| run(&script, &[binary, &module, &root.join(files[2]), &again]);
     pack(&root.join("revkeeper")).succeeds();

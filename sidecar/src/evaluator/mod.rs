@@ -5,7 +5,13 @@ mod registry;
 mod remote;
 mod zones;
 
-use std::{collections::BTreeSet, env, path::{Path, PathBuf}, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_inventory::{
