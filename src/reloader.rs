@@ -11,6 +11,7 @@ pub const IGNORE: &str = "reloader.stakater.com/ignore";
 pub const MATCH: &str = "reloader.stakater.com/match";
 pub const PAUSE_PERIOD: &str = "deployment.reloader.stakater.com/pause-period";
 pub const PAUSED_AT: &str = "deployment.reloader.stakater.com/paused-at";
+pub const ROLLOUT_STRATEGY: &str = "reloader.stakater.com/rollout-strategy";
 
 const AUTO: &str = "reloader.stakater.com/auto";
 const SEARCH: &str = "reloader.stakater.com/search";
@@ -49,6 +50,19 @@ pub fn is_opt_in(key: &str) -> bool {
     KEYS.iter().any(|keys| keys.opt_ins().contains(&key))
 }
 
+/// Whether this is an `auto` with a value that Go does not read as a boolean. Reloader takes it as false in silence.
+pub fn is_unreadable_switch(key: &str, value: &str) -> bool {
+    (key == AUTO || KEYS.iter().any(|keys| keys.auto == key)) && go_boolean(value).is_none()
+}
+
+fn go_boolean(value: &str) -> Option<bool> {
+    match value {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
 pub fn is_exclusion(key: &str) -> bool {
     KEYS.iter().any(|keys| keys.exclude == key)
 }
@@ -78,7 +92,7 @@ impl<'a> Request<'a> {
             let listed = entries(source.get(keys.reload)).filter(|name| !excluded.contains(name));
             let (names, patterns) = listed.partition(|entry| is_object_name(entry));
             // Only these two are read as Go reads a boolean.
-            let is_on = |key| matches!(source.get(key), Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
+            let is_on = |key| source.get(key).and_then(go_boolean) == Some(true);
             let (auto, search) = (is_on(AUTO) || is_on(keys.auto), source.get(SEARCH) == Some("true"));
             Self { kind: keys.kind, auto, search, names, patterns, list: keys.reload, excluded }
         })

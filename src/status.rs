@@ -205,7 +205,11 @@ fn obstacle(health: &Health<'_>, state: State, is_asked_about: bool, pass: &mut 
 }
 
 fn restart(family: &Family<'_>, pass: &Pass<'_>) -> Option<Replacement> {
-    let progress = pass.plan().restart.as_ref()?;
+    let Some(progress) = &pass.plan().restart else {
+        // A request that cannot be read makes no progress, and must not look like no request.
+        let unreadable = |note| Replacement { pods_left: 0, done: true, note: Some(note), until: None };
+        return note_of(&rules::RESTART, pass).map(unreadable);
+    };
     let done = progress.outdated == 0 || progress.cutoff > family.snapshot.now.plus(IMMINENT);
     let note =
         if progress.outdated == 0 { None } else { progress.waiting.clone().or_else(|| note_of(&rules::RESTART, pass)) };

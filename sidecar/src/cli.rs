@@ -55,7 +55,7 @@ pub enum Command {
   revkeeper run
   revkeeper run --enforce -n shop -n blog --policy annotated-policy.wasm")]
     Run(Run),
-    /// Replace each pod of a Deployment, StatefulSet or DaemonSet once, leaving its template alone
+    /// Replace each pod of a Deployment, StatefulSet or DaemonSet once, by default without changing its template
     #[command(after_help = "Examples:
   revkeeper restart deploy/web -n shop
   revkeeper restart sts/db --strategy rollout

@@ -53,6 +53,9 @@ fn part(path: &str, value: &Value) -> Result<Override, Invalid> {
     for (key, value) in entries(path, value)? {
         let here = format!("{path}.{key}");
         match key.as_str() {
+            "namespaces" if value.as_array().is_some_and(Vec::is_empty) => {
+                return Err(mistyped(&here, "at least one namespace", value));
+            }
             "namespaces" => part.namespaces = namespaces(&here, value)?,
             "selector" => part.selector = selector(&here, value)?,
             "rules" => part.given = rules_in(&here, value)?,
@@ -68,6 +71,7 @@ fn part(path: &str, value: &Value) -> Result<Override, Invalid> {
 fn selector(path: &str, value: &Value) -> Result<Labels, Invalid> {
     let label = |(key, value): (&String, &Value)| {
         let wanted = match value {
+            Value::String(text) if text.contains('*') => "a label's whole value (a selector takes no patterns)",
             Value::String(text) => return Ok((Text::from(&**key), Text::from(&**text))),
             Value::Object(_) | Value::Array(_) => "a label's value (the selector is a plain map, such as {tier: db})",
             _ => "a label's value, in quotes",
@@ -95,9 +99,8 @@ pub fn window(path: &str, value: &Value) -> Result<Option<Window>, Invalid> {
         return Err(unknown(&format!("{path}."), "key", key, &KEYS));
     }
     let wrong = |key: &str, wanted: &str| mistyped(&format!("{path}.{key}"), wanted, &value[key]);
-    let time = |key| {
-        value[key].as_str().and_then(time_of_day).ok_or_else(|| wrong(key, "a time in quotes, such as \"02:00\""))
-    };
+    let wanted = "a time from \"00:00\" to \"24:00\", in quotes";
+    let time = |key| value[key].as_str().and_then(time_of_day).ok_or_else(|| wrong(key, wanted));
     let (from, to) = (time("from")? % DAY, time("to")?);
     if from == to {
         return Err(wrong("to", "another time than from; a whole day is \"00:00\" to \"24:00\""));

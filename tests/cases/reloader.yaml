@@ -59,7 +59,11 @@ cases:
     objects:
       deployment/web: {annotations: {reloader.stakater.com/auto: "yes"}}
     configReads: []
-    plan: []
+    plan: [config-change report deployment/web | neither true nor false]
+  the strategy is named by another annotation:
+    objects:
+      deployment/web: {annotations: {reloader.stakater.com/rollout-strategy: restart}}
+    plan: [config-change report deployment/web | not honoured | revkeeper/restart-strategy]
   typed auto:
     objects:
       deployment/web: {annotations: {secret.reloader.stakater.com/auto: "True"}}

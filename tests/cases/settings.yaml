@@ -66,3 +66,9 @@ cases:
   an override for everything:
     settings: {overrides: [{rules: {}}]}
     verdict: "invalid | overrides[0] | needs namespaces"
+  an override for no namespace:
+    settings: {overrides: [{namespaces: [], rules: {}}]}
+    verdict: "invalid | overrides[0].namespaces | at least one"
+  a pattern in a selector:
+    settings: {overrides: [{selector: {tier: "db-*"}}]}
+    verdict: "invalid | overrides[0].selector.tier | no patterns"

@@ -7,7 +7,7 @@ use crate::{
     config::{ConfigKind, EXTRAS, Matches, Pattern, State, THEIR_OPT_INS, Use, add_use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, STRATEGY_ANNOTATION, Text, Workload, is_object_name},
     pass::Pass,
-    reloader::{self, PAUSE_PERIOD, PAUSED_AT, Request},
+    reloader::{self, PAUSE_PERIOD, PAUSED_AT, ROLLOUT_STRATEGY, Request},
     replace::own_strategy,
     strategy::Strategy,
     text::list,
@@ -82,6 +82,7 @@ impl OptIn {
 
         let (mut plain, mut unhonoured) =
             (if of_all.is_some() { workload.uses.to_vec() } else { Vec::new() }, Vec::new());
+        let mut ignored = Vec::new();
         let annotations = workload.annotations.iter().chain(workload.template_annotations.iter());
         for (key, value) in annotations.map(|(key, value)| (&**key, &**value)) {
             let is_own = key.starts_with(OWN_PREFIX);
@@ -92,6 +93,14 @@ impl OptIn {
                         return Err(Untrackable::Extra { key: key.into(), entry: stray.into() });
                     }
                     stray.is_none()
+                }
+                _ if honour_theirs && reloader::is_unreadable_switch(key, value) => {
+                    ignored.push(format!("annotation {key} is neither true nor false, so it counts as false"));
+                    continue;
+                }
+                _ if honour_theirs && key == ROLLOUT_STRATEGY => {
+                    ignored.push(format!("annotation {key} is not honoured; use {STRATEGY_ANNOTATION}"));
+                    continue;
                 }
                 _ if THEIR_OPT_INS.contains(&key) && (value == "false" || (value == "true" && how.is_some())) => true,
                 _ if reloader::is_opt_in(key) || key == PAUSE_PERIOD => honour_theirs,
@@ -111,7 +120,7 @@ impl OptIn {
             how,
             uses: plain.into_iter().map(|config| (config, Proviso::None)).collect(),
             pause: None,
-            ignored: Vec::new(),
+            ignored,
             unlisted: None,
         };
         if !unhonoured.is_empty() {
