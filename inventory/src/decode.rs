@@ -10,6 +10,8 @@ use serde_saphyr::{NonFiniteFloatPolicy, Options, UserMessageFormatter, budget::
 pub const MAX_DEPTH: usize = 100;
 /// How many keys and values the aliases of one YAML document may stand for.
 pub const MAX_ALIASED: usize = 1_000_000;
+/// How much text they may stand for.
+pub const MAX_ALIASED_BYTES: usize = 64 << 20;
 
 /// The input as UTF-8 without a byte order mark. Bytes that spell no character become U+FFFD, as in kubectl.
 pub fn text(mut input: impl Read) -> Result<impl Read, String> {
@@ -42,14 +44,20 @@ pub fn too_deep() -> String {
     format!("maps and lists are nested more than {MAX_DEPTH} deep")
 }
 
+pub fn too_much_aliased() -> String {
+    let mebibytes = MAX_ALIASED_BYTES >> 20;
+    format!("too many YAML anchors and aliases; together they may stand for {MAX_ALIASED} values and {mebibytes} MiB")
+}
+
 /// Callers limit the size themselves, so of the parser's own budgets only those for nesting and aliases are left.
-pub fn yaml_options() -> Options {
+/// `string_bytes` is what all strings together may come to.
+pub fn yaml_options(string_bytes: usize) -> Options {
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_reader_input_bytes: None,
             max_events: usize::MAX,
             max_nodes: usize::MAX,
-            max_total_scalar_bytes: usize::MAX,
+            max_total_scalar_bytes: string_bytes,
             max_depth: MAX_DEPTH,
             enforce_alias_anchor_ratio: false,
         },
@@ -73,7 +81,7 @@ pub fn yaml_fault(error: &serde_saphyr::Error) -> (Option<Place>, String) {
         (_, Some(BudgetBreach::Depth { .. })) => too_deep(),
         (Error::ExternalMessage { msg, .. }, _) if msg.contains("recursion limit") => too_deep(),
         (Error::AliasReplayLimitExceeded { .. } | Error::AliasReplayStackDepthExceeded { .. }, _) | (_, Some(_)) => {
-            format!("too many YAML anchors and aliases; together they may stand for {MAX_ALIASED} values")
+            too_much_aliased()
         }
         (error, _) => without_values(&UserMessageFormatter.format_message(error)),
     };

@@ -52,10 +52,11 @@ impl SettingsFile {
 
 /// Those that are not empty.
 pub(crate) fn documents<'de, T: Deserialize<'de>>(text: &'de str) -> Result<Vec<T>, Error> {
-    serde_saphyr::from_multiple_with_options(text, decode::yaml_options()).map_err(|error| {
-        let (place, cause) = decode::yaml_fault(&error);
-        Error::new(place, cause)
-    })
+    serde_saphyr::from_multiple_with_options(text, decode::yaml_options(text.len() + decode::MAX_ALIASED_BYTES))
+        .map_err(|error| {
+            let (place, cause) = decode::yaml_fault(&error);
+            Error::new(place, cause)
+        })
 }
 
 fn place<T>(spanned: &Spanned<T>) -> Place {

@@ -259,6 +259,20 @@ fn aliases_work_but_cannot_multiply() {
 }
 
 #[test]
+fn a_short_text_cannot_unfold_into_gigabytes() {
+    let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a, uid: '1'}\nspec:\n  template:\n";
+    let aliases = format!("    a: &a {}\n    b: [{}]\n", "x".repeat(60_000), "*a,".repeat(20_000));
+    refused(format!("{deployment}{aliases}"), &["aliases", "64 MiB"]);
+    let settings = revkeeper_inventory::settings_file::parse(aliases.as_bytes());
+    assert!(settings.is_err_and(|error| error.to_string().contains("aliases")));
+
+    let start = r#"{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"a","uid":"1"},"spec":{"template":"#;
+    let tiny = |maps| format!(r#"{start}{{"a":[{}0]}}}}}}"#, r#"{"a":1},"#.repeat(maps));
+    assert_eq!(read(tiny(50_000).repeat(5).as_bytes()).unwrap().1.objects, 5);
+    refused(tiny(1_900_000), &["keys and values at most"]);
+}
+
+#[test]
 fn objects_are_handed_on_while_the_list_is_still_being_read() {
     let padding = "x".repeat(100_000);
     let json = format!(r#"{},"padding":"{padding}"}},"#, POD.strip_suffix('}').unwrap());

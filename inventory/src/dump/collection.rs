@@ -48,7 +48,7 @@ impl Collection {
                 _ if !is_wanted(&placed.namespace) => {}
                 Duplicates::Refuse => return index.insert_once(placed),
                 Duplicates::TakeLatest if has_later(index, &placed) => is_outdated.set(true),
-                Duplicates::TakeLatest => drop(index.insert(placed)),
+                Duplicates::TakeLatest => index.load(placed),
             }
             Ok(())
         };

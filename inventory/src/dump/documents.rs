@@ -2,14 +2,11 @@
 //!
 //! YAML allows `---` at the start of a line only between documents, and JSON not at all, so no parser is needed.
 
-use std::{
-    cell::Cell,
-    io::{self, BufRead, BufReader, Read},
-};
+use std::io::{self, BufRead, BufReader, Read};
 
 use revkeeper_policy::text::clip;
 
-use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST};
+use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST, meter::Meter};
 use crate::decode;
 
 /// Longer lines are taken in pieces.
@@ -38,9 +35,7 @@ pub struct Documents<'a> {
     mid_line: bool,
     /// Whether this is one of the logs that `kubectl cluster-info dump` puts between its lists.
     in_log: bool,
-    total_bytes: u64,
-    /// Since the last object ended.
-    object_bytes: &'a Cell<u64>,
+    meter: &'a Meter,
     seen: Seen,
     fault: Option<Error>,
 }
@@ -59,7 +54,7 @@ pub struct Start {
 }
 
 impl<'a> Documents<'a> {
-    pub fn new(input: &'a mut dyn Read, object_bytes: &'a Cell<u64>) -> Self {
+    pub fn new(input: &'a mut dyn Read, meter: &'a Meter) -> Self {
         Self {
             input: BufReader::with_capacity(PIECE as usize, input),
             piece: Vec::new(),
@@ -68,8 +63,7 @@ impl<'a> Documents<'a> {
             line: 0,
             mid_line: false,
             in_log: false,
-            total_bytes: 0,
-            object_bytes,
+            meter,
             seen: Seen::default(),
             fault: None,
         }
@@ -129,7 +123,7 @@ impl<'a> Documents<'a> {
             // A log need not end in a line break, so the marker can be anywhere in a line.
             self.in_log &= !String::from_utf8_lossy(&self.piece).contains(LOG_END);
             self.piece.retain(|byte| *byte == b'\n');
-            self.object_bytes.set(0);
+            self.meter.object_bytes.set(0);
             return Ok(true);
         }
         if let Some(at) = false_number(&self.piece).filter(|_| self.piece.ends_with(b"\n")) {
@@ -171,12 +165,13 @@ impl<'a> Documents<'a> {
 
     /// Holds the limits on size. Returns whether anything was taken.
     fn count(&mut self, length: u64) -> Result<bool, Error> {
-        self.total_bytes += length;
-        self.object_bytes.set(self.object_bytes.get() + length);
-        if self.total_bytes > MAX_BYTES {
+        let Meter { total_bytes, object_bytes, .. } = self.meter;
+        total_bytes.update(|bytes| bytes + length);
+        object_bytes.update(|bytes| bytes + length);
+        if total_bytes.get() > MAX_BYTES {
             return Err(self.error(format!("a dump may have {} GiB at most; split it by namespace", MAX_BYTES >> 30)));
         }
-        if self.object_bytes.get() > MAX_OBJECT_BYTES {
+        if object_bytes.get() > MAX_OBJECT_BYTES {
             return Err(self.error(format!("one object may have {} MiB at most", MAX_OBJECT_BYTES >> 20)));
         }
         Ok(length > 0)

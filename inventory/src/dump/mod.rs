@@ -7,11 +7,11 @@ mod collection;
 mod documents;
 mod head;
 mod json;
+mod meter;
 mod objects;
 mod rest;
 
 use std::{
-    cell::Cell,
     fmt,
     io::{self, Read},
 };
@@ -20,7 +20,7 @@ use revkeeper_policy::{text::printable, wire::Placed};
 
 pub use self::collection::{Collection, Duplicates};
 pub(crate) use self::rest::visit_scalars;
-use self::{documents::Documents, objects::Reading};
+use self::{documents::Documents, meter::Meter, objects::Reading};
 use crate::{
     decode::{self, Place},
     index::Extras,
@@ -99,9 +99,9 @@ struct Sinks<'a> {
 
 fn read_into(input: impl Read, Sinks { objects, records, extras }: Sinks<'_>) -> Result<Summary, Error> {
     let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
-    let object_bytes = Cell::new(0);
-    let mut documents = Documents::new(&mut text, &object_bytes);
-    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _), extras }, &object_bytes);
+    let meter = Meter::default();
+    let mut documents = Documents::new(&mut text, &meter);
+    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _), extras }, &meter);
 
     while let Some(start) = documents.advance()? {
         let parsed =
@@ -117,7 +117,7 @@ fn read_into(input: impl Read, Sinks { objects, records, extras }: Sinks<'_>) ->
 }
 
 fn yaml(document: &mut Documents<'_>, reading: &mut Reading<'_>) -> Result<(), Error> {
-    let options = decode::yaml_options();
+    let options = decode::yaml_options(usize::MAX);
     let parsed =
         serde_saphyr::with_deserializer_from_reader_with_options(&mut *document, options, |yaml| reading.root(yaml));
     parsed.map_err(|error| {

@@ -1,6 +1,6 @@
 //! Finding the objects in a document of any format: one object, a List, or an array of either.
 
-use std::{cell::Cell, fmt};
+use std::fmt;
 
 use revkeeper_policy::{
     model::Kind,
@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::{
     HOW, Sinks, Summary,
     head::{Head, Held, Role},
+    meter::{Meter, Metered},
     rest::{Rest, visit_scalars},
 };
 use crate::{
@@ -30,7 +31,7 @@ pub struct Reading<'a> {
     sinks: Sinks<'a>,
     /// The type that the latest list gave its items.
     listed: Option<Type>,
-    object_bytes: &'a Cell<u64>,
+    meter: &'a Meter,
     summary: Option<Summary>,
     /// The kind of the object that is being read.
     inside: Option<Kind>,
@@ -41,11 +42,12 @@ pub struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(sinks: Sinks<'a>, object_bytes: &'a Cell<u64>) -> Self {
-        Self { sinks, listed: None, object_bytes, summary: None, inside: None, refusal: None, met_stranger: false }
+    pub fn new(sinks: Sinks<'a>, meter: &'a Meter) -> Self {
+        Self { sinks, listed: None, meter, summary: None, inside: None, refusal: None, met_stranger: false }
     }
 
     pub fn root<'de, D: Deserializer<'de>>(&mut self, document: D) -> Result<(), D::Error> {
+        let document = Metered(document, self.meter);
         Node { reading: self, role: Role::Root, held: &mut Held::default() }.deserialize(document)
     }
 
@@ -60,7 +62,8 @@ impl<'a> Reading<'a> {
 
     /// The cause to show for a parser's error.
     pub fn explain(&mut self, cause: String) -> String {
-        let Summary { objects, skipped } = self.summary.unwrap_or_default();
+        let (Summary { objects, skipped }, cause) =
+            (self.summary.unwrap_or_default(), self.meter.excess().unwrap_or(cause));
         self.refusal.take().unwrap_or(match self.inside {
             Some(kind) => format!("{cause} (in object {}, a {kind})", objects + skipped + 1),
             None => cause,
@@ -100,7 +103,7 @@ impl<'a> Reading<'a> {
             }
         }
         self.inside = None;
-        self.object_bytes.set(0);
+        self.meter.end_object();
         Ok(())
     }
 
@@ -248,7 +251,7 @@ impl Node<'_, '_> {
         let json = object.to_string();
         self.held.bytes += json.len();
         self.held.items.push(json);
-        self.reading.object_bytes.set(0);
+        self.reading.meter.end_object();
         if self.held.bytes > MAX_HELD_BYTES {
             let limit = MAX_HELD_BYTES >> 20;
             return Err(self.reading.refuse(format!("over {limit} MiB of items have no kind; put the list's first")));
