@@ -8,6 +8,7 @@
 //! A second digest keeps empty objects and strings, and picks the right ReplicaSet when two are otherwise equal.
 
 mod diff;
+mod spelling;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -53,7 +54,7 @@ fn normal_form(template: &Value, empty: Empty) -> Value {
 }
 
 fn digest(template: &Value, empty: Empty, bytes: usize) -> Text {
-    short_hash(&normal_form(template, empty).to_string(), bytes)
+    short_hash(&spelling::of(template, empty), bytes)
 }
 
 fn remove_hash_label(template: &mut Value) {
@@ -82,9 +83,7 @@ fn normal(value: &Value, field: &str, empty: Empty) -> Option<Value> {
         Value::Object(map) if FREE_FORM.contains(&field) => (!map.is_empty()).then(|| value.clone()),
         Value::Object(map) => {
             let entry = |(key, value): (&String, &Value)| {
-                let is_quantity = QUANTITY_MAPS.contains(&field) || QUANTITY_FIELDS.contains(&key.as_str());
-                let amount = is_quantity.then(|| amount(value)).flatten();
-                Some((key.clone(), amount.or_else(|| normal(value, key, empty))?))
+                Some((key.clone(), amount(field, key, value).or_else(|| normal(value, key, empty))?))
             };
             let map: Map<_, _> = map.iter().filter_map(entry).collect();
             (empty == Empty::Keep || !map.is_empty()).then_some(Value::Object(map))
@@ -93,7 +92,11 @@ fn normal(value: &Value, field: &str, empty: Empty) -> Option<Value> {
     }
 }
 
-fn amount(value: &Value) -> Option<Value> {
+/// `None` unless this entry of the map `field` is a quantity.
+fn amount(field: &str, key: &str, value: &Value) -> Option<Value> {
+    if !QUANTITY_MAPS.contains(&field) && !QUANTITY_FIELDS.contains(&key) {
+        return None;
+    }
     let nanos = match value {
         Value::String(text) => quantity::nanos(text),
         Value::Number(number) => quantity::nanos(&number.to_string()),

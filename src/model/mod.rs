@@ -96,6 +96,7 @@ impl Service {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "an object is in this form only on its way to a table of its own kind")]
 pub enum Object {
     Workload(Workload),
     ReplicaSet(ReplicaSet),
