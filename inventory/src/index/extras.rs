@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use revkeeper_policy::{
     config::{ConfigKind, State},
-    lookup::Found,
+    lookup::{Budget, Found},
     model::Text,
     snapshot::{Coverage, Snapshot},
 };
@@ -48,7 +48,9 @@ impl Extras {
             let uids = unready().map(|pod| &pod.meta.uid).chain(snapshot.workload.iter().map(|it| &it.meta.uid));
             snapshot.found.warnings =
                 uids.filter_map(|uid| Some((uid.clone(), found.warnings.get(uid)?.clone()))).collect();
-            snapshot.found.budgets.clone_from(&found.budgets);
+            let covers_one =
+                |budget: &&Budget| snapshot.pods.iter().any(|pod| budget.selector.matches(&pod.meta.labels));
+            snapshot.found.budgets = found.budgets.iter().filter(covers_one).cloned().collect();
             let claims = snapshot.workload.iter().flat_map(|workload| workload.claims.iter());
             snapshot.found.claims = claims.filter_map(|name| Some((name.clone(), *found.claims.get(name)?))).collect();
         }

@@ -5,6 +5,7 @@
 
 mod compact;
 mod extras;
+mod nearby;
 pub mod neighbours;
 mod space;
 mod table;
@@ -39,13 +40,21 @@ pub struct Index {
 
 impl Index {
     /// Adds or replaces an object. Returns the families whose plans may have changed.
-    pub fn insert(&mut self, Placed { namespace, mut object }: Placed) -> Vec<FamilyKey> {
+    pub fn insert(&mut self, placed: Placed) -> Vec<FamilyKey> {
+        self.put(placed, Space::insert)
+    }
+
+    /// For a caller that will look at every family anyway. Finding those that changed costs a look at each orphan.
+    pub fn load(&mut self, placed: Placed) {
+        self.put(placed, Space::load);
+    }
+
+    fn put<T>(&mut self, placed: Placed, how: fn(&mut Space, Object, Epoch, &mut Words) -> T) -> T {
+        let Placed { namespace, mut object } = placed;
         let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
         self.words.share_in(&mut object);
-        let is_pod = object.kind() == Kind::Pod;
-        let dirty = space.insert(object, self.epoch, &mut self.words);
-        self.passed_over += usize::from(is_pod && dirty.is_empty());
-        dirty
+        self.passed_over += usize::from(matches!(&object, Object::Pod(pod) if space::is_passed_over(pod)));
+        how(space, object, self.epoch, &mut self.words)
     }
 
     /// How many times it was given a pod that belongs to no family, such as a Job's.
@@ -71,7 +80,7 @@ impl Index {
                 placed.namespace,
             )),
             _ => {
-                self.insert(placed);
+                self.load(placed);
                 Ok(())
             }
         }
@@ -97,7 +106,7 @@ impl Index {
     pub fn end_listing(&mut self, began: Epoch, kind: Kind, namespace: Option<&str>) {
         for (_, space) in self.spaces.iter_mut().filter(|(name, _)| namespace.is_none_or(|only| only == &***name)) {
             for name in space.unseen_since(began, kind) {
-                space.remove(kind, &name);
+                space.take(kind, &name);
             }
         }
         self.spaces.retain(|_, space| !space.is_empty());
@@ -106,6 +115,11 @@ impl Index {
     /// Sorted.
     pub fn families(&self) -> Vec<FamilyKey> {
         self.spaces.values().flat_map(Space::families).collect()
+    }
+
+    /// Those of one namespace, sorted.
+    pub fn families_in(&self, namespace: &str) -> Vec<FamilyKey> {
+        self.spaces.get(namespace).into_iter().flat_map(Space::families).collect()
     }
 
     /// The whole family, however large. See [`crate::pages`] for sending it. Empty if nothing is left of the family.

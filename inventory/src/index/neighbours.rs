@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use revkeeper_policy::{
-    model::{Kind, Meta, Pod, ReplicaSet, Service, Workload},
+    model::{Kind, Labels, Meta, Pod, ReplicaSet, Selector, Service, Workload},
     snapshot::{Neighbours, Orphan, Snapshot},
 };
 
@@ -30,7 +30,7 @@ pub(super) fn set_bears_on_pod(set: &ReplicaSet, pod: &Pod) -> bool {
 }
 
 /// The ReplicaSet that the family's orphans are or come from, and the name of the Deployment that made it.
-fn origin(family: &Snapshot) -> Option<(&str, &str)> {
+pub(super) fn origin(family: &Snapshot) -> Option<(&str, &str)> {
     let mut sets = family.replica_sets.iter().filter(|set| is_ownerless(&set.meta));
     let mut pods = family.pods.iter().filter(|pod| is_ownerless(&pod.meta));
     (sets.find_map(|set| Some((&*set.meta.name, set.maker()?))))
@@ -65,6 +65,33 @@ fn orphans(family: &Snapshot, sets: &[&ReplicaSet]) -> Vec<Orphan> {
 pub fn has_orphans(family: &Snapshot) -> bool {
     family.replica_sets.iter().any(|set| is_ownerless(&set.meta))
         || family.pods.iter().any(|pod| is_ownerless(&pod.meta))
+}
+
+/// Every set of labels by which a selector can make its object a neighbour of `family`.
+pub(super) fn labels(family: &Snapshot) -> impl Iterator<Item = &Labels> {
+    let of_sets = family.replica_sets.iter().flat_map(|set| [&set.meta.labels, &set.pod_labels]);
+    of_sets.chain(family.pods.iter().map(|pod| &pod.meta.labels))
+}
+
+/// The objects that bear on `family` by their names: who made its orphans, and where they are drained from.
+pub(super) fn named(family: &Snapshot) -> impl Iterator<Item = (Kind, &str)> {
+    let makers = family.replica_sets.iter().filter_map(ReplicaSet::maker);
+    let makers = makers.chain(family.pods.iter().filter_map(Pod::drained_maker));
+    let sources = family.pods.iter().filter_map(Pod::drained_from).map(|(name, _)| (Kind::ReplicaSet, name));
+    makers.map(|name| (Kind::Deployment, name)).chain(sources)
+}
+
+/// Whether [`among`] could pick an object of which only this is known. It could if the selector is not.
+pub fn may_be_one(family: &Snapshot, kind: Kind, name: &str, selector: Option<&Selector>) -> bool {
+    let Neighbours { workloads, replica_sets, services, .. } = &family.neighbours;
+    let known = (workloads.iter().map(|it| (it.kind, &it.meta)))
+        .chain(replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta)))
+        .chain(services.iter().flatten().map(|it| (Kind::Service, &it.meta)));
+    // A Deployment's ReplicaSets have its name and a hash.
+    let is_sibling = |(_, maker): (&str, &str)| name.rsplit_once('-').is_some_and(|(start, _)| start == maker);
+    known.map(|(kind, meta)| (kind, &*meta.name)).chain(named(family)).any(|it| it == (kind, name))
+        || (kind == Kind::ReplicaSet && origin(family).is_some_and(is_sibling))
+        || selector.is_none_or(|selector| labels(family).any(|labels| selector.matches(labels)))
 }
 
 /// The neighbours of `family` among these objects of its namespace, sorted by name. Its drains stay as they are.

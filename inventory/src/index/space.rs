@@ -1,15 +1,19 @@
 //! One namespace of the index.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 use revkeeper_policy::{
-    model::{Kind, Meta, Object, Pod, ReplicaSet, Role, Service, Text, Workload},
+    model::{Kind, Labels, Meta, Object, Pod, ReplicaSet, Role, Service, Text, Workload},
     snapshot::Snapshot,
 };
 
 use super::{
     Epoch, FamilyKey,
     compact::{StoredPod, Words},
+    nearby::Nearby,
     neighbours::{self, is_ownerless},
     table::{Dependents, Table},
 };
@@ -26,6 +30,8 @@ pub struct Space {
     pods_of: BTreeMap<Kind, Dependents>,
     ownerless_sets: BTreeSet<Text>,
     ownerless_pods: BTreeSet<Text>,
+    /// Made when an orphan first needs it, and dropped when what it holds changes.
+    nearby: OnceLock<Nearby>,
 }
 
 fn controller_name(meta: &Meta, kind: Kind) -> Option<&str> {
@@ -39,6 +45,11 @@ fn home(pod: &Pod) -> Option<(Kind, &str)> {
     };
     let kind = controller.known_kind()?;
     (kind == Kind::ReplicaSet || kind.controls_pods_directly() || pod.is_moved()).then_some((kind, &controller.name))
+}
+
+/// A Job's pod, say. No rule looks at it, so it costs no memory.
+pub fn is_passed_over(pod: &Pod) -> bool {
+    !is_ownerless(&pod.meta) && home(pod).is_none()
 }
 
 /// Makes `own` another handle on `other` if the two are equal.
@@ -84,16 +95,25 @@ impl Space {
         Kind::ALL.into_iter().all(|kind| self.count(kind) == 0)
     }
 
-    pub fn insert(&mut self, mut object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
+    /// Returns the families whose plans may have changed.
+    pub fn insert(&mut self, object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
+        let earlier = self.get(object.kind(), &object.meta().name);
+        let mut dirty: Vec<_> = earlier.iter().chain([&object]).flat_map(|it| self.concerned(it)).collect();
+        self.load(object, epoch, words);
+        dirty.sort_unstable();
+        dirty.dedup();
+        dirty
+    }
+
+    pub fn load(&mut self, mut object: Object, epoch: Epoch, words: &mut Words) {
         let name = object.meta().name.clone();
         // Only the event that adds a pod shows the version it was created with.
-        if let Object::Pod(pod) = &mut object
-            && let Some(earlier) = self.pod(&name).filter(|earlier| earlier.meta.uid == pod.meta.uid)
+        if let (Some(Object::Pod(earlier)), Object::Pod(pod)) = (self.take(object.kind(), &name), &mut object)
+            && earlier.meta.uid == pod.meta.uid
         {
             pod.created_version = earlier.created_version;
         }
-        let mut dirty = self.remove(object.kind(), &name);
-        dirty.extend(self.concerned(&object));
+        self.note_change_of(&object);
         match object {
             Object::Workload(workload) => {
                 self.workloads.entry(workload.kind).or_default().insert(name, workload, epoch)
@@ -102,9 +122,12 @@ impl Space {
             Object::Pod(pod) => self.insert_pod(pod, epoch, words),
             Object::Service(service) => self.services.insert(name, service, epoch),
         }
-        dirty.sort_unstable();
-        dirty.dedup();
-        dirty
+    }
+
+    fn note_change_of(&mut self, object: &Object) {
+        if object.kind() != Kind::Pod || is_ownerless(object.meta()) {
+            self.nearby.take();
+        }
     }
 
     fn insert_set(&mut self, mut set: ReplicaSet, epoch: Epoch) {
@@ -126,8 +149,7 @@ impl Space {
     fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch, words: &mut Words) {
         if is_ownerless(&pod.meta) {
             self.ownerless_pods.insert(pod.meta.name.clone());
-        } else if home(&pod).is_none() {
-            // A Job's pod, say. No rule looks at it, so it costs no memory.
+        } else if is_passed_over(&pod) {
             return;
         }
         if let Some((kind, owner)) = home(&pod) {
@@ -145,6 +167,10 @@ impl Space {
     }
 
     pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
+        self.take(kind, name).map(|object| self.concerned(&object)).unwrap_or_default()
+    }
+
+    pub fn take(&mut self, kind: Kind, name: &str) -> Option<Object> {
         let removed = match kind.role() {
             Role::Workload => self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload),
             Role::Service => self.services.remove(name).map(Object::Service),
@@ -164,7 +190,7 @@ impl Space {
                 Object::Pod(pod)
             }),
         };
-        removed.map(|object| self.concerned(&object)).unwrap_or_default()
+        removed.inspect(|object| self.note_change_of(object))
     }
 
     /// The families whose snapshots `object` is in.
@@ -284,9 +310,34 @@ impl Space {
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();
         if neighbours::has_orphans(snapshot) {
-            snapshot.neighbours.drains = neighbours::drains(snapshot, self.ownerless_pods());
-            let deployments = self.workloads.get(&Kind::Deployment).into_iter().flat_map(Table::values);
-            snapshot.neighbours = neighbours::among(snapshot, deployments, self.sets.values(), self.services.values());
+            let candidates = self.nearby.get_or_init(|| self.find_nearby()).candidates(snapshot);
+            let of = |kind: Kind| candidates.iter().filter(move |it| it.0 == kind).map(|(_, name)| name);
+            let draining = of(Kind::Pod).filter_map(|name| self.pods.get(name)?.whole());
+            snapshot.neighbours.drains = neighbours::drains(snapshot, draining);
+            snapshot.neighbours = neighbours::among(
+                snapshot,
+                of(Kind::Deployment).filter_map(|name| self.workload(Kind::Deployment, name)),
+                of(Kind::ReplicaSet).filter_map(|name| self.sets.get(name)),
+                of(Kind::Service).filter_map(|name| self.services.get(name)),
+            );
         }
+    }
+
+    fn find_nearby(&self) -> Nearby {
+        let (name, none) = (|kind, meta: &Meta| (kind, meta.name.clone()), Labels::default());
+        let deployments = self.workloads.get(&Kind::Deployment).into_iter().flat_map(Table::values);
+        let services = self
+            .services
+            .values()
+            .map(|it| (name(Kind::Service, &it.meta), if it.meta.unreadable.is_some() { &none } else { &it.selector }));
+        let selectors = (deployments.map(|it| (name(Kind::Deployment, &it.meta), &it.selector.match_labels)))
+            .chain(self.sets.values().map(|it| (name(Kind::ReplicaSet, &it.meta), &it.selector.match_labels)))
+            .chain(services);
+        let sets = self
+            .ownerless_sets
+            .iter()
+            .filter_map(|it| Some(((Kind::ReplicaSet, it.clone()), self.sets.get(it)?.maker()?)));
+        let pods = self.ownerless_pods().filter_map(|it| Some((name(Kind::Pod, &it.meta), it.drained_maker()?)));
+        Nearby::new(selectors.collect(), sets.chain(pods))
     }
 }

@@ -61,7 +61,7 @@ impl Cache {
         let mut cache = Self { is_one_shot: true, ..Self::with_fault(&[None], None) };
         let mut families = futures::stream::iter(workloads).map(|key| read_family(client, key)).buffered(8);
         while let Some(objects) = families.try_next().await? {
-            objects.into_iter().for_each(|placed| drop(cache.index.insert(placed)));
+            objects.into_iter().for_each(|placed| cache.index.load(placed));
         }
         Ok(cache)
     }
@@ -95,7 +95,7 @@ async fn list_into(
             if catalog.is_some() {
                 records.extend(page.iter().map(|placed| Record::of(placed, None)));
             }
-            page.into_iter().for_each(|placed| drop(index.insert(placed)));
+            page.into_iter().for_each(|placed| index.load(placed));
         };
         match client.list(kind, scope.as_deref(), "", insert).await {
             Ok(_) => index.end_listing(listing, kind, scope.as_deref()),

@@ -89,7 +89,10 @@ impl Cache {
                         let (namespace, name) = (&placed.namespace, &meta.name);
                         warn!(%namespace, "{kind} {name} cannot be read, so its family is left alone: {cause}");
                     }
-                    dirty.extend(self.index.insert(placed));
+                    match watch.fault {
+                        Some(_) => self.index.load(placed),
+                        None => dirty.extend(self.index.insert(placed)),
+                    }
                 }
             }
             Event::Deleted(gone) => {
@@ -110,8 +113,7 @@ impl Cache {
                 }
                 if watch.fault.take().is_some() {
                     info!(%namespace, "watching {}", kind.plural());
-                    dirty = self.index.families();
-                    dirty.retain(|key| scope.as_ref().is_none_or(|namespace| *namespace == key.namespace));
+                    dirty = scope.as_ref().map_or_else(|| self.index.families(), |it| self.index.families_in(it));
                 }
             }
         }
