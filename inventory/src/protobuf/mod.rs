@@ -1,11 +1,13 @@
 //! Reading a list of pods in Kubernetes' protobuf encoding, which is a quarter of the size of JSON.
 
 mod pod;
+mod stream;
 
 use prost::{Message, bytes::Bytes};
 use revkeeper_policy::wire::Placed;
 
 use self::pod::{Head, Pod};
+pub use self::stream::PodStream;
 
 const MAGIC: &[u8] = b"k8s\0";
 
@@ -29,22 +31,23 @@ pub fn pod_page(body: &Bytes) -> Result<PodPage, String> {
 impl PodPage {
     /// Nearly all of the work is here.
     pub fn pods(self) -> Result<Vec<Placed>, String> {
-        let slim = |bytes: Bytes| {
-            let (pod, fault) = match Pod::decode(bytes.clone()) {
-                Ok(pod) => (pod, None),
-                Err(error) => (Head::decode(bytes).map_err(|error| error.to_string())?.into(), Some(error)),
-            };
-            let mut placed = Placed::from(pod);
-            if placed.object.meta().name.is_empty() {
-                return Err("a pod has no name".into());
-            }
-            if let Some(fault) = fault {
-                placed.object.meta_mut().unreadable = Some(fault.to_string().into());
-            }
-            Ok(placed)
-        };
         self.items.into_iter().map(slim).collect()
     }
+}
+
+fn slim(bytes: Bytes) -> Result<Placed, String> {
+    let (pod, fault) = match Pod::decode(bytes.clone()) {
+        Ok(pod) => (pod, None),
+        Err(error) => (Head::decode(bytes).map_err(|error| error.to_string())?.into(), Some(error)),
+    };
+    let mut placed = Placed::from(pod);
+    if placed.object.meta().name.is_empty() {
+        return Err("a pod has no name".into());
+    }
+    if let Some(fault) = fault {
+        placed.object.meta_mut().unreadable = Some(fault.to_string().into());
+    }
+    Ok(placed)
 }
 
 /// The message of a failure, which comes in the encoding that was asked for.
@@ -107,6 +110,12 @@ mod tests {
         [MAGIC, &envelope.encode_to_vec()].concat().into()
     }
 
+    fn streamed(body: &[u8], piece: usize) -> Result<usize, String> {
+        let (mut stream, mut pods) = (PodStream::default(), Vec::new());
+        body.chunks(piece).try_for_each(|bytes| stream.push(bytes, &mut pods))?;
+        stream.finish().map(|_| pods.len())
+    }
+
     #[test]
     fn a_pod_with_a_broken_status_is_marked_and_the_next_is_read() {
         // The first one's status has a number where its phase should be.
@@ -126,9 +135,11 @@ mod tests {
         let whole = enveloped("PodList", Some(list.clone()));
         assert_eq!(&*pod_page(&whole).unwrap().pods().unwrap()[0].object.meta().name, "\u{fffd}");
 
+        assert!((1..=whole.len()).all(|piece| streamed(&whole, piece) == Ok(1)));
+
         let cut = (0..whole.len()).map(|end| whole.slice(..end));
         for body in cut.chain([enveloped("Status", Some(list)), enveloped("PodList", Some(Vec::new()))]) {
-            assert!(pod_page(&body).is_err(), "{body:?}");
+            assert!(pod_page(&body).is_err() && streamed(&body, 3).is_err(), "{body:?}");
         }
     }
 }

@@ -39,6 +39,7 @@ pub struct Call<'a> {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     form: Form,
+    is_compressed: bool,
     pub(super) retry_window: Duration,
     /// What kube has built, in place of all that is built here.
     built: Option<Result<Request<Vec<u8>>, String>>,
@@ -52,6 +53,7 @@ enum Form {
     Json,
     Metadata,
     Protobuf,
+    Table,
 }
 
 impl<'a> Call<'a> {
@@ -66,6 +68,7 @@ impl<'a> Call<'a> {
             query: Vec::new(),
             body: None,
             form: Form::Json,
+            is_compressed: false,
             retry_window: RETRY_WINDOW,
             built: None,
             root: None,
@@ -114,6 +117,18 @@ impl<'a> Call<'a> {
         Self { form: Form::Protobuf, ..self }
     }
 
+    /// Asks for the rows that `kubectl get -o wide` prints, without their objects.
+    #[must_use]
+    pub(super) fn as_table(&self) -> Self {
+        Self { form: Form::Table, ..self.clone() }.query("includeObject", "None")
+    }
+
+    /// The API server then compresses an answer of more than 128 KiB.
+    #[must_use]
+    pub(super) fn compressed(self) -> Self {
+        Self { is_compressed: true, ..self }
+    }
+
     /// If this is a read, no retry starts later than `retry_window` after the first try.
     #[must_use]
     pub fn retry_within(self, retry_window: Duration) -> Self {
@@ -141,6 +156,9 @@ impl<'a> Call<'a> {
         let mut request = built.map_err(|cause| self.unreadable(cause))?;
         let agent = HeaderValue::from_static(concat!("revkeeper/", env!("CARGO_PKG_VERSION")));
         request.headers_mut().insert(header::USER_AGENT, agent);
+        if self.is_compressed {
+            request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        }
         Ok(request)
     }
 
@@ -148,6 +166,7 @@ impl<'a> Call<'a> {
         match (self.form, self.verb) {
             (Form::Json, _) => "application/json",
             (Form::Protobuf, _) => "application/vnd.kubernetes.protobuf, application/json",
+            (Form::Table, _) => "application/json;as=Table;g=meta.k8s.io;v=v1",
             (Form::Metadata, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             (Form::Metadata, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
         }

@@ -1,19 +1,20 @@
 //! One request at a time. A read may be tried again, but never a write, which would then rest on a stale decision.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{collections::HashMap, io::Read, path::Path, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use bytes::Bytes;
+use flate2::read::GzDecoder;
 use http::{Method, Response, StatusCode, header};
 use kube::client::Body;
 use revkeeper_policy::{model::Text, time::Time};
 use serde_json::Value;
 
 use super::{
-    Call,
+    Call, Scope,
     clock::Clock,
     error::{Error, Status},
-    kubeconfig,
+    kubeconfig, multiplex,
     retry::Retries,
 };
 use crate::failure::root_cause;
@@ -29,6 +30,9 @@ pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Client {
     inner: kube::Client,
+    config: Option<Arc<kube::Config>>,
+    /// By namespace, where there are too many for each watch to have a connection.
+    shared: Arc<HashMap<Text, kube::Client>>,
     address: Arc<str>,
     clock: Arc<Clock>,
     is_under_lease: bool,
@@ -41,14 +45,32 @@ impl Client {
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let address: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
-        let inner = kube::Client::try_from(config)
+        let inner = kube::Client::try_from(config.clone())
             .map_err(|error| anyhow!("cannot connect to {address}: {}", kubeconfig::explain(&error)))?;
-        Ok(Self { inner, address, clock: Arc::default(), is_under_lease: false, warning: warning.map(Into::into) })
+        Ok(Self { config: Some(config.into()), address, warning: warning.map(Into::into), ..Self::over(inner) })
     }
 
-    #[cfg(test)]
     pub(crate) fn over(inner: kube::Client) -> Self {
-        Self { inner, address: "a fake".into(), clock: Arc::default(), is_under_lease: false, warning: None }
+        Self {
+            inner,
+            config: None,
+            shared: Arc::default(),
+            address: "the API server".into(),
+            clock: Arc::default(),
+            is_under_lease: false,
+            warning: None,
+        }
+    }
+
+    /// Prepares for watches in each of these namespaces.
+    pub(crate) async fn watching(self, scopes: &[Scope]) -> Self {
+        let Some(config) = &self.config else { return self };
+        Self { shared: multiplex::connections(config, scopes).await.into(), ..self }
+    }
+
+    pub(super) fn for_watch_in(&self, scope: &Scope) -> Self {
+        let shared = scope.as_ref().and_then(|namespace| self.shared.get(namespace));
+        Self { inner: shared.unwrap_or(&self.inner).clone(), ..self.clone() }
     }
 
     /// What the user should know about how the cluster was chosen.
@@ -96,7 +118,7 @@ impl Client {
     pub async fn send(&self, call: &Call<'_>) -> Result<Bytes, Error> {
         let mut retries = Retries::within(if call.is_read() { call.retry_window } else { Duration::ZERO });
         loop {
-            let exchange = async { self.collect(self.respond(call).await?.into_body()).await };
+            let exchange = async { self.collect(self.respond(call).await?).await };
             let error = match self.in_time(call, exchange).await {
                 Ok(body) => return Ok(body),
                 Err(error) => error,
@@ -111,7 +133,11 @@ impl Client {
         self.in_time(call, self.respond(call)).await.map(Response::into_body)
     }
 
-    async fn in_time<T>(&self, call: &Call<'_>, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    pub(super) async fn in_time<T>(
+        &self,
+        call: &Call<'_>,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
         if self.is_under_lease && !call.is_read() {
             let late = |_| Err(Error::SlowWrite { what: call.to_string(), seconds: WRITE_TIMEOUT.as_secs() });
             return tokio::time::timeout(WRITE_TIMEOUT, work).await.unwrap_or_else(late);
@@ -134,7 +160,7 @@ impl Client {
             return Ok(response);
         }
         let retry_after = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-        let (what, mut status) = (call.to_string(), Status::read(code, &self.collect(response.into_body()).await?));
+        let (what, mut status) = (call.to_string(), Status::read(code, &self.collect(response).await?));
         status.retry_after = retry_after.map(Duration::from_secs);
         Err(match code {
             StatusCode::UNAUTHORIZED => Error::Unauthorized { address: self.address.to_string() },
@@ -143,8 +169,15 @@ impl Client {
         })
     }
 
-    async fn collect(&self, body: Body) -> Result<Bytes, Error> {
-        body.collect_bytes().await.map_err(|error| self.unreachable(root_cause(&error)))
+    async fn collect(&self, response: Response<Body>) -> Result<Bytes, Error> {
+        let is_compressed = response.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
+        let body = response.into_body().collect_bytes().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        if !is_compressed {
+            return Ok(body);
+        }
+        let mut whole = Vec::new();
+        GzDecoder::new(&*body).read_to_end(&mut whole).map_err(|error| self.unreachable(error.to_string()))?;
+        Ok(whole.into())
     }
 
     pub(super) fn unreachable(&self, cause: String) -> Error {

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::Client;
 
 pub const NOW: &str = "2026-06-01T12:00:00Z";
+const ROWS_ONLY: &str = "includeObject=None";
 
 #[derive(Clone, Default)]
 pub struct Fake(pub Arc<Mutex<State>>);
@@ -40,7 +41,13 @@ impl Fake {
                 let (head, body) = request.into_parts();
                 let body = serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap_or_default();
                 let path = head.uri.path().split_once("/namespaces/shop/").unwrap().1;
-                let query = head.uri.query().unwrap_or_default().replace("%3D", "=").replace("limit=500", "");
+                let query = head
+                    .uri
+                    .query()
+                    .unwrap_or_default()
+                    .replace("%3D", "=")
+                    .replace("limit=5000", "")
+                    .replace("limit=500", "");
                 let (code, answer) = fake.0.lock().answer(&head.method, path, query.trim_matches('&'), body);
                 let latency = fake.0.lock().latency;
                 tokio::time::sleep(latency).await;
@@ -59,7 +66,7 @@ impl Fake {
 
 impl State {
     fn answer(&mut self, method: &Method, path: &str, query: &str, body: Value) -> (u16, Value) {
-        let line = format!("{method} {path}?{query}").trim_end_matches('?').to_owned();
+        let line = format!("{method} {path}?{}", query.replace(ROWS_ONLY, "")).trim_end_matches('?').to_owned();
         self.requests.push((line.clone(), body.clone()));
         if let Some((_, code, status)) = self.refusals.iter().find(|(start, ..)| line.starts_with(start)) {
             return (*code, status.clone());
@@ -75,6 +82,11 @@ impl State {
             (Some((_, name)), None) => (404, json!({"details": {"name": name}})),
             (None, None) => {
                 let items = self.objects.iter().filter(|(key, _)| key.starts_with(path)).map(|(_, object)| object);
+                if query == ROWS_ONLY {
+                    let rows = Vec::from_iter(items.map(|object| json!({"cells": [object["metadata"]["name"]]})));
+                    let metadata = json!({"resourceVersion": "9"});
+                    return (200, json!({"metadata": metadata, "columnDefinitions": [{"name": "Name"}], "rows": rows}));
+                }
                 (200, json!({"metadata": {"resourceVersion": "9"}, "items": Vec::from_iter(items)}))
             }
         }

@@ -11,9 +11,12 @@ pub(crate) mod fake;
 mod kubeconfig;
 pub mod lease;
 mod metadata;
+mod multiplex;
+mod pods;
 pub(crate) mod proxy;
 mod read;
 mod retry;
+mod table;
 pub mod watch;
 
 use revkeeper_policy::model::Text;

@@ -34,29 +34,29 @@ impl Client {
         Ok(found.is_none_or(|found| !found.meta().uid.is_empty() && found.meta().uid != owner.uid))
     }
 
-    /// Hands the objects over a page at a time, and returns the resourceVersion to watch from.
+    /// Hands the objects over a page at a time, and returns the resourceVersion to watch from. One may come twice.
     /// If the listing expires midway, it is for the caller to start again: see [`Relists`].
     pub async fn list(
         &self,
         kind: Kind,
         namespace: Option<&str>,
         labels: &str,
-        take: impl FnMut(Vec<Placed>),
+        mut take: impl FnMut(Vec<Placed>),
     ) -> Result<String, Error> {
-        self.slim_pages(kind, Call::new("list", kind, namespace).query("labelSelector", labels), take).await
-    }
-
-    async fn slim_pages(&self, kind: Kind, call: Call<'_>, take: impl FnMut(Vec<Placed>)) -> Result<String, Error> {
-        let decode = move |body: &Bytes| {
-            if kind == Kind::Pod && protobuf::is_protobuf(body) {
-                return protobuf::pod_page(body)?.pods();
-            }
-            let RawPage { items } = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-            let objects = items.into_iter().flatten().map(|item| lenient::from_json(kind, item.get().as_bytes()));
-            objects.collect::<Result<_, _>>().map_err(|error| error.to_string())
-        };
-        // Templates stay JSON, so that fields newer than this program count towards their digests.
-        self.pages(if kind == Kind::Pod { call.prefer_protobuf() } else { call }, decode, take).await
+        let list = in_best_form(kind, Call::new("list", kind, namespace).query("labelSelector", labels));
+        if kind != Kind::Pod {
+            return self.pages(list, "", move |body| slim_page(kind, body), take).await;
+        }
+        let (ListMeta { resource_version, r#continue: mut next }, body) =
+            self.page(&list.clone().query("limit", PAGE_SIZE)).await?;
+        take(slim_page(kind, &body).map_err(|error| list.unreadable(error))?);
+        if !next.is_empty() && protobuf::is_protobuf(&body) {
+            next = self.large_pages(&list, next, &mut take).await;
+        }
+        if !next.is_empty() {
+            self.pages(list, &next, move |body| slim_page(kind, body), take).await?;
+        }
+        Ok(resource_version)
     }
 
     /// All the objects of one whole listing.
@@ -64,7 +64,10 @@ impl Client {
         let mut relists = Relists::default();
         loop {
             let mut all = Vec::new();
-            match self.slim_pages(kind, list.clone(), |page| all.extend(page)).await {
+            match self
+                .pages(in_best_form(kind, list.clone()), "", move |body| slim_page(kind, body), |page| all.extend(page))
+                .await
+            {
                 Err(error) if relists.allow(&error) => {}
                 outcome => return outcome.map(|_| all),
             }
@@ -84,7 +87,7 @@ impl Client {
         let mut relists = Relists::default();
         loop {
             let mut all = Vec::new();
-            match self.pages(list.clone(), decode, |page| all.extend(page.into_iter().filter_map(&choose))).await {
+            match self.pages(list.clone(), "", decode, |page| all.extend(page.into_iter().filter_map(&choose))).await {
                 Err(error) if relists.allow(&error) => {}
                 outcome => return outcome.map(|version| (all, version)),
             }
@@ -124,11 +127,12 @@ impl Client {
     async fn pages<T: Send + 'static>(
         &self,
         list: Call<'_>,
+        from: &str,
         decode: impl Fn(&Bytes) -> Result<Vec<T>, String> + Copy + Send + 'static,
         mut take: impl FnMut(Vec<T>),
     ) -> Result<String, Error> {
         let list = list.query("limit", PAGE_SIZE);
-        let (mut metadata, mut body) = self.page(&list).await?;
+        let (mut metadata, mut body) = self.page(&list.clone().query("continue", from)).await?;
         while !metadata.r#continue.is_empty() {
             let items = tokio::task::spawn_blocking(move || decode(&body));
             (metadata, body) = self.page(&list.clone().query("continue", &metadata.r#continue)).await?;
@@ -138,20 +142,34 @@ impl Client {
         Ok(metadata.resource_version)
     }
 
-    /// For evidence, which goes stale, so it is retried only briefly.
+    /// For evidence, which goes stale, so it is retried only briefly. Siblings are much alike, and compress well.
     pub async fn list_all(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<Object>, Error> {
         let call = Call::new("list", kind, Some(namespace)).query("labelSelector", labels);
-        let all = self.gather(kind, call.retry_within(BRIEF_RETRY_WINDOW)).await?;
+        let all = self.gather(kind, call.compressed().retry_within(BRIEF_RETRY_WINDOW)).await?;
         Ok(all.into_iter().map(|placed| placed.object).collect())
     }
 }
 
+/// Templates stay JSON, so that fields newer than this program count towards their digests.
+fn in_best_form(kind: Kind, list: Call<'_>) -> Call<'_> {
+    if kind == Kind::Pod { list.prefer_protobuf() } else { list }
+}
+
+fn slim_page(kind: Kind, body: &Bytes) -> Result<Vec<Placed>, String> {
+    if kind == Kind::Pod && protobuf::is_protobuf(body) {
+        return protobuf::pod_page(body)?.pods();
+    }
+    let RawPage { items } = serde_json::from_slice(body).map_err(|error| error.to_string())?;
+    let objects = items.into_iter().flatten().map(|item| lenient::from_json(kind, item.get().as_bytes()));
+    objects.collect::<Result<_, _>>().map_err(|error| error.to_string())
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ListMeta {
+pub(super) struct ListMeta {
     resource_version: String,
     #[serde(default)]
-    r#continue: String,
+    pub r#continue: String,
 }
 
 #[derive(Deserialize)]

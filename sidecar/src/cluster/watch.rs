@@ -113,7 +113,7 @@ pub async fn follow<F: Feed>(
     scope: &Scope,
     mut report: impl FnMut(Event<F::Item>) + Send,
 ) -> ! {
-    let mut position = None;
+    let (client, mut position) = (&client.for_watch_in(scope), None);
     let mut waits = RETRIES.build();
     loop {
         let began = Instant::now();

@@ -131,14 +131,20 @@ impl Live<'_> {
         let snapshot = &self.family.snapshot;
         let knew_services = snapshot.neighbours.services.is_some();
         let (mut workloads, mut sets, mut services) = (Vec::new(), Vec::new(), Vec::new());
-        for kind in neighbours::KINDS.into_iter().filter(|kind| knew_services || *kind != Kind::Service) {
-            for object in self.client.list_all(kind, self.namespace(), "").await.map_err(Outcome::Failed)? {
-                match object {
-                    Object::Workload(workload) => workloads.push(workload),
-                    Object::ReplicaSet(set) => sets.push(set),
-                    Object::Service(service) => services.push(service),
-                    Object::Pod(_) => {}
-                }
+        let read = |kind| {
+            let may_be_one = move |name: &str, selector: Option<Selector>| {
+                neighbours::may_be_one(snapshot, kind, name, selector.as_ref())
+            };
+            self.client.list_wanted(kind, self.namespace(), may_be_one)
+        };
+        let kinds = neighbours::KINDS.into_iter().filter(|kind| knew_services || *kind != Kind::Service);
+        let found = futures::future::try_join_all(Vec::from_iter(kinds.map(read))).await.map_err(Outcome::Failed)?;
+        for object in found.into_iter().flatten() {
+            match object {
+                Object::Workload(workload) => workloads.push(workload),
+                Object::ReplicaSet(set) => sets.push(set),
+                Object::Service(service) => services.push(service),
+                Object::Pod(_) => {}
             }
         }
         let mut live = neighbours::among(snapshot, workloads.iter(), sets.iter(), services.iter());

@@ -136,20 +136,23 @@ async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_delete
         more: json!({"drain": "web-2/2"}),
         ..Trial::of("delete replicasets/web-2")
     };
-    let neighbours = ["GET deployments", "GET replicasets", "GET services"];
+    let neighbours =
+        ["GET deployments", "GET replicasets", "GET replicasets/web-1", "GET replicasets/web-2", "GET services"];
     let marking = [&neighbours[..], &[PODS, "GET replicasets/web-2", "PATCH pods/a", "PATCH pods/b"]].concat();
 
     let bodies =
         drain().makes("done", &[&marking[..], &neighbours, &["DELETE replicasets/web-2", EVENT]].concat()).await;
     assert_eq!(
-        bodies[5],
+        bodies[7],
         json!({"metadata": {"resourceVersion": "7", "annotations": {"revkeeper/draining": "web-2/2"}}})
     );
-    assert_eq!(bodies[10]["propagationPolicy"], "Orphan");
+    assert_eq!(bodies[14]["propagationPolicy"], "Orphan");
 
     Trial { refusals: vec![("PATCH pods/b", 409, json!({}))], ..drain() }.makes("changed", &marking).await;
     let adopter = ("deployments/web", fake::family()["deployments/web"].clone());
-    Trial { after: vec![adopter], ..drain() }.makes("changed", &neighbours).await;
+    Trial { after: vec![adopter], ..drain() }
+        .makes("changed", &[&neighbours[..1], &[WEB], &neighbours[1..]].concat())
+        .await;
 }
 
 #[tokio::test(start_paused = true)]
