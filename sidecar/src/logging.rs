@@ -1,5 +1,7 @@
 //! Log lines, on standard error.
 
+mod backlog;
+
 use std::{fmt, io};
 
 use revkeeper_policy::text::printable;
@@ -13,6 +15,7 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
+pub use self::backlog::Backlog;
 use crate::{cli::LogFormat, output::escaped};
 
 pub fn start(level: LevelFilter) {
@@ -33,18 +36,24 @@ pub fn start_as(format: LogFormat, level: LevelFilter) {
 fn start_with(format: LogFormat, targets: Targets) {
     let lines = tracing_subscriber::fmt::layer().with_target(false);
     let lines = match format {
-        LogFormat::Text => lines.with_writer(io::stderr).fmt_fields(debug_fn(write_field).delimited(" ")).boxed(),
-        LogFormat::Json => lines.with_writer(|| JsonLine).json().flatten_event(true).boxed(),
+        LogFormat::Text => {
+            lines.with_writer(|| Line(LogFormat::Text)).fmt_fields(debug_fn(write_field).delimited(" ")).boxed()
+        }
+        LogFormat::Json => lines.with_writer(|| Line(LogFormat::Json)).json().flatten_event(true).boxed(),
     };
     let _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
 }
 
 /// Is given each line whole.
-struct JsonLine;
+struct Line(LogFormat);
 
-impl io::Write for JsonLine {
+impl io::Write for Line {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        io::stderr().write_all(escaped(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+        match self.0 {
+            LogFormat::Text => backlog::write(line)?,
+            LogFormat::Json => backlog::write(escaped(&String::from_utf8_lossy(line)).as_bytes())?,
+        }
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -32,6 +32,7 @@ struct Sidecar {
 }
 
 pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
+    let _backlog = logging::Backlog::start();
     logging::start_as(args.log_format, args.log_level);
     let mut stop = std::pin::pin!(stop_signal()?);
     let settings = args.policy.settings.as_deref().filter(|path| path.is_file());
@@ -82,6 +83,7 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {
         return Err(error.into());
     }
+    let client = client.watching(&scopes).await;
     let namespaces = args.enforce_namespace_selector.clone().map(Selection::new);
     if let Some(selection) = &namespaces
         && let Err(error) = selection.probe(&client).await
