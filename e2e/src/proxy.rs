@@ -2,7 +2,10 @@
 
 use std::{
     convert::Infallible,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -63,6 +66,7 @@ struct Shared {
     /// Seconds that the `Date` header of each reply is ahead.
     skew: watch::Sender<i64>,
     requests: Mutex<Vec<String>>,
+    bytes: AtomicUsize,
 }
 
 impl Proxy {
@@ -76,6 +80,7 @@ impl Proxy {
             swap: watch::Sender::default(),
             skew: watch::Sender::default(),
             requests: Mutex::default(),
+            bytes: AtomicUsize::default(),
         });
         let (port, router) = (Port::reserve(), Router::new().fallback(handle).with_state(shared.clone()));
         Self { shared, _server: Server::start(&port, router, Some(&plane.certificate)), port }
@@ -120,6 +125,11 @@ impl Proxy {
     /// The requests since the last call: `GET /api/v1/pods?limit=500`.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.shared.requests.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The size of the answers since the last call, as they were sent. Watches do not count.
+    pub fn take_bytes(&self) -> usize {
+        self.shared.bytes.swap(0, Ordering::Relaxed)
     }
 }
 
@@ -184,7 +194,12 @@ async fn forward(shared: Arc<Shared>, request: Request) -> Response {
             head.headers.remove(TRANSFER_ENCODING);
             Response::from_parts(head, shared.swapped_json(body.collect_bytes().await.unwrap_or_default()).into())
         }
-        Ok(response) => response.map(Body::new),
+        Ok(response) => response.map(|body| {
+            Body::new(body.map_frame(move |frame| {
+                shared.bytes.fetch_add(frame.data_ref().map_or(0, Bytes::len), Ordering::Relaxed);
+                frame
+            }))
+        }),
         Err(_) => StatusCode::BAD_GATEWAY.into_response(),
     };
     let date = (Timestamp::now() + skew).strftime("%a, %d %b %Y %H:%M:%S GMT").to_string();

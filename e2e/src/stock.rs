@@ -15,12 +15,14 @@ pub struct Family {
     pub revisions: usize,
     pub serving: usize,
     pub dead: usize,
+    /// Further environment variables, of about 75 bytes each.
+    pub variables: usize,
 }
 
 impl Family {
     /// Three revisions and two serving pods.
     pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into(), revisions: 3, serving: 2, dead: 0 }
+        Self { namespace: namespace.into(), name: name.into(), revisions: 3, serving: 2, dead: 0, variables: 0 }
     }
 
     pub fn objects(self) -> impl Iterator<Item = Value> {
@@ -28,6 +30,16 @@ impl Family {
         let sets = (1..=revisions).map(|revision| self.replica_set(revision));
         let owners: Vec<Value> = [self.deployment()].into_iter().chain(sets).collect();
         owners.into_iter().chain((0..pods).map(move |number| self.pod(number).0))
+    }
+
+    /// What is left once the Deployment is deleted with `--cascade=orphan`.
+    pub fn orphaned(self) -> impl Iterator<Item = Value> {
+        self.objects().skip(1).map(|mut object| {
+            if object["kind"] == "ReplicaSet" {
+                object["metadata"]["ownerReferences"].take();
+            }
+            object
+        })
     }
 
     /// The serving ones come first.
@@ -97,6 +109,9 @@ impl Family {
         if is_hashed {
             labels["pod-template-hash"] = hash(revision).into();
         }
+        let variable =
+            |number| json!({"name": format!("SETTING_{number}"), "value": self.uid(&format!("{}{number}", self.name))});
+        let usual = [json!({"name": "LOG_LEVEL", "value": "info"}), json!({"name": "REGION", "value": "north"})];
         let probe = json!({"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 10});
         json!({
             "metadata": {"labels": labels, "annotations": {"prometheus.io/scrape": "true"}},
@@ -104,7 +119,7 @@ impl Family {
                 "name": "app",
                 "image": format!("{}:{revision}", self.name),
                 "ports": [{"name": "http", "containerPort": 8080}],
-                "env": [{"name": "LOG_LEVEL", "value": "info"}, {"name": "REGION", "value": "north"}],
+                "env": Vec::from_iter(usual.into_iter().chain((0..self.variables).map(variable))),
                 "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}},
                 "readinessProbe": probe,
                 "livenessProbe": probe,

@@ -13,6 +13,7 @@ mod controls;
 mod doctor;
 mod evaluators;
 mod everyday;
+mod growth;
 mod harness;
 mod hostile;
 mod hostile_config;
