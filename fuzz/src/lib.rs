@@ -12,6 +12,7 @@ use revkeeper_inventory::{Index, dump, ownership::Catalog, pages, protobuf, sett
 use revkeeper_policy::{
     admission::Host,
     entry::{self, PLAN_ANNOTATION},
+    model::Selector,
     settings::Settings,
     snapshot::{Coverage, SCHEMA},
     template::{Template, differences},
@@ -23,13 +24,15 @@ use serde_json::{Value, json};
 /// Returns whether the bytes were understood.
 pub type Check = fn(&[u8]) -> bool;
 
-pub const TARGETS: [(&str, Check); 6] = [
+pub const TARGETS: [(&str, Check); 8] = [
     ("entry", wapc_entry),
     ("dump", dump_reader),
     ("settings", settings_reader),
-    ("protobuf", |bytes| protobuf::pod_page(&bytes.to_vec().into()).and_then(protobuf::PodPage::pods).is_ok()),
+    ("protobuf", pod_list),
     ("template", templates),
     ("reference", registry_reference),
+    ("selector", selector),
+    ("annotations", annotations),
 ];
 
 #[track_caller]
@@ -83,6 +86,47 @@ fn settings_reader(bytes: &[u8]) -> bool {
     let read = settings_file::parse(bytes).map_err(|error| error.to_string());
     let read = read.and_then(|file| Settings::read(&file.document).map_err(|error| file.locate(&error.to_string())));
     read.inspect_err(|error| assert_printable(error)).is_ok()
+}
+
+/// The pieces in which it arrives make no difference.
+fn pod_list(bytes: &[u8]) -> bool {
+    let (mut stream, mut pods) = (protobuf::PodStream::default(), Vec::new());
+    let streamed = bytes.chunks(bytes.len() % 61 + 1).try_for_each(|piece| stream.push(piece, &mut pods));
+    let whole = protobuf::pod_page(&bytes.to_vec().into()).and_then(protobuf::PodPage::pods);
+    let (Ok(_), Ok(whole)) = (streamed.and_then(|()| stream.finish()), whole) else { return false };
+    let (mut again, mut all) = (protobuf::PodStream::default(), Vec::new());
+    again.push(bytes, &mut all).expect("it was read in pieces");
+    let objects = |pods: Vec<revkeeper_policy::wire::Placed>| Vec::from_iter(pods.into_iter().map(|pod| pod.object));
+    assert_eq!(objects(pods), objects(all));
+    !whole.is_empty()
+}
+
+/// What is printed for the API server has to mean what was typed.
+fn selector(bytes: &[u8]) -> bool {
+    let Ok(selector) = String::from_utf8_lossy(bytes).parse::<Selector>() else { return false };
+    assert_eq!(selector.to_string().parse(), Ok(selector));
+    true
+}
+
+/// Lines of `KEY=VALUE`, as the labels and annotations of a Deployment and its pod: Reloader's and Wave's forms, the
+/// strategies, the records and cutoffs, and the notes of a surge or a drain.
+fn annotations(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let pairs = Value::from_iter(text.lines().filter_map(|line| line.split_once('=')));
+    let object = |version, kind: &str, owner: Option<&str>| {
+        let owner = owner
+            .map(|it| json!([{"apiVersion": "apps/v1", "kind": it, "name": "web", "uid": it, "controller": true}]));
+        let metadata =
+            json!({"name": "web", "uid": kind, "labels": pairs, "annotations": pairs, "ownerReferences": owner});
+        let template = json!({"spec": {"volumes": [{"name": "db", "secret": {"secretName": "db"}}]}});
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": {"template": template}})
+    };
+    let family = [
+        object("apps/v1", "Deployment", None),
+        object("apps/v1", "ReplicaSet", Some("Deployment")),
+        object("v1", "Pod", Some("Deployment")),
+    ];
+    dump_reader(json!(family).to_string().as_bytes())
 }
 
 /// Two templates, with their quantities. The digest and the list of differences have to agree.
