@@ -98,13 +98,13 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 	cargo build $(NATIVE) --bin demo
 	@"$(TARGET)/release/demo"
 
-bench: control-plane build ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if a target is missed
+bench: control-plane image ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if one misses its target by more than its noise
 	$(TOOLS) jq --version
 	$(TOOLS) wasm-cargo rustc $(WAPC) -p accept-all $(COMPACT)
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/accept_all.wasm" \
 		policy-metadata.yml dist/accept-all.wasm
 	cargo build $(QUICK_HARNESS) --bin bench
-	@"$(TARGET)/release/bench" $(BENCH)
+	@REVKEEPER_PROGRAM=dist/revkeeper-static "$(TARGET)/release/bench" $(BENCH)
 
 soak: control-plane build ## Run OPERATIONS=10000 random operations under faults; SEED=N repeats a run
 	cargo build $(QUICK_HARNESS) --bin soak

@@ -90,8 +90,11 @@ pub fn image() -> PathBuf {
     path
 }
 
-/// The binary of the same profile: beside the demo, or one level above a test.
+/// The binary of the same profile: beside the demo, or one level above a test. `make bench` names the image's instead.
 pub fn revkeeper() -> PathBuf {
+    if let Some(program) = env::var_os("REVKEEPER_PROGRAM") {
+        return built(workspace().join(program));
+    }
     let mut directory = env::current_exe().expect("this program's path");
     directory.pop();
     if directory.ends_with("deps") {

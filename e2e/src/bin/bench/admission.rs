@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{Figure, Target, figure::medians, timed};
 
-const REQUESTS: usize = 3_000;
+const ROUNDS: usize = 6;
+const REQUESTS: usize = 500;
 const POD_BYTES: usize = 9_000;
 
 pub fn measure() -> Vec<Figure> {
@@ -15,17 +16,20 @@ pub fn measure() -> Vec<Figure> {
     let cluster = Cluster::bare([]);
     let servers = modules.each_ref().map(|module| cluster.serve(module, &json!({})).expect("a policy server"));
     let review = review();
-    let [baseline, measured] = medians((0..REQUESTS).map(|_| {
-        servers.each_ref().map(|server| {
-            let (seconds, (_, reply)) = timed(|| server.post("validate", &review));
-            assert!(reply.contains(r#""allowed":true"#) && !reply.contains("warnings"), "{reply}");
-            seconds * 1e6
-        })
-    }));
+    let round = |_| {
+        medians((0..REQUESTS).map(|_| {
+            servers.each_ref().map(|server| {
+                let (seconds, (_, reply)) = timed(|| server.post("validate", &review));
+                assert!(reply.contains(r#""allowed":true"#) && !reply.contains("warnings"), "{reply}");
+                seconds * 1e6
+            })
+        }))
+    };
+    let rounds = Vec::from_iter((0..ROUNDS).map(round));
     let [least, size] = modules.map(|module| fs::metadata(module).expect("a built module").len() as f64 / 1000.0);
     let accept_all = "a module that accepts everything";
     vec![
-        Figure::new("us", (accept_all, baseline), ("the policy, on a 9 KB pod of a Job", measured), Target::Times(1.2)),
+        Figure::of_rounds("us", [accept_all, "the policy, on a 9 KB pod of a Job"], &rounds, Target::Times(1.1)),
         Figure::new("KB", (accept_all, least), ("dist/annotated-policy.wasm", size), Target::Under(1000.0)),
     ]
 }

@@ -4,7 +4,7 @@ use futures::{StreamExt, stream};
 use http::Method;
 use revkeeper_e2e::{Cluster, Namespace, RUNTIME, stock::Family};
 
-use crate::{Figure, Target, figure::medians, timed};
+use crate::{Figure, Target, timed};
 
 const FAMILIES: usize = 20;
 const DEAD: usize = 100;
@@ -18,19 +18,14 @@ fn families(namespace: String) -> impl Iterator<Item = Family> {
 pub fn measure() -> Vec<Figure> {
     let names = |round| ["bare", "sweep"].map(|way| format!("{way}-{round}"));
     let cluster = Cluster::bare((0..ROUNDS).flat_map(names).flat_map(families).flat_map(Family::objects));
-    let [bare, swept] = medians((0..ROUNDS).map(|round| {
+    let rounds = Vec::from_iter((0..ROUNDS).map(|round| {
         let [first, second] = names(round).map(|name| cluster.namespace(&name));
         let seconds = [delete(&first), sweep(&second)];
         assert_eq!([first.count("Pod"), second.count("Pod")], [2 * FAMILIES as u64; 2], "only the serving pods stay");
         seconds
     }));
     let baseline = format!("{} bare deletes, {CONNECTIONS} at a time", FAMILIES * DEAD);
-    vec![Figure::new(
-        "s",
-        (&baseline, bare),
-        ("sweep of as many dead pods, from its start", swept),
-        Target::Times(1.25),
-    )]
+    vec![Figure::of_rounds("s", [&baseline, "sweep of as many dead pods, from its start"], &rounds, Target::Times(1.1))]
 }
 
 fn delete(namespace: &Namespace) -> f64 {

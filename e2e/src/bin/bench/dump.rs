@@ -8,7 +8,7 @@ use std::{
 
 use revkeeper_e2e::{Scratch, stock::Family, tools};
 
-use crate::{Figure, Target, figure::medians, large, timed};
+use crate::{Figure, Target, large, timed};
 
 const DEAD_PODS: &str = r#".items[] | select(.kind == "Pod" and .status.phase == "Failed") | .metadata.name"#;
 const ROUNDS: usize = 3;
@@ -18,21 +18,23 @@ pub fn measure() -> Vec<Figure> {
     let dump = scratch.path("dump.json");
     let megabytes = write(&dump).expect("cannot write the dump") / 1_000_000;
 
-    let [jq_seconds, jq_peak, seconds, peak] = medians((0..ROUNDS).map(|_| {
-        let mut jq = scratch.command(&tools::cached("jq", "bench"));
-        let (jq_seconds, (found, jq_peak)) = timed(|| scratch.spawn(jq.arg(DEAD_PODS).arg(&dump)).measure());
-        assert_eq!(found.succeeds().stdout.lines().count(), large::NAMESPACES);
+    let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS)
+        .map(|_| {
+            let mut jq = scratch.command(&tools::cached("jq", "bench"));
+            let (jq_seconds, (found, jq_peak)) = timed(|| scratch.spawn(jq.arg(DEAD_PODS).arg(&dump)).measure());
+            assert_eq!(found.succeeds().stdout.lines().count(), large::NAMESPACES);
 
-        let mut scan = scratch.command(&tools::revkeeper());
-        scan.args(["scan", "-o", "json", "--policy"]).arg(tools::module()).arg("-f").arg(&dump);
-        let (seconds, (plan, peak)) = timed(|| scratch.spawn(&mut scan).measure());
-        assert_eq!(plan.succeeds().json()["directives"].as_array().map(Vec::len), Some(large::NAMESPACES));
-        [jq_seconds, jq_peak, seconds, peak]
-    }));
+            let mut scan = scratch.command(&tools::revkeeper());
+            scan.args(["scan", "-o", "json", "--policy"]).arg(tools::module()).arg("-f").arg(&dump);
+            let (seconds, (plan, peak)) = timed(|| scratch.spawn(&mut scan).measure());
+            assert_eq!(plan.succeeds().json()["directives"].as_array().map(Vec::len), Some(large::NAMESPACES));
+            ([jq_seconds, seconds], [jq_peak, peak])
+        })
+        .unzip();
     let baseline = format!("jq selecting the dead pods from {megabytes} MB");
     vec![
-        Figure::new("s", (&baseline, jq_seconds), ("scan -f", seconds), Target::Times(0.333)),
-        Figure::new("MiB", (&baseline, jq_peak), ("scan -f", peak), Target::Under(256.0)),
+        Figure::of_rounds("s", [&baseline, "scan -f"], &times, Target::Times(0.333)),
+        Figure::of_rounds("MiB", [&baseline, "scan -f"], &peaks, Target::Under(256.0)),
     ]
 }
 

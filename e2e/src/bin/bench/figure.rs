@@ -4,13 +4,16 @@ use std::time::Instant;
 
 /// Each number comes with what it is of.
 pub struct Figure {
-    pub unit: &'static str,
-    pub baseline: (String, f64),
-    pub measured: (String, f64),
-    pub target: Target,
+    unit: &'static str,
+    baseline: (String, f64),
+    measured: (String, f64),
+    target: Target,
+    /// Half the spread between rounds, in the terms of the target.
+    noise: f64,
 }
 
 /// The most that a measurement may be.
+#[derive(Clone, Copy)]
 pub enum Target {
     Times(f64),
     Plus(f64),
@@ -18,28 +21,54 @@ pub enum Target {
     Under(f64),
 }
 
+impl Target {
+    /// What is held against it.
+    fn score(self, [baseline, measured]: [f64; 2]) -> f64 {
+        match self {
+            Self::Times(_) => measured / baseline,
+            Self::Plus(_) => measured - baseline,
+            Self::Under(_) => measured,
+        }
+    }
+}
+
 impl Figure {
     pub fn new(unit: &'static str, baseline: (&str, f64), measured: (&str, f64), target: Target) -> Self {
-        Self { unit, baseline: (baseline.0.into(), baseline.1), measured: (measured.0.into(), measured.1), target }
+        let [baseline, measured] = [baseline, measured].map(|(what, value)| (what.into(), value));
+        Self { unit, baseline, measured, target, noise: 0.0 }
     }
 
-    /// Prints it, and returns whether the target is met.
+    /// The medians of rounds that each have a baseline and a measurement.
+    pub fn of_rounds(unit: &'static str, what: [&str; 2], rounds: &[[f64; 2]], target: Target) -> Self {
+        let [baseline, measured] = medians(rounds.iter().copied());
+        Self::new(unit, (what[0], baseline), (what[1], measured), target).with_noise_of(rounds)
+    }
+
+    pub fn with_noise_of(self, rounds: &[[f64; 2]]) -> Self {
+        let scores = || rounds.iter().map(|round| self.target.score(*round));
+        Self { noise: (scores().fold(f64::MIN, f64::max) - scores().fold(f64::MAX, f64::min)) / 2.0, ..self }
+    }
+
+    /// Prints it. False if it is worse than its target by more than the noise.
     pub fn judge(&self) -> bool {
-        let &Self { unit, baseline: (_, baseline), measured: (_, measured), .. } = self;
+        let &Self { unit, noise, target, .. } = self;
         for (what, value) in [&self.baseline, &self.measured] {
-            println!("  {what:<64} {value:>8.1} {unit}");
+            println!("  {what:<64} {value:>8.2} {unit}");
         }
-        let (outcome, most) = match self.target {
-            Target::Times(most) => {
-                (format!("{:.2} times the baseline; at most {most}", measured / baseline), baseline * most)
-            }
-            Target::Plus(most) => {
-                (format!("{:+.1} {unit} on the baseline; at most {most}", measured - baseline), baseline + most)
-            }
-            Target::Under(most) => (format!("at most {most} {unit}"), most),
+        let score = target.score([self.baseline.1, self.measured.1]);
+        let (most, terms) = match target {
+            Target::Times(most) => (most, "times the baseline".into()),
+            Target::Plus(most) => (most, format!("{unit} more")),
+            Target::Under(most) => (most, unit.into()),
         };
-        println!("  {}: {outcome}", if measured <= most { "met" } else { "MISSED" });
-        measured <= most
+        let passes = score <= most + noise;
+        let outcome = match passes {
+            true if score <= most => "met",
+            true => "within the noise",
+            false => "MISSED",
+        };
+        println!("  {outcome}: {score:.2} ± {noise:.2} {terms}; at most {most}");
+        passes
     }
 }
 

@@ -2,14 +2,20 @@
 
 use std::{thread, time::Duration};
 
-use revkeeper_e2e::{Cluster, Http, Namespace, Proxy, Sidecar, stock::Family, within};
+use futures::StreamExt;
+use http::{Request, header::ACCEPT};
+use http_body_util::BodyExt;
+use revkeeper_e2e::{Cluster, Http, Namespace, Proxy, RUNTIME, Sidecar, stock::Family, within};
 
-use crate::{Figure, Target, figure::medians, latency, timed};
+use crate::{Figure, Target, latency, timed};
 
 pub const NAMESPACES: usize = 100;
 const FAMILIES_EACH: usize = 100;
 const PODS_EACH: usize = 15;
 const ROUNDS: usize = 3;
+const BRIEF_ROUNDS: usize = 15;
+/// They make a pod of 10 KB.
+const HEAVY_VARIABLES: usize = 100;
 const IDLE: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -22,50 +28,84 @@ pub fn families(namespace: usize) -> impl Iterator<Item = Family> {
 }
 
 /// The namespace that revkeeper is at home in, in a cluster with so many others.
-fn cluster(namespaces: usize) -> Namespace {
-    let cluster = Cluster::bare((0..namespaces).flat_map(families).flat_map(Family::objects));
+fn cluster(namespaces: usize, variables: usize) -> Namespace {
+    let families = (0..namespaces).flat_map(families).map(|family| Family { variables, ..family });
+    let cluster = Cluster::bare(families.flat_map(Family::objects));
     (0..namespaces).for_each(|number| drop(cluster.namespace(&format!("team{number}"))));
     cluster.namespace("home")
 }
 
 pub fn measure() -> Vec<Figure> {
-    let small = latency::measure(&cluster(NAMESPACES / 10));
-    let home = cluster(NAMESPACES);
-    let mut figures = scan(&home);
-    figures.extend(run(&home));
-    figures.extend(latency::figures(&latency::measure(&home), &small));
-    figures
+    let home = cluster(NAMESPACES, 0);
+    [scan(&home), one_workload(&home), run(&home, IDLE), latency::measure(&home)].into_iter().flatten().collect()
+}
+
+/// Only the memory, with pods of 10 KB.
+pub fn measure_heavy() -> Vec<Figure> {
+    let home = cluster(NAMESPACES, HEAVY_VARIABLES);
+    let (empty, peak) = (home.revkeeper().spawn("scan").measure().1, scan_once(&home).1);
+    let scan = Figure::new("MiB", ("scan of an empty namespace", empty), ("scan -A", peak), Target::Under(128.0));
+    [scan].into_iter().chain(run(&home, Duration::ZERO).into_iter().take(2)).collect()
+}
+
+/// The seconds, and the peak memory.
+fn scan_once(home: &Namespace) -> (f64, f64) {
+    let revkeeper = home.revkeeper().everywhere();
+    let (seconds, (output, memory)) = timed(|| revkeeper.spawn("scan -o json").measure());
+    assert_eq!(output.succeeds().json()["directives"].as_array().map(Vec::len), Some(NAMESPACES));
+    (seconds, memory)
 }
 
 fn scan(home: &Namespace) -> Vec<Figure> {
-    let revkeeper = home.revkeeper().everywhere();
-    let mut peak: f64 = 0.0;
-    let [paging, scan] = medians((0..ROUNDS).map(|_| {
-        let (seconds, (output, memory)) = timed(|| revkeeper.spawn("scan -o json").measure());
-        assert_eq!(output.succeeds().json()["directives"].as_array().map(Vec::len), Some(NAMESPACES));
-        peak = peak.max(memory);
-        [timed(|| page_through(revkeeper.api())).0, seconds]
-    }));
-    let empty = home.revkeeper().spawn("scan").measure().1;
+    let (revkeeper, empty) = (home.revkeeper().everywhere(), home.revkeeper().spawn("scan").measure().1);
+    // The API server fills its cache when it is first asked.
+    fetch(revkeeper.api());
+    let round = |_| {
+        let (seconds, peak) = scan_once(home);
+        ([timed(|| fetch(revkeeper.api())).0, seconds], [empty, peak])
+    };
+    let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
     vec![
-        Figure::new("s", ("paging through it as JSON, unparsed", paging), ("scan -A", scan), Target::Times(1.0)),
-        Figure::new("MiB", ("scan of an empty namespace", empty), ("scan -A", peak), Target::Under(128.0)),
+        Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", "scan -A"], &times, Target::Times(1.5)),
+        Figure::of_rounds("MiB", ["scan of an empty namespace", "scan -A"], &peaks, Target::Under(128.0)),
     ]
 }
 
-fn page_through(api: &Http) {
-    for list in ["/api/v1/pods", "/apis/apps/v1/replicasets", "/apis/apps/v1/deployments"] {
-        let mut next = Some(String::new());
-        while let Some(token) = next {
-            let page = api.get(&format!("{list}?limit=500&continue={token}"));
-            assert!(page.is_success(), "{}", page.body);
-            let (head, _) = page.body.split_once(r#""items":"#).expect("a list");
-            next = head.split_once(r#""continue":""#).and_then(|(_, rest)| rest.split('"').next()).map(Into::into);
-        }
+fn fetch(api: &Http) {
+    let (json, protobuf) = ("application/json", "application/vnd.kubernetes.protobuf");
+    for (list, form) in
+        [("/api/v1/pods", protobuf), ("/apis/apps/v1/replicasets", json), ("/apis/apps/v1/deployments", json)]
+    {
+        let request = Request::get(list).header(ACCEPT, form).body(Vec::new().into()).expect("a valid request");
+        RUNTIME.block_on(async {
+            let response = api.0.send(request).await.expect("an answer");
+            assert!(response.status().is_success(), "{list}: {}", response.status());
+            response.into_body().into_data_stream().for_each(async |piece| drop(piece.expect("a whole list"))).await;
+        });
     }
 }
 
-fn run(home: &Namespace) -> Vec<Figure> {
+/// Beside the same workload in a cluster that has nothing else.
+fn one_workload(home: &Namespace) -> Vec<Figure> {
+    let alone = Cluster::bare(families(0).nth(1).into_iter().flat_map(Family::objects));
+    let homes = [alone.namespace("team0"), home.cluster.namespace("team0")];
+    let users = homes.each_ref().map(|home| home.revkeeper().restarting_everywhere());
+    let figure = |command: &str| {
+        let once =
+            |user: &revkeeper_e2e::Revkeeper<'_>| timed(|| user.spawn(command).measure().0.succeeds()).0 * 1000.0;
+        let rounds = Vec::from_iter((0..BRIEF_ROUNDS).map(|_| users.each_ref().map(once)));
+        let rounds = Vec::from_iter(rounds.chunks(3).map(|rounds| crate::figure::medians(rounds.iter().copied())));
+        Figure::of_rounds(
+            "ms",
+            [&format!("{command} in an empty cluster"), "in the large one"],
+            &rounds,
+            Target::Times(1.5),
+        )
+    };
+    vec![figure("status deploy/web1"), figure("wait deploy/web1")]
+}
+
+fn run(home: &Namespace, idle: Duration) -> Vec<Figure> {
     let empty = home.revkeeper().run("").process.peak_memory();
     let proxy = Proxy::start(&home.cluster);
     let sidecar = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).start("--enforce");
@@ -78,7 +118,7 @@ fn run(home: &Namespace) -> Vec<Figure> {
     let relisted = sidecar.process.peak_memory();
 
     proxy.take_requests();
-    thread::sleep(IDLE);
+    thread::sleep(idle);
     let requests = proxy.take_requests();
     let expected = requests.iter().filter(|it| it.contains("watch=true") || it.contains("/leases/")).count();
     sidecar.stop();
@@ -93,7 +133,7 @@ fn run(home: &Namespace) -> Vec<Figure> {
             "MiB",
             ("run, until its first plan", first),
             ("and through a relist", relisted),
-            Target::Under(192.0),
+            Target::Under(160.0),
         ),
         Figure::new(
             "requests",

@@ -8,8 +8,10 @@ mod dump;
 mod figure;
 mod large;
 mod latency;
+mod orphans;
 mod restart;
 mod secrets;
+mod start;
 
 use std::{env, process::ExitCode};
 
@@ -21,9 +23,12 @@ const ALL: &[(&str, Measure)] = &[
     ("admission", admission::measure),
     ("deletes", deletes::measure),
     ("dump", dump::measure),
+    ("heavy", large::measure_heavy),
     ("large", large::measure),
+    ("orphans", orphans::measure),
     ("restart", restart::measure),
     ("secrets", secrets::measure),
+    ("start", start::measure),
 ];
 
 fn main() -> ExitCode {

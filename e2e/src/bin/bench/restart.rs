@@ -19,7 +19,7 @@ pub fn measure() -> Vec<Figure> {
             time(&cluster, count),
         )
     });
-    vec![Figure { unit: "s", baseline, measured, target: Target::Times(3.0) }]
+    vec![Figure::new("s", (&baseline.0, baseline.1), (&measured.0, measured.1), Target::Times(3.0))]
 }
 
 /// The whole command, from its start until the last replacement is ready.

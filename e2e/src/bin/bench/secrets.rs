@@ -14,12 +14,7 @@ const OPTED_IN: usize = 15;
 pub fn measure() -> Vec<Figure> {
     let baseline = (format!("peak memory with {OPTED_IN} workloads opted in"), peak_memory(0, 0));
     let what = format!("and {UNREFERENCED} other Secrets of {} KB, {CHURNED} of them changing", BYTES / 1000);
-    vec![Figure {
-        unit: "MiB",
-        baseline,
-        measured: (what, peak_memory(UNREFERENCED, CHURNED)),
-        target: Target::Plus(10.0),
-    }]
+    vec![Figure::new("MiB", (&baseline.0, baseline.1), (&what, peak_memory(UNREFERENCED, CHURNED)), Target::Plus(10.0))]
 }
 
 fn secret(name: &str) -> Value {
