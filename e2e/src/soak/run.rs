@@ -7,11 +7,15 @@ use std::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use super::{history::History, report::Tally};
 use crate::{cluster::Cluster, wait::PATIENCE};
+
+/// A controller that has missed a pod's event, as when the API server is killed, waits this long for it. The DaemonSet
+/// controller then still needs another event before it looks again.
+pub const EXPECTATIONS: Duration = Duration::from_secs(300);
 
 pub struct Run {
     pub history: History,
@@ -63,7 +67,6 @@ impl Run {
 
     /// No wait ends while there are faults, since nothing bounds how long those can hold revkeeper up.
     pub fn is_out_of_patience(&self) -> bool {
-        // After the API server's restart, the controllers and the sidecar each back off for up to a minute.
-        self.is_abandoned() || self.faults_ended.get().is_some_and(|ended| ended.elapsed() > PATIENCE * 2)
+        self.is_abandoned() || self.faults_ended.get().is_some_and(|ended| ended.elapsed() > EXPECTATIONS + PATIENCE)
     }
 }
