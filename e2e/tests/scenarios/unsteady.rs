@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     net::TcpListener,
     sync::{
-        Mutex,
+        Mutex, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
@@ -48,16 +48,16 @@ fn reads_are_tried_again_a_few_times_and_writes_never() {
     assert_eq!(sent("GET /api/v1/namespaces/retried/pods"), 6);
 }
 
-/// Expires one listing. A page is handed on only once the next has come, so by the third the first has been.
-fn expire_at_third_page(proxy: &Proxy, resource: &'static str, meanwhile: impl Fn() + Send + Sync + 'static) {
-    let continued = AtomicUsize::new(0);
+/// Expires one listing. The first page has been handed on when the second page of pods is asked for, or the third of others.
+fn expire_at_page(page: usize, proxy: &Proxy, resource: &'static str, meanwhile: impl Fn() + Send + Sync + 'static) {
+    let (continued, expired) = (AtomicUsize::new(0), OnceLock::new());
     proxy.refuse(move |request| {
-        let continues = request.contains(resource) && request.contains("continue=");
-        if !continues || continued.fetch_add(1, Ordering::SeqCst) != 1 {
-            return None;
+        let token = request.split_once("continue=").filter(|_| request.contains(resource))?.1;
+        if continued.fetch_add(1, Ordering::SeqCst) + 2 == page {
+            meanwhile();
+            expired.get_or_init(|| token.to_owned());
         }
-        meanwhile();
-        Some(410)
+        (expired.get()? == token).then_some(410)
     });
 }
 
@@ -74,7 +74,7 @@ fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
     proxy.swap("limit=500", "limit=1");
 
     let (api, path) = (shop.api().clone(), goes.path());
-    expire_at_third_page(&proxy, "/pods", move || {
+    expire_at_page(2, &proxy, "/pods", move || {
         api.call(Method::DELETE, &path, Some(&json!({"gracePeriodSeconds": 0}))).json();
     });
     let plan = revkeeper.scan();
@@ -87,10 +87,10 @@ fn a_listing_that_expires_starts_again_and_keeps_nothing_from_before() {
         manifest::merged(manifest::deployment(name, 0), parked)
     }));
     let revkeeper = shop.revkeeper().tracking().policy(None).through(&proxy);
-    expire_at_third_page(&proxy, "/deployments", || ());
+    expire_at_page(3, &proxy, "/deployments", || ());
     let steps = revkeeper.exec("migrate wave --dry-run -o json").succeeds().json();
     assert_eq!(steps["steps"].as_array().unwrap().len(), 2, "{steps}");
-    expire_at_third_page(&proxy, "/deployments", || ());
+    expire_at_page(3, &proxy, "/deployments", || ());
     let simulated = revkeeper.exec("simulate delete deploy/web").succeeds();
     assert!(!simulated.stdout.contains("deployments.apps"), "{}", simulated.stdout);
 

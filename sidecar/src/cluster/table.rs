@@ -59,8 +59,17 @@ impl Client {
             }
             next = Some(table.metadata.r#continue).filter(|token| !token.is_empty());
         }
-        let get = |name: String| async move { self.get(kind, namespace, &name).await };
+        let get = |name: String| self.named(kind, namespace, name);
         let found: Vec<_> = futures::stream::iter(names).map(get).buffered(GETS_AT_ONCE).try_collect().await?;
         Ok(found.into_iter().flatten().collect())
+    }
+
+    async fn named(&self, kind: Kind, namespace: &str, name: String) -> Result<Option<Object>, Error> {
+        if kind != Kind::Service {
+            return self.get(kind, namespace, &name).await;
+        }
+        // A role needs no `get` on Services.
+        let list = Call::new("list", kind, Some(namespace)).query("fieldSelector", format!("metadata.name={name}"));
+        Ok(self.gather(kind, list.retry_within(BRIEF_RETRY_WINDOW)).await?.pop().map(|placed| placed.object))
     }
 }

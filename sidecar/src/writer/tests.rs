@@ -137,7 +137,7 @@ async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_delete
         ..Trial::of("delete replicasets/web-2")
     };
     let neighbours =
-        ["GET deployments", "GET replicasets", "GET replicasets/web-1", "GET replicasets/web-2", "GET services"];
+        ["GET deployments", "GET replicasets", "GET services", "GET replicasets/web-1", "GET replicasets/web-2"];
     let marking = [&neighbours[..], &[PODS, "GET replicasets/web-2", "PATCH pods/a", "PATCH pods/b"]].concat();
 
     let bodies =
@@ -151,7 +151,7 @@ async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_delete
     Trial { refusals: vec![("PATCH pods/b", 409, json!({}))], ..drain() }.makes("changed", &marking).await;
     let adopter = ("deployments/web", fake::family()["deployments/web"].clone());
     Trial { after: vec![adopter], ..drain() }
-        .makes("changed", &[&neighbours[..1], &[WEB], &neighbours[1..]].concat())
+        .makes("changed", &[&neighbours[..3], &[WEB], &neighbours[3..]].concat())
         .await;
 }
 
