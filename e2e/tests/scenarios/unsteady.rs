@@ -4,8 +4,8 @@ use std::{
     collections::HashMap,
     net::TcpListener,
     sync::{
-        Mutex, OnceLock,
-        atomic::{AtomicUsize, Ordering},
+        Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -50,14 +50,18 @@ fn reads_are_tried_again_a_few_times_and_writes_never() {
 
 /// Expires one listing. The first page has been handed on when the second page of pods is asked for, or the third of others.
 fn expire_at_page(page: usize, proxy: &Proxy, resource: &'static str, meanwhile: impl Fn() + Send + Sync + 'static) {
-    let (continued, expired) = (AtomicUsize::new(0), OnceLock::new());
+    let (pages, is_expired) = (AtomicUsize::new(0), AtomicBool::new(false));
     proxy.refuse(move |request| {
-        let token = request.split_once("continue=").filter(|_| request.contains(resource))?.1;
-        if continued.fetch_add(1, Ordering::SeqCst) + 2 == page {
-            meanwhile();
-            expired.get_or_init(|| token.to_owned());
+        if !request.contains(resource) {
+            return None;
         }
-        (expired.get()? == token).then_some(410)
+        if !request.contains("continue=") {
+            is_expired.store(false, Ordering::SeqCst);
+        } else if pages.fetch_add(1, Ordering::SeqCst) + 2 == page {
+            meanwhile();
+            is_expired.store(true, Ordering::SeqCst);
+        }
+        is_expired.load(Ordering::SeqCst).then_some(410)
     });
 }
 
