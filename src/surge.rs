@@ -44,16 +44,17 @@ pub enum Step {
 pub enum Note<'a> {
     /// `RULE/UNIX-SECONDS`.
     Moved { rule: &'static Rule, at: Time },
-    /// `failed/UNIX-SECONDS/CAUSE`, on a pod that was handed back. It keeps the next try from starting at once.
-    Failed { at: Time, cause: &'a str },
+    /// `failed/BEGAN/UNDONE/CAUSE`, on a pod that was handed back. It keeps the next try from starting at once.
+    Failed { began: Time, at: Time, cause: &'a str },
 }
 
 impl<'a> Note<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         match text.split_once('/')? {
             ("failed", rest) => {
+                let (began, rest) = rest.split_once('/')?;
                 let (at, cause) = rest.split_once('/')?;
-                Some(Self::Failed { at: Time::from_label(at)?, cause })
+                Some(Self::Failed { began: Time::from_label(began)?, at: Time::from_label(at)?, cause })
             }
             (rule, at) => Some(Self::Moved { rule: rules::named(rule)?, at: Time::from_label(at)? }),
         }
@@ -64,7 +65,7 @@ impl fmt::Display for Note<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Moved { rule, at } => write!(f, "{}/{}", rule.name, at.unix()),
-            Self::Failed { at, cause } => write!(f, "failed/{}/{cause}", at.unix()),
+            Self::Failed { began, at, cause } => write!(f, "failed/{}/{}/{cause}", began.unix(), at.unix()),
         }
     }
 }

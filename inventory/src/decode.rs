@@ -10,7 +10,9 @@ use serde_saphyr::{NonFiniteFloatPolicy, Options, UserMessageFormatter, budget::
 pub const MAX_DEPTH: usize = 100;
 /// How many keys and values the aliases of one YAML document may stand for.
 pub const MAX_ALIASED: usize = 1_000_000;
-/// How much text they may stand for.
+/// How many anchors, and how many aliases, it may have.
+const MAX_ALIASES: usize = 50_000;
+/// How much text those may stand for.
 pub const MAX_ALIASED_BYTES: usize = 64 << 20;
 
 /// The input as UTF-8 without a byte order mark. Bytes that spell no character become U+FFFD, as in kubectl.
@@ -46,7 +48,9 @@ pub fn too_deep() -> String {
 
 pub fn too_much_aliased() -> String {
     let mebibytes = MAX_ALIASED_BYTES >> 20;
-    format!("too many YAML anchors and aliases; together they may stand for {MAX_ALIASED} values and {mebibytes} MiB")
+    format!(
+        "too many YAML anchors and aliases; there may be {MAX_ALIASES}, which together stand for {MAX_ALIASED} values and {mebibytes} MiB"
+    )
 }
 
 /// Callers limit the size themselves, so of the parser's own budgets only those for nesting and aliases are left.
@@ -59,6 +63,8 @@ pub fn yaml_options(string_bytes: usize) -> Options {
             max_nodes: usize::MAX,
             max_total_scalar_bytes: string_bytes,
             max_depth: MAX_DEPTH,
+            max_aliases: MAX_ALIASES,
+            max_anchors: MAX_ALIASES,
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },

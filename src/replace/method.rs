@@ -138,14 +138,15 @@ impl LivePods<'_> {
         })
     }
 
-    /// When a surge of one of its pods last failed, and why.
-    pub fn failed_surge(&self) -> Option<(Time, &str)> {
-        let failure = |note| if let Note::Failed { at, cause } = note { Some((at, cause)) } else { None };
+    /// When a surge of one of its pods last failed, when that one had begun, and why it failed.
+    pub fn failed_surge(&self) -> Option<(Time, Time, &str)> {
+        let failure = |note| if let Note::Failed { began, at, cause } = note { Some((at, began, cause)) } else { None };
         self.pods().filter_map(|pod| failure(Note::parse(pod.surge.as_deref()?)?)).max()
     }
 
     fn surge_unless_failed(&self, pass: &mut Pass<'_>, outdated: &Outdated<'_>) -> Result<Method, String> {
-        let Some((at, cause)) = self.failed_surge().filter(|(at, _)| *at >= outdated.cutoff) else {
+        // A change that came while it was under way may be the correction, which has not been tried.
+        let Some((at, _, cause)) = self.failed_surge().filter(|(_, began, _)| *began >= outdated.cutoff) else {
             return Ok(Method::Surge);
         };
         let pause =

@@ -181,8 +181,11 @@ impl Surge<'_> {
                     .resting_on([family.others_still_ready(self.live.workload)]),
             ),
             Next::HandBack(why) => hand_back(&why, None),
-            Next::Fail(why) => hand_back(&why, Some(Note::Failed { at: self.live.now(), cause: &clip(&why, 400) }))
-                .map(|finding| finding.severity(Severity::Warning)),
+            Next::Fail(why) => {
+                let at = self.live.now();
+                let note = Note::Failed { began: self.began.unwrap_or(at), at, cause: &clip(&why, 400) };
+                hand_back(&why, Some(note)).map(|finding| finding.severity(Severity::Warning))
+            }
         };
         finding.into_iter().for_each(|finding| pass.add(finding));
     }

@@ -72,7 +72,7 @@ cases:
     oneShot: true
     objects: {deployment/web: {configBefore: 20s}}
     config: {Secret db: {record: v1-other.xyz.1}}
-    plan: [config-change report deployment/web | another digest key, config-change evict pod/web-2-b]
+    plan: [config-change evict pod/web-2-b, config-change report deployment/web | another digest key]
   a dump cannot tell:
     config: null
     plan: [config-change keep deployment/web | only a cluster]

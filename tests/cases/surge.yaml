@@ -85,7 +85,7 @@ cases:
     objects:
       deployment/web: {available: 1}
       replicaset/web-2: {available: 1}
-      pod/web-2-a: {moved: null, annotations: {revkeeper/surge: failed/1780315140/it never started}}
+      pod/web-2-a: {moved: null, annotations: {revkeeper/surge: failed/1780315110/1780315140/it never started}}
       pod/web-2-b: null
     plan: [restart report deployment/web | it never started | tried again]
     lookAgain: 59m
@@ -93,6 +93,13 @@ cases:
     objects:
       deployment/web: {available: 1, restartBefore: 5s}
       replicaset/web-2: {available: 1}
-      pod/web-2-a: {moved: null, annotations: {revkeeper/surge: failed/1780315140/it never started}}
+      pod/web-2-a: {moved: null, annotations: {revkeeper/surge: failed/1780315110/1780315140/it never started}}
+      pod/web-2-b: null
+    plan: [restart patch pod/web-2-a move]
+  and for one that came while it was under way:
+    objects:
+      deployment/web: {available: 1, restartBefore: 70s}
+      replicaset/web-2: {available: 1}
+      pod/web-2-a: {moved: null, annotations: {revkeeper/surge: failed/1780315110/1780315140/it never started}}
       pod/web-2-b: null
     plan: [restart patch pod/web-2-a move]

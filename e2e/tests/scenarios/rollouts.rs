@@ -84,6 +84,15 @@ fn installed_takes_the_releases_settings_and_says_what_it_would_not_enforce() {
     release.install(&json!({"settings": settings, "enforce": true}));
     let enforced = cluster.shell("revkeeper scan -n shop --installed").succeeds().says("1 to delete");
     assert_eq!(enforced.stderr, "");
+
+    // Naming one release does not hide the stop switch of another.
+    let (bank, annotations) =
+        (cluster.namespace("bank"), json!({"revkeeper/namespaces": "bank", "revkeeper/stop": "drill"}));
+    bank.deploy(&manifest::deployment("web", 2));
+    let lease = json!({"metadata": {"name": "revkeeper-west", "annotations": annotations}});
+    bank.api().post("/apis/coordination.k8s.io/v1/namespaces/bank/leases", &lease).json();
+    release.install(&json!({"enforce": true, "namespaces": ["shop"]}));
+    cluster.shell("revkeeper restart deploy/web -n bank --installed").exits(1).says("the stop switch is on: drill");
 }
 
 #[test]

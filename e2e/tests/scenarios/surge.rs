@@ -42,6 +42,7 @@ fn whichever_step_the_process_is_killed_at_another_finishes() {
     }
     let tree = shop.revkeeper().viewing().exec("tree deploy/before-eviction").succeeds().stdout;
     assert_contains(&tree, shop.await_moved("before-eviction").name());
+    shop.revkeeper().viewing().exec("explain deploy/before-eviction").succeeds().says("is in a surge");
 
     let revkeeper = shop.revkeeper().settings(&manifest::eager());
     let _sidecar = revkeeper.run("--enforce");

@@ -165,12 +165,20 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
     let facts = [
         state,
         held_back(node),
+        surging(graph, node),
         meta.deleted.map(|deadline| format!("has the deletion timestamp {deadline}")),
         (!meta.finalizers.is_empty()).then(|| format!("has the finalizer {}", finalizers())),
         meta.has_keep_label().then(|| format!("has the label {KEEP_LABEL}")),
         (node.owners.len() > 1).then(|| format!("is owned by {}", graph.list(node.owners.iter().copied()))),
     ];
     facts.into_iter().flatten().map(move |fact| format!("{name} {fact}"))
+}
+
+/// A Deployment's own counts leave out the pod that a surge has moved.
+fn surging(graph: &Graph, node: &Node) -> Option<String> {
+    let is_moved = |id: &&Id| matches!(graph.nodes[**id].object(), Some(Object::Pod(pod)) if pod.is_moved());
+    let pod = graph.reference(*node.dependents.iter().find(is_moved)?);
+    Some(format!("is in a surge, and does not count {pod}, which runs until its replacement is available"))
 }
 
 /// What in a workload's strategy keeps pods on an old revision.

@@ -66,5 +66,6 @@ fn has_stalled(live: &LivePods<'_>, pass: &mut Pass<'_>, marks: &Marks) -> bool 
         let patience = pass.after(pod.unready_since().or(pod.meta.created).unwrap_or_default(), STALLED_AFTER);
         pod.symptom().is_hard() || patience.inspect(|end| pass.look_again(*end)).is_none()
     };
-    live.failed_surge().is_some_and(|(at, _)| Some(at) >= marks.began) || live.pods().filter(is_suspect).any(has_failed)
+    live.failed_surge().is_some_and(|(at, ..)| Some(at) >= marks.began)
+        || live.pods().filter(is_suspect).any(has_failed)
 }

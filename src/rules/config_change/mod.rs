@@ -168,12 +168,13 @@ fn track<'a>(
         && let Some(config) = known.other_scheme
     {
         let reason = format!(
-            "the record of {config} was made with another digest key, or for an earlier {} of this name, so changes \
-             cannot be seen from here; give the sidecar's --digest-key-file",
+            "changes cannot be seen without the sidecar's --digest-key-file: the record of {config} was made with \
+             another digest key, or for an earlier {} of this name",
             workload.kind,
         );
-        report(pass, workload, reason);
+        // What holds up a recorded restart comes first, since `status` shows only that.
         carry_on(live, pass, &known.marks);
+        report(pass, workload, reason);
         return Ok(());
     }
     // A Secret that is deleted and made again is missing in between, and no replacement could start then.

@@ -34,6 +34,11 @@ impl Install {
             || scopes.iter().any(|scope| scope.as_ref().is_none_or(|name| self.watched.contains(name)))
     }
 
+    fn watches_all_of(&self, scopes: &[Scope]) -> bool {
+        self.watched.is_empty()
+            || scopes.iter().all(|scope| scope.as_ref().is_some_and(|name| self.watched.contains(name)))
+    }
+
     /// `None` is all namespaces.
     async fn enforced(&self, client: &Client) -> Result<Option<BTreeSet<Text>>, Error> {
         if !self.run.enforce {
@@ -93,14 +98,13 @@ impl Policy {
         let context = || format!("--installed: {}", install.deployment.title());
         let (_, settings) = install.deployment.settings(&client).await.with_context(context)?;
         // Whoever asks for a restart wants it made, whether or not the sidecar would.
-        let mut enforced = None;
-        if let Some(lease) = lease {
+        let enforced = if lease.is_some() { None } else { install.enforced(&client).await.with_context(context)? };
+        // Another release may have the namespaces that this one lacks, and its stop switch has to be seen too.
+        if let Some(lease) = lease.filter(|_| install.watches_all_of(&scopes)) {
             lease.lease_namespace.get_or_insert_with(|| {
                 install.run.lease.lease_namespace.clone().unwrap_or_else(|| install.deployment.namespace().into())
             });
             lease.lease_name = lease.lease_name.take().or_else(|| install.run.lease.lease_name.clone());
-        } else {
-            enforced = install.enforced(&client).await.with_context(context)?;
         }
         self.install = Some(Installed { settings, enforced });
         Ok(())
