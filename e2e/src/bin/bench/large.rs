@@ -27,22 +27,22 @@ pub fn families(namespace: usize) -> impl Iterator<Item = Family> {
     })
 }
 
-/// The namespace that revkeeper is at home in, in a cluster with so many others.
-fn cluster(namespaces: usize, variables: usize) -> Namespace {
-    let families = (0..namespaces).flat_map(families).map(|family| Family { variables, ..family });
+/// The namespace that revkeeper is at home in, and the first of the others.
+fn cluster(variables: usize) -> [Namespace; 2] {
+    let families = (0..NAMESPACES).flat_map(families).map(|family| Family { variables, ..family });
     let cluster = Cluster::bare(families.flat_map(Family::objects));
-    (0..namespaces).for_each(|number| drop(cluster.namespace(&format!("team{number}"))));
-    cluster.namespace("home")
+    (1..NAMESPACES).for_each(|number| drop(cluster.namespace(&format!("team{number}"))));
+    ["home", "team0"].map(|name| cluster.namespace(name))
 }
 
 pub fn measure() -> Vec<Figure> {
-    let home = cluster(NAMESPACES, 0);
-    [scan(&home), one_workload(&home), run(&home, IDLE), latency::measure(&home)].into_iter().flatten().collect()
+    let [home, team] = cluster(0);
+    [scan(&home), one_workload(team), run(&home, IDLE), latency::measure(&home)].into_iter().flatten().collect()
 }
 
 /// Only the memory, with pods of 10 KB.
 pub fn measure_heavy() -> Vec<Figure> {
-    let home = cluster(NAMESPACES, HEAVY_VARIABLES);
+    let [home, _] = cluster(HEAVY_VARIABLES);
     let (empty, peak) = (home.revkeeper().spawn("scan").measure().1, scan_once(&home).1);
     let scan = Figure::new("MiB", ("scan of an empty namespace", empty), ("scan -A", peak), Target::Under(128.0));
     [scan].into_iter().chain(run(&home, Duration::ZERO).into_iter().take(2)).collect()
@@ -86,9 +86,9 @@ fn fetch(api: &Http) {
 }
 
 /// Beside the same workload in a cluster that has nothing else.
-fn one_workload(home: &Namespace) -> Vec<Figure> {
+fn one_workload(team: Namespace) -> Vec<Figure> {
     let alone = Cluster::bare(families(0).nth(1).into_iter().flat_map(Family::objects));
-    let homes = [alone.namespace("team0"), home.cluster.namespace("team0")];
+    let homes = [alone.namespace("team0"), team];
     let users = homes.each_ref().map(|home| home.revkeeper().restarting_everywhere());
     let figure = |command: &str| {
         let once =
