@@ -3,6 +3,7 @@
 
 mod decode;
 pub mod dump;
+pub mod exchange;
 mod index;
 pub mod manifest;
 pub mod ownership;

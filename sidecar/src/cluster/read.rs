@@ -3,13 +3,15 @@
 //! An object that cannot be decoded is no error. It comes marked as unreadable.
 
 use bytes::Bytes;
-use revkeeper_inventory::protobuf;
+use revkeeper_inventory::{
+    exchange::{self, ListMeta},
+    protobuf,
+};
 use revkeeper_policy::{
     model::{Kind, Object, OwnerRef},
     wire::{Placed, lenient},
 };
-use serde::{Deserialize, de, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{Call, Client, Error, Relists, client::BRIEF_RETRY_WINDOW};
 
@@ -81,7 +83,7 @@ impl Client {
         choose: impl Fn(T) -> Option<U>,
     ) -> Result<(Vec<U>, String), Error> {
         let decode = |json: &Bytes| {
-            let Page { items, .. } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+            let Page { items } = serde_json::from_slice(json).map_err(|error| error.to_string())?;
             Ok(items.unwrap_or_default())
         };
         let mut relists = Relists::default();
@@ -117,8 +119,7 @@ impl Client {
             protobuf::pod_page(&body)
                 .map(|page| ListMeta { resource_version: page.resource_version, r#continue: page.next })
         } else {
-            let page = serde_json::from_slice::<Page<de::IgnoredAny>>(&body);
-            page.map(|page| page.metadata).map_err(|error| error.to_string())
+            exchange::list_meta(&body).map_err(|error| error.to_string())
         };
         Ok((metadata.map_err(|error| call.unreadable(error))?, body))
     }
@@ -159,28 +160,10 @@ fn slim_page(kind: Kind, body: &Bytes) -> Result<Vec<Placed>, String> {
     if kind == Kind::Pod && protobuf::is_protobuf(body) {
         return protobuf::pod_page(body)?.pods();
     }
-    let RawPage { items } = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-    let objects = items.into_iter().flatten().map(|item| lenient::from_json(kind, item.get().as_bytes()));
-    objects.collect::<Result<_, _>>().map_err(|error| error.to_string())
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct ListMeta {
-    resource_version: String,
-    #[serde(default)]
-    pub r#continue: String,
+    exchange::list_objects(kind, body).map_err(|error| error.to_string())
 }
 
 #[derive(Deserialize)]
 struct Page<T> {
-    metadata: ListMeta,
     items: Option<Vec<T>>,
-}
-
-#[derive(Deserialize)]
-struct RawPage<'a> {
-    /// It may be null, but an answer without it must not pass for an empty list.
-    #[serde(borrow, deserialize_with = "Option::deserialize")]
-    items: Option<Vec<&'a RawValue>>,
 }

@@ -1,11 +1,12 @@
 //! Reading only those objects of a namespace whose name or selector is of interest.
 
 use futures::{StreamExt, TryStreamExt};
+use revkeeper_inventory::exchange::ListMeta;
 use revkeeper_policy::model::{Kind, Object, Selector};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Call, Client, Error, client::BRIEF_RETRY_WINDOW, read::ListMeta};
+use super::{Call, Client, Error, client::BRIEF_RETRY_WINDOW};
 
 /// A row has about 300 bytes.
 const PAGE_SIZE: usize = 5_000;

@@ -15,18 +15,18 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_inventory::{
-    merge, pages,
+    exchange, merge, pages,
     settings_file::{self, SettingsFile},
 };
 use revkeeper_policy::{
-    entry::{PLAN_ANNOTATION, Question, Reply, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
+    entry::{PLAN_ANNOTATION, Reply, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
     model::Text,
     plan::{Directive, Plan},
     settings::Settings,
     snapshot::{SCHEMA, Snapshot},
     text::clip,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -71,18 +71,6 @@ enum Backend {
     Linked(Settings),
     Module(Arc<Module>),
     Remote(Arc<Remote>),
-}
-
-#[derive(Serialize)]
-struct Payload<'a> {
-    request: Request<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    settings: Option<&'a Value>,
-}
-
-#[derive(Serialize)]
-struct Request<'a> {
-    revkeeper: Question<&'a Snapshot>,
 }
 
 impl Evaluator {
@@ -218,12 +206,11 @@ impl Evaluator {
 
     async fn ask(&self, snapshot: Option<&Snapshot>) -> Result<Reply> {
         let _turn = self.turns.acquire().await?;
-        let request = Request { revkeeper: Question { schema: SCHEMA, snapshot } };
         match &self.backend {
             Backend::Linked(_) => bail!("the built-in policy is called directly"),
-            Backend::Remote(remote) => remote.post(serde_json::to_vec(&Payload { request, settings: None })?).await,
+            Backend::Remote(remote) => remote.post(exchange::question(snapshot, None)?).await,
             Backend::Module(module) => {
-                let payload = serde_json::to_vec(&Payload { request, settings: Some(&self.document) })?;
+                let payload = exchange::question(snapshot, Some(&self.document))?;
                 let module = module.clone();
                 let reply = tokio::task::spawn_blocking(move || module.call("validate", &payload, None)).await??;
                 serde_json::from_slice(&reply).map_err(nonsense)
