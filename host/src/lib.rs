@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use wasmtime::{
-    Config, Engine, InstancePre, PoolingAllocationConfig, StoreLimitsBuilder, WasmBacktraceDetails, WasmFeatures,
+    Config, Enabled, Engine, InstancePre, PoolingAllocationConfig, StoreLimitsBuilder, WasmBacktraceDetails,
+    WasmFeatures,
 };
 
 use self::wapc::Exchange;
@@ -91,5 +92,7 @@ fn pool() -> PoolingAllocationConfig {
     pool.total_core_instances(INSTANCES).total_memories(INSTANCES).total_tables(INSTANCES);
     pool.max_memory_size(MEMORY_BYTES).table_elements(TABLE_ELEMENTS);
     pool.linear_memory_keep_resident(USUAL_MEMORY_BYTES).table_keep_resident(16 * 1024);
+    // Where the kernel can say which pages were written, only those are wiped. Most of the stack never is.
+    pool.pagemap_scan(Enabled::Auto);
     pool
 }
