@@ -35,7 +35,7 @@ pub struct Collection {
 
 impl Collection {
     /// After an error, the collection lacks part of this input.
-    pub fn read(&mut self, input: impl Read, duplicates: Duplicates) -> Result<Summary, Error> {
+    pub fn read(&mut self, mut input: impl Read, duplicates: Duplicates) -> Result<Summary, Error> {
         let Self { index, catalog, wanted, seen } = self;
         // An object in no namespace can own objects in any.
         let is_wanted = |namespace: &Text| wanted.is_empty() || namespace.is_empty() || wanted.contains(namespace);
@@ -63,7 +63,7 @@ impl Collection {
             }
         });
         let records = records.as_mut().map(|sink| sink as _);
-        let summary = read_into(input, Sinks { objects: &mut objects, records, extras: Some(&mut extras) });
+        let summary = read_into(&mut input, Sinks { objects: &mut objects, records, extras: Some(&mut extras) });
         index.extras = extras;
         summary
     }

@@ -76,17 +76,17 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Gives each object to `sink`. After an error, what the sink has received is incomplete and must not be judged.
-pub fn read(input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
-    read_into(input, Sinks { objects: sink, records: None, extras: None })
+pub fn read(mut input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
+    read_into(&mut input, Sinks { objects: sink, records: None, extras: None })
 }
 
 /// Like [`read`], and also gives `records` a record of each object, of whatever kind.
 pub fn read_every_kind(
-    input: impl Read,
+    mut input: impl Read,
     sink: &mut dyn FnMut(Placed) -> Result<(), String>,
     records: &mut dyn FnMut(Record) -> Result<(), String>,
 ) -> Result<Summary, Error> {
-    read_into(input, Sinks { objects: sink, records: Some(records), extras: None })
+    read_into(&mut input, Sinks { objects: sink, records: Some(records), extras: None })
 }
 
 type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
@@ -97,7 +97,8 @@ struct Sinks<'a> {
     extras: Option<&'a mut Extras>,
 }
 
-fn read_into(input: impl Read, Sinks { objects, records, extras }: Sinks<'_>) -> Result<Summary, Error> {
+/// It is not generic, so that the parser is compiled in this crate, which is built for speed, and not in the caller's.
+fn read_into(input: &mut dyn Read, Sinks { objects, records, extras }: Sinks<'_>) -> Result<Summary, Error> {
     let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
     let meter = Meter::default();
     let mut documents = Documents::new(&mut text, &meter);
