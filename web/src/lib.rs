@@ -10,7 +10,7 @@ use revkeeper_inventory::{
 use revkeeper_policy::{
     plan::Plan,
     rules,
-    settings::{Setting, Settings},
+    settings::{Key, Setting, Settings},
     snapshot::{Coverage, Snapshot},
     text::printable,
     time::{Time, brief},
@@ -39,6 +39,8 @@ pub fn plan(snapshot: &str, settings: &str) -> Result<String, JsError> {
 }
 
 /// The cleanup rules with their keys and defaults, from which the web UI makes its form.
+///
+/// A key that has no default, such as `window`, is set in the file alone.
 #[wasm_bindgen]
 pub fn rules() -> Result<String, JsError> {
     let spelt = |setting| match setting {
@@ -48,8 +50,8 @@ pub fn rules() -> Result<String, JsError> {
         Setting::Flag(flag) => json!(flag),
     };
     let describe = |rule: &rules::Rule| {
-        let keys: Value =
-            rule.keys.iter().map(|key| json!({"name": key.name, "default": spelt(key.default)})).collect();
+        let field = |key: &Key| Some(json!({"name": key.name, "default": spelt(key.shown_default()?)}));
+        let keys: Value = rule.keys.iter().filter_map(field).collect();
         json!({"name": rule.name, "finds": rule.finds, "mode": rule.mode.name(), "keys": keys})
     };
     to_json(&rules::ALL.into_iter().filter(|rule| rule.is_cleanup()).map(describe).collect::<Value>())
