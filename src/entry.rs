@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
 
 use crate::{
     admission::{self, Host, Request, Verdict},
@@ -62,9 +62,18 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
         rejection: None,
         warnings: vec![format!("revkeeper accepted this unchecked: {cause}")],
     };
+    // As a warning too, because monitor mode drops the message.
+    let refused = |cause: Error| Verdict { rejection: Some(cause.to_string()), warnings: vec![cause.to_string()] };
     let Payload { request, settings: document } = match serde_json::from_slice(payload) {
         Ok(payload) => payload,
-        Err(error) => return unchecked(Error::json("the request", error)).into(),
+        Err(error) => {
+            return match schema_asked_in(payload) {
+                None => unchecked(Error::json("the request", error)),
+                Some(SCHEMA) => refused(Error::json("the snapshot", error)),
+                Some(other) => refused(Error::Schema(other)),
+            }
+            .into();
+        }
     };
     let settings = Settings::read(&document).map_err(Error::from);
     let Some(question) = &request.revkeeper else {
@@ -75,27 +84,38 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
     };
     match settings.and_then(|settings| answer(question, &settings, &document)) {
         Ok(annotations) => Reply { accepted: true, audit_annotations: Some(annotations), ..Reply::default() },
-        // As a warning too, because monitor mode drops the message.
-        Err(cause) => Verdict { rejection: Some(cause.to_string()), warnings: vec![cause.to_string()] }.into(),
+        Err(cause) => refused(cause).into(),
     }
 }
 
+/// For a payload that cannot be read whole. `None` unless it is the sidecar's question about a snapshot.
+fn schema_asked_in(payload: &[u8]) -> Option<u32> {
+    #[derive(Deserialize)]
+    struct Outline {
+        request: Asked,
+    }
+    #[derive(Deserialize)]
+    struct Asked {
+        revkeeper: Question<IgnoredAny>,
+    }
+    let question = serde_json::from_slice::<Outline>(payload).ok()?.request.revkeeper;
+    question.snapshot.map(|_| question.schema)
+}
+
 fn answer(
-    question: &Question<&RawValue>,
+    question: &Question<Box<Snapshot>>,
     settings: &Settings,
     document: &Value,
 ) -> Result<BTreeMap<String, String>, Error> {
     let mut annotations = BTreeMap::new();
-    match question.snapshot {
+    match &question.snapshot {
         None => {
             annotations.insert(SCHEMA_ANNOTATION.into(), SCHEMA.to_string());
             annotations.insert(SETTINGS_ANNOTATION.into(), document.to_string());
         }
         Some(_) if question.schema != SCHEMA => return Err(Error::Schema(question.schema)),
         Some(snapshot) => {
-            let snapshot: Snapshot = serde_json::from_slice(snapshot.get().as_bytes())
-                .map_err(|error| Error::json("the snapshot", error))?;
-            let plan = serde_json::to_string(&crate::plan(&snapshot, settings))
+            let plan = serde_json::to_string(&crate::plan(snapshot, settings))
                 .map_err(|error| Error::json("the plan", error))?;
             annotations.insert(PLAN_ANNOTATION.into(), plan);
         }

@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde_json::{Deserializer, Value, de::SliceRead, value::RawValue};
 
 use crate::{
+    entry::Question,
     error::Error,
     model::{Kind, Object, Pod, ReplicaSet, Text},
+    snapshot::Snapshot,
     wire,
 };
 
@@ -25,8 +27,7 @@ pub struct Request<'a> {
     #[serde(borrow)]
     old_object: Option<&'a RawValue>,
     /// Present instead of all the above when the sidecar is asking.
-    #[serde(borrow)]
-    pub revkeeper: Option<crate::entry::Question<&'a RawValue>>,
+    pub revkeeper: Option<Question<Box<Snapshot>>>,
 }
 
 #[derive(Default, Deserialize)]

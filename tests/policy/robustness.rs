@@ -133,4 +133,6 @@ fn the_module_names_its_protocol_and_schema_and_refuses_another() {
     assert_eq!(ask(json!({"schema": 99})).audit_annotations.unwrap()[SCHEMA_ANNOTATION], SCHEMA.to_string());
     let refused = ask(json!({"schema": 99, "snapshot": {}}));
     assert!(refused.audit_annotations.is_none() && refused.message.unwrap().contains("schema 99"));
+    let broken = ask(json!({"schema": SCHEMA, "snapshot": {"pods": 3}}));
+    assert!(!broken.accepted && broken.message.unwrap().starts_with("the snapshot has a missing or mistyped field"));
 }
