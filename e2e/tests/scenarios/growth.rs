@@ -65,6 +65,22 @@ fn a_drain_reads_one_row_for_each_bystander_and_ends_over_a_slow_link() {
     assert!(many < few + 500_000, "{few} bytes beside 20 Deployments, and {many} beside 200");
 }
 
+#[test]
+fn waiting_for_a_drain_reads_nothing_of_bystanders() {
+    let bystanders = |all| (0..all).map(move |number| Family::new(&format!("beside{all}"), &format!("other{number}")));
+    let cluster = Cluster::holding([2, 20].into_iter().flat_map(bystanders).flat_map(Family::objects));
+    let [few, many] = [2, 20].map(|all| {
+        let (shop, proxy) = (cluster.namespace(&format!("beside{all}")), Proxy::start(&cluster));
+        orphan_with_a_successor(&shop);
+        let revkeeper = shop.revkeeper().viewing().through(&proxy);
+        revkeeper.exec("wait deploy/web").succeeds();
+        proxy.take_bytes();
+        revkeeper.exec("wait deploy/web --drained --timeout 1ns").exits(3).says("1 orphaned pod");
+        proxy.take_bytes()
+    });
+    assert!(many < few + 2_000, "{few} bytes beside 2 Deployments, and {many} beside 20");
+}
+
 fn orphan_with_a_successor(shop: &Namespace) -> Vec<revkeeper_e2e::Object> {
     shop.deploy(&manifest::deployment("web", 1));
     shop.apply(&manifest::service("web"));

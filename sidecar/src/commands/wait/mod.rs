@@ -4,6 +4,7 @@
 //! namespace, and its cost does not grow with the namespace.
 
 mod follower;
+mod orphans;
 mod select;
 
 use std::{
@@ -16,7 +17,6 @@ use anyhow::Result;
 use futures::TryStreamExt;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{Kind, Text, Workload},
     plan::Target,
     snapshot::Snapshot,
     status::{State, Status},
@@ -28,7 +28,6 @@ use tokio::time::Instant;
 use self::follower::{Follower, Outcome, Terms};
 use super::{names::Typed, source, status::Entry};
 use crate::{
-    cache::Cache,
     cli::{Connection, rollout::Wait},
     cluster::{self, Client},
     evaluation::Evaluated,
@@ -112,35 +111,19 @@ impl Waiter<'_> {
         let ask = |snapshot: &mut Snapshot| (snapshot.wants_status, snapshot.asked_about) = (true, is_last);
         let families: Vec<Evaluated> = found.evaluate_each(&self.evaluator, keys, ask).try_collect().await?;
         let terms = Terms { grace: self.args.grace, drained: self.args.drained };
+        let mut search = orphans::Search::new(&self.client);
         for (follower, family) in open.iter_mut().zip(&families) {
             let seen = family.snapshot.workload.as_ref().zip(Entry::of(family)?);
             match &seen {
                 None if follower.latest.is_none() => return Err(bad_input(format!("there is no {}", follower.key))),
                 Some((workload, entry)) if terms.drained && entry.status.state == State::Complete => {
-                    follower.orphans = self.orphans_beside(workload, &follower.key.namespace).await?;
+                    follower.orphans = search.beside(workload, &follower.key.namespace).await?;
                 }
                 _ => {}
             }
             follower.outcome = follower.observe(seen, found.now, terms);
         }
         Ok(())
-    }
-
-    /// The pods that no workload controls, and that one of this workload's Services selects.
-    async fn orphans_beside(&self, workload: &Workload, namespace: &Text) -> Result<Vec<Text>> {
-        let scopes = [Some(namespace.clone())];
-        let (cache, gaps) = Cache::list(&self.client, &scopes, None, &|_, _| {}).await?;
-        if let Some(gap) = gaps.into_iter().find(|gap| gap.kind == Kind::Service) {
-            return Err(anyhow::Error::from(gap.refusal).context("--drained cannot see the Services"));
-        }
-        let mut orphans = Vec::new();
-        for (family, _) in cache.index.families().iter().filter_map(|key| cache.snapshot(key, self.client.now())) {
-            let shared = || family.neighbours.services.iter().flatten().filter(|it| it.selects(&workload.pod_labels));
-            let behind =
-                family.pods.iter().filter(|pod| !pod.is_dead() && shared().any(|it| it.selects(&pod.meta.labels)));
-            orphans.extend(behind.map(|pod| pod.meta.name.clone()));
-        }
-        Ok(orphans)
     }
 }
 

@@ -1,0 +1,60 @@
+//! What `--drained` waits for beyond a workload's family. Only what the workload's Services select is read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use revkeeper_policy::model::{Kind, Meta, Object, OwnerRef, Selector, Service, Text, Workload};
+
+use crate::cluster::Client;
+
+/// Remembers its reads, so each poll takes a new one.
+pub struct Search<'a> {
+    client: &'a Client,
+    /// By namespace.
+    services: BTreeMap<Text, Vec<Service>>,
+    /// By UID, whether a ReplicaSet is an orphan.
+    sets: BTreeMap<Text, bool>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self { client, services: BTreeMap::new(), sets: BTreeMap::new() }
+    }
+
+    /// The pods that no workload controls, and that one of this workload's Services selects.
+    pub async fn beside(&mut self, workload: &Workload, namespace: &Text) -> Result<Vec<Text>> {
+        let mut orphans = BTreeSet::new();
+        for selector in self.selectors_of(workload, namespace).await? {
+            for object in self.client.list_all(Kind::Pod, namespace, &selector).await? {
+                if let Object::Pod(pod) = object
+                    && !pod.is_dead()
+                    && self.is_orphaned(&pod.meta, namespace).await?
+                {
+                    orphans.insert(pod.meta.name);
+                }
+            }
+        }
+        Ok(Vec::from_iter(orphans))
+    }
+
+    async fn selectors_of(&mut self, workload: &Workload, namespace: &Text) -> Result<BTreeSet<String>> {
+        if !self.services.contains_key(namespace) {
+            let all = self.client.list_all(Kind::Service, namespace, "").await;
+            let all = all.context("--drained cannot see the Services")?.into_iter();
+            let services = all.filter_map(|it| if let Object::Service(service) = it { Some(service) } else { None });
+            self.services.insert(namespace.clone(), services.collect());
+        }
+        let own = self.services[namespace].iter().filter(|service| service.selects(&workload.pod_labels));
+        Ok(own.map(|it| Selector { match_labels: it.selector.clone(), match_expressions: None }.to_string()).collect())
+    }
+
+    async fn is_orphaned(&mut self, pod: &Meta, namespace: &str) -> Result<bool> {
+        let is_set = |owner: &&OwnerRef| owner.readable_kind() == Some(Kind::ReplicaSet);
+        let Some(owner) = pod.controller().filter(is_set) else { return Ok(pod.is_ownerless()) };
+        if !self.sets.contains_key(&owner.uid) {
+            let set = self.client.get(Kind::ReplicaSet, namespace, &owner.name).await?;
+            self.sets.insert(owner.uid.clone(), set.is_some_and(|set| set.meta().is_ownerless()));
+        }
+        Ok(self.sets[&owner.uid])
+    }
+}
