@@ -14,5 +14,5 @@ pub mod settings_file;
 
 pub use crate::{
     index::{Epoch, FamilyKey, Index, neighbours},
-    paging::{merge, pages},
+    paging::{is_one_page, merge, pages},
 };

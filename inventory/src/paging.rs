@@ -23,10 +23,15 @@ const ENTRY_BYTES: usize = 128;
 /// With so few dead pods, a family is not even measured.
 const FEW: usize = 20;
 
+/// Whether [`pages`] would give the family as it is.
+pub fn is_one_page(family: &Snapshot) -> bool {
+    family.pods.iter().filter(|pod| pod.is_dead()).count() <= FEW
+}
+
 pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
     let mut base = family.clone();
     let mut dead = Vec::new();
-    if base.pods.iter().filter(|pod| pod.is_dead()).count() > FEW {
+    if !is_one_page(family) {
         dead = base.pods.extract_if(.., |pod| pod.is_dead()).collect();
         dead.sort_unstable_by(Pod::latest_death_first);
     }

@@ -5,7 +5,9 @@ use std::{collections::HashMap, io::Read, path::Path, sync::Arc, time::Duration}
 use anyhow::anyhow;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
+use futures::TryStreamExt;
 use http::{Method, Response, StatusCode, header};
+use http_body_util::BodyExt;
 use kube::client::Body;
 use revkeeper_policy::{model::Text, time::Time};
 use serde_json::Value;
@@ -171,9 +173,13 @@ impl Client {
 
     async fn collect(&self, response: Response<Body>) -> Result<Bytes, Error> {
         let is_compressed = response.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
-        let body = response.into_body().collect_bytes().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        // Each piece is dropped as it arrives. Joining them at the end would hold a large page twice.
+        let (mut pieces, mut body) = (response.into_body().into_data_stream(), Vec::new());
+        while let Some(piece) = pieces.try_next().await.map_err(|error| self.unreachable(root_cause(&error)))? {
+            body.extend_from_slice(&piece);
+        }
         if !is_compressed {
-            return Ok(body);
+            return Ok(body.into());
         }
         let mut whole = Vec::new();
         GzDecoder::new(&*body).read_to_end(&mut whole).map_err(|error| self.unreachable(error.to_string()))?;

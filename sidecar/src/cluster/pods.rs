@@ -7,11 +7,13 @@ use http_body_util::BodyExt;
 use revkeeper_inventory::protobuf::PodStream;
 use revkeeper_policy::wire::Placed;
 
-use super::{Call, Client, Error, read::PAGE_SIZE};
+use super::{Call, Client, Error};
 use crate::failure::root_cause;
 
 /// Few enough to arrive within the API server's minute, and to fit in its memory if it has to read them from etcd.
 const LARGE_PAGE_SIZE: usize = 25_000;
+/// So few that the memory which one batch frees is still at hand for the next.
+const PODS_AT_ONCE: usize = 4;
 
 impl Client {
     /// Goes on with a listing from the token `next`, and returns the token for what is left, which is empty at the end.
@@ -45,7 +47,7 @@ impl Client {
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| self.unreachable(root_cause(&error)))?;
             stream.push(&frame.into_data().unwrap_or_default(), &mut pods).map_err(|error| call.unreadable(error))?;
-            if pods.len() >= PAGE_SIZE {
+            if pods.len() >= PODS_AT_ONCE {
                 take(std::mem::take(&mut pods));
             }
         }

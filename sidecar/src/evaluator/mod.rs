@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_inventory::{
-    exchange, merge, pages,
+    exchange, is_one_page, merge, pages,
     settings_file::{self, SettingsFile},
 };
 use revkeeper_policy::{
@@ -185,15 +185,22 @@ impl Evaluator {
         if snapshot.unreadable().is_some() {
             return Ok(revkeeper_policy::plan(snapshot, &self.settings().unwrap_or_default()));
         }
+        if is_one_page(snapshot) {
+            return self.plan_of_page(snapshot).await;
+        }
         // A policy-server limits the size of a request, and a module has little memory.
         let mut plans = Vec::new();
         for page in pages(snapshot) {
-            let reply = self.ask(Some(&page)).await?;
-            let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
-            check_schema(&plan.schema.to_string())?;
-            plans.push(plan);
+            plans.push(self.plan_of_page(&page).await?);
         }
         Ok(merge(plans))
+    }
+
+    async fn plan_of_page(&self, page: &Snapshot) -> Result<Plan> {
+        let reply = self.ask(Some(page)).await?;
+        let plan: Plan = serde_json::from_str(annotation(&reply, PLAN_ANNOTATION)?).map_err(nonsense)?;
+        check_schema(&plan.schema.to_string())?;
+        Ok(plan)
     }
 
     /// Returns the settings that the policy says it has.

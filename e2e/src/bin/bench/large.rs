@@ -12,7 +12,8 @@ use crate::{Figure, Target, latency, timed};
 pub const NAMESPACES: usize = 100;
 const FAMILIES_EACH: usize = 100;
 const PODS_EACH: usize = 15;
-const ROUNDS: usize = 3;
+/// The API server collects its garbage in about every second round, which adds seconds to whichever side it meets.
+const ROUNDS: usize = 7;
 const BRIEF_ROUNDS: usize = 15;
 /// They make a pod of 10 KB.
 const HEAVY_VARIABLES: usize = 100;
