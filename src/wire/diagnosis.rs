@@ -42,8 +42,11 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
         return of_pod(Symptom::Unschedulable, unscheduled.cause());
     }
     if spec.node_name.is_none() && status.containers().next().is_none() {
-        let scheduler = clip(spec.scheduler_name.as_deref().unwrap_or("default-scheduler"), 100);
-        return of_pod(Symptom::Unscheduled, Some(format!("no scheduler named {scheduler} has looked at it")));
+        let cause = match spec.scheduler_name.as_deref() {
+            None | Some("default-scheduler") => "default-scheduler has not placed it yet".into(),
+            Some(other) => format!("no scheduler named {} has looked at it", clip(other, 100)),
+        };
+        return of_pod(Symptom::Unscheduled, Some(cause));
     }
     // The node controller marks the pod alone, and leaves the conditions that the kubelet wrote as they were.
     let is_marked = unmet("Ready").is_some_and(|ready| ready.reason.as_deref().is_none_or(|it| it == "NodeNotReady"));
