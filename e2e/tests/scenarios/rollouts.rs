@@ -43,7 +43,7 @@ fn drained_also_waits_for_an_orphan_behind_the_service() {
     shop.deploy(&manifest::successor("web", 1));
     let viewer = shop.revkeeper_without_rights().viewing();
     viewer.exec("wait deploy/web").succeeds();
-    viewer.exec("wait deploy/web --drained --timeout 1s").exits(3).says("orphaned pod");
+    viewer.exec("wait deploy/web --drained --timeout 1s").exits(3).says("orphaned pod").says("-n wait-drained");
     shop.kubectl(&format!("delete {orphan}"));
     viewer.exec("wait deploy/web --drained").succeeds();
 }
@@ -116,4 +116,20 @@ fn a_blocking_pod_goes_after_a_read_of_its_node_has_failed() {
     assert!(shop.keeps(&broken));
     proxy.refuse(|_| None);
     shop.await_gone(&broken);
+}
+
+#[test]
+fn drained_waits_for_a_stateful_sets_orphan_and_says_when_there_is_no_service() {
+    let shop = Namespace::shared("wait-drained-kinds");
+    shop.install([manifest::workload("StatefulSet", "web")]);
+    let viewer = shop.revkeeper_without_rights().viewing();
+    viewer.exec("wait sts/web --drained").succeeds().says("no Service selects it");
+
+    shop.apply(&manifest::service("web"));
+    shop.kubectl("delete statefulset/web --cascade=orphan");
+    shop.deploy(&manifest::successor("web", 1));
+    viewer.exec("wait deploy/web").succeeds();
+    viewer.exec("wait deploy/web --drained --timeout 1s").exits(3).says("orphaned pod web-0");
+    shop.kubectl("delete pod/web-0");
+    viewer.exec("wait deploy/web --drained").succeeds();
 }

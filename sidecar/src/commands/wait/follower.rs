@@ -36,6 +36,8 @@ pub struct Follower {
     pub latest: Option<Entry>,
     /// Old pods beyond its family that `--drained` waits for.
     pub orphans: Vec<Text>,
+    /// Whether `--drained` found no Service behind which to look for them.
+    pub has_no_service: bool,
     /// The UID and template that were wanted at the start.
     followed: Option<(Text, Option<Template>)>,
     /// The obstacles that are unlikely to pass, by where each lies, and since when.
@@ -60,7 +62,7 @@ pub struct Terms {
 impl Follower {
     pub fn new(key: FamilyKey) -> Self {
         let (outcome, took, latest, orphans, followed, suspects) = Default::default();
-        Self { key, outcome, took, latest, orphans, followed, suspects }
+        Self { key, outcome, took, latest, orphans, has_no_service: false, followed, suspects }
     }
 
     /// Takes in the workload as it is now, and returns the outcome if there is one.
@@ -144,9 +146,18 @@ impl Follower {
                 Some("its next pod is due to be evicted, which a sidecar or revkeeper restart does".into())
             });
         }
-        self.orphans
-            .first()
-            .map(|pod| format!("orphaned pod {pod} still gets its traffic; see revkeeper explain pod/{pod}"))
+        self.orphans.first().map(|pod| format!("orphaned pod {pod} is still behind one of its Services"))
+    }
+
+    pub fn fix(&self) -> Option<String> {
+        let status = &self.latest.as_ref()?.status;
+        if let Some(obstacle) = &status.obstacle {
+            return Some(obstacle.fix.clone());
+        }
+        let (pod, namespace) = (self.orphans.first().filter(|_| !is_replacing(status))?, &self.key.namespace);
+        Some(format!(
+            "if it is no longer needed, delete its ReplicaSet, or the pod if it has none; see revkeeper explain pod/{pod} -n {namespace}"
+        ))
     }
 }
 

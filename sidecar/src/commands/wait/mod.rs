@@ -117,7 +117,9 @@ impl Waiter<'_> {
             match &seen {
                 None if follower.latest.is_none() => return Err(bad_input(format!("there is no {}", follower.key))),
                 Some((workload, entry)) if terms.drained && entry.status.state == State::Complete => {
-                    follower.orphans = search.beside(workload, &follower.key.namespace).await?;
+                    let orphans = search.beside(workload, &follower.key.namespace).await?;
+                    follower.has_no_service = orphans.is_none();
+                    follower.orphans = orphans.unwrap_or_default();
                 }
                 _ => {}
             }
@@ -133,6 +135,9 @@ fn row(follower: &Follower) -> Row {
         None => follower.cause().map_or(progress.clone(), |cause| format!("{progress}; {cause}")),
         Some(Outcome::Complete) => match follower.latest.as_ref().and_then(|latest| latest.status.obstacle.as_ref()) {
             Some(remark) => format!("complete after {took}: {progress}; {}", remark.cause),
+            None if follower.has_no_service => {
+                format!("complete after {took}: {progress}; no Service selects it, so no orphans were looked for")
+            }
             None => format!("complete after {took}: {progress}"),
         },
         Some(Outcome::Failed) => format!("failed after {took}: {progress}"),
@@ -166,14 +171,13 @@ impl Ending {
     fn of(follower: &Follower) -> Self {
         let latest = follower.latest.as_ref();
         let has_cause = matches!(follower.outcome, Some(Outcome::Failed | Outcome::TimedOut));
-        let obstacle = if has_cause { latest.and_then(|latest| latest.status.obstacle.as_ref()) } else { None };
         Self {
             target: latest.map(|latest| latest.target.clone()),
             outcome: follower.outcome,
             seconds: follower.took.as_secs(),
             message: row(follower).state,
             cause: if has_cause { follower.cause() } else { None },
-            fix: obstacle.map(|obstacle| obstacle.fix.clone()),
+            fix: if has_cause { follower.fix() } else { None },
             status: latest.map(|latest| latest.status.clone()),
         }
     }

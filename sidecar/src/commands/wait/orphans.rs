@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use revkeeper_policy::model::{Kind, Meta, Object, OwnerRef, Selector, Service, Text, Workload};
+use revkeeper_policy::model::{Kind, Meta, Object, OwnerRef, REVISION_LABEL, Selector, Service, Text, Workload};
 
 use crate::cluster::Client;
 
@@ -21,10 +21,14 @@ impl<'a> Search<'a> {
         Self { client, services: BTreeMap::new(), sets: BTreeMap::new() }
     }
 
-    /// The pods that no workload controls, and that one of this workload's Services selects.
-    pub async fn beside(&mut self, workload: &Workload, namespace: &Text) -> Result<Vec<Text>> {
-        let mut orphans = BTreeSet::new();
-        for selector in self.selectors_of(workload, namespace).await? {
+    /// The pods that have lost their workload, and that one of this workload's Services selects.
+    /// `None` if it has no Service.
+    pub async fn beside(&mut self, workload: &Workload, namespace: &Text) -> Result<Option<Vec<Text>>> {
+        let (selectors, mut orphans) = (self.selectors_of(workload, namespace).await?, BTreeSet::new());
+        if selectors.is_empty() {
+            return Ok(None);
+        }
+        for selector in selectors {
             for object in self.client.list_all(Kind::Pod, namespace, &selector).await? {
                 if let Object::Pod(pod) = object
                     && !pod.is_dead()
@@ -34,7 +38,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        Ok(Vec::from_iter(orphans))
+        Ok(Some(Vec::from_iter(orphans)))
     }
 
     async fn selectors_of(&mut self, workload: &Workload, namespace: &Text) -> Result<BTreeSet<String>> {
@@ -50,7 +54,10 @@ impl<'a> Search<'a> {
 
     async fn is_orphaned(&mut self, pod: &Meta, namespace: &str) -> Result<bool> {
         let is_set = |owner: &&OwnerRef| owner.readable_kind() == Some(Kind::ReplicaSet);
-        let Some(owner) = pod.controller().filter(is_set) else { return Ok(pod.is_ownerless()) };
+        if pod.controller().is_none() {
+            return Ok(pod.is_ownerless() || pod.labels.get(REVISION_LABEL).is_some());
+        }
+        let Some(owner) = pod.controller().filter(is_set) else { return Ok(false) };
         if !self.sets.contains_key(&owner.uid) {
             let set = self.client.get(Kind::ReplicaSet, namespace, &owner.name).await?;
             self.sets.insert(owner.uid.clone(), set.is_some_and(|set| set.meta().is_ownerless()));
