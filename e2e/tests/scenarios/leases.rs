@@ -35,7 +35,14 @@ fn a_lease_is_found_by_any_name_and_counts_only_where_its_sidecar_watches() {
 
     let leader = blog.revkeeper().policy(None);
     let _sidecar = leader.run("--enforce --lease-name janitor");
-    command.exec("doctor").says("holds Lease blog/janitor for namespace blog");
+    let (apart, beside) = (ops.revkeeper().policy(None), blog.revkeeper().policy(None));
+    let _apart = apart.run("--enforce --lease-name apart");
+    until("both to lead", || command.exec("doctor").stdout.contains("holds Lease ops/apart"));
+    assert!(!command.exec("doctor").says("holds Lease blog/janitor for namespace blog").stdout.contains("overlap"));
+    let beside = beside.run("--enforce --lease-name second");
+    let warning = "blog/janitor and blog/second both enforce, and both watch namespace blog";
+    until("a warning", || command.exec("doctor").stdout.contains(warning));
+    beside.stop();
     blog.kubectl("annotate lease/janitor revkeeper/stop=drill");
     // Waiting for that sidecar would take 20 s for each pod.
     let restart = command.exec("restart --all --timeout 39s").exits(1);

@@ -176,7 +176,7 @@ fn leader(found: Result<Found, Error>, args: &Doctor) -> Vec<Check> {
         Ok(found) => found,
         Err(error) => return vec![Check::warning(NAME, error, "run this again once the API server answers")],
     };
-    let mut checks = Vec::new();
+    let mut checks = overlaps(&leases);
     for Seen { namespace, name, holder, enforces, stop, watched } in leases {
         let covered = watched.map(|names| format!(" for namespace {}", names.join(", "))).unwrap_or_default();
         if let Some(holder) = holder {
@@ -199,6 +199,22 @@ fn leader(found: Result<Found, Error>, args: &Doctor) -> Vec<Check> {
         None => Check::ok(NAME, detail),
     });
     checks
+}
+
+/// Sidecars under different Leases know nothing of each other's evictions.
+fn overlaps(leases: &[Seen]) -> Vec<Check> {
+    let enforcing = Vec::from_iter(leases.iter().filter(|lease| lease.holder.is_some() && lease.enforces));
+    let pairs = enforcing.iter().enumerate().flat_map(|(at, one)| enforcing[..at].iter().map(move |it| (it, one)));
+    let check = |(one, other): (&&Seen, &&Seen)| {
+        let shared = match one.watched.as_ref().or(other.watched.as_ref()) {
+            Some(names) => format!("namespace {}", names.iter().find(|name| other.covers(name))?),
+            None => "every namespace".into(),
+        };
+        let [one, other] = [one, other].map(|lease| format!("{}/{}", lease.namespace, lease.name));
+        let detail = format!("the sidecars of Leases {one} and {other} both enforce, and both watch {shared}");
+        Some(Check::warning("overlap", detail, "give each namespace to one sidecar"))
+    };
+    pairs.filter_map(check).collect()
 }
 
 impl Printable for Checks {
