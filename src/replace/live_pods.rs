@@ -82,9 +82,17 @@ impl<'a> LivePods<'a> {
             }
             Rollout::InProgress => Some("it is in the middle of a rollout"),
             Rollout::Complete if self.is_surging() => Some("a surge is under way"),
+            Rollout::Complete if !self.pods().all(|pod| self.selects(pod)) => {
+                Some("one of its pods no longer matches its selector, and is about to be released")
+            }
             Rollout::Complete if self.members.len() > self.workload.desired as usize => Some(self.kind.surplus_cause()),
             Rollout::Complete => None,
         }
+    }
+
+    /// A pod that was relabelled keeps its owner for a moment, but has left the workload and its Services.
+    pub(super) fn selects(&self, pod: &Pod) -> bool {
+        self.workload.selector.matches(&pod.meta.labels)
     }
 
     pub(super) fn has_been_rolled(&self, pod: &Pod) -> bool {

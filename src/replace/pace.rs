@@ -66,7 +66,7 @@ impl<'a> LivePods<'a> {
     }
 
     pub(super) fn available_at(&self, pod: &Pod) -> Option<Time> {
-        if !pod.ready {
+        if !pod.ready || !self.selects(pod) {
             return None;
         }
         match self.workload.min_ready {
@@ -96,6 +96,7 @@ impl<'a> LivePods<'a> {
         };
         let which = if outdated.includes(pod) { "pod" } else { "replacement" };
         match &pod.trouble {
+            _ if !self.selects(pod) => format!("{which} {} no longer matches the selector", pod.meta.name),
             _ if pod.ready => format!("{which} {} has not been ready for minReadySeconds yet", pod.meta.name),
             Some(trouble) => format!("{which} {} is not ready: {trouble}", pod.meta.name),
             None => format!("{which} {} is not ready", pod.meta.name),

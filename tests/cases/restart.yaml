@@ -142,6 +142,9 @@ cases:
   a rollout that has no ReplicaSet yet:
     objects: {deployment/web: {template: 3}}
     plan: [restart report deployment/web | middle of a rollout]
+  a pod that was relabelled and is yet to be released:
+    objects: {pod/web-2-a: {app: debug}}
+    plan: [restart report deployment/web | no longer matches its selector]
   scaling down:
     objects: {deployment/web: {replicas: 2}}
     plan: [restart report deployment/web | scaling down]

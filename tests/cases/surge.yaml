@@ -18,6 +18,10 @@ cases:
     objects: {deployment/web: {available: 1}, replicaset/web-2: {available: 1}}
     plan: [restart report pod/web-2-a]
     lookAgain: 9m40s
+  nor for a replacement that was relabelled:
+    objects: {deployment/web: {available: 1}, replicaset/web-2: {available: 1}, pod/web-2-b: {unready: false, readyFor: 1s, app: debug}}
+    plan: [restart report pod/web-2-a | web-2-b no longer matches the selector]
+    lookAgain: 9m40s
   nor before minReadySeconds:
     objects: {deployment/web: {minReady: 30}, pod/web-2-b: {unready: false, readyFor: 1s}}
     plan: [restart report pod/web-2-a | minReadySeconds]

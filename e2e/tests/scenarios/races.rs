@@ -156,3 +156,25 @@ fn a_pod_is_not_spare_once_another_has_died_though_no_status_says_so() {
         sweep_overtaken_by(shop, || _ = shop.kill(&pod, "OOMKilled", 137));
     }
 }
+
+#[test]
+fn a_pod_is_not_spare_beside_one_that_was_relabelled_and_still_has_its_owner() {
+    let cluster = Cluster::start();
+    let [lingering, restarted] = [("lingering", 1), ("restarted", 2)].map(|(name, pods)| {
+        let shop = cluster.namespace(name);
+        shop.deploy(&manifest::deployment("web", pods));
+        shop
+    });
+    lingering.lingering_pod("web", "web:2");
+    restarted.kubectl(&format!("label deployment/web revkeeper/restart-before={}", restarted.next_second()));
+    let relied_on = [lingering.serving("web:2").remove(0), restarted.pods().remove(0)];
+    cluster.freeze_controllers();
+
+    for (shop, pod) in [&lingering, &restarted].into_iter().zip(relied_on) {
+        let revkeeper = shop.revkeeper().settings(&eager());
+        assert!(revkeeper.scan().iter().any(|directive| directive["action"] == "evict"));
+        shop.kubectl(&format!("label {pod} app=debug --overwrite"));
+        revkeeper.exec("sweep --yes").succeeds();
+        assert_eq!(done(&revkeeper), [""; 0]);
+    }
+}

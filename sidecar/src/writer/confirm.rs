@@ -97,8 +97,10 @@ impl Live<'_> {
         let serving: HashSet<&Text> = found.iter().filter(|pod| pod.is_serving()).map(|pod| &pod.meta.uid).collect();
         let leaving: HashSet<&Text> = self.family.writes.iter().map(|write| &write.directive.target.uid).collect();
         for pod in &self.family.snapshot.pods {
-            let was_counted_on =
-                pod.is_serving() && workload.selector.matches(&pod.meta.labels) && !leaving.contains(&pod.meta.uid);
+            // One that was relabelled and is yet to be released may have been counted too, and is not found.
+            let is_its_own = workload.selector.matches(&pod.meta.labels)
+                || self.family.owners_of(&pod.meta).any(|(_, owner)| owner.uid == workload.meta.uid);
+            let was_counted_on = pod.is_serving() && is_its_own && !leaving.contains(&pod.meta.uid);
             if was_counted_on && !serving.contains(&pod.meta.uid) {
                 return Err(Outcome::Stale(format!("pod {}", pod.meta.name)));
             }
