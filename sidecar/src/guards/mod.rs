@@ -3,15 +3,16 @@
 //! This is the sidecar's one second opinion, and the only part of it that knows what the rules are for. It turns each
 //! directive into a [`Write`], or refuses the whole plan.
 
+mod reads;
 mod surge;
 #[cfg(test)]
 mod tests;
 
 use revkeeper_policy::{
-    config::{EXTRAS, Matches, Pattern, Read, State, THEIR_OPT_INS},
+    config::{State, THEIR_OPT_INS},
     model::{
         Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnerRef, Pod, RESTART_LABEL, RESTART_STAMPED_LABEL, ReplicaSet, Text,
-        Workload, is_config_label, is_object_name,
+        Workload, is_config_label,
     },
     plan::{Action, Directive, Patch, Plan, Target},
     premise::{Implied, Premise},
@@ -226,33 +227,6 @@ impl Evaluated {
         annotations.any(|(key, value)| {
             **key == *ON_CONFIG_CHANGE_ANNOTATION || (THEIR_OPT_INS.contains(&&**key) && **value == *"true")
         }) || self.snapshot.workload.iter().flat_map(Request::all).any(|request| request.asks_for_any())
-    }
-
-    /// Only what the workload names, and the content only if it has opted in.
-    pub(crate) fn may_read(&self, Read { of, content }: &Read) -> bool {
-        let Some(workload) = &self.snapshot.workload else { return false };
-        let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
-        let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
-        let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
-        // An earlier revision's config is asked about only to see whether it still exists.
-        let earlier = if *content { &[][..] } else { &self.snapshot.replica_sets };
-        let mut uses = workload.uses.iter().chain(earlier.iter().flat_map(|set| set.uses.iter()));
-        let is_matched = |(pattern, matches): &(Pattern, Matches)| {
-            pattern.kind == of.kind && matches!(matches, Matches::Names(names) if names.contains(&of.name))
-        };
-        let is_named = uses.any(|used| used.kind == of.kind && used.name == of.name)
-            || self.snapshot.matches.iter().any(is_matched)
-            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()))
-            || Request::all(workload)
-                .iter()
-                .any(|request| request.kind == of.kind && request.names.contains(&&*of.name));
-        is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
-    }
-
-    /// Only a pattern that the workload has.
-    pub(crate) fn may_match(&self, Pattern { kind, text }: &Pattern) -> bool {
-        let mut requests = self.snapshot.workload.iter().flat_map(Request::all);
-        requests.any(|request| request.kind == *kind && request.patterns.contains(&&**text))
     }
 
     /// The family's workload, if this is one of its pods.
