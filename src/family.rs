@@ -7,6 +7,7 @@ use crate::{
     model::{Kind, Meta, Pod, ReplicaSet, Workload},
     plan::Target,
     premise::Premise,
+    revision::{self, Revision},
     snapshot::{Omitted, Snapshot},
     standing::{self, Judgement, Standing},
 };
@@ -16,6 +17,7 @@ pub struct Family<'a> {
     pub sets: Vec<Set<'a>>,
     /// Pods that belong to none of the ReplicaSets, such as a StatefulSet's.
     pub loose: Vec<(&'a Pod, Judgement)>,
+    revisions: Vec<Revision<'a>>,
 }
 
 /// A ReplicaSet and the pods it controls.
@@ -60,7 +62,7 @@ impl<'a> Family<'a> {
                 _ => loose.push(pod),
             }
         }
-        let mut family = Self { snapshot, sets, loose: Vec::new() };
+        let mut family = Self { snapshot, sets, loose: Vec::new(), revisions: Vec::new() };
         let wanted = family.wanted_revision();
         for pod in loose {
             let judgement = match pod.meta.direct_workload() {
@@ -76,7 +78,13 @@ impl<'a> Family<'a> {
                 *judgement = Judgement { standing: Standing::Unknown, why: why.clone() };
             }
         }
+        family.revisions = revision::all_of(&family);
         family
+    }
+
+    /// The workload's revisions, the latest first. Each of its pods is in exactly one.
+    pub fn revisions(&self) -> &[Revision<'a>] {
+        &self.revisions
     }
 
     /// The pods whose controller is the workload itself, as with a StatefulSet or DaemonSet.
@@ -91,7 +99,7 @@ impl<'a> Family<'a> {
         self.loose.iter().map(|(pod, _)| *pod).filter(|pod| self.is_lent(pod))
     }
 
-    fn is_lent(&self, pod: &Pod) -> bool {
+    pub(crate) fn is_lent(&self, pod: &Pod) -> bool {
         let deployment = self.snapshot.workload.as_ref();
         pod.is_moved()
             && deployment.is_some_and(|deployment| pod.meta.is_controlled_by(deployment.kind, &deployment.meta))

@@ -1,18 +1,23 @@
 //! What the policy can ask to have looked up beside its family. None of it is watched, and all of it is optional.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    model::{Pod, Selector, Text, is_default},
-    text::clip,
+    config::{Use, uses_in},
+    model::{Phase, Pod, Selector, Text, is_default},
+    redact,
+    template::Template,
+    text::{clip, list},
     time::Time,
 };
 
 /// The most Warning Events that are kept for one object.
 const MOST_WARNINGS: usize = 8;
+/// The most ControllerRevisions that are kept for one workload, whose history can be unlimited.
+const MOST_REVISIONS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "camelCase")]
@@ -25,6 +30,10 @@ pub enum Lookup {
     Budgets,
     /// Whether pods on several nodes can mount one of the workload's PersistentVolumeClaims.
     Claim { name: Text },
+    /// The workload's ControllerRevisions.
+    Revisions,
+    /// When the liveness probe of the pod with this UID last failed. Its Warning Events are read anew each time.
+    Probes { uid: Text },
     /// One from a later release, which goes unanswered.
     #[serde(other)]
     Unknown,
@@ -45,13 +54,34 @@ pub struct Found {
     /// By name: whether it can be shared.
     #[serde(skip_serializing_if = "is_default")]
     pub claims: BTreeMap<Text, bool>,
+    /// By the workload's UID, the latest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revisions: BTreeMap<Text, Vec<ControllerRevision>>,
+    /// By UID: when a liveness probe last failed, if one has. A pod is here only if its Events were read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub probes: BTreeMap<Text, Option<Time>>,
+}
+
+/// A template that a StatefulSet or DaemonSet has or had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ControllerRevision {
+    pub name: Text,
+    pub number: u64,
+    pub template: Option<Template>,
+    /// Only those that its pods cannot start without.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uses: Vec<Use>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {
     pub time: Option<Time>,
     pub reason: Text,
+    /// It has nothing that a program has printed.
     pub message: Text,
+    /// The masked end of what a probe or a hook printed. Show it only through [`crate::snapshot::Snapshot::quote`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,23 +96,48 @@ pub struct Budget {
 impl Found {
     /// Takes in an Event of either API group, if it is a Warning and not revkeeper's own.
     pub fn add_event(&mut self, event: &Value) {
-        let text = |pointers: &[&str]| pointers.iter().find_map(|pointer| event.pointer(pointer)?.as_str());
-        let Some(uid) = text(&["/involvedObject/uid", "/regarding/uid"]) else { return };
-        if event["type"] != "Warning"
-            || text(&["/source/component", "/deprecatedSource/component"]) == Some("revkeeper")
-        {
-            return;
-        }
-        let times = ["/series/lastObservedTime", "/lastTimestamp", "/deprecatedLastTimestamp", "/eventTime"];
+        let Some((uid, warning)) = Warning::read(event) else { return };
         let warnings = self.warnings.entry(uid.into()).or_default();
-        warnings.push(Warning {
-            time: text(&times).and_then(|time| time.parse().ok()),
-            reason: clip(text(&["/reason"]).unwrap_or_default(), 60).into(),
-            message: clip(text(&["/message", "/note"]).unwrap_or_default().trim(), 400).into(),
-        });
+        warnings.push(warning);
         warnings.sort_by(|a, b| b.cmp(a));
         warnings.dedup();
         warnings.truncate(MOST_WARNINGS);
+    }
+
+    /// Takes in an Event, if it says that a liveness probe has failed or could not be run.
+    pub fn add_probe_event(&mut self, event: &Value) {
+        let Some((uid, Warning { time, message, .. })) = Warning::read(event) else { return };
+        if message.starts_with("Liveness probe failed") || message.starts_with("Liveness probe errored") {
+            let latest = self.probes.entry(uid.into()).or_default();
+            *latest = time.max(*latest);
+        }
+    }
+
+    pub fn add_revision(&mut self, revision: &Value) {
+        let metadata = &revision["metadata"];
+        let controller =
+            metadata["ownerReferences"].as_array().into_iter().flatten().find(|it| it["controller"] == true);
+        let Some(owner) = controller.and_then(|controller| controller["uid"].as_str()) else { return };
+        let Some((name, number)) = metadata["name"].as_str().zip(revision["revision"].as_u64()) else { return };
+        // Its data is a patch that replaces the workload's template.
+        let template = revision["data"]["spec"]["template"].as_object().cloned().map(|mut template| {
+            template.remove("$patch");
+            Value::Object(template)
+        });
+        let revisions = self.revisions.entry(owner.into()).or_default();
+        // A dump can have it twice, and a rollback in between gives it a higher number.
+        if revisions.iter().any(|known| *known.name == *name && known.number >= number) {
+            return;
+        }
+        revisions.retain(|known| *known.name != *name);
+        revisions.push(ControllerRevision {
+            name: name.into(),
+            number,
+            template: template.as_ref().map(Template::of),
+            uses: template.iter().flat_map(uses_in).filter(|config| config.required).collect(),
+        });
+        revisions.sort_by_key(|revision| Reverse(revision.number));
+        revisions.truncate(MOST_REVISIONS);
     }
 
     pub fn add_node(&mut self, node: &Value) {
@@ -102,26 +157,77 @@ impl Found {
         // One without a selector covers no pod, and one without a status has not been counted.
         let Ok(Some(selector)) = Option::deserialize(&spec["selector"]) else { return };
         let Some(allowed) = status["disruptionsAllowed"].as_u64() else { return };
-        let is_healthy = status["currentHealthy"].as_u64() >= status["desiredHealthy"].as_u64();
+        let [current, desired] = ["currentHealthy", "desiredHealthy"].map(|it| status[it].as_u64().unwrap_or_default());
+        // A budget that wants no healthy pod, as with `maxUnavailable: 1` on one replica, does not count as met.
+        let is_met = desired > 0 && current >= desired;
         self.budgets.push(Budget {
             name: budget["metadata"]["name"].as_str().unwrap_or_default().into(),
             selector,
             allows_ready: allowed > 0,
-            allows_unready: is_healthy || spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
+            allows_unready: allowed > 0 || is_met || spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
         });
+    }
+
+    /// Why the API server would refuse to evict this pod now, going by the budgets that were found.
+    pub fn objection_to_evicting(&self, pod: &Pod) -> Option<String> {
+        // It asks no budget about a pod that has not started, has ended or is terminating.
+        if pod.phase == Phase::Pending || !pod.is_live() {
+            return None;
+        }
+        let budgets: Vec<&Budget> = self.budgets.iter().filter(|it| it.selector.matches(&pod.meta.labels)).collect();
+        let budget = budgets.first()?;
+        if budgets.len() > 1 {
+            let names = list(budgets.iter().map(|budget| &*budget.name));
+            return Some(format!("it is under more than one PodDisruptionBudget ({names}), so it cannot be evicted"));
+        }
+        let (is_allowed, hint) =
+            if pod.ready { (budget.allows_ready, "") } else { (budget.allows_unready, UNHEALTHY_POD_HINT) };
+        (!is_allowed).then(|| format!("PodDisruptionBudget {} allows no disruption now{hint}", budget.name))
     }
 }
 
-impl Budget {
-    /// Why it would refuse to let this pod be evicted now.
-    pub fn objection(&self, pod: &Pod) -> Option<String> {
-        let is_allowed = if pod.ready { self.allows_ready } else { self.allows_unready };
-        // The API server asks no budget about a pod that has not started, or has ended.
-        if is_allowed || pod.phase != crate::model::Phase::Running || !self.selector.matches(&pod.meta.labels) {
+impl Warning {
+    /// Also gives the UID of the object that it is about.
+    fn read(event: &Value) -> Option<(&str, Self)> {
+        let text = |pointers: &[&str]| pointers.iter().find_map(|pointer| event.pointer(pointer)?.as_str());
+        let uid = text(&["/involvedObject/uid", "/regarding/uid"])?;
+        if event["type"] != "Warning"
+            || text(&["/source/component", "/deprecatedSource/component"]) == Some("revkeeper")
+        {
             return None;
         }
-        let hint = if pod.ready { "" } else { UNHEALTHY_POD_HINT };
-        Some(format!("PodDisruptionBudget {} allows no disruption now{hint}", self.name))
+        let times = ["/series/lastObservedTime", "/lastTimestamp", "/deprecatedLastTimestamp", "/eventTime"];
+        let reason = text(&["/reason"]).unwrap_or_default();
+        let message = text(&["/message", "/note"]).unwrap_or_default().trim();
+        let (message, output) =
+            split_off_output(reason, message.trim_start_matches("(combined from similar events): "));
+        let warning = Self {
+            time: text(&times).and_then(|time| time.parse().ok()),
+            reason: clip(reason, 60).into(),
+            message: clip(message, 400).into(),
+            output: redact::last_words(output).map(Into::into),
+        };
+        Some((uid, warning))
+    }
+}
+
+/// Parts the kubelet's own words from those of a probe, a hook or the container's runtime.
+fn split_off_output<'a>(reason: &str, message: &'a str) -> (&'a str, &'a str) {
+    match reason {
+        "Unhealthy" | "ProbeWarning" => {
+            let (verdict, output) = message.split_once(':').unwrap_or((message, ""));
+            let Some(code) = output.strip_prefix(" HTTP probe failed with statuscode: ") else {
+                return (verdict, output);
+            };
+            let body = code.trim_start_matches(|c: char| c.is_ascii_digit());
+            message.split_at(message.len() - body.len())
+        }
+        "FailedPostStartHook" if message != "PostStartHook failed" => ("PostStartHook failed", message),
+        "FailedPreStopHook" if message != "PreStopHook failed" => ("PreStopHook failed", message),
+        "Failed" if message.contains("container process") || message.contains("OCI runtime") => {
+            ("a container could not be started", message)
+        }
+        _ => (message, ""),
     }
 }
 

@@ -184,6 +184,12 @@ impl<'a> Pass<'a> {
         self.family.snapshot.found.warnings.get(&of.uid).map_or(&[], Vec::as_slice)
     }
 
+    /// Asks for the workload's ControllerRevisions, and returns whether [`Family::revisions`] has them.
+    pub fn ask_for_revisions(&mut self, of: &Meta) -> bool {
+        self.plan.lookups.insert(Lookup::Revisions);
+        self.family.snapshot.found.revisions.contains_key(&of.uid)
+    }
+
     /// Asks whether a node is ready, and returns the answer if there is one.
     pub fn node_is_ready(&mut self, name: &Text) -> Option<bool> {
         self.plan.lookups.insert(Lookup::Node { name: name.clone() });
@@ -340,7 +346,6 @@ impl<'a> Pass<'a> {
             return None;
         }
         self.plan.lookups.insert(Lookup::Budgets);
-        let pod = || snapshot.pods.iter().find(|pod| pod.meta.uid == meta.uid);
-        snapshot.found.budgets.iter().find_map(|budget| budget.objection(pod()?))
+        snapshot.found.objection_to_evicting(snapshot.pods.iter().find(|pod| pod.meta.uid == meta.uid)?)
     }
 }

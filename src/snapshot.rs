@@ -62,6 +62,10 @@ pub struct Snapshot {
     /// The plan is to have the workload's [`crate::status::Status`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub wants_status: bool,
+    /// The plan is only shown to the person who asked for it, so a cause may quote what a program has printed. A
+    /// caller that logs, publishes or writes never sets this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shows_output: bool,
     /// The caller is about to stop, so a surge that cannot be finished now is to be undone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_ending: bool,
@@ -155,6 +159,19 @@ impl Snapshot {
         (self.workload.iter().map(|workload| (workload.kind, &workload.meta)))
             .chain(self.replica_sets.iter().map(|set| (Kind::ReplicaSet, &set.meta)))
             .chain(self.pods.iter().map(|pod| (Kind::Pod, &pod.meta)))
+    }
+
+    /// `, saying "..."` under [`Self::shows_output`], and otherwise nothing.
+    pub fn quote(&self, output: Option<&str>) -> String {
+        match output {
+            Some(output) if self.shows_output => format!(", saying \"{output}\""),
+            _ => String::new(),
+        }
+    }
+
+    /// [`Pod::trouble`], with the pod's last words if those may be shown.
+    pub fn trouble_of(&self, pod: &Pod) -> Option<String> {
+        Some(format!("{}{}", pod.trouble.as_ref()?, self.quote(pod.last_words.as_deref())))
     }
 
     /// Names one of its objects.

@@ -131,7 +131,7 @@ pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
         (None, Wanted::NotStarted | Wanted::Unknown(_)) => None,
     };
     status.available = health.available();
-    status.updated = health.new.iter().filter(|pod| pod.ready).count();
+    status.updated = health.updated();
     status.ready_since = health.new.iter().filter_map(|pod| pod.since).max();
     (status.old, status.terminating) = (health.old.len(), health.leaving.len());
     status.restart = restart(family, pass);
@@ -157,6 +157,7 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
         Rollout::OnDelete => State::OnDelete,
         Rollout::Partitioned if is_short || health.old.len() > held_back => State::Progressing,
         Rollout::Partitioned => State::Partitioned,
+        Rollout::Paused | Rollout::Complete if health.awaits_surge() => State::Progressing,
         Rollout::Paused | Rollout::Complete if is_short => State::Degraded,
         Rollout::Paused | Rollout::Complete => State::Complete,
     }

@@ -10,6 +10,7 @@
 - {"grant":{"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch"]},"neededBy":["config-change"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["events"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]},"neededBy":["config-change"],"toEnforce":false}
+- {"grant":{"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["nodes"],"verbs":["get"]},"neededBy":["blocking-pod"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get"]},"neededBy":["restart","config-change"],"strategies":["auto","surge"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["pods"],"verbs":["delete"]},"neededBy":["dead-pod","orphan-replicaset","dangling-owner"],"toEnforce":true}

@@ -56,7 +56,7 @@ pub fn needed(
                 _ if mode == Mode::Off => continue,
                 Reading::Nodes if !enforce || mode != Mode::Enforce => continue,
                 Reading::Nodes => (Place::Cluster, rule.name),
-                Reading::Events => (Place::Watched, EXACT_CAUSES),
+                Reading::Events | Reading::Revisions => (Place::Watched, EXACT_CAUSES),
                 Reading::Config | Reading::ConfigExistence => (Place::Watched, rule.name),
             };
             reading

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use super::{Cause, Health};
 use crate::{
-    kinds::{Earlier, Rollout},
+    kinds::Rollout,
     model::{Pod, Symptom},
     pass::Pass,
+    revision::Revision,
     text::{count, list},
 };
 
@@ -16,12 +17,13 @@ const MOST_CHECKED: usize = 3;
 impl Health<'_> {
     /// `, still on 2 pods of revision 1 (web-1)`, or nothing.
     pub fn remnant(&self) -> String {
-        let mut earlier = self.kind.earlier_revisions(self.workload, self.family);
-        earlier.retain(|revision| revision.total > 0);
-        match earlier.iter().map(|revision| revision.total).fold(0, usize::saturating_add) {
-            0 => String::new(),
-            pods => format!(", still on {} of {}", count(pods, "pod"), list(earlier.iter().map(|it| &*it.title))),
+        let superseded = self.family.revisions().iter().filter(|revision| revision.standing.is_superseded());
+        let earlier: Vec<_> = superseded.filter(|revision| revision.total() > 0).collect();
+        if earlier.is_empty() {
+            return String::new();
         }
+        let pods = earlier.iter().map(|revision| revision.total()).fold(0, usize::saturating_add);
+        format!(", still on {} of {}", count(pods, "pod"), titles(&earlier))
     }
 
     /// What to do where its controller is not at work. Its owner may be holding a rollout half way.
@@ -42,22 +44,21 @@ impl Health<'_> {
         let next_step = cause.map_or(&describe, |cause| &cause.next_step);
         // The new template is not at fault, so going back would not help.
         let is_new = |pod| self.new.iter().chain(&self.dead).any(|new| std::ptr::eq(*new, pod));
-        let serves_in_full = self.new.iter().filter(|pod| pod.ready).count() >= self.workload.desired as usize;
+        let serves_in_full = self.updated() >= self.workload.desired as usize;
         if serves_in_full
             || cause.and_then(|cause| cause.pod).is_some_and(|pod| !is_new(pod) || pod.waits_for_a_claim())
         {
             return next_step.clone();
         }
 
-        let mut earlier = self.kind.earlier_revisions(self.workload, self.family);
-        earlier.sort_by_key(|revision| (Reverse(revision.available), Reverse(revision.total > 0)));
-        earlier.truncate(MOST_CHECKED);
+        let has_history = self.ask_for_history(pass);
+        let earlier = self.ways_back();
         // Every one is asked about before any is chosen, so that the plan's reads do not depend on the answers.
         let faults: Vec<Option<String>> = earlier.iter().map(|revision| fault(revision, pass)).collect();
         let Some((way_back, _)) = earlier.iter().zip(&faults).find(|(_, fault)| fault.is_none()) else {
             return match earlier.first().zip(faults.into_iter().flatten().next()) {
-                Some((latest, fault)) => format!("{next_step}; there is no way back, since {} {fault}", latest.title),
-                None if !self.workload.kind.uses_replica_sets() && !self.workload.is_untouched => format!(
+                Some((latest, fault)) => format!("{next_step}; there is no way back, since {} {fault}", latest.title()),
+                None if !has_history => format!(
                     "{next_step}; no pod shows an earlier revision, so see kubectl rollout history {kind}/{} -n {namespace}",
                     self.workload.meta.name
                 ),
@@ -65,32 +66,66 @@ impl Health<'_> {
             };
         };
         let usable = earlier.iter().zip(&faults).filter(|(_, fault)| fault.is_none());
-        let others: Vec<&str> = usable.skip(1).map(|(revision, _)| &*revision.title).collect();
+        let others: Vec<_> = usable.skip(1).map(|(revision, _)| *revision).collect();
         let doubt = match others[..] {
-            _ if way_back.available > 0 => String::new(),
+            _ if way_back.available() > 0 => String::new(),
             [] => " (unverified: no pod shows that it works)".into(),
-            _ => format!(" (unverified: no pod shows that it works, and there is also {})", list(others)),
+            _ => format!(" (unverified: no pod shows that it works, and there is also {})", titles(&others)),
         };
-        // A StatefulSet stops at its first unready pod, even after a rollback.
+        let undo = way_back.undo_command(self.workload, namespace);
+        format!("{next_step}, or go back{doubt}: {undo}{}", self.step_after_undo(cause))
+    }
+
+    /// Asks for the ControllerRevisions if there can be earlier ones, and returns whether all revisions are known.
+    fn ask_for_history(&self, pass: &mut Pass<'_>) -> bool {
+        self.kind.uses_replica_sets() || self.workload.is_untouched || pass.ask_for_revisions(&self.workload.meta)
+    }
+
+    /// The few revisions that are most likely to work, the best first.
+    fn ways_back(&self) -> Vec<&Revision<'_>> {
+        // The last that a StatefulSet rolled out in full. Under OnDelete its status does not follow that.
+        let last_complete =
+            self.workload.revisions.as_ref().filter(|_| !self.workload.on_delete).map(|it| &*it.current);
+        let mut earlier: Vec<_> =
+            self.family.revisions().iter().filter(|it| it.can_be_restored(self.workload)).collect();
+        earlier.sort_by_key(|it| Reverse((it.available(), it.total() > 0, last_complete == Some(&it.name))));
+        earlier.truncate(MOST_CHECKED);
+        earlier
+    }
+
+    /// A StatefulSet stops at its first unready pod, even after a rollback.
+    fn step_after_undo(&self, cause: Option<&Cause<'_>>) -> String {
         let stuck = cause.and_then(|cause| cause.pod).filter(|pod| self.kind.has_ordinals() && pod.is_live());
-        let then = stuck.map(|pod| format!(" && kubectl delete pod/{} -n {namespace}", pod.meta.name));
-        format!("{next_step}, or go back{doubt}: {}{}", way_back.undo_command, then.unwrap_or_default())
+        let Some(pod) = stuck else { return String::new() };
+        let name = &pod.meta.name;
+        match pod.running_container() {
+            Some(container) if pod.symptom().is_hard() => {
+                format!("; pod {name} then has to be replaced, once its container {container} can be stopped")
+            }
+            _ => format!(" && kubectl delete pod/{name} -n {}", self.family.snapshot.namespace),
+        }
     }
 }
 
+fn titles(revisions: &[&Revision<'_>]) -> String {
+    let titles: Vec<String> = revisions.iter().map(|revision| revision.title()).collect();
+    list(titles.iter().map(String::as_str))
+}
+
 /// Completes "revision 1 ...".
-fn fault(revision: &Earlier<'_>, pass: &mut Pass<'_>) -> Option<String> {
+fn fault(revision: &Revision<'_>, pass: &mut Pass<'_>) -> Option<String> {
     let missing: Vec<String> =
         revision.uses.iter().filter(|config| pass.is_missing(config)).map(ToString::to_string).collect();
     if !missing.is_empty() {
         return Some(format!("requires {}, which is gone", list(missing.iter().map(String::as_str))));
     }
     // A full cluster or a lost node is no fault of a revision that serves.
-    let is_failing = |pod: &&&Pod| {
+    let is_failing = |pod: &&Pod| {
         let is_own_fault = pod.symptom() < Symptom::Unschedulable;
-        !pod.ready && (is_own_fault || revision.available == 0)
+        !pod.ready && (is_own_fault || revision.available() == 0)
     };
-    let pod = revision.pods.iter().filter(is_failing).min_by_key(|pod| (pod.symptom(), &pod.meta.name))?;
+    let pod =
+        revision.live().map(|(pod, _)| pod).filter(is_failing).min_by_key(|pod| (pod.symptom(), &pod.meta.name))?;
     let trouble = pod.trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default();
     Some(format!("has failing pods too{trouble}"))
 }

@@ -10,6 +10,7 @@ use crate::{
 };
 
 pub struct Cause<'a> {
+    /// It quotes a program only under [`crate::snapshot::Snapshot::shows_output`], which no caller that writes sets.
     pub text: String,
     /// `None` if it lies in no pod.
     pub pod: Option<&'a Pod>,
@@ -67,7 +68,7 @@ impl<'a> Health<'a> {
         if let Some(pod) = new {
             return Some(self.of_pod(pod, pass));
         }
-        self.leaving_pod().or_else(|| self.old_pod(worst(&self.old)?, pass))
+        self.leaving_pod().or_else(|| self.old_pod(worst(&self.old)?, pass)).or_else(|| self.moved_pod())
     }
 
     /// A Ready pod of the wanted revision that has yet to outlive its last run.
@@ -77,7 +78,8 @@ impl<'a> Health<'a> {
         let (pod, probation) = open.max_by_key(|(pod, it)| (it.looping_since.is_some(), it.until, &pod.meta.name))?;
         let (name, namespace) = (&pod.meta.name, &self.family.snapshot.namespace);
         let next_step = format!("see kubectl logs {name} -c {} -n {namespace} --previous", probation.container);
-        let cause = self.about(pod, format!("{} in pod {name}", probation.cause), next_step);
+        let saying = self.family.snapshot.quote(pod.last_words.as_deref());
+        let cause = self.about(pod, format!("{}{saying} in pod {name}", probation.cause), next_step);
         Some((Cause { symptom: Symptom::Crashed, ..cause }, probation))
     }
 
@@ -111,7 +113,7 @@ impl<'a> Health<'a> {
     pub fn of_pod(&self, pod: &'a Pod, pass: &mut Pass<'_>) -> Cause<'a> {
         let mut symptom = pod.symptom();
         let mut text = format!("pod {} is not ready", pod.meta.name);
-        if let Some(trouble) = &pod.trouble {
+        if let Some(trouble) = self.family.snapshot.trouble_of(pod) {
             text = format!("{trouble} in pod {}", pod.meta.name);
             if pod.diagnosis.as_ref().is_none_or(|diagnosis| diagnosis.container.is_none()) {
                 text = format!("pod {} is {:?}: {trouble}", pod.meta.name, pod.phase);
@@ -121,7 +123,8 @@ impl<'a> Health<'a> {
             Symptom::InvalidImage | Symptom::Config | Symptom::Unschedulable | Symptom::Unscheduled => None,
             _ => pass.warnings(&pod.meta).iter().find(|warning| explains(warning, pod)),
         };
-        if let Some(Warning { reason, message, .. }) = warning {
+        if let Some(Warning { reason, message, output, .. }) = warning {
+            let message = format!("{message}{}", self.family.snapshot.quote(output.as_deref()));
             if &**reason == "FailedMount" {
                 symptom = Symptom::Mount;
             }
@@ -166,7 +169,7 @@ impl<'a> Health<'a> {
         cause.text += "; that pod is on an old revision";
         let revisions = self.workload.revisions.as_deref();
         let is_held_back = revisions.is_some_and(|it| it.partition > 0 && it.updated_ordinal(&pod.meta.name).is_none());
-        let is_stuck = cause.symptom.is_hard() && !pod.waits_for_a_claim();
+        let is_stuck = (pod.does_no_work() || cause.symptom == Symptom::Mount) && !pod.waits_for_a_claim();
         let delete = format!("kubectl delete pod/{} -n {}", pod.meta.name, self.family.snapshot.namespace);
         if is_stuck && self.workload.on_delete {
             cause.text += ", and OnDelete does not replace it";
@@ -180,8 +183,22 @@ impl<'a> Health<'a> {
         } else if self.rollout == Rollout::InProgress && !self.kind.has_ordinals() {
             // Its controller is about to remove it.
             return None;
+        } else if let Some(container) = pod.running_container().filter(|_| cause.symptom.is_hard()) {
+            cause.text += &format!(", but its container {container} runs and may be at work");
         }
         Some(cause)
+    }
+
+    /// No ReplicaSet removes a pod that a surge has moved, so it outlasts a rollout, and scaling to zero.
+    fn moved_pod(&self) -> Option<Cause<'a>> {
+        let unwanted = if self.workload.desired == 0 { &self.new[..] } else { &[] };
+        let pod = *self.old.iter().chain(unwanted).find(|pod| pod.is_moved())?;
+        let (name, namespace) = (&pod.meta.name, &self.family.snapshot.namespace);
+        let text = format!("pod {name} still runs, since a surge has moved it out of its ReplicaSet");
+        let next_step = format!(
+            "a sidecar or revkeeper restart that is at work removes it; otherwise: kubectl delete pod/{name} -n {namespace}"
+        );
+        Some(Cause { symptom: Symptom::Unknown, ..self.about(pod, text, next_step) })
     }
 
     fn about(&self, pod: &'a Pod, text: String, next_step: String) -> Cause<'a> {

@@ -42,10 +42,8 @@ impl<'a> Health<'a> {
         let (new, old, leaving, dead) = Default::default();
         let mut health = Self { workload, rollout, new, old, leaving, dead, kind, family };
 
-        let sets = family.sets.iter().filter(|set| set.standing().is_revision());
-        let in_sets = sets.flat_map(|set| set.pods.iter().map(|pod| (*pod, set.standing())));
-        let direct = family.loose.iter().filter(|(pod, _)| pod.meta.is_controlled_by(workload.kind, &workload.meta));
-        for (pod, standing) in in_sets.chain(direct.map(|(pod, judgement)| (*pod, judgement.standing))) {
+        let pods = family.revisions().iter().flat_map(|it| it.pods.iter().map(|(pod, _)| (*pod, it.standing)));
+        for (pod, standing) in pods {
             match (pod.is_dead(), pod.meta.is_terminating(), standing.is_superseded()) {
                 (true, _, true) => {}
                 (true, _, false) => health.dead.push(pod),
@@ -62,6 +60,17 @@ impl<'a> Health<'a> {
         let Workload { available, desired, .. } = *self.workload;
         let lacks_a_moved_pod = available < desired && self.family.moved().any(Pod::is_serving);
         available + u32::from(lacks_a_moved_pod)
+    }
+
+    /// Whether only a pod that a surge has moved makes up its numbers, or such a pod runs although it wants none.
+    pub fn awaits_surge(&self) -> bool {
+        let desired = self.workload.desired as usize;
+        self.family.moved().any(Pod::is_live) && (desired == 0 || self.updated() < desired)
+    }
+
+    /// The ready pods of the wanted revision. A moved pod is on its way out, and does not count.
+    pub fn updated(&self) -> usize {
+        self.new.iter().filter(|pod| pod.ready && !pod.is_moved()).count()
     }
 
     pub fn is_short(&self) -> bool {

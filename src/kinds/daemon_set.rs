@@ -1,10 +1,10 @@
 //! A DaemonSet labels each pod with the hash of its revision, but names the wanted hash only in a ControllerRevision.
 //!
-//! Reading those would take another permission and another watch, so the wanted hash is worked out from the pods.
+//! Those are not watched, and reading them is optional, so the wanted hash is worked out from the pods.
 
 use std::collections::BTreeMap;
 
-use super::{Earlier, Rollout, Wanted, WorkloadKind};
+use super::{Rollout, Wanted, WorkloadKind};
 use crate::{
     family::Family,
     model::{GENERATION_LABEL, Pod, REVISION_LABEL, TEMPLATE_GENERATION_ANNOTATION, Workload},
@@ -25,6 +25,10 @@ impl WorkloadKind for DaemonSet {
 
     fn revision_of<'a>(&self, pod: &'a Pod) -> Option<&'a str> {
         pod.meta.labels.get(REVISION_LABEL)
+    }
+
+    fn revision_name(&self, hash: &str, workload: &Workload) -> String {
+        format!("{}-{hash}", workload.meta.name)
     }
 
     fn wanted_revision<'a>(&self, workload: &'a Workload, family: &Family<'a>) -> Wanted<'a> {
@@ -61,10 +65,6 @@ impl WorkloadKind for DaemonSet {
     /// It replaces an unready pod of an old revision at once, so one that stays is of the new one.
     fn rollout_has_reached(&self, _: &Pod, _: &Workload, _: &Family<'_>) -> bool {
         true
-    }
-
-    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
-        Earlier::of_direct_pods(workload, family, |hash| format!("{}-{hash}", workload.meta.name))
     }
 
     fn surplus_cause(&self) -> &'static str {

@@ -1,10 +1,10 @@
 //! A Deployment's revisions are its ReplicaSets, and the one with its template is wanted.
 
-use std::{cmp::Reverse, time::Duration};
+use std::time::Duration;
 
-use super::{Earlier, Kind, Rollout, Wanted, WorkloadKind};
+use super::{Kind, Rollout, Wanted, WorkloadKind};
 use crate::{
-    family::{Family, Set},
+    family::Family,
     model::{Pod, Progressing, Workload},
     surge,
     wire::workload::{RollingUpdate, Source},
@@ -47,8 +47,9 @@ impl WorkloadKind for Deployment {
         if family.current().is_none_or(|current| current.meta.is_terminating()) {
             return Rollout::InProgress;
         }
-        // It also lags behind an old ReplicaSet that has just been scaled up.
-        if family.superseded().any(|old| old.desired > 0 || old.live().next().is_some()) {
+        // It also lags behind an old ReplicaSet that has just been scaled up, and leaves out a pod that a surge has moved.
+        let mut superseded = family.revisions().iter().filter(|revision| revision.standing.is_superseded());
+        if superseded.any(|old| old.replica_set.is_some_and(|set| set.desired > 0) || old.live().next().is_some()) {
             return Rollout::InProgress;
         }
         Rollout::Complete
@@ -56,20 +57,6 @@ impl WorkloadKind for Deployment {
 
     fn has_finished(&self, workload: &Workload) -> Option<bool> {
         workload.progressing.as_ref().map(|progressing| progressing.finished)
-    }
-
-    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
-        let mut sets: Vec<_> = family.superseded().filter(|set| !set.meta.is_terminating()).collect();
-        sets.sort_by_key(|set| (Reverse(set.revision), &set.meta.name));
-        let earlier = |set: &'a Set<'a>| Earlier {
-            title: set.title(),
-            undo_command: set.undo_command(&workload.meta.name, &family.snapshot.namespace),
-            pods: set.live().collect(),
-            total: set.live().count().max(set.total as usize),
-            available: set.available as usize,
-            uses: &set.uses,
-        };
-        sets.into_iter().map(earlier).collect()
     }
 
     fn rollout_has_reached(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {

@@ -3,13 +3,10 @@
 //! The table in this file decides what is watched and indexed, which names `restart` takes, and which read permissions
 //! `doctor` asks for. Each kind of workload has a file that implements [`WorkloadKind`].
 
-mod earlier;
-
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::earlier::Earlier;
 use crate::{
     family::Family,
     model::{Pod, Workload},
@@ -101,6 +98,11 @@ pub(crate) trait WorkloadKind {
     /// The name of the revision that this pod is on.
     fn revision_of<'a>(&self, pod: &'a Pod) -> Option<&'a str>;
 
+    /// The name of the ReplicaSet or ControllerRevision that [`Self::revision_of`] stands for.
+    fn revision_name(&self, revision: &str, _: &Workload) -> String {
+        revision.into()
+    }
+
     /// The revision that has the workload's template.
     fn wanted_revision<'a>(&self, workload: &'a Workload, family: &Family<'a>) -> Wanted<'a>;
 
@@ -115,9 +117,6 @@ pub(crate) trait WorkloadKind {
     fn has_finished(&self, _: &Workload) -> Option<bool> {
         None
     }
-
-    /// The revisions that `kubectl rollout undo` could go back to, the latest first.
-    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>>;
 
     /// Whether a pod keeps its name when it is replaced. Its controller then works from the highest ordinal down.
     fn has_ordinals(&self) -> bool {

@@ -3,7 +3,7 @@
 //! `currentRevision == updateRevision` says nothing about the pods. Under OnDelete the first never advances, and after
 //! a rollback the two are equal while a stuck pod is on a third.
 
-use super::{Earlier, Rollout, Wanted, WorkloadKind};
+use super::{Rollout, Wanted, WorkloadKind};
 use crate::{
     family::Family,
     model::{Pod, REVISION_LABEL, Revisions, Workload},
@@ -71,16 +71,6 @@ impl WorkloadKind for StatefulSet {
         let revisions = workload.revisions.as_ref()?;
         // They are equal during the very first rollout too, so only a difference says anything.
         (revisions.current != revisions.update && !workload.on_delete).then_some(false)
-    }
-
-    fn earlier_revisions<'a>(&self, workload: &'a Workload, family: &'a Family<'a>) -> Vec<Earlier<'a>> {
-        let with_pods = Earlier::of_direct_pods(workload, family, str::to_owned);
-        match workload.revisions.as_deref() {
-            Some(Revisions { current, update, .. }) if with_pods.is_empty() && current != update => {
-                vec![Earlier::stored_as(current, workload, family, Vec::new())]
-            }
-            _ => with_pods,
-        }
     }
 
     fn has_ordinals(&self) -> bool {

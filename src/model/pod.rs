@@ -39,9 +39,13 @@ pub struct Pod {
     /// Kept only while the pod is terminating or not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub node: Option<Text>,
-    /// Why it died or is not ready, in the cluster's words.
+    /// Why it died or is not ready, in the cluster's words. It has nothing that a program has printed.
     #[serde(skip_serializing_if = "is_default")]
     pub trouble: Option<Text>,
+    /// The masked end of what the container in `trouble` or `probation` printed. Show it only through
+    /// [`crate::snapshot::Snapshot::quote`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_words: Option<Text>,
     /// What else is known of a pod that is not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub diagnosis: Option<Arc<Diagnosis>>,
@@ -69,6 +73,9 @@ pub struct Diagnosis {
     /// The container that is to blame.
     #[serde(skip_serializing_if = "is_default")]
     pub container: Option<Text>,
+    /// A main container that runs, whatever is wrong with the others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub running: Option<Text>,
     /// When it stopped being ready, or was created. For a crash loop, when that began at the latest.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<Time>,
@@ -99,7 +106,7 @@ pub enum Symptom {
     Unschedulable,
     /// It is gated, or no scheduler has looked at it.
     Unscheduled,
-    /// A container has failed for the first time.
+    /// A container has failed for the first time, or after a long run.
     Crashed,
     /// Its containers run, but a probe or a readiness gate has not passed.
     Probe,
@@ -115,7 +122,7 @@ pub enum Symptom {
 }
 
 impl Symptom {
-    /// Whether the pod does no work, and will not until something outside it changes.
+    /// Whether the pod will not become ready until something outside it changes.
     pub fn is_hard(self) -> bool {
         self <= Self::Unschedulable
     }
@@ -124,6 +131,16 @@ impl Symptom {
 impl Pod {
     pub fn symptom(&self) -> Symptom {
         self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
+    }
+
+    /// Whether a hard symptom leaves none of its main containers running. One that runs may be replaying a log.
+    pub fn does_no_work(&self) -> bool {
+        self.symptom().is_hard() && self.running_container().is_none()
+    }
+
+    /// A main container that runs although the pod is not ready.
+    pub fn running_container(&self) -> Option<&str> {
+        self.diagnosis.as_ref()?.running.as_deref()
     }
 
     /// Neither another template nor another pod would change that.

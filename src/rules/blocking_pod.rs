@@ -40,7 +40,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let Some(revisions) = &workload.revisions else { return };
-    // A pod that runs but is not ready may be replaying a log, so only one that does no work counts.
+    // A pod that runs but is not ready may be replaying a log, so only one that cannot become ready counts.
     let broken = health.old.iter().filter(|pod| pod.symptom().is_hard());
     // The controller starts at the lowest ordinal, and one pod goes at a time.
     let blocking = broken
@@ -55,7 +55,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(since) = pod.unready_since() else { return };
     let reason = format!(
         "{}; it is on revision {}, and StatefulSet {} will not replace it with {} while it is not ready",
-        pod.trouble.as_deref().unwrap_or("it is not ready"),
+        family.snapshot.trouble_of(pod).as_deref().unwrap_or("it is not ready"),
         family.revision_of(pod).unwrap_or_default(),
         workload.meta.name,
         revisions.update,
@@ -85,6 +85,10 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 }
 
 fn reason_to_stay(health: &Health<'_>, pod: &Pod, pass: &mut Pass<'_>) -> Option<String> {
+    if !pod.does_no_work() {
+        let container = pod.running_container().unwrap_or_default();
+        return Some(format!("its container {container} runs, and may be at work although the pod is not ready"));
+    }
     if pod.waits_for_a_claim() {
         return Some("it waits for a claim to be bound, as its replacement would".into());
     }

@@ -78,20 +78,23 @@ pub enum Reading {
     ConfigExistence,
     /// Warning Events. Without the permission, a cause is less exact.
     Events,
+    /// ControllerRevisions. Without the permission, the way back for a StatefulSet or DaemonSet is less exact.
+    Revisions,
     /// Whether a node is ready. Only an enforced rule needs that, and without it orders no write.
     Nodes,
 }
 
 impl Reading {
     pub fn permissions(self) -> Vec<Permission> {
-        let (resources, verbs): (&[&str], &[&'static str]) = match self {
-            Self::Config => (&["configmaps", "secrets"], &["get", "list", "watch"]),
-            Self::ConfigExistence => (&[], &[]),
-            Self::Events => (&["events"], &["list"]),
-            Self::Nodes => (&["nodes"], &["get"]),
+        let (group, resources, verbs): (_, &[&str], &[&'static str]) = match self {
+            Self::Config => ("", &["configmaps", "secrets"], &["get", "list", "watch"]),
+            Self::ConfigExistence => ("", &[], &[]),
+            Self::Events => ("", &["events"], &["list"]),
+            Self::Revisions => ("apps", &["controllerrevisions"], &["list"]),
+            Self::Nodes => ("", &["nodes"], &["get"]),
         };
         let of = |resource: &'static str| {
-            verbs.iter().map(move |verb| Permission { group: "", resource: resource.into(), verb })
+            verbs.iter().map(move |verb| Permission { group, resource: resource.into(), verb })
         };
         resources.iter().copied().flat_map(of).collect()
     }

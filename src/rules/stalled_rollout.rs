@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
     mode: Mode::Report,
     keys: &[AFTER],
     remedies: &[],
-    reads: &[Reading::Events, Reading::ConfigExistence],
+    reads: &[Reading::Events, Reading::Revisions, Reading::ConfigExistence],
     check: Check::Cleanup(check),
 };
 

@@ -4,16 +4,19 @@ use std::time::Duration;
 
 use super::{
     meta::{Condition, cause},
-    pod::{Container, Named, Spec, States, Status},
+    pod::{Container, Named, Spec, States, Status, Waiting},
 };
 use crate::{
     model::{Diagnosis, Probation, Symptom, Text},
+    redact,
     text::{clip, count, list},
     time::{Time, brief},
 };
 
 /// The kubelet's waits between the restarts of a container double from the first to the last, in seconds.
 const BACK_OFF: (i64, i64) = (10, 300);
+/// After a run of this length the kubelet forgets its back-off, so the next crash is no part of an earlier loop.
+const BACK_OFF_RESET: Duration = Duration::from_secs(600);
 /// A container that ran for longer than this before it ended is taken to work.
 const SHORT_RUN: Duration = Duration::from_secs(180);
 
@@ -66,6 +69,7 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
         since,
         container: container.name.as_deref().map(|name| clip(name, 63).into()),
         status: kubectl_status(container, role, status),
+        running: running_container(status),
     };
     if symptom == Symptom::CrashLoop {
         // Without a readiness probe the pod is Ready for a moment at each restart, which resets the condition's time.
@@ -79,11 +83,12 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
     (diagnosis, Some(format!("{prefix}{}", container.says(&describe(container, role)))))
 }
 
-pub fn of_ready(status: &Status) -> Option<Probation> {
+/// Also gives the container that it is about.
+pub fn of_ready(status: &Status) -> Option<(Probation, &Container)> {
     let of_container = |container: &Container| {
         let (restarts, last) = (container.restart_count?, container.last_state.as_ref()?.terminated.as_ref()?);
         let started = container.state.as_ref()?.running.as_ref()?.started_at?;
-        let lasted = last.finished_at?.since(last.started_at.filter(|at| at.is_real())?);
+        let lasted = last.length()?;
         (lasted <= SHORT_RUN).then(|| Probation {
             until: started.plus(lasted + lasted / 2 + Duration::from_secs(5)),
             looping_since: loop_began(container).filter(|_| restarts > 1),
@@ -98,15 +103,64 @@ pub fn of_ready(status: &Status) -> Option<Probation> {
                 .into(),
         })
     };
-    status.containers().filter_map(of_container).max_by_key(|probation| probation.until)
+    let all = status.containers().filter_map(|container| Some((of_container(container)?, container)));
+    all.max_by_key(|(probation, _)| probation.until)
 }
 
-/// The latest time at which so many restarts could have begun.
+/// What the container printed as it last ended, or what its hook or its runtime did as it failed to start.
+pub fn last_words(container: &Container) -> Option<Text> {
+    let state = container.state.as_ref()?;
+    let output = match (&state.waiting, &state.terminated) {
+        (Some(waiting), _) if quotes_a_program(waiting) => &waiting.message,
+        (_, Some(end)) => &end.message,
+        _ => &container.last_state.as_ref()?.terminated.as_ref()?.message,
+    };
+    redact::last_words(output.as_deref()?).map(Into::into)
+}
+
+/// A hook's error has its command and its output. A runtime's can have the container's command or environment.
+fn quotes_a_program(waiting: &Waiting) -> bool {
+    waiting.reason.as_deref().is_some_and(|reason| reason.contains("Hook") || reason == "RunContainerError")
+}
+
+fn running_container(status: &Status) -> Option<Text> {
+    let mut main = status.container_statuses.iter().flatten();
+    let running = main.find(|container| container.state.as_ref().is_some_and(|state| state.running.is_some()))?;
+    Some(clip(running.name.as_deref().unwrap_or_default(), 63).into())
+}
+
+/// The latest time at which its crash loop can have begun.
+///
+/// `restartCount` covers the pod's whole life, so it is the back-off that shows how many restarts belong to this loop.
+/// That stops growing after five minutes, and only from then on is the count all there is to go by.
 fn loop_began(container: &Container) -> Option<Time> {
-    let (first, last) = BACK_OFF;
-    let waits = (1..container.restart_count.unwrap_or_default().min(20)).map(|nth| (first << (nth - 1)).min(last));
-    let end = container.last_state.as_ref()?.terminated.as_ref()?.finished_at.filter(|end| end.is_real())?;
-    Some(Time::from_unix(end.unix() - waits.sum::<i64>()))
+    let last = container.last_state.as_ref()?.terminated.as_ref()?;
+    let end = last.finished_at.filter(|end| end.is_real())?;
+    let back_off = i64::try_from(back_off_after(end, container.state.as_ref()?)?.as_secs()).ok()?;
+    if is_long_run(&container.last_state) {
+        return Some(end);
+    }
+    let (first, longest) = BACK_OFF;
+    let waits = (1..container.restart_count.unwrap_or_default().min(20)).map(|nth| (first << (nth - 1)).min(longest));
+    // Each wait before this one was at most half as long.
+    let earlier = waits.take_while(|wait| back_off >= longest || 2 * wait <= back_off);
+    Some(Time::from_unix(end.unix() - earlier.sum::<i64>()))
+}
+
+/// How long the kubelet waits, or has waited, to start a container again whose last run ended at `end`.
+fn back_off_after(end: Time, state: &States) -> Option<Duration> {
+    if let Some(waiting) = &state.waiting {
+        let (wait, _) = waiting.message.as_deref()?.strip_prefix("back-off ")?.split_once(' ')?;
+        return humantime::parse_duration(wait).ok();
+    }
+    let run = state.running.as_ref().or(state.terminated.as_ref())?;
+    // A container that could not be started has only the time at which that failed.
+    let started = run.started_at.filter(|at| at.is_real()).or(run.finished_at)?;
+    Some(started.since(end)).filter(|gap| *gap <= BACK_OFF_RESET)
+}
+
+fn is_long_run(state: &Option<States>) -> bool {
+    state.as_ref().and_then(|state| state.terminated.as_ref()?.length()).is_some_and(|length| length > BACK_OFF_RESET)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -132,10 +186,13 @@ fn culprit<'a>(spec: &Spec, status: &'a Status, is_prepared: bool) -> Option<(&'
 
 fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Symptom> {
     let state = container.state.as_ref()?;
-    let has_restarted = container.restart_count > Some(0);
+    let latest_run = if state.terminated.is_some() { &container.state } else { &container.last_state };
+    // A loop needs short runs, however often the container was restarted before.
+    let is_looping = container.restart_count > Some(0) && !is_long_run(latest_run);
     if let Some(waiting) = &state.waiting {
         return Some(match waiting.reason.as_deref().unwrap_or_default() {
             "InvalidImageName" => Symptom::InvalidImage,
+            "CrashLoopBackOff" if is_long_run(latest_run) => Symptom::Crashed,
             "CrashLoopBackOff" => Symptom::CrashLoop,
             "CreateContainerConfigError" | "CreateContainerError" => Symptom::Config,
             // Behind an init container that runs, it must not outrank that one.
@@ -145,14 +202,14 @@ fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Sympt
             reason if reason.contains("Image") || reason.contains("Registry") || reason.contains("Signature") => {
                 Symptom::ImagePull
             }
-            _ if has_restarted => Symptom::CrashLoop,
+            _ if is_looping => Symptom::CrashLoop,
             _ => Symptom::Crashed,
         });
     }
     match &state.terminated {
         Some(end) if role == Role::Init && end.exit_code == Some(0) => None,
         // A crash loop spends long stretches here, between an exit and the kubelet's next look.
-        Some(_) if has_restarted => Some(Symptom::CrashLoop),
+        Some(_) if is_looping => Some(Symptom::CrashLoop),
         Some(_) => Some(Symptom::Crashed),
         None if state.running.is_none() => None,
         None if role == Role::Init => Some(Symptom::Starting),
@@ -174,6 +231,9 @@ fn describe(container: &Container, role: Role) -> String {
     let now = match waiting {
         // Its message only repeats the names of the pod and the container.
         Some(waiting) if waiting.reason.as_deref() == Some("CrashLoopBackOff") => "is in CrashLoopBackOff".into(),
+        Some(waiting) if quotes_a_program(waiting) => {
+            format!("is waiting ({})", clip(waiting.reason.as_deref().unwrap_or_default(), 40))
+        }
         Some(waiting) => match cause(waiting.reason.as_deref(), waiting.message.as_deref()) {
             Some(why) => format!("is waiting ({why})"),
             None => "is waiting".into(),
@@ -189,22 +249,7 @@ fn describe(container: &Container, role: Role) -> String {
 }
 
 fn ended(state: &Option<States>) -> Option<String> {
-    let state = state.as_ref()?;
-    let (_, exit) = state.exit()?;
-    Some(match state.terminated.as_ref()?.message.as_deref().map(last_words) {
-        Some(words) if !words.is_empty() => format!("{exit}, saying \"{words}\""),
-        _ => exit,
-    })
-}
-
-/// The end of a termination message, on one line. A runtime's wrappers and a program's log both put the point last.
-fn last_words(message: &str) -> String {
-    const MOST: usize = 160;
-    let words = message.split_whitespace().collect::<Vec<_>>().join(" ");
-    match words.char_indices().rev().nth(MOST) {
-        Some((start, _)) => format!("...{}", &words[start..]),
-        None => words,
-    }
+    state.as_ref()?.exit().map(|(_, exit)| exit)
 }
 
 fn kubectl_status(container: &Container, role: Role, status: &Status) -> Option<Text> {

@@ -1,5 +1,7 @@
 //! The fields of a pod, and what they mean. Serde fills them from JSON, and `revkeeper_inventory` from protobuf.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{
@@ -75,7 +77,7 @@ pub struct Run {
     pub finished_at: Option<Time>,
     pub exit_code: Option<i64>,
     pub reason: Option<String>,
-    /// The program's own last words. They are shown only as the cause of a pod that is not ready.
+    /// The program's own last words. They can hold a credential, so only [`Pod::last_words`] gets them.
     pub message: Option<String>,
 }
 
@@ -91,9 +93,14 @@ pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
     } else if let Some(ready) = Condition::find(&status.conditions, "Ready", "True") {
         pod.ready = true;
         pod.since = ready.last_transition_time;
-        pod.probation = diagnosis::of_ready(&status).map(Into::into);
+        if let Some((probation, container)) = diagnosis::of_ready(&status) {
+            pod.probation = Some(probation.into());
+            pod.last_words = diagnosis::last_words(container);
+        }
     } else {
         let (diagnosis, trouble) = diagnosis::of_unready(&spec, &status, pod.meta.created);
+        let blamed = status.containers().find(|container| container.name.as_deref() == diagnosis.container.as_deref());
+        pod.last_words = blamed.and_then(diagnosis::last_words);
         (pod.diagnosis, pod.trouble) = (Some(diagnosis.into()), trouble.map(Into::into));
     }
     if pod.meta.is_terminating() || (pod.is_live() && !pod.ready) {
@@ -130,6 +137,13 @@ impl Status {
 impl Container {
     pub(super) fn says(&self, what: &str) -> String {
         format!("container {} {what}", clip(self.name.as_deref().unwrap_or_default(), 63))
+    }
+}
+
+impl Run {
+    /// `None` if it has not ended, or never started.
+    pub(super) fn length(&self) -> Option<Duration> {
+        Some(self.finished_at?.since(self.started_at.filter(|at| at.is_real())?))
     }
 }
 

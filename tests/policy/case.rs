@@ -119,6 +119,7 @@ impl Case {
             for object in &self.found {
                 match object["kind"].as_str().expect("a kind") {
                     "Event" => snapshot.found.add_event(object),
+                    "ControllerRevision" => snapshot.found.add_revision(object),
                     "Node" => snapshot.found.add_node(object),
                     "PersistentVolumeClaim" => snapshot.found.add_claim(object),
                     _ => snapshot.found.add_budget(object),

@@ -8,7 +8,7 @@ use revkeeper_inventory::{
 };
 use revkeeper_policy::{
     plan::{Action, Plan},
-    snapshot::Coverage,
+    snapshot::{Coverage, Snapshot},
     time::Time,
 };
 use serde::Deserialize;
@@ -35,7 +35,8 @@ fn expected() -> Expected {
 pub fn plan_at(now: Time, name: &str, sight: Coverage, settings: &Value) -> Plan {
     let mut dump = Collection::default();
     dump.read(read(&format!("tests/dumps/{name}.json")).as_bytes(), Duplicates::Refuse).unwrap();
-    merge(dump.index.families().iter().map(|key| hosts::plan(&dump.index.snapshot(key, now, sight), settings)))
+    let as_scanned = |key| Snapshot { shows_output: true, ..dump.index.snapshot(key, now, sight) };
+    merge(dump.index.families().iter().map(|key| hosts::plan(&as_scanned(key), settings)))
 }
 
 fn plan(name: &str, sight: Coverage, settings: &Value) -> Plan {

@@ -115,6 +115,7 @@ impl Session {
         self.findings = Findings::new(now, Some(settings.clone()));
         for key in self.index.families() {
             let mut snapshot = self.index.snapshot(&key, now, sight);
+            snapshot.shows_output = true;
             let plan = watched_since(start, &mut snapshot, &settings);
             self.findings.add(&snapshot, plan);
         }

@@ -147,7 +147,7 @@ impl<'a> Reading<'a> {
 }
 
 fn is_built_in(of: &Type) -> bool {
-    matches!(&*of.group, "" | "events.k8s.io" | "policy")
+    matches!(&*of.group, "" | "events.k8s.io" | "policy") || (&*of.group == "apps" && &*of.kind == "ControllerRevision")
 }
 
 struct Node<'r, 'a> {

@@ -1,4 +1,5 @@
-//! What a dump has of the things that a sidecar would look up: Warning Events, nodes, budgets, claims and which config exists.
+//! What a dump has of the things that a sidecar would look up: Warning Events, nodes, budgets, claims,
+//! ControllerRevisions and which config exists.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,13 +15,15 @@ use serde_json::Value;
 pub struct Extras {
     /// By namespace. Nodes are under the empty one.
     found: BTreeMap<Text, Found>,
+    /// The namespaces of which the dump has any Event, and so is taken to have them all.
+    has_events: BTreeSet<Text>,
     config: BTreeMap<(Text, ConfigKind), BTreeSet<Text>>,
 }
 
 impl Extras {
     /// Whether more than the metadata of this kind is of use.
     pub fn reads_whole(kind: &str) -> bool {
-        matches!(kind, "Event" | "Node" | "PodDisruptionBudget" | "PersistentVolumeClaim")
+        matches!(kind, "Event" | "Node" | "PodDisruptionBudget" | "PersistentVolumeClaim" | "ControllerRevision")
     }
 
     pub fn config_kind(kind: &str) -> Option<ConfigKind> {
@@ -28,9 +31,15 @@ impl Extras {
     }
 
     pub fn add_whole(&mut self, kind: &str, object: &Value) {
-        let found = self.found.entry(object["metadata"]["namespace"].as_str().unwrap_or_default().into()).or_default();
+        let namespace = Text::from(object["metadata"]["namespace"].as_str().unwrap_or_default());
+        let found = self.found.entry(namespace.clone()).or_default();
         match kind {
-            "Event" => found.add_event(object),
+            "Event" => {
+                found.add_event(object);
+                found.add_probe_event(object);
+                self.has_events.insert(namespace);
+            }
+            "ControllerRevision" => found.add_revision(object),
             "Node" => found.add_node(object),
             "PersistentVolumeClaim" => found.add_claim(object),
             _ => found.add_budget(object),
@@ -53,6 +62,14 @@ impl Extras {
             snapshot.found.budgets = found.budgets.iter().filter(covers_one).cloned().collect();
             let claims = snapshot.workload.iter().flat_map(|workload| workload.claims.iter());
             snapshot.found.claims = claims.filter_map(|name| Some((name.clone(), *found.claims.get(name)?))).collect();
+            let owner = snapshot.workload.iter().map(|workload| &workload.meta.uid);
+            snapshot.found.revisions =
+                owner.filter_map(|uid| Some((uid.clone(), found.revisions.get(uid)?.clone()))).collect();
+            if self.has_events.contains(&snapshot.namespace) {
+                let serving = snapshot.pods.iter().filter(|pod| pod.is_serving()).map(|pod| &pod.meta.uid);
+                snapshot.found.probes =
+                    serving.map(|uid| (uid.clone(), found.probes.get(uid).copied().flatten())).collect();
+            }
         }
         if let Some(Found { nodes, .. }) = self.found.get("") {
             let names = unready().filter_map(|pod| pod.node.as_ref());
@@ -62,7 +79,8 @@ impl Extras {
             return;
         }
         let uses = snapshot.workload.iter().map(|it| &it.uses).chain(snapshot.replica_sets.iter().map(|set| &set.uses));
-        for config in uses.flat_map(|uses| uses.iter()).filter(|config| config.required) {
+        let of_revisions = snapshot.found.revisions.values().flatten().flat_map(|revision| &revision.uses);
+        for config in uses.flat_map(|uses| uses.iter()).chain(of_revisions).filter(|config| config.required) {
             // A dump that has any object of a kind in a namespace is taken to have them all.
             let names = self.config.get(&(snapshot.namespace.clone(), config.kind));
             if names.is_some_and(|names| !names.contains(&config.name)) {

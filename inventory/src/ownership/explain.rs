@@ -150,7 +150,9 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
             };
             let since = pod.since.map(|since| format!(" since {since}")).unwrap_or_default();
             let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
-            Some(format!("is {:?}{readiness}{since}{cause}", pod.phase))
+            let words = pod.last_words.as_ref().filter(|_| !pod.ready);
+            let saying = words.map(|words| format!(", saying \"{words}\"")).unwrap_or_default();
+            Some(format!("is {:?}{readiness}{since}{cause}{saying}", pod.phase))
         }
         Some(Object::ReplicaSet(set)) => {
             let wanted = count(set.desired as usize, "pod");

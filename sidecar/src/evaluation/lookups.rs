@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, time::Duration};
 use parking_lot::Mutex;
 use revkeeper_policy::{
     lookup::{Found, Lookup},
-    model::is_object_name,
+    model::{Text, is_object_name},
+    snapshot::Snapshot,
 };
 use serde_json::Value;
 use tokio::time::Instant;
@@ -23,6 +24,8 @@ pub struct Lookups {
     made: BTreeSet<Lookup>,
     found: Found,
     since: Option<Instant>,
+    /// The workload's resourceVersion at the last evaluation.
+    version: Option<Text>,
 }
 
 impl Lookups {
@@ -30,13 +33,20 @@ impl Lookups {
         self.made.is_empty()
     }
 
-    /// Starts an evaluation with the Warning Events that are still fresh. A write can rest on the other answers.
+    /// Starts an evaluation with the Warning Events and revisions that are still fresh. A write can rest on the other answers.
     pub fn recall(&mut self, family: &mut Evaluated) {
         if self.since.is_none_or(|since| since.elapsed() > KEEP_WARNINGS) {
             *self = Self::default();
         }
-        self.made.retain(|lookup| matches!(lookup, Lookup::Warnings { .. }));
-        self.found = Found { warnings: std::mem::take(&mut self.found.warnings), ..Found::default() };
+        // A rollout or a rollback changes the revisions, and shows in the workload's status once it has.
+        let version = family.snapshot.workload.as_ref().map(|workload| workload.meta.resource_version.clone());
+        if std::mem::replace(&mut self.version, version) != self.version {
+            self.made.remove(&Lookup::Revisions);
+            self.found.revisions.clear();
+        }
+        self.made.retain(|lookup| matches!(lookup, Lookup::Warnings { .. } | Lookup::Revisions));
+        let Found { warnings, revisions, .. } = std::mem::take(&mut self.found);
+        self.found = Found { warnings, revisions, ..Found::default() };
         family.snapshot.found.clone_from(&self.found);
     }
 
@@ -49,10 +59,10 @@ impl Lookups {
         for lookup in family.plan.lookups.iter().take(MOST_LOOKUPS) {
             if is_about(lookup, family) && self.made.insert(lookup.clone()) {
                 self.since.get_or_insert_with(Instant::now);
-                if let Err(error) = self.make(lookup, &family.snapshot.namespace, client).await {
-                    // Without the answer, a restart would be refused until the family next changes.
-                    family.incomplete |=
-                        matches!(lookup, Lookup::Claim { .. }) && !matches!(error, Error::Forbidden { .. });
+                if let Err(error) = self.make(lookup, &family.snapshot, client).await {
+                    // Without the answer, a restart would be held up until the family next changes.
+                    family.incomplete |= matches!(lookup, Lookup::Claim { .. } | Lookup::Probes { .. })
+                        && !matches!(error, Error::Forbidden { .. });
                     say_once(lookup, &error);
                 }
             }
@@ -60,16 +70,31 @@ impl Lookups {
         std::mem::replace(&mut family.snapshot.found, self.found.clone()) != self.found
     }
 
-    async fn make(&mut self, lookup: &Lookup, namespace: &str, client: &Client) -> Result<(), Error> {
+    async fn make(&mut self, lookup: &Lookup, snapshot: &Snapshot, client: &Client) -> Result<(), Error> {
+        let namespace = &*snapshot.namespace;
         let list = |api_version, plural: &str| {
             Call::new("list", Resource { api_version, plural: plural.into() }, Some(namespace))
                 .retry_within(Duration::ZERO)
         };
+        let warnings =
+            |uid| list("v1", "events").query("fieldSelector", format!("involvedObject.uid={uid},type=Warning"));
         match lookup {
             Lookup::Warnings { uid } => {
+                client.each(warnings(uid), |event: Value| self.found.add_event(&event)).await?;
+            }
+            Lookup::Probes { uid } => {
+                client.each(warnings(uid), |event: Value| self.found.add_probe_event(&event)).await?;
+                self.found.probes.entry(uid.clone()).or_default();
+            }
+            Lookup::Revisions => {
+                let Some(workload) = &snapshot.workload else { return Ok(()) };
+                let labels = workload.selector.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
                 let call =
-                    list("v1", "events").query("fieldSelector", format!("involvedObject.uid={uid},type=Warning"));
-                client.each(call, |event: Value| self.found.add_event(&event)).await?;
+                    list("apps/v1", "controllerrevisions").query("labelSelector", Vec::from_iter(labels).join(","));
+                client.each(call, |revision: Value| self.found.add_revision(&revision)).await?;
+                // The selector can match another workload's too.
+                self.found.revisions.retain(|owner, _| *owner == workload.meta.uid);
+                self.found.revisions.entry(workload.meta.uid.clone()).or_default();
             }
             Lookup::Budgets => {
                 client.each(list("policy/v1", "poddisruptionbudgets"), |it: Value| self.found.add_budget(&it)).await?;
@@ -98,7 +123,8 @@ impl Lookups {
 /// A policy gets to see nothing beyond its family.
 fn is_about(lookup: &Lookup, family: &Evaluated) -> bool {
     match lookup {
-        Lookup::Warnings { uid } => family.has_member(uid),
+        Lookup::Warnings { uid } | Lookup::Probes { uid } => family.has_member(uid),
+        Lookup::Revisions => family.snapshot.workload.as_ref().is_some_and(|it| it.kind.controls_pods_directly()),
         Lookup::Node { name } => {
             is_object_name(name) && family.snapshot.pods.iter().any(|pod| pod.node.as_ref() == Some(name))
         }
@@ -114,6 +140,8 @@ fn say_once(lookup: &Lookup, error: &Error) {
     static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let loss = match lookup {
         Lookup::Warnings { .. } => "causes are given without what Events say of mounts, probes and refused pods",
+        Lookup::Probes { .. } => "a pod counts as working although its liveness probe may be failing",
+        Lookup::Revisions => "the way back for a StatefulSet or DaemonSet is given without its history",
         Lookup::Node { .. } => "no pod is evicted whose node would have to be checked first",
         Lookup::Claim { .. } => "no surge begins whose claims would have to be checked first",
         // Budgets hold whether or not a plan knows of them.

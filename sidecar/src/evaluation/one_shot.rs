@@ -26,6 +26,7 @@ impl OneShot {
     }
 
     pub async fn evaluate(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Evaluated> {
+        let snapshot = Snapshot { shows_output: true, ..snapshot };
         let family = evaluate(evaluator, self.live.as_ref(), key, snapshot, &mut Memory::default()).await;
         family.with_context(|| format!("judging {key}"))
     }

@@ -16,8 +16,9 @@ impl Evaluated {
         let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
         let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
         // An earlier revision's config is asked about only to see whether it still exists.
-        let earlier = if *content { &[][..] } else { &self.snapshot.replica_sets };
-        let mut uses = workload.uses.iter().chain(earlier.iter().flat_map(|set| set.uses.iter()));
+        let of_sets = self.snapshot.replica_sets.iter().flat_map(|set| set.uses.iter());
+        let of_revisions = self.snapshot.found.revisions.values().flatten().flat_map(|revision| &revision.uses);
+        let mut uses = workload.uses.iter().chain(of_sets.chain(of_revisions).filter(|_| !content));
         let is_matched = |(pattern, matches): &(Pattern, Matches)| {
             pattern.kind == of.kind && matches!(matches, Matches::Names(names) if names.contains(&of.name))
         };
