@@ -18,9 +18,9 @@ module: ""
 # The `config-change` rule. It lets the sidecar read every ConfigMap and Secret in its namespaces.
 configTracking:
   enabled: false
-  # A Secret that holds the digest key. Empty generates one, which later upgrades keep.
-  # Name one if you render with `helm template` or Argo CD: they would generate a new key every time.
+  # A Secret that holds the digest key. Without one, the sidecar makes a key, in a Secret with the name of its Lease.
   existingSecret: ""
+  # The entry of that Secret.
   secretKey: key
 
 # Where the sidecar publishes its findings. Both work without `enforce`, and grant no permission over workloads.

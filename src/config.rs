@@ -162,6 +162,9 @@ pub struct Content {
     pub digest: Text,
     /// How many of those there are.
     pub keys: usize,
+    /// What the workload's label reads under this scheme, if it holds a record that was made without a key.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub migrated: Option<Text>,
     /// Required keys that it does not have.
     pub lacking: Vec<Text>,
     /// When its data was last written to, if its managed fields say.

@@ -8,9 +8,12 @@
 {{- $known := (include "revkeeper.policy" .root | fromJson).settings -}}
 {{- $day := "\"(?i:mon(day)?|tue(sday)?|wed(nesday)?|thu(rsday)?|fri(day)?|sat(urday)?|sun(day)?)\"" -}}
 {{- $time := "\"(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)\"" -}}
+{{- $unit := " ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?" -}}
+{{- $part := print "[0-9]+" $unit -}}
 {{- $forms := dict
   "mode" (list "^(\"(off|report|enforce)\"|false)$" "off, report or enforce")
-  "duration" (list "^\"([0-9]+ ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?)+\"$" "a duration such as 90s, 1h30m or 7d")
+  "duration" (list (printf "^\"(%s)+\"$" $part) "a duration such as 90s, 1h30m or 7d")
+  "timeout" (list (printf "^\"(%s)*0*[1-9][0-9]*%s(%s)*\"$" $part $unit $part) "a duration above zero, such as 90s or 1h30m")
   "count" (list "^[0-9]{1,9}$" "a whole number")
   "positive" (list "^[1-9][0-9]{0,8}$" "a whole number above zero")
   "share" (list "^([1-9][0-9]{0,8}|\"([1-9][0-9]?|100)%\")$" "a whole number above zero, or a percentage")
@@ -49,6 +52,9 @@
 {{- end -}}
 {{- if and (not .root.Values.configTracking.enabled) (ne (dig "config-change" "mode" "off" $rules) "off") -}}
   {{- fail (printf "%s.config-change.mode needs configTracking.enabled=true, which grants the permission to read Secrets" .path) -}}
+{{- end -}}
+{{- if and (not .root.Values.configTracking.enabled) (dig "config-change" "waveAndReloader" false $rules) (ne (dig "config-change" "mode" "" $rules) "off") -}}
+  {{- fail (printf "%s.config-change.waveAndReloader needs configTracking.enabled=true, without which no config change restarts anything" .path) -}}
 {{- end -}}
 {{- toJson $rules -}}
 {{- end -}}

@@ -21,16 +21,19 @@ data:
     {{- toPrettyJson $settings | nindent 4 }}
   {{- end }}
 
-{{- with .Values.configTracking }}
-{{- if and .enabled (not .existingSecret) }}
-{{- $installed := lookup "v1" "Secret" $.Release.Namespace (include "revkeeper.name" $) }}
+{{- /*
+The sidecar makes its own digest key, in a Secret of this name. Where an earlier chart generated that Secret, it stays
+in the release, because Helm deletes what leaves the manifest.
+*/}}
+{{- $generated := lookup "v1" "Secret" .Release.Namespace (include "revkeeper.name" .) }}
+{{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $generated) .Release.Name }}
 ---
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "revkeeper.metadata" $ | nindent 2 }}
-data:
-  {{ quote .secretKey }}: {{ dig "data" .secretKey (randAlphaNum 48 | b64enc) $installed | quote }}
-{{- end }}
+  {{- include "revkeeper.metadata" . | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+data: {{ toJson $generated.data }}
 {{- end }}
 {{- end }}

@@ -11,6 +11,7 @@ securityContext:
 {{- $served := eq $sidecar.evaluator "policy-server" }}
 {{- $pulls := eq $sidecar.evaluator "registry" }}
 {{- $login := and (or $served $pulls) $sidecar.registry.pullSecret }}
+{{- $mountsKey := and .Values.configTracking.enabled .Values.configTracking.existingSecret }}
 {{- $annotations := deepCopy $sidecar.podAnnotations }}
 {{- if $served }}
   {{- /* The sidecar reloads its settings, but policy-server reads its own only at start. */}}
@@ -106,7 +107,7 @@ spec:
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}
-            {{- if .Values.configTracking.enabled }}
+            {{- if $mountsKey }}
             - --digest-key-file=/etc/revkeeper/digest/key
             {{- end }}
             {{- if .Values.enforce }}
@@ -117,7 +118,7 @@ spec:
             - --max-writes-per-second={{ int $sidecar.maxWritesPerSecond }}
             - --max-live-removals={{ int $sidecar.maxLiveRemovals }}
             {{- end }}
-            {{- if or .Values.enforce (include "revkeeper.publish" .) }}
+            {{- if or .Values.enforce (include "revkeeper.publish" .) .Values.configTracking.enabled }}
             - --lease-namespace={{ .Release.Namespace }}
             - --lease-name={{ $name }}
             {{- end }}
@@ -156,7 +157,7 @@ spec:
           volumeMounts:
             # The whole directory, since the kubelet never updates a subPath.
             - {name: config, mountPath: /etc/revkeeper/config, readOnly: true}
-            {{- if .Values.configTracking.enabled }}
+            {{- if $mountsKey }}
             - {name: digest, mountPath: /etc/revkeeper/digest, readOnly: true}
             {{- end }}
             {{- if $pulls }}
@@ -168,10 +169,10 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ $name }}}
-        {{- if .Values.configTracking.enabled }}
+        {{- if $mountsKey }}
         - name: digest
           secret:
-            secretName: {{ .Values.configTracking.existingSecret | default $name | quote }}
+            secretName: {{ .Values.configTracking.existingSecret | quote }}
             items: [{key: {{ quote .Values.configTracking.secretKey }}, path: key}]
         {{- end }}
         {{- if or $served $pulls }}

@@ -154,7 +154,7 @@ impl Process {
         self.finish()
     }
 
-    pub(crate) fn signal(&self, signal: &str) {
+    pub fn signal(&self, signal: &str) {
         let sent = Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status();
         assert!(sent.is_ok_and(|status| status.success()), "cannot signal {}", self.name);
     }

@@ -14,6 +14,9 @@ use crate::{
     user::User,
 };
 
+/// Where a sidecar whose Lease has the default name keeps its digest key.
+const KEY_SECRET: &str = "revkeeper";
+
 /// Unless told otherwise it is confined to one namespace, and asks the built module with the default settings.
 pub struct Revkeeper<'a> {
     namespace: &'a Namespace,
@@ -21,6 +24,7 @@ pub struct Revkeeper<'a> {
     all_namespaces: bool,
     policy: Option<OsString>,
     settings: Option<PathBuf>,
+    digest_key: Option<PathBuf>,
     program: PathBuf,
     environment: Vec<(OsString, OsString)>,
 }
@@ -41,6 +45,7 @@ impl Namespace {
             all_namespaces: false,
             policy: Some(tools::module().into()),
             settings: None,
+            digest_key: None,
             program: tools::revkeeper(),
             environment: Vec::new(),
         }
@@ -86,11 +91,12 @@ impl Revkeeper<'_> {
         self
     }
 
-    /// Adds the permissions to restart, and to read ConfigMaps and Secrets.
+    /// Adds the permissions to restart, to read ConfigMaps and Secrets, and to store a digest key.
     pub fn tracking(self) -> Self {
-        self.grant(
-            &json!([{"apiGroups": [""], "resources": ["secrets", "configmaps"], "verbs": ["list", "watch", "get"]}]),
-        );
+        self.grant(&json!([
+            {"apiGroups": [""], "resources": ["secrets", "configmaps"], "verbs": ["list", "watch", "get"]},
+            {"apiGroups": [""], "resources": ["secrets"], "resourceNames": [KEY_SECRET], "verbs": ["create", "patch"]},
+        ]));
         self.restarting()
     }
 
@@ -110,6 +116,11 @@ impl Revkeeper<'_> {
     pub fn settings(self, settings: &Value) -> Self {
         let yaml = serde_saphyr::to_string(settings).expect("JSON can be written as YAML");
         Self { settings: Some(self.namespace.cluster.plane.scratch.file("settings.yaml", yaml)), ..self }
+    }
+
+    /// Gives it `--digest-key-file`, as a `sweep` needs to record config where no sidecar has run.
+    pub fn keyed(self) -> Self {
+        Self { digest_key: Some(self.namespace.file("key", "the-key-of-every-test")), ..self }
     }
 
     /// `None` is the policy that is linked in.
@@ -151,6 +162,9 @@ impl Revkeeper<'_> {
         if let Some(settings) = &self.settings {
             command.arg("--settings").arg(settings);
         }
+        if let Some(key) = self.digest_key.as_ref().filter(|_| !arguments.starts_with("restart")) {
+            command.arg("--digest-key-file").arg(key);
+        }
         scratch.spawn(&mut command)
     }
 
@@ -190,13 +204,24 @@ impl Revkeeper<'_> {
     }
 
     /// Its every attempt so far to read ConfigMaps and Secrets: `get secrets db`, `watch configmaps`.
+    /// Those for the digest key are left out.
     pub fn config_reads(&self) -> Vec<String> {
+        let mut reads = self.all_config_reads();
+        reads.retain(|read| read.strip_prefix("get secrets ") != Some(KEY_SECRET));
+        reads
+    }
+
+    pub fn all_config_reads(&self) -> Vec<String> {
         audit::config_reads(&self.namespace.cluster.plane.audit_log, &self.user.name)
     }
 
-    /// [`Self::writes`] without its Lease and Events.
+    /// [`Self::writes`] without its Lease, its digest key and Events.
     pub fn workload_writes(&self) -> Vec<Write> {
-        self.writes().into_iter().filter(|write| !matches!(&*write.resource, "leases" | "events")).collect()
+        let is_key = |write: &Write| write.resource == "secrets" && write.name == KEY_SECRET;
+        self.writes()
+            .into_iter()
+            .filter(|write| !matches!(&*write.resource, "leases" | "events") && !is_key(write))
+            .collect()
     }
 }
 

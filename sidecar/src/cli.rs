@@ -3,7 +3,7 @@
 pub mod ownership;
 pub mod rollout;
 
-use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, sync::OnceLock, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use revkeeper_policy::{
@@ -12,7 +12,10 @@ use revkeeper_policy::{
     strategy::Strategy,
     time::Time,
 };
+use tokio::sync::OnceCell;
 use tracing::level_filters::LevelFilter;
+
+use crate::{cluster::Client, config::KeySecret};
 
 /// Says why a rollout is stuck, clears what old revisions leave behind, and restarts pods exactly once.
 #[derive(Parser)]
@@ -115,12 +118,15 @@ pub struct Connection {
     /// All namespaces, other than those the settings exclude
     #[arg(short = 'A', long, global = true, conflicts_with = "namespace")]
     pub all_namespaces: bool,
+    /// So that credentials are asked for once.
+    #[arg(skip)]
+    pub client: OnceCell<Client>,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Policy")]
 pub struct Policy {
-    /// The settings document, as YAML or JSON
+    /// The settings document, as YAML or JSON [default: those of the release in the cluster, if one can be seen]
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// Who judges: a .wasm file, registry://HOST/NAME:TAG or @DIGEST, or a policy-server's
@@ -133,12 +139,28 @@ pub struct Policy {
     /// How long to wait for a policy-server that is still starting
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
     pub policy_wait: Duration,
-    /// Use the settings, Lease and enforced namespaces of the release in the cluster. With several, name its Deployment
+    /// Use not only the settings of the release in the cluster, but its Lease and enforced namespaces. With several, name its Deployment
     #[arg(long, value_name = "NAMESPACE/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "settings")]
     pub installed: Option<String>,
-    /// What `--installed` has found.
+    /// Ignore any release in the cluster: its settings and, in `sweep`, its stop switch
+    #[arg(long, conflicts_with = "installed")]
+    pub no_installed: bool,
     #[arg(skip)]
-    pub install: Option<Installed>,
+    pub fallback: Fallback,
+    /// The release whose settings are in force.
+    #[arg(skip)]
+    pub install: OnceLock<Installed>,
+}
+
+/// Which settings a command takes when no flag names any.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Fallback {
+    #[default]
+    Defaults,
+    /// Those of the release that it can see. If they are unclear, the defaults.
+    InstallOrDefaults,
+    /// The same, but it fails if they are unclear.
+    InstallOrFail,
 }
 
 #[derive(Clone)]
@@ -146,6 +168,7 @@ pub struct Installed {
     pub settings: serde_json::Value,
     /// `None` is all namespaces.
     pub enforced: Option<BTreeSet<Text>>,
+    pub key: KeySecret,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -192,7 +215,8 @@ pub struct Limits {
 #[derive(Args)]
 #[command(next_help_heading = "Config tracking")]
 pub struct Digest {
-    /// A secret of 16 bytes or more that keys the config digests in workloads' labels; use the same one everywhere
+    /// A secret of 16 bytes or more that keys the config digests in workloads' labels [default: the Secret
+    /// that has the name of the sidecar's Lease, which `run --enforce` makes]
     #[arg(long, value_name = "FILE")]
     pub digest_key_file: Option<PathBuf>,
 }
@@ -263,6 +287,8 @@ pub struct Sweep {
     pub policy: Policy,
     #[command(flatten)]
     pub digest: Digest,
+    #[command(flatten)]
+    pub lease: Lease,
     #[command(flatten)]
     pub limits: Limits,
 }

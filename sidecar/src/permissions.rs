@@ -13,8 +13,11 @@ use crate::publish::Outlets;
 
 const EXACT_CAUSES: &str = "exact causes";
 const SURGES: &str = "surges";
+/// That admission plugin lets only someone who may delete an object change its owners.
+const GUARDED_SURGES: &str = "surges under OwnerReferencesPermissionEnforcement";
 /// The purposes of the permissions without which everything else still works.
-pub const OPTIONAL: [&str; 2] = [EXACT_CAUSES, SURGES];
+pub const OPTIONAL: [&str; 3] = [EXACT_CAUSES, SURGES, GUARDED_SURGES];
+pub const DIGEST_KEY: &str = "the digest key";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Permission {
@@ -28,6 +31,7 @@ pub struct Permission {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Watched,
+    /// The Lease, or the Secret of the same name.
     Lease,
     Cluster,
 }
@@ -38,6 +42,7 @@ pub fn needed(
     enforce: bool,
     selects_namespaces: bool,
     outlets: Outlets,
+    has_key_file: bool,
 ) -> BTreeMap<Permission, Vec<&'static str>> {
     const READ: [&str; 3] = ["get", "list", "watch"];
     let mut permissions = BTreeMap::<Permission, Vec<&str>>::new();
@@ -64,14 +69,21 @@ pub fn needed(
                 .iter()
                 .for_each(|read| need(&[read.verb], read.group, &read.resource, place, purpose));
         }
+        if enforce && mode != Mode::Off && !has_key_file && rule.reads.contains(&Reading::Config) {
+            need(&["get", "create", "patch"], "", "secrets", Place::Lease, DIGEST_KEY);
+        }
         if enforce && mode == Mode::Enforce {
             for write in rule.permissions() {
                 need(&[write.verb], write.group, &write.resource, Place::Watched, rule.name);
             }
             let strategies = settings.strategies(rule);
             for remedy in rule.remedies.iter().filter(|it| it.strategies().iter().any(|it| strategies.contains(it))) {
-                let purpose = if *remedy == RemedyKind::Surge { SURGES } else { rule.name };
                 for write in remedy.permissions() {
+                    let purpose = match (remedy, write.verb) {
+                        (RemedyKind::Surge, "delete") => GUARDED_SURGES,
+                        (RemedyKind::Surge, _) => SURGES,
+                        _ => rule.name,
+                    };
                     need(&[write.verb], write.group, &write.resource, Place::Watched, purpose);
                 }
             }

@@ -82,6 +82,7 @@ impl Sketch {
     fn state(&self, read: &Read, is_earlier: bool) -> State {
         let digest = self.earlier_digest.as_ref().filter(|_| is_earlier).or(self.digest.as_ref());
         let content = read.content.then(|| Content {
+            migrated: None,
             scheme: "v1-k".into(),
             digest: digest.map_or("old", String::as_str).into(),
             keys: self.keys.unwrap_or(1),

@@ -58,6 +58,7 @@ impl World {
         let index = builder::index(&objects);
         let family = index.snapshot(&index.families()[0], builder::now(), Coverage::Cluster);
         let secret = Content {
+            migrated: None,
             scheme: "v1-k".into(),
             digest: Text::default(),
             keys: 0,

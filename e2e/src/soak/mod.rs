@@ -60,6 +60,10 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
     revkeeper.grant_everywhere(
         &json!([{"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]}, {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]}]),
     );
+    // Each Lease has a digest key of its own, and two keys would overwrite each other's records.
+    for lease in ["revkeeper", "rival"] {
+        home.apply(&manifest::config("Secret", lease, &json!({"key": "the-key-of-both-sidecars"})));
+    }
     if let Some(program) = program {
         revkeeper = revkeeper.program(program).policy(None);
     }

@@ -106,6 +106,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
     assert_eq!(key(), generated, "an upgrade changed the digest key");
 
     release.uninstall();
+    assert_eq!(key(), generated, "the records outlast the release, and so must their key");
     let kinds = "all,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings";
     let left = format!("get {kinds},pdb,clusteradmissionpolicies -A -o name -l app.kubernetes.io/name=revkeeper");
     until("the release's objects to go", || shop.kubectl(&left).is_empty());

@@ -60,7 +60,10 @@ fn each_enforced_rule_adds_just_its_own_rights() {
     }
     let is_read = |right: &&String| ["get ", "list ", "watch "].iter().any(|verb| right.starts_with(verb));
     let writes: Vec<&String> = base.iter().filter(|right| !is_read(right)).collect();
-    assert_eq!(writes, ["create events", "create leases", "patch events", "update leases"]);
+    assert_eq!(
+        writes,
+        ["create events", "create leases", "create secrets", "patch events", "patch secrets", "update leases"]
+    );
     let default = permissions(&render(&home, &json!({})));
     assert!(default.iter().all(|right| is_read(&right) && !right.ends_with("secrets")), "{default:?}");
     assert!(!permissions(&render(&home, &json!({"enforce": true}))).contains("get secrets"));
@@ -162,6 +165,7 @@ fn mistakes_in_the_values_are_named() {
             "settings.overrides[0].rules.restart.strategy",
         ),
         (rule("config-change", json!({"mode": "enforce"})), "needs configTracking.enabled=true"),
+        (rule("config-change", json!({"waveAndReloader": true})), "waveAndReloader needs configTracking.enabled=true"),
     ] {
         Release::helm(&home, "template revkeeper", &values).fails(1, cause);
     }

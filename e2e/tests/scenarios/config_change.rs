@@ -33,14 +33,14 @@ fn two_objects_changed_together_give_one_restart_for_each_kind_and_no_value_gets
     change(&shop, "Secret", "db", VALUES[1]);
     all().for_each(|workload| _ = shop.await_replaced(workload, &old));
     assert_at_rest(&revkeeper);
-    let log = sidecar.stop().says("no --digest-key-file").says("ConfigMap app, Secret db changed").stderr;
+    let log = sidecar.stop().says("ConfigMap app, Secret db changed").stderr;
 
     for workload in all() {
         assert_eq!(shop.created(workload.name()), 4, "{workload}");
         assert!(availability.lowest(workload.name()) >= 1, "{workload}");
     }
     assert_eq!(all().map(|workload| stamps(&revkeeper, workload)).collect::<Vec<_>>(), [0, 0, 0, 1, 1, 1]);
-    let writes = revkeeper.writes();
+    let writes = revkeeper.workload_writes();
     assert!(!writes.iter().any(|write| write.is_eviction() && write.name.contains("rollout")), "{writes:#?}");
     assert!(!writes.iter().any(|write| matches!(&*write.resource, "secrets" | "configmaps")), "{writes:#?}");
     assert!(!revkeeper.config_reads().iter().any(|read| read.contains("unreferenced")));
@@ -76,7 +76,8 @@ fn a_change_while_the_sidecar_is_down_gives_one_restart_and_nothing_else_gives_a
     shop.merge("ConfigMap", "app", &json!({"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}}}));
     canary.sing();
     let successor = revkeeper.run(&key);
-    assert!(!first.stop().stderr.contains("no --digest-key-file"));
+    first.stop();
+    assert!(shop.find("Secret", "revkeeper").is_none(), "it was given a key");
     canary.sing();
     successor.stop();
     assert_eq!((shop.created("web"), records(&shop, &web)), (2, first_sight));
@@ -172,7 +173,7 @@ fn sweep_follows_an_extra_that_the_template_also_takes_one_key_of() {
         json!([{"key": "key", "path": "key"}]);
     web["metadata"]["annotations"]["revkeeper/extra-secrets"] = "db".into();
     let [_, web] = shop.install([holding("Secret", "db", "1"), web]);
-    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s")).policy(None);
+    let revkeeper = shop.revkeeper().tracking().keyed().settings(&debounce("0s")).policy(None);
     revkeeper.exec("sweep --yes").succeeds();
     shop.next_second();
 
@@ -190,7 +191,7 @@ fn a_sweep_that_is_agreed_to_at_its_prompt_makes_the_patch_it_showed() {
     let shop = Namespace::shared("config-prompt");
     shop.install([holding("ConfigMap", "app", "1")]);
     let web = shop.deploy(&manifest::tracking(manifest::deployment("web", 1), "evict", &[("ConfigMap", "app")]));
-    let revkeeper = shop.revkeeper().tracking();
+    let revkeeper = shop.revkeeper().tracking().keyed();
 
     let mut sweep = revkeeper.spawn("sweep");
     sweep.await_line("Go ahead?");

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use revkeeper_e2e::{Namespace, Object, Proxy, Trouble, Write, manifest, until};
-use ring::{digest, hmac};
+use revkeeper_e2e::{Namespace, Proxy, Trouble, Write, manifest, until};
 use serde_json::{Value, json};
 
 use crate::{
+    first_release,
     support::{assert_at_rest, assert_contains, planned},
     tracking::{Canary, await_recorded, change, debounce, holding, recording, records},
 };
@@ -117,7 +117,7 @@ fn a_sweep_without_the_key_leaves_a_change_that_is_being_gathered_to_the_sidecar
     sidecar.stop();
 
     let stranger = shop.revkeeper().tracking();
-    stranger.exec("sweep --yes --no-wait").succeeds().says("made with another digest key");
+    stranger.exec("sweep --yes --no-wait").succeeds().says("no digest key was found");
     assert_eq!((records(&shop, &web), stranger.workload_writes().len()), (recorded, 0));
 
     let revkeeper = revkeeper.settings(&debounce("0s"));
@@ -126,35 +126,20 @@ fn a_sweep_without_the_key_leaves_a_change_that_is_being_gathered_to_the_sidecar
     assert_eq!(shop.created("web"), 4);
 }
 
-/// The labels that the first release gives a workload which mounts the whole Secret `db`, worked out from the format.
-fn as_first_released(key: &str, workload: &Object, secret: &Object) -> Value {
-    let hex = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
-    let sha256 = |text: &str| digest::digest(&digest::SHA256, text.as_bytes());
-    let sign = |parts: &[&[u8]], bytes: usize| {
-        let message =
-            Vec::from_iter(parts.iter().flat_map(|part| [&(part.len() as u64).to_be_bytes(), *part].concat()));
-        hex(&hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), &message).as_ref()[..bytes])
-    };
-    let (uid, id) = (workload.uid().as_bytes(), hex(&sha256("Secret db:*").as_ref()[..5]));
-    let value = sha256(secret["data"]["key"].as_str().unwrap());
-    let record = format!("v1-{}.{}.1", sign(&[uid], 4), sign(&[uid, id.as_bytes(), b"key", value.as_ref()], 16));
-    json!({format!("revkeeper/config.{id}"): record, "revkeeper/config-before": "1700000000"})
-}
-
 #[test]
 fn an_upgrade_restarts_nothing_and_a_change_made_during_it_restarts_once() {
     const KEY: &str = "0123456789abcdef";
     let [quiet, changed, halfway] = ["quiet", "changed", "halfway"].map(|name| {
         let shop = Namespace::shared(&format!("config-upgrade-{name}"));
         let [secret, web] = shop.install([holding("Secret", "db", "1"), web()]);
-        let mut labels = as_first_released(KEY, &web, &secret);
+        let (label, record) = first_release::record(KEY, web.uid(), &secret);
+        let mut labels = json!({label: record, "revkeeper/config-before": "1700000000"});
         if name == "halfway" {
             labels["revkeeper/config-before"] = shop.next_second().to_string().into();
             shop.kubectl(&format!("delete {}", shop.pods()[0]));
             shop.await_settled(&web);
         }
-        let patch = shop.file("labels.json", &json!({"metadata": {"labels": labels}}).to_string());
-        shop.kubectl(&format!("patch {web} --type=merge --field-manager=revkeeper --patch-file={}", patch.display()));
+        first_release::store(&shop, &web, &json!({"labels": labels}));
         (shop, web)
     });
     change(&changed.0, "Secret", "db", "2");
@@ -180,7 +165,8 @@ fn a_record_is_not_set_back_by_a_sidecar_whose_watch_on_secrets_lags() {
     let shop = Namespace::shared("config-lagging");
     let [_, web] = shop.install([holding("Secret", "db", "1"), web()]);
     let (old, proxy) = (shop.pods(), Proxy::start(&shop.cluster));
-    let [prompt, lagging] = [(); 2].map(|()| shop.revkeeper().tracking().settings(&debounce("0s")).policy(None));
+    let [prompt, lagging] =
+        [(); 2].map(|()| shop.revkeeper().tracking().keyed().settings(&debounce("0s")).policy(None));
     let lagging = lagging.through(&proxy);
     let _first = prompt.run("--enforce");
     await_recorded(&shop, &web);

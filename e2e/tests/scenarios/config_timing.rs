@@ -95,7 +95,7 @@ fn a_change_that_is_undone_within_the_debounce_replaces_just_the_pod_that_starte
 fn a_secret_that_changes_faster_than_a_restart_takes_reaches_every_pod() {
     let shop = Namespace::shared("config-restless");
     let [_, web] = shop.install([holding("Secret", "db", "0"), tracking(3, "evict")]);
-    let (old, revkeeper) = (shop.pods(), shop.revkeeper().tracking().settings(&debounce("0s")).policy(None));
+    let (old, revkeeper) = (shop.pods(), shop.revkeeper().tracking().keyed().settings(&debounce("0s")).policy(None));
     let sweep = || revkeeper.exec("sweep --yes --no-wait").succeeds();
     sweep();
 
@@ -114,7 +114,7 @@ fn a_secret_that_changes_faster_than_a_restart_takes_reaches_every_pod() {
 fn scan_names_what_blocks_a_change() {
     let shop = Namespace::shared("config-blocked");
     let [_, web] = shop.install([holding("Secret", "db", "1"), tracking(2, "rollout")]);
-    let revkeeper = shop.revkeeper().tracking();
+    let revkeeper = shop.revkeeper().tracking().keyed();
     revkeeper.exec("sweep --yes").succeeds();
     shop.kubectl("rollout pause deployment/web");
     change(&shop, "Secret", "db", "2");

@@ -1,9 +1,12 @@
 //! `doctor` names what is missing, and its fixes work.
 
-use revkeeper_e2e::{BROKEN_IMAGE, Cluster, Release, Revkeeper, manifest, tools, until};
+use revkeeper_e2e::{BROKEN_IMAGE, Cluster, Namespace, Release, Revkeeper, manifest, tools, until};
 use serde_json::{Value, json};
 
-use crate::support::{assert_contains, eager};
+use crate::{
+    support::{assert_contains, eager},
+    tracking::{await_recorded, holding},
+};
 
 const DOCTOR: &str = "doctor --enforce --lease-namespace clinic -o json";
 
@@ -121,4 +124,46 @@ fn what_is_installed_is_checked_as_it_really_runs() {
     home.kubectl("scale deployment/revkeeper-prod --replicas=1");
     until("the pod's trouble to be named", || doctor().stdout.contains("ImagePullBackOff"));
     doctor().exits(1).says("Deployment ops/revkeeper-prod has 0 of 1 ready");
+}
+
+#[test]
+fn opt_ins_that_nothing_serves_are_counted() {
+    let cluster = Cluster::start();
+    let (release, shop) = (Release::prepare(&cluster), cluster.namespace("shop"));
+    let annotation = json!({"metadata": {"annotations": {"reloader.stakater.com/auto": "true"}}});
+    let own = manifest::tracking(manifest::deployment("own", 0), "evict", &[("Secret", "db")]);
+    let theirs = ["web", "api"].map(|name| manifest::merged(manifest::deployment(name, 0), annotation.clone()));
+    let [_, own] = shop.install([holding("Secret", "db", "1"), own]);
+    shop.install(theirs);
+    let doctor = || cluster.shell("revkeeper doctor");
+
+    release.install(&json!({"enforce": true}));
+    doctor()
+        .says("3 opt-ins not served, because the install has config tracking off")
+        .says("configTracking.enabled=true");
+
+    release.install(&json!({"enforce": true, "configTracking": {"enabled": true}}));
+    doctor().says("1 opt-in not served, because no sidecar enforces");
+    let _sidecar = release.run_sidecar();
+    await_recorded(&shop, &own);
+    doctor().says("1 opt-in served").says("2 opt-ins not served, because the install ignores Wave's and Reloader's");
+}
+
+#[test]
+fn a_pod_that_a_killed_restart_left_moved_is_named() {
+    let shop = Namespace::shared("doctor-stranded");
+    let [web] = shop.install([manifest::deployment("web", 1)]);
+    let revkeeper = shop.revkeeper().restarting().policy(None);
+    let doctor = || revkeeper.exec("doctor --lease-namespace doctor-stranded");
+    shop.crash_new_pods(true);
+    let restart = revkeeper.spawn("restart deploy/web");
+    let moved = shop.await_moved("web");
+    drop(restart);
+
+    doctor().says(&format!("pod {} in doctor-stranded is stranded", moved.name())).says(&format!("restart {web}"));
+
+    let mut sidecar = revkeeper.run("--enforce");
+    sidecar.await_metric("revkeeper_leader", &[], |leader| leader == 1.0);
+    let checks = doctor().stdout;
+    assert!(shop.keeps(&moved) && !checks.contains("is stranded"), "{checks}");
 }

@@ -21,7 +21,7 @@ fn a_foreign_label_and_an_unnamed_secret_are_refused() {
             *plan.pointer_mut(pointer).expect(pointer) = forged.clone();
             Answer::Plan(plan)
         });
-        let revkeeper = shop.revkeeper().tracking().policy(Some(&relay.url()));
+        let revkeeper = shop.revkeeper().tracking().keyed().policy(Some(&relay.url()));
         (revkeeper.exec("sweep --yes"), revkeeper.workload_writes(), revkeeper.config_reads())
     };
 

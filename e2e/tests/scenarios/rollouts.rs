@@ -71,12 +71,6 @@ fn installed_takes_the_releases_settings_and_says_what_it_would_not_enforce() {
 
     let settings = json!({"rules": {"dead-pod": {"after": "0s", "keepNewest": 0}}});
     release.install(&json!({"settings": settings, "publish": {"events": true, "reports": true}}));
-    let plain = cluster.shell("revkeeper scan -n shop").succeeds();
-    assert!(
-        plain.stderr.contains("has other settings; --installed") && !plain.stdout.contains("to delete"),
-        "{}",
-        plain.stdout
-    );
     cluster.shell("revkeeper scan -n shop --installed").succeeds().says("would delete");
     // The chart's roles let a sidecar that only publishes take its Lease.
     release.run_sidecar().await_metric("revkeeper_leader", &[], |leader| leader == 1.0);

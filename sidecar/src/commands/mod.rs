@@ -21,7 +21,7 @@ use clap::CommandFactory;
 
 use crate::{
     cli::{
-        Cli, Command, Connection, Digest, Limits, Migrate, Outlet, Policy, Publishing, Scan,
+        Cli, Command, Connection, Digest, Fallback, Limits, Migrate, Outlet, Policy, Publishing, Scan,
         ownership::{Explain, Simulate, Tree},
         rollout,
     },
@@ -35,31 +35,41 @@ use crate::{
 
 /// Completes the flags from what a shell and the cluster have to say.
 async fn prepare(connection: &Connection, command: &mut Command) -> Result<()> {
-    let (policy, lease) = match command {
+    match command {
         Command::Wait(args) => {
             dumps::adopt_glob(&mut args.files, &mut args.workloads);
-            (&mut args.policy, None)
+            args.policy.fallback = Fallback::InstallOrDefaults;
+            args.policy.adopt_named_install(connection, None).await
         }
         Command::Status(rollout::Status { source, workloads: words, policy, .. })
         | Command::Scan(Scan { source, objects: words, policy, .. })
         | Command::Tree(Tree { source, object: words, policy, .. })
         | Command::Explain(Explain { source, object: words, policy, .. }) => {
             source.adopt_glob(words);
-            (policy, None)
+            if source.files.is_empty() {
+                policy.fallback = Fallback::InstallOrDefaults;
+            }
+            policy.adopt_named_install(connection, None).await
         }
         Command::Simulate(Simulate::Delete(args)) => {
             args.source.adopt_glob(&mut args.object);
-            return Ok(());
+            Ok(())
         }
-        Command::Sweep(args) => (&mut args.policy, None),
-        Command::Restart(args) => (&mut args.policy, Some(&mut args.lease)),
-        Command::Doctor(args) => (&mut args.policy, Some(&mut args.lease)),
+        Command::Sweep(args) => {
+            args.policy.fallback = Fallback::InstallOrFail;
+            args.policy.adopt_named_install(connection, None).await
+        }
+        Command::Restart(args) => {
+            args.policy.fallback = Fallback::InstallOrDefaults;
+            args.policy.adopt_named_install(connection, Some(&mut args.lease)).await
+        }
+        // It checks each install by that install's settings anyway.
+        Command::Doctor(args) => args.policy.adopt_named_install(connection, Some(&mut args.lease)).await,
         Command::Run(args) if args.policy.installed.is_some() => {
-            return Err(bad_input("run is what an install runs, so it takes --settings and not --installed"));
+            Err(bad_input("run is what an install runs, so it takes --settings and not --installed"))
         }
-        Command::Run(_) | Command::Migrate(_) | Command::Completions { .. } => return Ok(()),
-    };
-    policy.adopt_install(connection, lease).await
+        Command::Run(_) | Command::Migrate(_) | Command::Completions { .. } => Ok(()),
+    }
 }
 
 pub async fn dispatch(Cli { connection, mut command }: Cli) -> Result<ExitCode> {
@@ -86,8 +96,9 @@ pub async fn dispatch(Cli { connection, mut command }: Cli) -> Result<ExitCode> 
 }
 
 impl Digest {
-    fn load(&self) -> Result<DigestKey> {
-        DigestKey::load(self.digest_key_file.as_deref())
+    /// Call it once the policy has started, which finds the install.
+    fn load(&self, policy: &Policy) -> Result<DigestKey> {
+        self.digest_key_file.as_deref().map_or_else(|| Ok(policy.sidecars_key()), DigestKey::from_file)
     }
 }
 
@@ -104,14 +115,19 @@ impl Publishing {
 }
 
 impl Policy {
+    fn sidecars_key(&self) -> DigestKey {
+        DigestKey::of_sidecars(self.install.get().map(|install| install.key.clone()))
+    }
+
     async fn start(&self, connection: &Connection) -> Result<Evaluator> {
+        self.adopt_visible_install(connection).await?;
         let evaluator = Evaluator::start(evaluator::Options {
             policy: self.policy.as_deref(),
             settings: self.settings.as_deref(),
             plain_http: self.policy_plain_http,
             patience: self.policy_wait,
-            document: self.install.as_ref().map(|install| &install.settings),
-            enforced: self.install.as_ref().and_then(|install| install.enforced.clone()),
+            document: self.install.get().map(|install| &install.settings),
+            enforced: self.install.get().and_then(|install| install.enforced.clone()),
         })
         .await?;
         if let Some(settings) = evaluator.settings() {

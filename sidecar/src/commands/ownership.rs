@@ -32,8 +32,7 @@ pub async fn tree(connection: &Connection, args: &Tree) -> Result<ExitCode> {
     let typed = (!args.object.is_empty()).then(|| Typed::one(&args.object)).transpose()?;
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::default();
-    let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
-    args.policy.mention_install_in(&found, connection, &evaluator).await;
+    let found = source::read(connection, &args.source, args.digest.load(&args.policy)?, Some(&mut catalog)).await?;
     let graph = graph(catalog, &args.source);
     let focus = typed.map(|typed| typed.find(&graph)).transpose()?;
 
@@ -47,8 +46,7 @@ pub async fn explain(connection: &Connection, args: &Explain) -> Result<ExitCode
     let typed = Typed::one(&args.object)?;
     let evaluator = args.policy.start(connection).await?;
     let mut catalog = Catalog::with_templates();
-    let found = source::read(connection, &args.source, args.digest.load()?, Some(&mut catalog)).await?;
-    args.policy.mention_install_in(&found, connection, &evaluator).await;
+    let found = source::read(connection, &args.source, args.digest.load(&args.policy)?, Some(&mut catalog)).await?;
     let mut graph = graph(catalog, &args.source);
     let id = typed.find(&graph)?;
     if let Some(live) = &found.live {

@@ -28,8 +28,7 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|kind| kind.role() != Role::Service).collect();
     let named = Typed::among(&args.objects, &kinds)?;
     let evaluator = args.policy.start(connection).await?;
-    let found = source::read(connection, &args.source, args.digest.load()?, None).await?;
-    args.policy.mention_install_in(&found, connection, &evaluator).await;
+    let found = source::read(connection, &args.source, args.digest.load(&args.policy)?, None).await?;
 
     let mut report = Report::new(&found, &evaluator);
     report.is_wide = args.output == Format::Wide;

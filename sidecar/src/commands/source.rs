@@ -17,11 +17,14 @@ use crate::{
 
 impl Connection {
     pub async fn connect(&self) -> Result<Client> {
-        let client = Client::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
-        if let Some(warning) = client.warning() {
-            note(format!("warning: {warning}"));
-        }
-        Ok(client)
+        let connect = async || {
+            let client = Client::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            if let Some(warning) = client.warning() {
+                note(format!("warning: {warning}"));
+            }
+            Ok(client)
+        };
+        self.client.get_or_try_init(connect).await.cloned()
     }
 
     /// The namespaces asked for; `otherwise` if neither -n nor -A was given.

@@ -75,11 +75,10 @@ pub async fn run(connection: &Connection, args: &rollout::Status) -> Result<Exit
         if args.source.files.is_empty() && !named.is_empty() && args.selector.is_none() && !connection.all_namespaces {
             let client = connection.connect().await?;
             let workloads = names::in_namespace(&named, &connection.scopes(Some(client.default_namespace())))?;
-            source::read_workloads(&client, &workloads, args.digest.load()?).await?
+            source::read_workloads(&client, &workloads, args.digest.load(&args.policy)?).await?
         } else {
-            source::read(connection, &args.source, args.digest.load()?, None).await?
+            source::read(connection, &args.source, args.digest.load(&args.policy)?, None).await?
         };
-    args.policy.mention_install_in(&found, connection, &evaluator).await;
 
     let index = &found.cache.index;
     named.iter().try_for_each(|(kind, name)| names::find(index, *kind, name).map(drop))?;

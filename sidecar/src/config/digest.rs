@@ -1,32 +1,32 @@
 //! From an object's data to the digest that the policy sees and the workload's labels record.
 //!
-//! Anyone who can read the workload can read that digest. Made with a key, it lets them test no guess at a Secret.
-//! Made with the workload's UID alone, it does, one workload at a time.
+//! Anyone who can read the workload can read that digest. It is made with a key, so it lets them test no guess at a Secret.
 
-use std::{collections::BTreeMap, path::Path, sync::Once};
+use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::Result;
 use revkeeper_policy::{
     config::{Content, Use},
-    model::Text,
+    model::{CONFIG_RECORD_PREFIX, Meta, Text},
     reloader,
     text::hex,
     time::Time,
 };
-use ring::{digest, hmac};
+use ring::{digest, hmac, rand};
 use serde::Deserialize;
 
-use crate::{cluster::Metadata, failure::bad_input};
+use crate::cluster::Metadata;
 
 /// Change this whenever the digest of the same data would change. Older records then count as first observed.
 const VERSION: &str = "v1";
 const LEAST_KEY_BYTES: usize = 16;
 
-pub struct DigestKey {
-    key: hmac::Key,
-    /// Without a key file: the warning that is due on first use.
-    warning: Option<Once>,
-}
+/// A digest key.
+#[derive(Clone, PartialEq)]
+pub struct Signer(Arc<[u8]>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("a digest key needs {LEAST_KEY_BYTES} bytes or more, and this has {0}; make one with: openssl rand -hex 32")]
+pub struct TooShort(usize);
 
 /// An object with each value replaced by its hash, which never leaves this process.
 #[derive(Default)]
@@ -74,44 +74,38 @@ impl Hashed {
     }
 }
 
-impl DigestKey {
-    pub fn load(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path else { return Ok(Self::new(b"", Some(Once::new()))) };
-        let bytes = crate::failure::read_small(path)?;
+impl Signer {
+    pub fn new(bytes: &[u8]) -> Result<Self, TooShort> {
         // So that it is the same key whether or not an editor added a line break.
-        match bytes.trim_ascii() {
-            key if key.len() >= LEAST_KEY_BYTES => Ok(Self::new(key, None)),
-            key => Err(bad_input(format!(
-                "{}: a digest key needs {LEAST_KEY_BYTES} bytes or more, and this has {}; make one with: openssl rand -hex 32",
-                path.display(),
-                key.len(),
-            ))),
+        let key = bytes.trim_ascii();
+        if key.len() < LEAST_KEY_BYTES {
+            return Err(TooShort(key.len()));
         }
+        Ok(Self(key.into()))
     }
 
-    fn new(key: &[u8], warning: Option<Once>) -> Self {
-        Self { key: hmac::Key::new(hmac::HMAC_SHA256, key), warning }
+    pub fn random() -> Self {
+        let bytes = rand::generate::<[u8; 32]>(&rand::SystemRandom::new()).expect("the system has randomness");
+        Self(hex(&bytes.expose()).as_bytes().into())
     }
 
-    /// What the workload with this UID consumes of `object`.
-    pub fn content(&self, workload: &str, of: &Use, object: &Hashed) -> Content {
-        if let Some(warning) = &self.warning {
-            warning.call_once(|| {
-                tracing::warn!(
-                    "no --digest-key-file: config digests are only salted, so whoever can read a workload's labels can \
-                     test guesses at its Secrets"
-                );
-            });
-        }
-        let is_consumed = |key: &str| of.keys.as_ref().is_none_or(|keys| keys.iter().any(|listed| **listed == *key));
-        let consumed: Vec<_> = object.values.iter().filter(|(key, _)| is_consumed(key)).collect();
-        let id = of.id();
-        let values = consumed.iter().flat_map(|(key, hash)| [key.as_bytes(), hash.as_ref()]);
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Whether this record of the workload with this UID was made with this key.
+    pub fn has_made(&self, workload: &str, record: &str) -> bool {
+        record.split('.').next() == Some(&self.scheme(workload))
+    }
+
+    /// What this workload consumes of `object`.
+    pub fn content(&self, workload: &Meta, of: &Use, object: &Hashed) -> Content {
+        let (digest, keys) = self.digest(&workload.uid, of, object);
         Content {
-            // It has the UID in it, so the labels of a workload that was restored under a new one count as first observed.
-            scheme: format!("{VERSION}-{}", self.sign([workload.as_bytes()], 4)).into(),
-            digest: self.sign([workload.as_bytes(), id.as_bytes()].into_iter().chain(values), 16).into(),
-            keys: consumed.len(),
+            scheme: self.scheme(&workload.uid).into(),
+            digest: digest.into(),
+            keys,
+            migrated: self.migrate(workload, of, object),
             lacking: of.required_keys.iter().filter(|key| !object.values.contains_key(&***key)).cloned().collect(),
             written: object.written,
             touched: object.touched,
@@ -123,8 +117,39 @@ impl DigestKey {
         }
     }
 
+    /// What the workload's record reads under this key, if it was stored without one.
+    fn migrate(&self, workload: &Meta, of: &Use, object: &Hashed) -> Option<Text> {
+        let (uid, unkeyed) = (&*workload.uid, Self(Arc::default()));
+        let record = workload.labels.get(&format!("{CONFIG_RECORD_PREFIX}{}", of.id()))?;
+        if !unkeyed.has_made(uid, record) {
+            return None;
+        }
+        let (recorded, keys) = record.split_once('.')?.1.split_once('.')?;
+        let digest = if recorded == unkeyed.digest(uid, of, object).0 {
+            self.digest(uid, of, object).0
+        } else {
+            // The content that was recorded is gone. All that counts is that it is not today's.
+            "0".repeat(recorded.len())
+        };
+        Some(format!("{}.{digest}.{keys}", self.scheme(uid)).into())
+    }
+
+    /// It has the UID in it, so the labels of a workload that was restored under a new one count as first observed.
+    fn scheme(&self, workload: &str) -> String {
+        format!("{VERSION}-{}", self.sign([workload.as_bytes()], 4))
+    }
+
+    /// Also returns how many of the consumed keys the object has.
+    fn digest(&self, workload: &str, of: &Use, object: &Hashed) -> (String, usize) {
+        let is_consumed = |key: &str| of.keys.as_ref().is_none_or(|keys| keys.iter().any(|listed| **listed == *key));
+        let consumed: Vec<_> = object.values.iter().filter(|(key, _)| is_consumed(key)).collect();
+        let id = of.id();
+        let values = consumed.iter().flat_map(|(key, hash)| [key.as_bytes(), hash.as_ref()]);
+        (self.sign([workload.as_bytes(), id.as_bytes()].into_iter().chain(values), 16), consumed.len())
+    }
+
     fn sign<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>, bytes: usize) -> String {
-        let mut context = hmac::Context::with_key(&self.key);
+        let mut context = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &self.0));
         for part in parts {
             context.update(&(part.len() as u64).to_be_bytes());
             context.update(part);
@@ -144,8 +169,8 @@ mod tests {
         let mut uses = Vec::new();
         add_use(&mut uses, ConfigKind::Secret, "db", keys, true);
         object["metadata"]["name"] = "db".into();
-        DigestKey::new(key, None).content(
-            workload,
+        Signer(key.into()).content(
+            &Meta { uid: workload.into(), ..Meta::default() },
             &uses[0],
             &Hashed::from_json(object.to_string().as_bytes()).unwrap(),
         )

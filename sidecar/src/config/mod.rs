@@ -2,6 +2,7 @@
 
 mod digest;
 mod interest;
+mod key;
 mod patterns;
 mod tracker;
 
@@ -10,11 +11,17 @@ use std::{collections::BTreeMap, sync::Arc};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     config::{Content, Read, State},
-    model::Text,
+    model::{Meta, Text},
 };
 
-pub use self::{digest::DigestKey, tracker::Tracker};
-use self::{digest::Hashed, interest::ObjectKey};
+use self::{
+    digest::{Hashed, Signer},
+    interest::ObjectKey,
+};
+pub use self::{
+    key::{DigestKey, Keeper, KeySecret},
+    tracker::Tracker,
+};
 use crate::cluster::{Call, Client, Error};
 
 /// `None` if the object does not exist.
@@ -28,8 +35,8 @@ pub struct Configs {
 }
 
 impl Configs {
-    /// Answers `reads` for the workload with this UID, and makes them all that its family is interested in.
-    pub async fn read(&self, family: &FamilyKey, workload: &str, reads: &[Read]) -> BTreeMap<Text, State> {
+    /// Answers `reads` for this workload, and makes them all that its family is interested in.
+    pub async fn read(&self, family: &FamilyKey, workload: &Meta, reads: &[Read]) -> BTreeMap<Text, State> {
         let object = |read: &Read| ObjectKey {
             kind: read.of.kind,
             namespace: family.namespace.clone(),
@@ -38,26 +45,47 @@ impl Configs {
         if let Some(tracker) = &self.tracker {
             tracker.follow_objects(family, reads.iter().filter(|read| read.content).map(object).collect());
         }
+        let mut signer = None;
+        if reads.iter().any(|read| read.content) {
+            signer = self.key.signer(&self.client, &family.namespace, workload).await;
+        }
         let mut states = BTreeMap::new();
         for read in reads {
-            let key = object(read);
-            let content = |object: &Hashed| {
-                let watched = self.tracker.as_ref().map(|tracker| tracker.versions(&key)).unwrap_or_default();
-                read.content.then(|| Content { watched, ..self.key.content(workload, &read.of, object) })
-            };
-            let state = match self.get(&key, read.content).await {
-                Ok(Some(object)) => State::Present(content(&object)),
-                Ok(None) => State::Missing(content(&Hashed::default())),
-                Err(state) => state,
+            let state = match &signer {
+                Some(signer) if read.content => self.content(&object(read), read, workload, signer).await,
+                _ => self.existence(&object(read), read).await,
             };
             states.insert(read.of.id(), state);
         }
         states
     }
 
-    async fn get(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {
-        let Some(tracker) = self.tracker.as_ref().filter(|_| content) else { return self.fetch(key, content).await };
-        tracker.object(key).map_err(|fault| *fault)?.get_or_try_init(|| self.fetch(key, content)).await.cloned()
+    async fn content(&self, key: &ObjectKey, read: &Read, workload: &Meta, signer: &Signer) -> State {
+        let content = |object: &Hashed| {
+            let watched = self.tracker.as_ref().map(|tracker| tracker.versions(key)).unwrap_or_default();
+            Some(Content { watched, ..signer.content(workload, &read.of, object) })
+        };
+        match self.get(key).await {
+            Ok(Some(object)) => State::Present(content(&object)),
+            Ok(None) => State::Missing(content(&Hashed::default())),
+            Err(state) => state,
+        }
+    }
+
+    /// Without a key this also answers a read of content, and no data is fetched.
+    async fn existence(&self, key: &ObjectKey, read: &Read) -> State {
+        match self.fetch(key, false).await {
+            Ok(Some(_)) => State::Present(None),
+            Ok(None) => State::Missing(None),
+            // A command without a key goes by the workload's labels, for which it needs no permission on Secrets.
+            Err(State::Forbidden(_)) if read.content && self.tracker.is_none() => State::Present(None),
+            Err(state) => state,
+        }
+    }
+
+    async fn get(&self, key: &ObjectKey) -> Result<Fetched, State> {
+        let Some(tracker) = &self.tracker else { return self.fetch(key, true).await };
+        tracker.object(key).map_err(|fault| *fault)?.get_or_try_init(|| self.fetch(key, true)).await.cloned()
     }
 
     async fn fetch(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {

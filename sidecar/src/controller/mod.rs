@@ -187,6 +187,11 @@ impl Controller {
         self.requeue_where(FamilyState::has_findings);
     }
 
+    /// Looks again at every family of which anything is remembered, such as the config that it reads.
+    pub fn requeue_all(&self) {
+        self.requeue_where(|_| true);
+    }
+
     fn requeue_where(&self, wanted: impl Fn(&FamilyState) -> bool) {
         let states = self.states.lock();
         let families = states.iter().filter(|(_, state)| state.as_deref().is_none_or(&wanted));

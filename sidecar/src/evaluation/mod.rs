@@ -135,7 +135,7 @@ async fn read_config(family: &mut Evaluated, live: &Configs, key: &FamilyKey, me
     family.snapshot.matches = matches;
     family.incomplete |= has_failed;
 
-    let workload = family.snapshot.workload.as_ref().map(|workload| workload.meta.uid.clone());
+    let workload = family.snapshot.workload.as_ref().map(|workload| workload.meta.clone());
     reads.retain(|read| family.may_read(read));
     family.snapshot.config = live.read(key, &workload.unwrap_or_default(), reads).await;
     let has_failed = |read: &Read| {

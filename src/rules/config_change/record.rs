@@ -33,8 +33,9 @@ pub fn keys(record: &str) -> Option<usize> {
     record.rsplit_once('.')?.1.parse().ok()
 }
 
-pub fn read<'a>(workload: &'a Workload, label: &str, content: &Content) -> Result<Label<'a>, Untrackable> {
+pub fn read<'a>(workload: &'a Workload, label: &str, content: &'a Content) -> Result<Label<'a>, Untrackable> {
     let Some(text) = workload.meta.labels.get(label) else { return Ok(Label::Absent) };
+    let text = content.migrated.as_deref().unwrap_or(text);
     let (scheme, rest) = text.split_once('.').unwrap_or((text, ""));
     let is_versioned = scheme.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     if is_versioned && scheme != &*content.scheme {

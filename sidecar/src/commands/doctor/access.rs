@@ -14,7 +14,7 @@ use crate::{
 
 pub const NAME: &str = "rights";
 /// Permissions that only a workload which opts in to config tracking makes necessary.
-const ON_OPT_IN: [&str; 1] = ["config-change"];
+const ON_OPT_IN: [&str; 2] = ["config-change", permissions::DIGEST_KEY];
 
 #[derive(Default)]
 struct Group {
@@ -33,15 +33,16 @@ pub struct Needs<'a> {
     pub enforce: bool,
     pub selects_namespaces: bool,
     pub outlets: Outlets,
+    pub has_key_file: bool,
     pub lease_namespace: Text,
     pub lease_name: &'a str,
 }
 
 /// A check for each resource in each place.
 pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Error> {
-    let mut groups = BTreeMap::<(Scope, &str, String), Group>::new();
+    let mut groups = BTreeMap::<(Scope, &str, String, Option<&str>), Group>::new();
     for (permission, purposes) in
-        permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces, needs.outlets)
+        permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces, needs.outlets, needs.has_key_file)
     {
         let scopes = match permission.place {
             Place::Watched => needs.scopes.clone(),
@@ -49,9 +50,13 @@ pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Err
             Place::Cluster => vec![None],
         };
         for scope in scopes {
-            let name = (permission.place == Place::Lease && permission.verb != "create").then_some(needs.lease_name);
+            // The Secret is created by an apply, which has a name. The Lease is created by a request that has none.
+            let only =
+                (permission.place == Place::Lease && permission.resource == "secrets").then_some(needs.lease_name);
+            let name =
+                only.or((permission.place == Place::Lease && permission.verb != "create").then_some(needs.lease_name));
             let allowed = is_allowed(client, needs.user, &permission, &scope, name).await?;
-            let group = groups.entry((scope, permission.group, permission.resource.clone())).or_default();
+            let group = groups.entry((scope, permission.group, permission.resource.clone(), only)).or_default();
             if allowed {
                 group.granted.push(permission.verb);
             } else {
@@ -60,13 +65,27 @@ pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Err
             }
         }
     }
-    Ok(groups.iter().map(|((scope, api_group, resource), group)| describe(scope, api_group, resource, group)).collect())
+    Ok(groups
+        .iter()
+        .map(|((scope, api_group, resource, only), group)| describe(scope, api_group, resource, *only, group))
+        .collect())
 }
 
-fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, missing, purposes }: &Group) -> Check {
+/// `only` is the name of the one object that the permissions are for.
+fn describe(
+    scope: &Scope,
+    api_group: &str,
+    resource: &str,
+    only: Option<&str>,
+    Group { granted, missing, purposes }: &Group,
+) -> Check {
     let (place, role) = match scope {
         Some(namespace) => (format!("in namespace {namespace}"), "Role"),
         None => ("in all namespaces".into(), "ClusterRole"),
+    };
+    let (place, names) = match only {
+        Some(name) => (format!("named {name} {place}"), format!(", resourceNames: [{name}]")),
+        None => (place, String::new()),
     };
     if missing.is_empty() {
         return Check::ok(NAME, format!("may {} {resource} {place}", granted.join(", ")));
@@ -74,10 +93,10 @@ fn describe(scope: &Scope, api_group: &str, resource: &str, Group { granted, mis
     let needed_for = Vec::from_iter(purposes.iter().copied()).join(", ");
     let detail = format!("may not {} {resource} {place}, needed for {needed_for}", missing.join(", "));
     let fix = format!(
-        "add to its {role}: {{apiGroups: [\"{api_group}\"], resources: [{resource}], verbs: [{}]}}",
+        "add to its {role}: {{apiGroups: [\"{api_group}\"], resources: [{resource}]{names}, verbs: [{}]}}",
         missing.join(", ")
     );
-    if purposes.iter().eq(&ON_OPT_IN) {
+    if purposes.iter().all(|purpose| ON_OPT_IN.contains(purpose)) {
         Check::warning(NAME, format!("{detail} once a workload opts in"), fix)
     } else if purposes.iter().all(|purpose| permissions::OPTIONAL.contains(purpose)) {
         Check::warning(NAME, detail, fix)

@@ -4,6 +4,7 @@ mod access;
 mod admission;
 mod pods;
 mod sidecar;
+mod unattended;
 
 use std::{
     io::{self, Write},
@@ -11,12 +12,7 @@ use std::{
 };
 
 use anyhow::Result;
-use revkeeper_policy::{
-    rules,
-    settings::{Mode, Settings},
-    snapshot::SCHEMA,
-    text::printable,
-};
+use revkeeper_policy::{settings::Settings, snapshot::SCHEMA, text::printable};
 use serde::Serialize;
 
 use crate::{
@@ -96,20 +92,12 @@ pub async fn run(connection: &Connection, args: &Doctor) -> Result<ExitCode> {
             checks.extend(check_permissions(&client, connection, args, &settings, seen).await);
             checks.extend(admission::check(&client).await);
             checks.extend(sidecar::check(&client, args, &settings).await);
+            checks.extend(unattended::check(&client, &connection.scopes(None), seen).await);
             checks.extend(leader(leases, args));
         }
     }
-    let tracks_config =
-        rules::named("config-change").is_some_and(|rule| settings.strongest_mode(rule, None) != Mode::Off);
     if args.digest.digest_key_file.is_some() {
-        checks.push(args.digest.load().map(|_| Check::ok("digest key", "usable"))?);
-    } else if tracks_config && args.enforce && args.as_user.is_none() {
-        let detail = "there is none, so a workload's labels would let a reader test guesses at its Secrets";
-        checks.push(Check::warning(
-            "digest key",
-            detail,
-            "give --digest-key-file; make one with: openssl rand -hex 32",
-        ));
+        checks.push(args.digest.load(&args.policy).map(|_| Check::ok("digest key", "usable"))?);
     }
 
     let failed = checks.iter().any(|check| check.status == Status::Failed);
@@ -162,6 +150,7 @@ async fn check_permissions(
         enforce: args.enforce,
         selects_namespaces: args.enforce_namespace_selector.is_some(),
         outlets: args.publishing.outlets(),
+        has_key_file: args.digest.digest_key_file.is_some(),
         lease_namespace,
         lease_name,
     };

@@ -73,6 +73,7 @@ async fn check_permissions(client: &Client, deployment: &Deployment, settings: &
         enforce: run.enforce,
         selects_namespaces: run.enforce_namespace_selector.is_some(),
         outlets: run.publishing.outlets(),
+        has_key_file: run.digest.digest_key_file.is_some(),
         lease_namespace: run.lease.lease_namespace.unwrap_or_else(|| deployment.namespace().into()),
         lease_name: run.lease.lease_name.as_deref().unwrap_or(lease::DEFAULT_NAME),
     };

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     cli::{Cli, Command, Connection, Run},
     cluster::{Call, Client, Error},
+    config::KeySecret,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -70,6 +71,16 @@ impl Deployment {
             Cli { connection, command: Command::Run(run) } => Some((connection, run)),
             _ => None,
         }
+    }
+
+    /// The Secret from which its pods get the digest key as a file.
+    pub fn mounted_key(&self) -> Option<KeySecret> {
+        let secret = &items(&self.pod_spec()["volumes"]).find(|volume| volume["name"] == "digest")?["secret"];
+        Some(KeySecret {
+            namespace: self.namespace().into(),
+            name: secret["secretName"].as_str()?.into(),
+            entry: secret["items"][0]["key"].as_str()?.into(),
+        })
     }
 
     /// The settings in its ConfigMap, and their document.

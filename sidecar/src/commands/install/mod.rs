@@ -1,24 +1,28 @@
-//! `--installed`: judging as the release in the cluster does, and saying so when a command does not.
+//! Judging as the release in the cluster does: by its settings unless told otherwise, and with `--installed` in full.
 
 mod deployment;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use revkeeper_policy::{model::Text, text::list};
+use revkeeper_policy::{
+    model::Text,
+    settings::{EXCLUDED_BY_DEFAULT, Settings},
+    text::list,
+};
+use serde_json::Value;
 
 pub use self::deployment::{Deployment, Unusable, items};
 use crate::{
-    cli::{Connection, Installed, Lease, Policy, Run},
+    cli::{Connection, Fallback, Installed, Lease, Policy, Run},
     cluster::{Call, Client, Error, Partial, Resource, Scope, lease},
-    evaluation::OneShot,
-    evaluator::Evaluator,
+    config::KeySecret,
     failure::bad_input,
     output::note,
 };
 
 /// A sidecar's Deployment, with its flags.
-struct Install {
+pub struct Install {
     deployment: Deployment,
     watched: Vec<Text>,
     run: Run,
@@ -29,7 +33,7 @@ impl Install {
         format!("{}/{}", self.deployment.namespace(), self.deployment.name())
     }
 
-    fn covers(&self, scopes: &[Scope]) -> bool {
+    pub fn covers(&self, scopes: &[Scope]) -> bool {
         self.watched.is_empty()
             || scopes.iter().any(|scope| scope.as_ref().is_none_or(|name| self.watched.contains(name)))
     }
@@ -39,8 +43,28 @@ impl Install {
             || scopes.iter().all(|scope| scope.as_ref().is_some_and(|name| self.watched.contains(name)))
     }
 
+    fn lease_namespace(&self) -> Text {
+        self.run.lease.lease_namespace.clone().unwrap_or_else(|| self.deployment.namespace().into())
+    }
+
+    fn key(&self) -> KeySecret {
+        let lease_name = self.run.lease.lease_name.as_deref().unwrap_or(lease::DEFAULT_NAME);
+        self.deployment.mounted_key().unwrap_or_else(|| KeySecret::beside_lease(&self.lease_namespace(), lease_name))
+    }
+
+    /// Its settings, for a command that may reach beyond its namespaces. It has no reason to exclude a namespace that
+    /// it does not watch, so there the default exclusions hold too.
+    pub async fn settings(&self, client: &Client) -> Result<(Settings, Value), Unusable> {
+        let (settings, mut document) = self.deployment.settings(client).await?;
+        if let Some(excluded) = document.get_mut("excludeNamespaces").and_then(Value::as_array_mut) {
+            let unwatched = EXCLUDED_BY_DEFAULT.into_iter().filter(|name| !self.covers(&[Some((*name).into())]));
+            excluded.extend(unwatched.filter(|name| !settings.excludes(name)).map(Value::from));
+        }
+        Ok((settings, document))
+    }
+
     /// `None` is all namespaces.
-    async fn enforced(&self, client: &Client) -> Result<Option<BTreeSet<Text>>, Error> {
+    pub async fn enforced(&self, client: &Client) -> Result<Option<BTreeSet<Text>>, Error> {
         if !self.run.enforce {
             return Ok(Some(BTreeSet::new()));
         }
@@ -55,7 +79,7 @@ impl Install {
 }
 
 /// Someone who may not list Deployments everywhere may still be allowed to where an install usually is.
-async fn find(client: &Client, namespace: Option<&str>) -> Result<Vec<Install>, Error> {
+pub async fn find(client: &Client, namespace: Option<&str>) -> Result<Vec<Install>, Error> {
     let deployments = match Deployment::sidecars(client, namespace).await {
         Err(Error::Forbidden { .. }) if namespace.is_none() => {
             Deployment::sidecars(client, Some(lease::DEFAULT_NAME)).await?
@@ -71,7 +95,11 @@ async fn find(client: &Client, namespace: Option<&str>) -> Result<Vec<Install>, 
 
 impl Policy {
     /// With `--installed`, fills in what the release in the cluster has, and what `lease` leaves open.
-    pub(super) async fn adopt_install(&mut self, connection: &Connection, lease: Option<&mut Lease>) -> Result<()> {
+    pub(super) async fn adopt_named_install(
+        &mut self,
+        connection: &Connection,
+        lease: Option<&mut Lease>,
+    ) -> Result<()> {
         let Some(chosen) = &self.installed else { return Ok(()) };
         let client = connection.connect().await?;
         let scopes = connection.scopes(Some(client.default_namespace()));
@@ -101,32 +129,54 @@ impl Policy {
         let enforced = if lease.is_some() { None } else { install.enforced(&client).await.with_context(context)? };
         // Another release may have the namespaces that this one lacks, and its stop switch has to be seen too.
         if let Some(lease) = lease.filter(|_| install.watches_all_of(&scopes)) {
-            lease.lease_namespace.get_or_insert_with(|| {
-                install.run.lease.lease_namespace.clone().unwrap_or_else(|| install.deployment.namespace().into())
-            });
+            lease.lease_namespace.get_or_insert_with(|| install.lease_namespace());
             lease.lease_name = lease.lease_name.take().or_else(|| install.run.lease.lease_name.clone());
         }
-        self.install = Some(Installed { settings, enforced });
+        self.install = Installed { settings, enforced, key: install.key() }.into();
         Ok(())
     }
 
-    /// Says on standard error if an install with other settings can be seen. Nothing in here fails a command.
-    pub(super) async fn mention_install(&self, client: &Client, scopes: &[Scope], evaluator: &Evaluator) {
-        let (None, Some(own)) = (&self.install, evaluator.settings()) else { return };
-        for install in find(client, None).await.unwrap_or_default().iter().filter(|install| install.covers(scopes)) {
-            if install.deployment.settings(client).await.is_ok_and(|(theirs, _)| theirs != own) {
-                return note(format!(
-                    "note: the install {} has other settings; --installed uses those",
-                    install.name()
-                ));
+    /// Unless a flag says otherwise, takes the settings of the release that watches the command's namespaces.
+    ///
+    /// Where that release enforces is left out, so that `sweep` is of use beside one that only reports.
+    pub(super) async fn adopt_visible_install(&self, connection: &Connection) -> Result<()> {
+        let is_overruled = self.settings.is_some() || self.installed.is_some() || self.no_installed;
+        if is_overruled || self.fallback == Fallback::Defaults {
+            return Ok(());
+        }
+        let client = connection.connect().await?;
+        let mut installs = match find(&client, None).await {
+            Err(Error::Forbidden { .. }) => return Ok(()),
+            found => found?,
+        };
+        let scopes = connection.scopes(Some(client.default_namespace()));
+        installs.retain(|install| install.covers(&scopes));
+        match agreed_settings(&client, &installs).await {
+            Ok(Some(install)) => _ = self.install.set(install),
+            Ok(None) => {}
+            Err(unclear) if self.fallback == Fallback::InstallOrFail => {
+                return Err(bad_input(format!("{unclear}; --settings or --no-installed says which settings to use")));
             }
+            Err(unclear) => note(format!("warning: the default settings are used, because {unclear}")),
         }
+        Ok(())
     }
+}
 
-    pub(super) async fn mention_install_in(&self, found: &OneShot, connection: &Connection, evaluator: &Evaluator) {
-        if let Some(live) = &found.live {
-            self.mention_install(&live.client, &connection.scopes(Some(live.client.default_namespace())), evaluator)
-                .await;
+/// The settings that all of these have, or why there are none such.
+async fn agreed_settings(client: &Client, installs: &[Install]) -> Result<Option<Installed>, String> {
+    let Some((first, others)) = installs.split_first() else { return Ok(None) };
+    let unusable =
+        |install: &Install, why| format!("the settings of the install {} cannot be used: {why}", install.name());
+    let (settings, document) = first.settings(client).await.map_err(|why| unusable(first, why))?;
+    for other in others {
+        if other.settings(client).await.map_err(|why| unusable(other, why))?.0 != settings {
+            return Err(format!(
+                "the installs {} and {} have different settings, and neither -n nor --installed=NAMESPACE/NAME picks one",
+                first.name(),
+                other.name()
+            ));
         }
     }
+    Ok(Some(Installed { settings: document, enforced: None, key: first.key() }))
 }

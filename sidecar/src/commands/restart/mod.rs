@@ -5,7 +5,7 @@
 
 mod display;
 mod select;
-mod sidecars;
+pub mod sidecars;
 mod task;
 
 use std::{process::ExitCode, sync::Arc, time::Duration};
@@ -24,7 +24,6 @@ use crate::{
     cache::Cache,
     cli::{Connection, Restart},
     cluster::{Client, lease},
-    config::DigestKey,
     controller::{Controller, Setup},
     failure::bad_input,
     logging,
@@ -47,9 +46,9 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     }
     let client = connection.connect().await?;
     let scopes = connection.scopes(Some(client.default_namespace()));
-    let found = source::read_cluster(&client, &scopes, DigestKey::load(None)?, None).await?;
+    let key = args.policy.sidecars_key();
+    let found = source::read_cluster(&client, &scopes, key.clone(), None).await?;
 
-    args.policy.mention_install(&client, &scopes, &evaluator).await;
     let mut chosen = select::workloads(&client, &found, &scopes, args).await?;
     if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
         return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
@@ -66,7 +65,6 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
 
     if !args.dry_run {
         let task = Arc::new(RestartTask::new(jobs));
-        let key = DigestKey::load(None)?;
         let setup = Setup { client: client.clone(), evaluator, key, task: task.clone(), scopes, tracks_config: false };
         follow(&client, &Controller::new(setup, args.limits.for_writer()), &task, args).await?;
         jobs = task.jobs();

@@ -17,17 +17,21 @@ use crate::{
         Call, Client, Error,
         lease::{self, Candidate},
     },
+    config::{DigestKey, Keeper, KeySecret},
     controller::{Controller, Setup, serve},
     failure::bad_input,
     logging,
     publish::Publisher,
 };
 
+const RESTORE_KEY_WITHIN: Duration = Duration::from_secs(2);
+
 struct Sidecar {
     client: Client,
     controller: Arc<Controller>,
     enforcement: Arc<Enforcement>,
     candidate: Option<Candidate>,
+    key: DigestKey,
     listener: TcpListener,
 }
 
@@ -40,7 +44,7 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
     if let Some((path, Ok(bytes))) = settings.as_ref().filter(|_| args.enforce) {
         reload::refuse_empty(path, bytes)?;
     }
-    let Sidecar { client, controller, enforcement, mut candidate, listener } = tokio::select! {
+    let Sidecar { client, controller, enforcement, mut candidate, key, listener } = tokio::select! {
         started = start(connection, args) => started?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
@@ -48,6 +52,8 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
     let campaign = candidate.as_mut().map(|candidate| candidate.campaign(|| controller.requeue()));
     let selection = enforcement.namespaces.as_ref().map(|selection| selection.follow(&client, || controller.requeue()));
     let reload = settings.map(|(path, content)| reload::follow(&controller, path, content));
+    let keeper = if let DigestKey::Kept(keeper) = &key { Some(keeper) } else { None };
+    let keeping = keeper.map(|keeper| keeper.keep(|| controller.requeue_all()));
     let publisher = enforcement.publisher.as_ref();
     let publishing = publisher.map(|publisher| publisher.run(args.publishing.outlets(), || controller.is_caught_up()));
     let outcome = tokio::select! {
@@ -56,8 +62,13 @@ pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
         never = for_ever(campaign) => never,
         never = for_ever(selection) => never,
         never = for_ever(reload) => never,
+        never = for_ever(keeping) => never,
         never = for_ever(publishing) => never,
     };
+    // Before the Lease is released, or a successor that finds no Secret would make another key.
+    if let Some(keeper) = keeper {
+        _ = tokio::time::timeout(RESTORE_KEY_WITHIN, keeper.restore()).await;
+    }
     if let Some(candidate) = &mut candidate {
         candidate.resign().await;
     }
@@ -74,7 +85,7 @@ async fn for_ever(task: Option<impl Future>) -> Result<()> {
 
 async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let evaluator = args.policy.start(connection).await?;
-    let key = args.digest.load()?;
+    let given_key = args.digest.digest_key_file.as_deref().map(DigestKey::from_file).transpose()?;
     let client = connection.connect().await?.under_lease();
     let scopes = connection.scopes(None);
     // A wrong address or credential will not fix itself. A missing permission may, so that only keeps the process unready.
@@ -99,27 +110,37 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
 
     let publishes = !args.publishing.publish.is_empty();
     let name = args.lease.lease_name.clone().unwrap_or_else(|| lease::DEFAULT_NAME.into());
-    let mut candidate = (args.enforce || publishes).then(|| {
-        let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
-        Candidate::new(client.clone(), namespace, name.clone()).watching(&scopes).enforcing(args.enforce)
-    });
+    let namespace = args.lease.lease_namespace.clone().unwrap_or_else(|| client.default_namespace());
+    let secret = KeySecret::beside_lease(&namespace, &name);
+    let mut candidate = (args.enforce || publishes)
+        .then(|| Candidate::new(client.clone(), namespace, name.clone()).watching(&scopes).enforcing(args.enforce));
     if let Some(candidate) = &mut candidate {
         // Before the first plan, which would otherwise be logged as if it were a dry run.
         candidate.try_once().await;
     }
     let leadership = candidate.as_ref().map(Candidate::leadership);
+    let key = given_key.unwrap_or_else(|| {
+        let leadership = if args.enforce { leadership.clone() } else { None };
+        DigestKey::Kept(Keeper::new(client.clone(), secret, leadership).into())
+    });
     let publisher = match &leadership {
         Some(leadership) if publishes => Some(Publisher::new(client.clone(), leadership.clone(), scopes.clone(), name)),
         _ => None,
     };
     let enforcement = Arc::new(Enforcement { enforce: args.enforce, leadership, publisher, namespaces });
-    let setup =
-        Setup { client: client.clone(), evaluator, key, task: enforcement.clone(), scopes, tracks_config: true };
+    let setup = Setup {
+        client: client.clone(),
+        evaluator,
+        key: key.clone(),
+        task: enforcement.clone(),
+        scopes,
+        tracks_config: true,
+    };
     let controller = Controller::new(setup, args.limits.for_writer());
     if args.metrics_by_namespace {
         controller.metrics.split_findings_by_namespace();
     }
-    Ok(Sidecar { client, controller, enforcement, candidate, listener })
+    Ok(Sidecar { client, controller, enforcement, candidate, key, listener })
 }
 
 /// Listens from the moment it is called, not from when it is first awaited.
@@ -127,12 +148,27 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = if ignores_hangups() { None } else { Some(signal(SignalKind::hangup())?) };
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
         }
     })
+}
+
+/// As under nohup, whose point a handler would defeat.
+#[cfg(unix)]
+#[expect(
+    unsafe_code,
+    reason = "with no new action, sigaction only fills in a plain C struct, for which zeros are valid"
+)]
+fn ignores_hangups() -> bool {
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 #[cfg(not(unix))]

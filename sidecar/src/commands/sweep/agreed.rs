@@ -93,8 +93,9 @@ impl Agreed {
         write.directive.rule == directive.rule && write.version.as_ref().is_none_or(as_shown)
     }
 
-    /// Takes in what a round has done, and returns the writes that are now settled.
-    pub fn settle(&mut self, round: &[Reconciled]) -> Vec<(Directive, Outcome)> {
+    /// Takes in what a round has done, and returns the writes that are now settled. `stop` says why nothing may be
+    /// written in a namespace.
+    pub fn settle(&mut self, round: &[Reconciled], stop: impl Fn(&str) -> Option<String>) -> Vec<(Directive, Outcome)> {
         let mut attempts = BTreeMap::new();
         for Reconciled { family, outcomes, .. } in round {
             attempts.extend(
@@ -115,6 +116,9 @@ impl Agreed {
                     }
                     write.directive = directive.clone();
                     Fate::Settled(outcome.clone())
+                }
+                None if let Some(why) = stop(&write.directive.target.namespace) => {
+                    Fate::Settled(Outcome::Withheld(why))
                 }
                 None => untried(&write, round),
             };

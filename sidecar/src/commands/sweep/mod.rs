@@ -12,14 +12,14 @@ use anyhow::Result;
 use futures::StreamExt;
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{plan::Directive, snapshot::Snapshot, text::count};
+use revkeeper_policy::{config::State, plan::Directive, snapshot::Snapshot, text::count};
 use tokio::time::Instant;
 
 use self::agreed::Agreed;
-use super::source;
+use super::{restart::sidecars::Sidecars, source};
 use crate::{
-    cli::{Connection, Format, Sweep},
-    cluster::Scope,
+    cli::{Connection, Format, Lease, Sweep},
+    cluster::{Client, Scope, lease},
     controller::{Controller, Setup, Task, Turns},
     evaluation::{Evaluated, OneShot},
     evaluator::Evaluator,
@@ -29,18 +29,43 @@ use crate::{
 };
 
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(500);
+const READ_LEASES_EVERY: Duration = Duration::from_secs(2);
 /// An owner that keeps changing is left to settle.
 const MOST_IDLE_ROUNDS: u32 = 3;
 
-struct SweepTask(Mutex<Agreed>);
+struct SweepTask {
+    agreed: Mutex<Agreed>,
+    /// `None` if stop switches are ignored.
+    sidecars: Option<Mutex<Sidecars>>,
+}
+
+impl SweepTask {
+    /// Why nothing may be written in this namespace.
+    fn stop(&self, namespace: &str) -> Option<String> {
+        self.sidecars.as_ref()?.lock().stop(namespace)
+    }
+
+    async fn read_leases(&self, client: &Client, lease: &Lease) {
+        let Some(sidecars) = &self.sidecars else { return };
+        let look = lease::search(client, lease.lease_namespace.as_deref(), lease.lease_name.as_deref()).await;
+        sidecars.lock().update(look);
+    }
+
+    async fn follow_leases(&self, client: &Client, lease: &Lease) -> ! {
+        loop {
+            tokio::time::sleep(READ_LEASES_EVERY).await;
+            self.read_leases(client, lease).await;
+        }
+    }
+}
 
 impl Task for SweepTask {
-    fn may_write(&self, _: &FamilyKey) -> Result<(), String> {
-        Ok(())
+    fn may_write(&self, family: &FamilyKey) -> Result<(), String> {
+        self.stop(&family.namespace).map_or(Ok(()), Err)
     }
 
     fn wants(&self, family: &Evaluated, directive: &Directive) -> bool {
-        self.0.lock().covers(family, directive)
+        self.agreed.lock().covers(family, directive)
     }
 }
 
@@ -49,8 +74,9 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     let evaluator = args.policy.start(connection).await?;
     let client = connection.connect().await?;
     let scopes = connection.scopes(Some(client.default_namespace()));
+    let key = args.digest.load(&args.policy)?;
     let list = async |scopes: &[Scope]| {
-        let mut found = source::read_cluster(&client, scopes, args.digest.load()?, None).await?;
+        let mut found = source::read_cluster(&client, scopes, key.clone(), None).await?;
         found.cache.skips_waits = args.no_wait;
         anyhow::Ok(found)
     };
@@ -58,7 +84,6 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     let (mut report, agreed, turns) = plan(&found, &evaluator).await?;
     // What is about to be agreed to is shown in full.
     report.is_wide = true;
-    args.policy.mention_install(&client, &scopes, &evaluator).await;
     if args.output.is_text() {
         output::print(Format::Table, &report)?;
     } else if !args.yes {
@@ -79,12 +104,17 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         found = list(&agreed.scopes(&scopes)).await?;
     }
 
-    let task = Arc::new(SweepTask(agreed.into()));
-    let (key, agreed) = (args.digest.load()?, &task.0);
+    let sidecars = (!args.policy.no_installed && agreed.len() > 0).then(Mutex::default);
+    let task = Arc::new(SweepTask { agreed: agreed.into(), sidecars });
+    task.read_leases(&client, &args.lease).await;
+    if let Some(warning) = task.sidecars.as_ref().and_then(|sidecars| sidecars.lock().blind_spot()) {
+        note(warning);
+    }
+    let agreed = &task.agreed;
     let setup = Setup {
         client: client.clone(),
         evaluator,
-        key,
+        key: key.clone(),
         task: task.clone(),
         scopes: scopes.clone(),
         tracks_config: false,
@@ -93,12 +123,12 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     *controller.turns.lock() = turns;
     let (began, mut idle_rounds, mut results) = (Instant::now(), 0, Vec::new());
     // A failure ends the rounds, but what was done until then is still printed.
-    let rounds: Result<()> = async {
+    let rounds = async {
         loop {
             let mut families = found.cache.index.families();
             families.retain(|key| agreed.lock().concerns(&found.snapshot(key)));
             let reconciled = controller.run_once(found.cache, families).await?;
-            let settled = agreed.lock().settle(&reconciled);
+            let settled = agreed.lock().settle(&reconciled, |namespace| task.stop(namespace));
             idle_rounds = if settled.is_empty() { idle_rounds + 1 } else { 0 };
             results.extend(settled.iter().map(|(directive, outcome)| conclude(args, directive, outcome)));
             let follows_pods = agreed.lock().follows_pods();
@@ -110,8 +140,11 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
             let scopes = agreed.lock().scopes(&scopes);
             found = list(&scopes).await?;
         }
-    }
-    .await;
+    };
+    let rounds: Result<()> = tokio::select! {
+        outcome = rounds => outcome,
+        never = task.follow_leases(&client, &args.lease) => never,
+    };
     results.extend(agreed.lock().unsettled().map(|(directive, outcome)| conclude(args, directive, outcome)));
 
     let unfinished =
@@ -129,7 +162,9 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
 /// What is shown, the writes in it, and whose turn it is to restart.
 async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed, Turns)> {
     let (mut report, mut agreed) = (Report::new(found, evaluator), Agreed::default());
+    let mut lacks_key = false;
     let mut show = |mut family: Evaluated| {
+        lacks_key |= has_unsigned_config(&family);
         let writes = family.writes.iter().map(|write| &write.directive);
         writes.filter(|it| !it.begins_surge()).for_each(|directive| agreed.add(&family, directive));
         for directive in family.plan.directives.iter_mut().filter(|it| it.begins_surge()) {
@@ -157,7 +192,15 @@ async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed,
         let snapshot = Snapshot { counts_turns: true, turn: turns.of(&key), ..found.snapshot(&key) };
         show(found.evaluate(evaluator, &key, snapshot).await?);
     }
+    if lacks_key {
+        note("note: no digest key was found, so changes of config are left to a sidecar; --digest-key-file gives one");
+    }
     Ok((report, agreed, turns))
+}
+
+/// Whether the policy asked for an object's digest, and got only that the object exists.
+fn has_unsigned_config(Evaluated { plan, snapshot, .. }: &Evaluated) -> bool {
+    plan.reads.iter().any(|read| read.content && snapshot.config.get(&read.of.id()) == Some(&State::Present(None)))
 }
 
 fn conclude(args: &Sweep, directive: &Directive, outcome: &Outcome) -> SweepResult {

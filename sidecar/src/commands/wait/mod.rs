@@ -30,6 +30,7 @@ use super::{names::Typed, source, status::Entry};
 use crate::{
     cli::{Connection, rollout::Wait},
     cluster::{self, Client},
+    config::DigestKey,
     evaluation::Evaluated,
     evaluator::Evaluator,
     failure::bad_input,
@@ -49,6 +50,7 @@ const POLL_EACH: Duration = Duration::from_millis(100);
 struct Waiter<'a> {
     client: Client,
     evaluator: Evaluator,
+    key: DigestKey,
     args: &'a Wait,
 }
 
@@ -59,11 +61,10 @@ pub async fn run(connection: &Connection, args: &Wait) -> Result<ExitCode> {
     let in_manifests = select::in_manifests(args)?;
     let (evaluator, client) = (args.policy.start(connection).await?, connection.connect().await?);
     let workloads = select::workloads(&client, connection, args, in_manifests).await?;
-    let scopes: Vec<_> = workloads.iter().map(|key| Some(key.namespace.clone())).collect();
-    args.policy.mention_install(&client, &scopes, &evaluator).await;
+    let key = args.digest.load(&args.policy)?;
 
     let mut followers: Vec<Follower> = workloads.into_iter().map(Follower::new).collect();
-    let (waiter, mut display) = (Waiter { client, evaluator, args }, Display::new(args.output));
+    let (waiter, mut display) = (Waiter { client, evaluator, key, args }, Display::new(args.output));
     let mut last_failure = String::new();
     loop {
         let mut open: Vec<&mut Follower> = followers.iter_mut().filter(|it| it.outcome.is_none()).collect();
@@ -107,7 +108,7 @@ impl Waiter<'_> {
     /// With `is_last`, each obstacle comes with its checked advice.
     async fn poll(&self, open: &mut [&mut Follower], is_last: bool) -> Result<()> {
         let keys: Vec<FamilyKey> = open.iter().map(|follower| follower.key.clone()).collect();
-        let found = source::read_workloads(&self.client, &keys, self.args.digest.load()?).await?;
+        let found = source::read_workloads(&self.client, &keys, self.key.clone()).await?;
         let ask = |snapshot: &mut Snapshot| (snapshot.wants_status, snapshot.asked_about) = (true, is_last);
         let families: Vec<Evaluated> = found.evaluate_each(&self.evaluator, keys, ask).try_collect().await?;
         let terms = Terms { grace: self.args.grace, drained: self.args.drained };

@@ -1,0 +1,46 @@
+//! Where the digest key comes from: a file, the sidecar's own Secret, or, for a command, a sidecar's.
+
+mod finder;
+mod keeper;
+mod secret;
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::Result;
+use revkeeper_policy::model::Meta;
+
+use self::finder::Finder;
+pub use self::{keeper::Keeper, secret::KeySecret};
+use super::digest::Signer;
+use crate::{
+    cluster::Client,
+    failure::{bad_input, read_small},
+};
+
+#[derive(Clone)]
+pub enum DigestKey {
+    Given(Signer),
+    Kept(Arc<Keeper>),
+    Found(Arc<Finder>),
+}
+
+impl DigestKey {
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let signer = Signer::new(&read_small(path)?);
+        signer.map(Self::Given).map_err(|short| bad_input(format!("{}: {short}", path.display())))
+    }
+
+    /// Whichever sidecar's key has made a workload's records, if it may be read. `known` is one place to look.
+    pub fn of_sidecars(known: Option<KeySecret>) -> Self {
+        Self::Found(Finder::new(known).into())
+    }
+
+    /// Nothing is fetched or made before the first call.
+    pub(super) async fn signer(&self, client: &Client, namespace: &str, workload: &Meta) -> Option<Signer> {
+        match self {
+            Self::Given(signer) => Some(signer.clone()),
+            Self::Kept(keeper) => keeper.signer().await,
+            Self::Found(finder) => finder.signer(client, namespace, workload).await,
+        }
+    }
+}
