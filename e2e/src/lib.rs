@@ -51,7 +51,7 @@ pub use self::{
     chart::Release,
     cluster::Cluster,
     http::Http,
-    kubelet::{BROKEN_IMAGE, HANG_LABEL, NODES, READY_AFTER_LABEL},
+    kubelet::{BAD_CONFIG, BROKEN_IMAGE, DIES_AFTER_LABEL, HANG_LABEL, NEVER_READY_LABEL, NODES, READY_AFTER_LABEL},
     kubewarden::PolicyServer,
     mess::Controller,
     mutator::Mutator,

@@ -4,6 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
+    kubelet::{BAD_CONFIG, DIES_AFTER_LABEL, NEVER_READY_LABEL},
     object::Object,
     pod::{items, text},
 };
@@ -96,12 +97,36 @@ pub fn running(manifest: Value, script: &str) -> Value {
 }
 
 /// On the real node, the pod is ready only while it has the file `/www/ready`. Each volume is mounted at `/NAME`.
-pub fn probed(mut manifest: Value) -> Value {
-    let mount = |volume: &Value| json!({"name": volume["name"], "mountPath": format!("/{}", text(&volume["name"]))});
-    let mounts: Value = items(pod_spec(&mut manifest).get("volumes").unwrap_or(&Value::Null)).map(mount).collect();
+pub fn probed(manifest: Value) -> Value {
     // The long timeout keeps a busy machine from failing the probe.
     let probe = json!({"httpGet": {"path": "/ready", "port": 80}, "periodSeconds": 1, "timeoutSeconds": 30});
-    container(manifest, json!({"readinessProbe": probe, "volumeMounts": mounts}))
+    container(mounting(manifest), json!({"readinessProbe": probe}))
+}
+
+/// On either kubelet, the pod serves and then crashes, `seconds` after each start at which its volume `config` has a
+/// value that starts with `bad`.
+pub fn dying(manifest: Value, seconds: u32) -> Value {
+    on_bad_config(manifest, json!({DIES_AFTER_LABEL: seconds.to_string()}), &format!("serve & sleep {seconds}; exit 1"))
+}
+
+/// As [`dying`], but the pod runs on and never passes its readiness probe.
+pub fn never_ready(manifest: Value) -> Value {
+    probed(on_bad_config(manifest, json!({NEVER_READY_LABEL: "true"}), "trap exit TERM; sleep 3600 & wait"))
+}
+
+/// The simulated kubelet goes by the labels, and the real one runs the script.
+fn on_bad_config(manifest: Value, labels: Value, script: &str) -> Value {
+    let pod = json!({"metadata": {"labels": labels}});
+    let changes = if manifest["kind"] == "Pod" { pod } else { json!({"spec": {"template": pod}}) };
+    let script = format!("if grep -qs ^{BAD_CONFIG} /config/*; then {script}; fi; exec serve");
+    running(mounting(merged(manifest, changes)), &script)
+}
+
+/// Mounts each volume at `/NAME`.
+fn mounting(mut manifest: Value) -> Value {
+    let mount = |volume: &Value| json!({"name": volume["name"], "mountPath": format!("/{}", text(&volume["name"]))});
+    let mounts: Value = items(pod_spec(&mut manifest).get("volumes").unwrap_or(&Value::Null)).map(mount).collect();
+    container(manifest, json!({"volumeMounts": mounts}))
 }
 
 /// Adds a volume to a pod or a workload.

@@ -3,6 +3,7 @@
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde_json::{Value, json};
 
+use super::run::{Fate, back_off};
 use crate::{
     manifest::merged,
     object::Object,
@@ -14,10 +15,12 @@ pub const CRASHING: &str = "CrashLoopBackOff";
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
     PullFailing,
+    /// Its container has just crashed, and will be restarted.
+    Exited,
     Crashing,
     /// It runs, and its readiness probe has not passed yet.
-    Unready,
-    Ready,
+    Unready(Fate),
+    Ready(Fate),
     /// It will not be restarted, and this was its exit code.
     Ended(i32),
 }
@@ -25,7 +28,7 @@ pub enum Stage {
 pub fn status(pod: &Object, stage: Stage) -> Value {
     let phase = match stage {
         Stage::PullFailing => "Pending",
-        Stage::Crashing | Stage::Unready | Stage::Ready => "Running",
+        Stage::Exited | Stage::Crashing | Stage::Unready(_) | Stage::Ready(_) => "Running",
         Stage::Ended(0) => "Succeeded",
         Stage::Ended(_) => "Failed",
     };
@@ -40,7 +43,7 @@ pub fn status(pod: &Object, stage: Stage) -> Value {
 fn conditions(pod: &Object, stage: Stage) -> Vec<Value> {
     let names: Vec<&str> = items(&pod["spec"]["containers"]).map(|container| text(&container["name"])).collect();
     let ready = match stage {
-        Stage::Ready => json!({"status": "True"}),
+        Stage::Ready(_) => json!({"status": "True"}),
         Stage::Ended(0) => json!({"status": "False", "reason": "PodCompleted"}),
         Stage::Ended(_) => json!({"status": "False", "reason": "PodFailed"}),
         _ => {
@@ -86,26 +89,43 @@ fn container(pod: &Object, container: &Value, stage: Stage) -> Value {
         }
         Stage::Crashing => {
             let pod = format!("{}_{}({})", pod.name(), pod.namespace(), pod.uid());
-            let message = format!("back-off 10s restarting failed container={name} pod={pod}");
+            let wait = back_off(restarts(old).max(1)).as_secs();
+            let wait = if wait < 60 { format!("{wait}s") } else { format!("{}m{}s", wait / 60, wait % 60) };
+            let message = format!("back-off {wait} restarting failed container={name} pod={pod}");
             json!({"waiting": {"reason": CRASHING, "message": message}})
         }
-        Stage::Unready | Stage::Ready => json!({"running": {"startedAt": started_at}}),
+        Stage::Unready(_) | Stage::Ready(_) => json!({"running": {"startedAt": started_at}}),
+        Stage::Exited => exit(1),
         Stage::Ended(code) => exit(code),
     };
+    let has_exited = old["state"]["terminated"].is_object();
+    // `crash_new_pods` counts its restart when the loop begins.
+    let is_restart = matches!(Fate::of(old), Fate::DiesAt(_)) && old["state"]["running"].is_null();
+    let last_state = if has_exited { &old["state"] } else { &old["lastState"] }.clone();
     let (restarts, last_state) = match stage {
-        Stage::Crashing => (1, exit(1)),
-        _ => (old["restartCount"].as_u64().unwrap_or_default(), old["lastState"].clone()),
+        Stage::Crashing if !has_exited => (1, exit(1)),
+        Stage::Unready(_) | Stage::Ready(_) if is_restart => (restarts(old) + 1, last_state),
+        _ => (restarts(old), last_state),
+    };
+    let fate = match stage {
+        Stage::Unready(fate) | Stage::Ready(fate) => fate,
+        _ => Fate::of(old),
     };
     json!({
         "name": name,
         "image": image,
         "imageID": "",
-        "started": matches!(stage, Stage::Unready | Stage::Ready),
-        "ready": stage == Stage::Ready,
+        "containerID": fate.container_id(),
+        "started": matches!(stage, Stage::Unready(_) | Stage::Ready(_)),
+        "ready": matches!(stage, Stage::Ready(_)),
         "restartCount": restarts,
         "state": state,
         "lastState": last_state,
     })
+}
+
+pub fn restarts(container: &Value) -> u64 {
+    container["restartCount"].as_u64().unwrap_or_default()
 }
 
 fn now() -> Value {

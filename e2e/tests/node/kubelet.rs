@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use http::Method;
 use revkeeper_e2e::{
-    Cluster, Namespace, Object, READY_AFTER_LABEL, RUNTIME,
+    BAD_CONFIG, Cluster, Namespace, Object, READY_AFTER_LABEL, RUNTIME,
     manifest::{self, merged},
 };
 use serde_json::{Value, json};
@@ -55,8 +55,13 @@ fn stages(shop: &Namespace, is_real: bool) -> Vec<(&'static str, Value)> {
     let unready = shop.apply(&manifest::probed(merged(pod("unready", "exec sleep 600"), slow)));
     let broken = shop.apply(&manifest::container(manifest::pod("broken"), json!({"image": "web:broken"})));
     let evicted = shop.apply(&manifest::probed(manifest::with_volume(overfilling, volume)));
+    shop.apply(&manifest::config("ConfigMap", "app", &json!({"key": BAD_CONFIG})));
+    let configured =
+        |name| manifest::with_volume(manifest::pod(name), json!({"name": "config", "configMap": {"name": "app"}}));
+    let dying = shop.apply(&manifest::dying(configured("dying"), 5));
+    let stuck = shop.apply(&manifest::never_ready(configured("stuck")));
     if !is_real {
-        for pod in [&ready, &unready, &evicted] {
+        for pod in [&ready, &unready, &evicted, &dying, &stuck] {
             first_status(shop, pod, "/phase", "Running");
         }
         shop.kill(&shop.reread(&evicted).unwrap(), "Evicted", 137);
@@ -70,6 +75,10 @@ fn stages(shop: &Namespace, is_real: bool) -> Vec<(&'static str, Value)> {
         ("unready", outline(&first_status(shop, &unready, "/phase", "Running"))),
         ("pull failure", outline(&first_status(shop, &broken, waiting, "ImagePullBackOff"))),
         ("crash loop", outline(&first_status(shop, &crashing, waiting, "CrashLoopBackOff"))),
+        ("never ready", outline(&first_status(shop, &stuck, "/phase", "Running"))),
+        ("about to crash", outline(&first_status(shop, &dying, "/containerStatuses/0/ready", true))),
+        ("crashed", outline(&first_status(shop, &dying, "/containerStatuses/0/state/terminated/exitCode", 1))),
+        ("restarted", outline(&first_status(shop, &dying, "/containerStatuses/0/restartCount", 1))),
     ];
     shop.kubectl("delete pod/ready");
     stages.push(("deleted", outline(&first_status(shop, &ready, "/phase", "Succeeded"))));

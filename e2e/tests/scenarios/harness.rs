@@ -1,11 +1,14 @@
 //! The simulated parts behave as the other scenarios take for granted.
 
+use k8s_openapi::jiff::Timestamp;
 use revkeeper_e2e::{
-    NODES, Namespace, READY_AFTER_LABEL,
+    BAD_CONFIG, NODES, Namespace, READY_AFTER_LABEL, eventually,
     manifest::{self, merged},
     until,
 };
-use serde_json::json;
+use serde_json::{Value, json};
+
+use crate::tracking::{change, holding};
 
 #[test]
 fn the_kubelet_runs_stateful_sets_daemon_sets_and_slow_pods() {
@@ -18,6 +21,27 @@ fn the_kubelet_runs_stateful_sets_daemon_sets_and_slow_pods() {
     until("both to serve", || shop.serving("db:1").len() == 2 && shop.serving("agent:1").len() == NODES.len());
     let agents = shop.serving("agent:1");
     assert!(NODES.iter().all(|node| agents.iter().any(|pod| pod["spec"]["nodeName"] == *node)));
+}
+
+#[test]
+fn a_pod_with_bad_config_crashes_after_it_was_ready_and_reads_its_config_again_at_each_restart() {
+    let shop = Namespace::shared("kubelet-config");
+    let tracking = |name| manifest::tracking(manifest::deployment(name, 1), "evict", &[("Secret", "db")]);
+    shop.apply(&holding("Secret", "db", BAD_CONFIG));
+    shop.apply(&manifest::list([manifest::dying(tracking("web"), 2), manifest::never_ready(tracking("stuck"))]));
+    let container = |app| Some(shop.pods_of(app).first()?["status"]["containerStatuses"][0].clone());
+    let await_web = |what, holds: fn(&Value) -> bool| eventually(what, || container("web").filter(holds));
+
+    let looping = await_web("a crash loop", |it| it["state"]["waiting"]["reason"] == "CrashLoopBackOff");
+    change(&shop, "Secret", "db", "good");
+    let healed = await_web("a good start", |it| it["ready"] == true && it["containerID"].is_null());
+
+    let time = |field: &str| looping["lastState"]["terminated"][field].as_str().unwrap().parse::<Timestamp>().unwrap();
+    assert!(time("finishedAt").duration_since(time("startedAt")).as_secs() >= 1, "{looping:#}");
+    assert_eq!(healed["restartCount"].as_u64(), looping["restartCount"].as_u64().map(|count| count + 1));
+    assert_eq!(healed["lastState"], looping["lastState"]);
+    let stuck = container("stuck").unwrap();
+    assert!(stuck["state"]["running"].is_object() && stuck["ready"] == false, "{stuck:#}");
 }
 
 #[test]
