@@ -152,7 +152,7 @@ fn opt_ins_that_nothing_serves_are_counted() {
 #[test]
 fn a_pod_that_a_killed_restart_left_moved_is_named() {
     let shop = Namespace::shared("doctor-stranded");
-    let [web] = shop.install([manifest::deployment("web", 1)]);
+    shop.install([manifest::deployment("web", 1)]);
     let revkeeper = shop.revkeeper().restarting().policy(None);
     let doctor = || revkeeper.exec("doctor --lease-namespace doctor-stranded");
     shop.crash_new_pods(true);
@@ -160,7 +160,9 @@ fn a_pod_that_a_killed_restart_left_moved_is_named() {
     let moved = shop.await_moved("web");
     drop(restart);
 
-    doctor().says(&format!("pod {} in doctor-stranded is stranded", moved.name())).says(&format!("restart {web}"));
+    doctor()
+        .says(&format!("pod {} in doctor-stranded is stranded", moved.name()))
+        .says("revkeeper sweep -n doctor-stranded");
 
     let mut sidecar = revkeeper.run("--enforce");
     sidecar.await_metric("revkeeper_leader", &[], |leader| leader == 1.0);

@@ -92,7 +92,7 @@ pub async fn run(connection: &Connection, args: &Doctor) -> Result<ExitCode> {
             checks.extend(check_permissions(&client, connection, args, &settings, seen).await);
             checks.extend(admission::check(&client).await);
             checks.extend(sidecar::check(&client, args, &settings).await);
-            checks.extend(unattended::check(&client, &connection.scopes(None), seen).await);
+            checks.extend(unattended::check(&client, &connection.scopes(None), leases.as_ref().ok()).await);
             checks.extend(leader(leases, args));
         }
     }

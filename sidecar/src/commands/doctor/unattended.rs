@@ -13,7 +13,10 @@ use revkeeper_policy::{
 
 use super::Check;
 use crate::{
-    cluster::{Client, Error, Scope, lease::Seen},
+    cluster::{
+        Client, Error, Scope,
+        lease::{Found, Seen},
+    },
     commands::install::{self, Install},
 };
 
@@ -22,6 +25,8 @@ const SURGES: &str = "surges";
 
 struct Sidecars<'a> {
     leases: &'a [Seen],
+    /// False if a permission was missing to look for Leases everywhere.
+    sees_all: bool,
     releases: Vec<Release>,
 }
 
@@ -66,7 +71,7 @@ impl Unserved {
     }
 }
 
-pub async fn check(client: &Client, scopes: &[Scope], leases: &[Seen]) -> Vec<Check> {
+pub async fn check(client: &Client, scopes: &[Scope], found: Option<&Found>) -> Vec<Check> {
     let mut releases = Vec::new();
     // The checks of each install say what cannot be read of it.
     for install in install::find(client, None).await.unwrap_or_default() {
@@ -74,7 +79,8 @@ pub async fn check(client: &Client, scopes: &[Scope], leases: &[Seen]) -> Vec<Ch
             releases.push(Release { install, settings, enforced });
         }
     }
-    let sidecars = Sidecars { leases, releases };
+    let leases = found.map_or(&[][..], |found| &found.leases);
+    let sidecars = Sidecars { leases, sees_all: found.is_some_and(|found| found.refusal.is_none()), releases };
     let unchecked =
         |name, error| vec![Check::warning(name, error, "run this as someone who may list them, or give -n")];
     let mut checks = opt_ins(client, scopes, &sidecars).await.unwrap_or_else(|error| unchecked(OPT_INS, error));
@@ -113,13 +119,12 @@ async fn moved_pods(client: &Client, scopes: &[Scope], sidecars: &Sidecars<'_>) 
         if !pod.is_moved() || !pod.is_live() || sidecars.write_in(namespace) {
             return;
         }
-        let Some(owner) = pod.meta.controller() else { return };
         let detail = format!(
             "pod {} in {namespace} is stranded: a surge moved it out of its ReplicaSet, so no rollout or scaling removes \
-             it, and no sidecar is seeing to it",
+             it, and no sidecar that can be seen may write there",
             pod.meta.name
         );
-        let fix = format!("unless that command is running now: revkeeper restart deployment/{} -n {namespace}", owner.name);
+        let fix = format!("unless revkeeper restart is running now, let a sidecar write there, or run: revkeeper sweep -n {namespace}");
         stranded.insert((Text::from(namespace), pod.meta.name.clone()), Check::warning(SURGES, detail, fix));
     })
     .await?;
@@ -161,7 +166,7 @@ impl Sidecars<'_> {
         if let Some(why) = self.release_for(namespace).and_then(|release| release.why_unserved(namespace, workload)) {
             return Some(why);
         }
-        if self.enforcing_leases(namespace).next().is_none() {
+        if self.sees_all && self.enforcing_leases(namespace).next().is_none() {
             return Some(Unserved::NotEnforced);
         }
         let is_recorded = workload.meta.labels.iter().any(|(label, _)| label.starts_with(CONFIG_RECORD_PREFIX));
