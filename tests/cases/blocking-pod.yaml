@@ -90,3 +90,88 @@ cases:
           status:
             conditions: [{type: PodScheduled, status: "False", message: pod has unbound immediate PersistentVolumeClaims}]
     plan: [blocking-pod keep pod/db-1 | claim]
+  a database runs and replays its log, while its exporter crash-loops:
+    objects:
+      pod/db-1:
+        patch:
+          status:
+            containerStatuses:
+              - {name: exporter, restartCount: 6, state: {waiting: {reason: CrashLoopBackOff}}}
+              - {name: postgres, state: {running: {}}}
+    plan: [blocking-pod keep pod/db-1 | container postgres runs]
+  or while a native sidecar cannot be pulled:
+    objects:
+      pod/db-1:
+        patch:
+          spec: {initContainers: [{name: mesh, restartPolicy: Always}]}
+          status:
+            initContainerStatuses: [{name: mesh, state: {waiting: {reason: ImagePullBackOff}}}]
+            containerStatuses: [{name: postgres, state: {running: {}}}]
+    plan: [blocking-pod keep pod/db-1 | container postgres runs]
+  a native sidecar that runs alone is no reason to stay:
+    objects:
+      pod/db-1:
+        patch:
+          spec: {initContainers: [{name: mesh, restartPolicy: Always}]}
+          status: {initContainerStatuses: [{name: mesh, ready: true, state: {running: {}}}]}
+    plan: [blocking-pod evict pod/db-1]
+  it restarted 20 days ago, and was killed again a second ago:
+    objects:
+      pod/db-1:
+        readyFor: 1s
+        patch:
+          status:
+            containerStatuses:
+              - name: app
+                restartCount: 9
+                state: {terminated: {exitCode: 137, startedAt: "2026-05-12T12:00:10Z", finishedAt: "2026-06-01T11:59:59Z"}}
+                lastState: {terminated: {exitCode: 1, startedAt: "2026-05-12T11:59:58Z", finishedAt: "2026-05-12T12:00:00Z"}}
+    plan: []
+  restarts of long ago do not backdate a loop that has just begun:
+    objects:
+      pod/db-1:
+        readyFor: 1s
+        patch:
+          status:
+            containerStatuses:
+              - name: app
+                restartCount: 9
+                state: {waiting: {reason: CrashLoopBackOff, message: back-off 20s restarting failed container=app}}
+                lastState: {terminated: {exitCode: 1, startedAt: "2026-06-01T11:59:57Z", finishedAt: "2026-06-01T11:59:59Z"}}
+    plan: [blocking-pod report pod/db-1 would evict in 4m49s]
+  a loop at its longest back-off is old, although the pod was Ready a moment ago:
+    objects:
+      pod/db-1:
+        readyFor: 1s
+        patch:
+          status:
+            containerStatuses:
+              - name: app
+                restartCount: 9
+                state: {waiting: {reason: CrashLoopBackOff, message: back-off 5m0s restarting failed container=app}}
+                lastState: {terminated: {exitCode: 1, startedAt: "2026-06-01T11:59:57Z", finishedAt: "2026-06-01T11:59:59Z"}}
+    plan: [blocking-pod evict pod/db-1]
+  a budget that wants no healthy pod refuses an unready one:
+    oneShot: true
+    found:
+      - kind: PodDisruptionBudget
+        metadata: {name: db}
+        spec: {selector: {matchLabels: {app: db}}}
+        status: {disruptionsAllowed: 0, currentHealthy: 0, desiredHealthy: 0}
+    plan: [blocking-pod evict pod/db-1 | PodDisruptionBudget db allows no disruption]
+  unless it has a disruption to spare:
+    oneShot: true
+    found:
+      - &spare
+        kind: PodDisruptionBudget
+        metadata: {name: db}
+        spec: {selector: {matchLabels: {app: db}}}
+        status: {disruptionsAllowed: 1, currentHealthy: 1, desiredHealthy: 0}
+    plan: [blocking-pod evict pod/db-1]
+    never: [PodDisruptionBudget]
+  a pod under two budgets cannot be evicted at all:
+    oneShot: true
+    found:
+      - *spare
+      - {kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}}, status: {disruptionsAllowed: 1}}
+    plan: ["blocking-pod evict pod/db-1 | more than one PodDisruptionBudget (db, all)"]

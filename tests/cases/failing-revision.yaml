@@ -68,3 +68,53 @@ cases:
       pod/db-0: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "1"}, waiting: ErrImagePull, readyFor: 11m}
       pod/db-1: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}}
     plan: [failing-revision report statefulset/db | OnDelete does not replace it | kubectl delete pod/db-0]
+  nobody is told to delete an old pod whose database runs:
+    objects:
+      deployment/web: null
+      replicaset/web-2: null
+      pod/web-2-a: null
+      pod/web-2-b: null
+      statefulset/db: {available: 1, updated: 1, onDelete: true}
+      pod/db-0:
+        owners: [apps/v1 StatefulSet db]
+        labels: {controller-revision-hash: "1"}
+        unready: true
+        readyFor: 11m
+        patch:
+          status:
+            containerStatuses:
+              - {name: exporter, state: {waiting: {reason: CrashLoopBackOff}}}
+              - {name: postgres, state: {running: {}}}
+      pod/db-1: {owners: [apps/v1 StatefulSet db], labels: {controller-revision-hash: "2"}}
+    plan: [failing-revision report statefulset/db | container postgres runs | kubectl logs db-0 -c exporter]
+    never: [kubectl delete]
+  a pod restarted 20 days ago, and was killed again a second ago:
+    objects:
+      pod/web-2-b:
+        readyFor: 1s
+        patch:
+          status:
+            containerStatuses:
+              - name: app
+                restartCount: 9
+                state: {terminated: {exitCode: 137, startedAt: "2026-05-12T12:00:10Z", finishedAt: "2026-06-01T11:59:59Z"}}
+                lastState: {terminated: {exitCode: 1, startedAt: "2026-05-12T11:59:58Z", finishedAt: "2026-05-12T12:00:00Z"}}
+    plan: []
+    lookAgain: 9m59s
+  restarts of long ago do not backdate the loop of a pod that is Ready again:
+    objects:
+      deployment/web: {available: 2}
+      pod/web-2-b:
+        waiting: null
+        readyFor: 1s
+        patch:
+          status:
+            containerStatuses:
+              - name: app
+                restartCount: 9
+                state: {running: {startedAt: "2026-06-01T11:59:59Z"}}
+                lastState:
+                  terminated: {exitCode: 1, message: no vault, startedAt: "2026-06-01T11:59:47Z", finishedAt: "2026-06-01T11:59:49Z"}
+    plan: [failing-revision report deployment/web in 9m49s | running again]
+    never: [no vault]
+    lookAgain: 7s

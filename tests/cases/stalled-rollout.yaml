@@ -114,3 +114,21 @@ cases:
   mode off:
     rules: {stalled-rollout: {mode: off}}
     plan: []
+  a hook's output is left out:
+    objects:
+      pod/web-2-a:
+        patch: {status: {containerStatuses: [{name: app, state: {waiting: {reason: PostStartHookError, message: no vault}}}]}}
+    found:
+      - {kind: Event, type: Warning, reason: FailedPostStartHook, message: "hook said: no vault", involvedObject: {uid: uid-pod/web-2-a}}
+    plan: [stalled-rollout report deployment/web | PostStartHookError | PostStartHook failed]
+    never: [no vault]
+  so is the body of a probe's answer, but not its status:
+    objects: {pod/web-2-a: {patch: {status: {containerStatuses: [{name: app, state: {running: {}}}]}}}}
+    found:
+      - kind: Event
+        type: Warning
+        reason: Unhealthy
+        message: "Readiness probe failed: HTTP probe failed with statuscode: 503 no vault"
+        involvedObject: {uid: uid-pod/web-2-a}
+    plan: ["stalled-rollout report deployment/web | statuscode: 503"]
+    never: [no vault]

@@ -10,6 +10,7 @@ mod dumps;
 mod field;
 mod hosts;
 mod paging;
+mod revisions;
 mod robustness;
 mod standing;
 mod template;
