@@ -19,6 +19,8 @@ use crate::{
 pub enum Premise {
     /// This object is as the snapshot has it. In a workload, only what a rule reads counts.
     Unchanged { object: Target },
+    /// This owner is still the same object, and has no keep label. Anything else about it may have changed.
+    NotKept { object: Target },
     /// This owner does not exist.
     Absent { owner: OwnerRef },
     /// This workload's pods that are ready in the snapshot still are, apart from those that the plan removes.
@@ -65,8 +67,12 @@ impl<'a> Implied<'a> {
                 premises.push(Premise::NoOtherPods { of: self.snapshot.target(kind, target) });
                 premises
             }
-            // Only dead pods are deleted, and no change to its owners brings one back to life.
-            Action::Delete if self.controller_of(target).is_some() => Vec::new(),
+            // Only dead pods are deleted, and no change to its owners brings one back to life. In a pod storm their
+            // status changes all the time, so only the keep label counts.
+            Action::Delete if self.controller_of(target).is_some() => {
+                let not_kept = |(kind, owner)| Premise::NotKept { object: self.snapshot.target(kind, owner) };
+                self.controllers_of(target).map(not_kept).collect()
+            }
             Action::Delete => self.of_owners(target),
         }
     }
@@ -75,9 +81,7 @@ impl<'a> Implied<'a> {
     fn of_owners(&self, meta: &Meta) -> Vec<Premise> {
         let mut premises = Vec::new();
         let mut top = meta;
-        // A family is two owners deep at most, and references can form a loop.
-        for _ in 0..2 {
-            let Some((kind, owner)) = self.controller_of(top) else { break };
+        for (kind, owner) in self.controllers_of(meta) {
             premises.push(Premise::Unchanged { object: self.snapshot.target(kind, owner) });
             top = owner;
         }
@@ -89,6 +93,11 @@ impl<'a> Implied<'a> {
             premises.push(Premise::NeighboursUnchanged);
         }
         premises
+    }
+
+    /// A family is two owners deep at most, and references can form a loop.
+    fn controllers_of(&self, meta: &Meta) -> impl Iterator<Item = (Kind, &'a Meta)> {
+        std::iter::successors(self.controller_of(meta), |(_, owner)| self.controller_of(owner)).take(2)
     }
 
     fn controller_of(&self, meta: &Meta) -> Option<(Kind, &'a Meta)> {

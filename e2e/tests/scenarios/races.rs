@@ -52,6 +52,18 @@ fn a_dead_pod_that_is_labelled_keep() {
 }
 
 #[test]
+fn a_dead_pod_whose_owner_is_labelled_keep() {
+    for (name, kind) in [("race-dead-set", "ReplicaSet"), ("race-dead-deployment", "Deployment")] {
+        let shop = shop(name, 1);
+        let (dead, owner) = (shop.dead_pod("web"), shop.list(kind).remove(0));
+
+        sweep_overtaken_by(&shop, || keep(&shop, &owner));
+
+        assert!(shop.keeps(&dead));
+    }
+}
+
+#[test]
 fn a_live_pod_that_is_labelled_keep() {
     let shop = shop("race-live-pod", 1);
     let orphan = shop.orphan_pod("web");

@@ -8,11 +8,13 @@ mod tracker;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures::StreamExt;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     config::{Content, Read, State},
     model::{Meta, Text},
 };
+use tokio::sync::Semaphore;
 
 use self::{
     digest::{Hashed, Signer},
@@ -23,6 +25,11 @@ pub use self::{
     tracker::Tracker,
 };
 use crate::cluster::{Call, Client, Error};
+
+/// How many of one workload's objects are read side by side.
+pub const READS_AT_ONCE: usize = 16;
+/// For all workloads together. Each read takes a connection, and a process can have only so many files open.
+static CONNECTIONS: Semaphore = Semaphore::const_new(4 * READS_AT_ONCE);
 
 /// `None` if the object does not exist.
 type Fetched = Option<Arc<Hashed>>;
@@ -49,15 +56,15 @@ impl Configs {
         if reads.iter().any(|read| read.content) {
             signer = self.key.signer(&self.client, &family.namespace, workload).await;
         }
-        let mut states = BTreeMap::new();
-        for read in reads {
-            let state = match &signer {
+        let signer = signer.as_ref();
+        let answers = Vec::from_iter(reads.iter().map(|read| async move {
+            let state = match signer {
                 Some(signer) if read.content => self.content(&object(read), read, workload, signer).await,
                 _ => self.existence(&object(read), read).await,
             };
-            states.insert(read.of.id(), state);
-        }
-        states
+            (read.of.id(), state)
+        }));
+        futures::stream::iter(answers).buffer_unordered(READS_AT_ONCE).collect().await
     }
 
     async fn content(&self, key: &ObjectKey, read: &Read, workload: &Meta, signer: &Signer) -> State {
@@ -89,6 +96,7 @@ impl Configs {
     }
 
     async fn fetch(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {
+        let _connection = CONNECTIONS.acquire().await;
         let call = Call::new("get", key.kind, Some(&key.namespace)).name(&key.name);
         match self.client.send(&if content { call } else { call.metadata_only() }).await {
             Ok(json) => match Hashed::from_json(&json) {

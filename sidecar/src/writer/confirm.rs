@@ -5,26 +5,32 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
     time::Duration,
 };
 
+use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
-    config::State,
+    config::{ConfigKind, State},
     model::{Kind, Meta, Object, OwnerRef, Pod, Selector, Text, Workload},
     plan::Target,
     premise::Premise,
 };
-use tokio::time::Instant;
+use tokio::{sync::OnceCell, time::Instant};
 
 use super::Outcome;
 use crate::{
     cluster::{Call, Client, Metadata},
+    config::READS_AT_ONCE,
     evaluation::{Evaluated, Subject},
 };
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch.
 const SHELF_LIFE: Duration = Duration::from_secs(5);
+/// The deletions that begin within this time of a read of their owner share that read.
+const BATCH: Duration = Duration::from_secs(1);
 
 /// Runs `checks`, and refuses their result if the first of them is too old by the end.
 pub async fn fresh<T>(checks: impl Future<Output = Result<T, Outcome>>) -> Result<T, Outcome> {
@@ -36,10 +42,32 @@ pub async fn fresh<T>(checks: impl Future<Output = Result<T, Outcome>>) -> Resul
     Ok(confirmed)
 }
 
+/// The latest read of each owner of dead pods, by its UID, and when that read began.
+#[derive(Default)]
+pub struct OwnerReads(Mutex<HashMap<Text, (Instant, OwnerRead)>>);
+
+/// Filled by the first deletion that needs it, while the others of its batch wait.
+type OwnerRead = Arc<OnceCell<Result<(), Outcome>>>;
+
+impl OwnerReads {
+    fn of_this_batch(&self, uid: &Text) -> OwnerRead {
+        let mut reads = self.0.lock();
+        if let Some((began, read)) = reads.get(uid)
+            && began.elapsed() < BATCH
+        {
+            return read.clone();
+        }
+        let read = OwnerRead::default();
+        reads.insert(uid.clone(), (Instant::now(), read.clone()));
+        read
+    }
+}
+
 /// The cluster as it is now, beside the family as it was judged.
 pub struct Live<'a> {
     pub client: &'a Client,
     pub family: &'a Evaluated,
+    pub owners: &'a OwnerReads,
 }
 
 impl Live<'_> {
@@ -49,6 +77,9 @@ impl Live<'_> {
                 Premise::Unchanged { object } => {
                     let name = format!("its owner {} {}", object.kind, object.name);
                     self.unchanged(object).await.map_err(|outcome| outcome.as_evidence(&name))?;
+                }
+                Premise::NotKept { object } => {
+                    self.owners.of_this_batch(&object.uid).get_or_init(|| self.not_kept(object)).await.clone()?;
                 }
                 Premise::Absent { owner } => self.absent(owner).await?,
                 Premise::StillReady { of } => self.still_ready(self.workload(of)?).await?,
@@ -74,6 +105,16 @@ impl Live<'_> {
             _ => is_same_version(judged, live.meta()),
         };
         if is_same { Ok(live.meta().resource_version.clone()) } else { Err(Outcome::Changed) }
+    }
+
+    async fn not_kept(&self, owner: &Target) -> Result<(), Outcome> {
+        let judged = self.family.subject(owner).ok_or_else(unconfirmable)?.meta();
+        let live = self.client.get(owner.kind, &owner.namespace, &owner.name).await.map_err(Outcome::Failed)?;
+        let holds = |live: &Meta| live.uid == judged.uid && live.unreadable.is_none() && !live.has_keep_label();
+        if !live.is_some_and(|live| holds(live.meta())) {
+            return Err(Outcome::Stale(format!("its owner {} {}", owner.kind, owner.name)));
+        }
+        Ok(())
     }
 
     async fn same_labels(&self, Workload { kind, meta, .. }: &Workload, keys: &BTreeSet<Text>) -> Result<(), Outcome> {
@@ -164,18 +205,29 @@ impl Live<'_> {
         Ok(())
     }
 
+    /// The objects are read side by side. One after another, a few dozen would outlast [`SHELF_LIFE`].
     async fn config_unchanged(&self) -> Result<(), Outcome> {
+        let mut judged = BTreeSet::new();
         for config in self.family.plan.reads.iter().map(|read| &read.of) {
-            let Some(judged) = self.family.snapshot.config.get(&config.id()).and_then(State::content) else { continue };
-            let call = Call::new("get", config.kind, Some(self.namespace())).name(&config.name).metadata_only();
-            let version = match self.client.send(&call).await {
-                Ok(json) => Metadata::versioned(&json).ok().map(|(_, version)| version),
-                Err(error) if error.shows_absent(&config.name) => Some(String::new()),
-                Err(error) => return Err(Outcome::Failed(error)),
-            };
-            if version.as_deref() != Some(&judged.resource_version) {
-                return Err(Outcome::Stale(config.to_string()));
+            if let Some(content) = self.family.snapshot.config.get(&config.id()).and_then(State::content) {
+                judged.insert((config.kind, &config.name, &content.resource_version));
             }
+        }
+        let checks =
+            Vec::from_iter(judged.into_iter().map(|(kind, name, version)| self.config_is_at(kind, name, version)));
+        futures::stream::iter(checks).buffer_unordered(READS_AT_ONCE).try_collect().await
+    }
+
+    /// The resourceVersion of an object that does not exist is empty.
+    async fn config_is_at(&self, kind: ConfigKind, name: &str, judged: &str) -> Result<(), Outcome> {
+        let call = Call::new("get", kind, Some(self.namespace())).name(name).metadata_only();
+        let version = match self.client.send(&call).await {
+            Ok(json) => Metadata::versioned(&json).ok().map(|(_, version)| version),
+            Err(error) if error.shows_absent(name) => Some(String::new()),
+            Err(error) => return Err(Outcome::Failed(error)),
+        };
+        if version.as_deref() != Some(judged) {
+            return Err(Outcome::Stale(format!("{kind:?} {name}")));
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ use tracing::{info, warn};
 use self::{
     attempt::Attempt,
     breaker::Breaker,
-    confirm::Live,
+    confirm::{Live, OwnerReads},
     events::{Series, Summary},
 };
 pub use self::{
@@ -88,12 +88,13 @@ impl Writer {
     ) -> Vec<(&'a Directive, Outcome)> {
         // Dead pods go side by side. All else goes in turn, since each such write may change the case for the next.
         let in_turn = tokio::sync::Mutex::new(());
+        let owners = OwnerReads::default();
         let one = |write: &'a Write| {
-            let in_turn = &in_turn;
+            let (in_turn, live) = (&in_turn, Live { client: &self.client, family, owners: &owners });
             async move {
                 let is_dead_pod = matches!(write.operation, Operation::DeleteDeadPod { .. });
                 let _turn = if is_dead_pod { None } else { Some(in_turn.lock().await) };
-                let outcome = self.write(family, write, permission).await.err().unwrap_or(Outcome::Done);
+                let outcome = self.write(live, write, permission).await.err().unwrap_or(Outcome::Done);
                 self.record(&write.directive, &outcome);
                 (&write.directive, outcome)
             }
@@ -141,17 +142,12 @@ impl Writer {
         self.client.send(&requests::merge(resource, namespace, name, None, patch)).await.map(drop)
     }
 
-    async fn write(&self, family: &Evaluated, write: &Write, permission: Permission<'_>) -> Result<(), Outcome> {
+    async fn write(&self, live: Live<'_>, write: &Write, permission: Permission<'_>) -> Result<(), Outcome> {
         // This is taken first, so that no wait comes between confirming the premises and writing.
         let _connection = self.connections.acquire().await;
         permission().map_err(Outcome::Withheld)?;
-        let attempt = Attempt {
-            writer: self,
-            live: Live { client: &self.client, family },
-            target: &write.directive.target,
-            rests_on: &write.rests_on,
-            permission,
-        };
+        let attempt =
+            Attempt { writer: self, live, target: &write.directive.target, rests_on: &write.rests_on, permission };
         attempt.make(&write.operation).await
     }
 

@@ -10,6 +10,7 @@ use crate::cluster::fake::{self, Fake};
 const PODS: &str = "GET pods?labelSelector=app=web";
 const WEB: &str = "GET deployments/web";
 const EVENT: &str = "POST events";
+const OWNERS_OF_DEAD: [&str; 2] = ["GET replicasets/web-1", WEB];
 const BEFORE_EVICTION: [&str; 4] = [PODS, "GET replicasets/web-2", WEB, "GET pods/a"];
 
 #[derive(Default)]
@@ -61,11 +62,47 @@ impl Trial {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_dead_pod_is_deleted_without_a_read_and_only_as_it_was_judged() {
-    let bodies = Trial::of("delete pods/dead").makes("done", &["DELETE pods/dead", EVENT]).await;
+async fn a_dead_pod_is_deleted_only_as_it_was_judged_and_however_busy_its_owners_are() {
+    let after = vec![
+        ("replicasets/web-1 metadata.resourceVersion", json!("8")),
+        ("replicasets/web-1 status.replicas", json!(40)),
+        ("deployments/web status.replicas", json!(42)),
+    ];
+    let lines = [&OWNERS_OF_DEAD[..], &["DELETE pods/dead", EVENT]].concat();
+    let bodies = Trial { after, ..Trial::of("delete pods/dead") }.makes("done", &lines).await;
     let preconditions = json!({"uid": "dead", "resourceVersion": "7"});
-    assert_eq!(bodies[0], json!({"preconditions": preconditions, "propagationPolicy": "Background"}));
-    assert_eq!(bodies[1]["involvedObject"]["name"], "web");
+    assert_eq!(bodies[2], json!({"preconditions": preconditions, "propagationPolicy": "Background"}));
+    assert_eq!(bodies[3]["involvedObject"]["name"], "web");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_is_another_object() {
+    let undoing = [
+        (("replicasets/web-1 metadata.labels.revkeeper/keep", json!("true")), 1),
+        (("replicasets/web-1 metadata.uid", json!("other")), 1),
+        (("deployments/web metadata.labels.revkeeper/keep", json!("true")), 2),
+        (("deployments/web", Value::Null), 2),
+    ];
+    for (change, reads) in undoing {
+        Trial { after: vec![change], ..Trial::of("delete pods/dead") }.makes("changed", &OWNERS_OF_DEAD[..reads]).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_owners_are_read_once_for_each_batch_of_deletions() {
+    let mut family = Evaluated::new(fake::snapshot(&fake::family(), "pods/dead"));
+    family.plan.directives = vec![fake::directive("delete pods/dead", &Value::Null); 50];
+    family.writes = family.guarded_writes().unwrap();
+    // At 20 a second, the deletions take two and a half seconds.
+    for (writes_per_second, batches) in [(0, 1), (20, 3)] {
+        let server = Fake::default();
+        server.0.lock().objects = fake::family();
+        let writer = Writer::new(server.client(), Limits { writes_per_second, live_removals: 0 }, Arc::default());
+        writer.carry_out(&family, family.writes.iter(), &|| Ok(())).await;
+        let lines = server.take_lines();
+        let times = |wanted| lines.iter().filter(|line| *line == wanted).count();
+        assert_eq!((OWNERS_OF_DEAD.map(times), times("DELETE pods/dead")), ([batches; 2], 50));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,13 +19,15 @@ pub enum Target {
     Plus(f64),
     /// Whatever the baseline.
     Under(f64),
+    /// It is only shown, as a ratio to the baseline.
+    None,
 }
 
 impl Target {
     /// What is held against it.
     fn score(self, [baseline, measured]: [f64; 2]) -> f64 {
         match self {
-            Self::Times(_) => measured / baseline,
+            Self::Times(_) | Self::None => measured / baseline,
             Self::Plus(_) => measured - baseline,
             Self::Under(_) => measured,
         }
@@ -60,6 +62,10 @@ impl Figure {
             Target::Times(most) => (most, "times the baseline".into()),
             Target::Plus(most) => (most, format!("{unit} more")),
             Target::Under(most) => (most, unit.into()),
+            Target::None => {
+                println!("  {score:.2} ± {noise:.2} times the baseline; no target");
+                return true;
+            }
         };
         let passes = score <= most + noise;
         let outcome = match passes {

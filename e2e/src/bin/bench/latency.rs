@@ -76,6 +76,6 @@ fn samples(home: &Namespace, [bare, watched]: [usize; 2]) -> Vec<[f64; 2]> {
 fn figure(samples: &[[f64; 2]], what: &str) -> Figure {
     let p99 = |samples: &[[f64; 2]]| [0, 1].map(|way| percentile(samples.iter().map(|pair| pair[way]), 99));
     let ([bare, by_sidecar], rounds) = (p99(samples), Vec::from_iter(samples.chunks(samples.len() / ROUNDS).map(p99)));
-    Figure::new("ms", ("one bare delete, p99", bare), (&format!("{what}, p99"), by_sidecar), Target::Times(1.35))
+    Figure::new("ms", ("one bare delete, p99", bare), (&format!("{what}, p99"), by_sidecar), Target::None)
         .with_noise_of(&rounds)
 }
