@@ -1,6 +1,9 @@
 //! The ConfigMaps and Secrets that a workload consumes, and what the policy is told about them: digests, never values.
 
-use std::fmt;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,6 +23,11 @@ pub const EXTRAS: [(&str, ConfigKind); 4] = [
     ("wave.pusher.com/extra-configmaps", ConfigKind::ConfigMap),
     ("wave.pusher.com/extra-secrets", ConfigKind::Secret),
 ];
+
+/// How many ConfigMaps and Secrets one workload can follow. Each takes a label, and a read before every patch.
+pub const MOST_FOLLOWED: usize = 250;
+/// How many of Reloader's regular expressions one workload can have. Each is compiled, and tried on every new name.
+pub const MOST_PATTERNS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ConfigKind {
@@ -66,22 +74,54 @@ impl fmt::Display for Use {
     }
 }
 
-/// Adds one reference, merging it with any other to the same object.
-pub fn add_use(uses: &mut Vec<Use>, kind: ConfigKind, name: &str, keys: Option<Vec<&str>>, required: bool) {
-    let at = uses.iter().position(|known| known.kind == kind && *known.name == *name).unwrap_or_else(|| {
-        uses.push(Use { kind, name: name.into(), keys: Some(Vec::new()), required, required_keys: Vec::new() });
-        uses.len() - 1
-    });
-    let merged = &mut uses[at];
-    merged.required |= required;
-    let Some(keys) = keys else { return merged.keys = None };
-    for list in merged.keys.iter_mut().chain(required.then_some(&mut merged.required_keys)) {
-        for key in &keys {
-            if let Err(at) = list.binary_search_by(|known| (**known).cmp(key)) {
-                list.insert(at, (*key).into());
-            }
+/// Collects references, and merges those to the same object. Objects stay in the order of their first reference.
+#[derive(Default)]
+pub struct Uses {
+    merged: Vec<Use>,
+    places: BTreeMap<(ConfigKind, Text), usize>,
+}
+
+impl Uses {
+    /// `keys` is `None` for a reference to the whole object.
+    pub fn add(&mut self, kind: ConfigKind, name: &str, keys: Option<Vec<&str>>, required: bool) {
+        let name = Text::from(name);
+        let place = *self.places.entry((kind, name.clone())).or_insert(self.merged.len());
+        if place == self.merged.len() {
+            self.merged.push(Use { kind, name, keys: Some(Vec::new()), required, required_keys: Vec::new() });
+        }
+        let merged = &mut self.merged[place];
+        merged.required |= required;
+        let Some(keys) = keys else {
+            merged.keys = None;
+            return;
+        };
+        for list in merged.keys.iter_mut().chain(required.then_some(&mut merged.required_keys)) {
+            list.extend(keys.iter().copied().map(Text::from));
         }
     }
+
+    pub fn finish(mut self) -> Vec<Use> {
+        for config in &mut self.merged {
+            for list in config.keys.iter_mut().chain([&mut config.required_keys]) {
+                list.sort();
+                list.dedup();
+            }
+        }
+        self.merged
+    }
+}
+
+/// Goes on from references that have been merged already.
+impl From<&[Use]> for Uses {
+    fn from(merged: &[Use]) -> Self {
+        let places = merged.iter().enumerate().map(|(place, config)| ((config.kind, config.name.clone()), place));
+        Self { merged: merged.to_vec(), places: places.collect() }
+    }
+}
+
+/// How many objects these are about. One object can be used twice, with different keys.
+pub fn count_objects<'a>(uses: impl IntoIterator<Item = &'a Use>) -> usize {
+    uses.into_iter().map(|config| (config.kind, &config.name)).collect::<BTreeSet<_>>().len()
 }
 
 /// Every reference in a pod template: volumes, projected volumes, `env` and `envFrom`, in init containers too.
@@ -95,7 +135,7 @@ pub fn uses_in(template: &Value) -> Vec<Use> {
         each(container, "envFrom").chain(each(container, "env").map(|variable| &variable["valueFrom"]))
     });
 
-    let mut uses = Vec::new();
+    let mut uses = Uses::default();
     for (field, reference) in volumes.chain(variables).filter_map(Value::as_object).flatten() {
         let kind = match field.as_str() {
             "configMap" | "configMapRef" | "configMapKeyRef" => ConfigKind::ConfigMap,
@@ -105,10 +145,10 @@ pub fn uses_in(template: &Value) -> Vec<Use> {
         let name = reference["name"].as_str().or(reference["secretName"].as_str()).filter(|name| is_object_name(name));
         let keys: Vec<&str> = each(reference, "items").chain([reference]).filter_map(|it| it["key"].as_str()).collect();
         if let Some(name) = name {
-            add_use(&mut uses, kind, name, Some(keys).filter(|keys| !keys.is_empty()), reference["optional"] != true);
+            uses.add(kind, name, Some(keys).filter(|keys| !keys.is_empty()), reference["optional"] != true);
         }
     }
-    uses
+    uses.finish()
 }
 
 /// The policy's request to be told about an object in the next snapshot.

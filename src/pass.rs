@@ -3,7 +3,7 @@
 //! A rule says what it found and when it is due. What holds for all rules is applied here, once: modes, waits, the
 //! keep label, and that terminating objects are never written to.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{
     config::{Matches, Pattern, Read, State, Use},
@@ -42,6 +42,7 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         is_excluded,
         is_settling: true,
         has_plain_names: None,
+        read_places: BTreeMap::new(),
     };
     replace::settle_surges(&family, &mut pass);
     pass.is_settling = false;
@@ -99,6 +100,8 @@ pub struct Pass<'a> {
     /// A surge that has begun is settled whatever the mode and the keep label.
     is_settling: bool,
     has_plain_names: Option<bool>,
+    /// Where each of the plan's reads is, by its ID.
+    read_places: BTreeMap<Text, usize>,
 }
 
 impl<'a> Pass<'a> {
@@ -166,7 +169,8 @@ impl<'a> Pass<'a> {
             return None;
         }
         let id = of.id();
-        match self.plan.reads.iter_mut().find(|read| read.of.id() == id) {
+        let place = *self.read_places.entry(id.clone()).or_insert(self.plan.reads.len());
+        match self.plan.reads.get_mut(place) {
             Some(read) => read.content |= content,
             None => self.plan.reads.push(Read { of: of.clone(), content }),
         }

@@ -1,8 +1,10 @@
 //! Reloader's annotations, read in Reloader's order of precedence.
 
+use std::collections::BTreeSet;
+
 use crate::{
     config::ConfigKind,
-    model::{Workload, is_object_name},
+    model::{Labels, Workload, is_object_name},
 };
 
 /// On a ConfigMap or Secret, with the value `true`: no annotation of Reloader's follows it.
@@ -12,6 +14,11 @@ pub const MATCH: &str = "reloader.stakater.com/match";
 pub const PAUSE_PERIOD: &str = "deployment.reloader.stakater.com/pause-period";
 pub const PAUSED_AT: &str = "deployment.reloader.stakater.com/paused-at";
 pub const ROLLOUT_STRATEGY: &str = "reloader.stakater.com/rollout-strategy";
+
+/// Reloader does not follow these SecretProviderClasses, so revkeeper does not report them.
+pub const EXCLUDE_PROVIDERS: &str = "secretproviderclasses.exclude.reloader.stakater.com/reload";
+const PROVIDER_OPT_INS: [&str; 2] =
+    ["secretproviderclass.reloader.stakater.com/reload", "secretproviderclass.reloader.stakater.com/auto"];
 
 const AUTO: &str = "reloader.stakater.com/auto";
 const SEARCH: &str = "reloader.stakater.com/search";
@@ -45,7 +52,12 @@ impl Keys {
     }
 }
 
-/// Whether this is one of the annotations that also count on a pod template.
+/// Whether Reloader also reads this annotation on a pod template.
+pub fn counts_on_template(key: &str) -> bool {
+    is_opt_in(key) || PROVIDER_OPT_INS.contains(&key)
+}
+
+/// Whether this annotation asks for ConfigMaps or Secrets to be followed.
 pub fn is_opt_in(key: &str) -> bool {
     KEYS.iter().any(|keys| keys.opt_ins().contains(&key))
 }
@@ -75,20 +87,25 @@ pub struct Request<'a> {
     /// Those of them that have [`MATCH`].
     pub search: bool,
     /// These, whether or not the template refers to them.
-    pub names: Vec<&'a str>,
+    pub names: BTreeSet<&'a str>,
     /// The entries of its list that are no plain names, which Reloader takes as regular expressions.
-    pub patterns: Vec<&'a str>,
+    pub patterns: BTreeSet<&'a str>,
     /// The annotation that has the list.
     pub list: &'static str,
-    excluded: Vec<&'a str>,
+    excluded: BTreeSet<&'a str>,
 }
 
 impl<'a> Request<'a> {
     pub fn all(workload: &'a Workload) -> [Self; 2] {
+        Self::of(&workload.annotations, &workload.template_annotations)
+    }
+
+    /// From the annotations of an object of any kind, and those of its pod template.
+    pub fn of(own: &'a Labels, template: &'a Labels) -> [Self; 2] {
         KEYS.each_ref().map(|keys| {
-            let has_own = keys.opt_ins().iter().any(|key| workload.annotations.get(key).is_some());
-            let source = if has_own { &workload.annotations } else { &workload.template_annotations };
-            let excluded: Vec<&str> = entries(workload.annotations.get(keys.exclude)).collect();
+            let has_own = keys.opt_ins().iter().any(|key| own.get(key).is_some());
+            let source = if has_own { own } else { template };
+            let excluded: BTreeSet<&str> = entries(own.get(keys.exclude)).collect();
             let listed = entries(source.get(keys.reload)).filter(|name| !excluded.contains(name));
             let (names, patterns) = listed.partition(|entry| is_object_name(entry));
             // Only these two are read as Go reads a boolean.
@@ -103,10 +120,22 @@ impl<'a> Request<'a> {
     }
 
     pub fn excludes(&self, name: &str) -> bool {
-        self.excluded.contains(&name)
+        self.excluded.contains(name)
     }
 }
 
-fn entries(list: Option<&str>) -> impl Iterator<Item = &str> {
+/// The SecretProviderClasses whose rotation Reloader would follow for this workload, given `--enable-csi-integration`.
+pub fn followed_providers(workload: &Workload) -> Vec<&str> {
+    let has_own = [AUTO, SEARCH].iter().chain(&PROVIDER_OPT_INS).any(|key| workload.annotations.get(key).is_some());
+    let source = if has_own { &workload.annotations } else { &workload.template_annotations };
+    if source.get(AUTO).and_then(go_boolean) != Some(true) {
+        return Vec::new();
+    }
+    let excluded: BTreeSet<&str> = entries(workload.annotations.get(EXCLUDE_PROVIDERS)).collect();
+    workload.secret_providers.iter().map(|name| &**name).filter(|name| !excluded.contains(name)).collect()
+}
+
+/// The entries of an annotation that lists names, or patterns for names.
+pub fn entries(list: Option<&str>) -> impl Iterator<Item = &str> {
     list.unwrap_or_default().split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }

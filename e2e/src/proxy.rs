@@ -1,7 +1,7 @@
 //! Stands between revkeeper and the API server, to fail, delay and count its requests.
 
 use std::{
-    convert::Infallible,
+    io,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering},
@@ -60,6 +60,8 @@ struct Shared {
     trouble: watch::Sender<Option<Trouble>>,
     /// The event with which every open watch is to end.
     ending: watch::Sender<Value>,
+    /// The resource whose open watches are to be cut.
+    cut: watch::Sender<&'static str>,
     refuser: watch::Sender<Option<Arc<Refuser>>>,
     /// A text, and what is put in its place.
     swap: watch::Sender<Option<(String, String)>>,
@@ -76,6 +78,7 @@ impl Proxy {
             upstream: Http::new(&plane.url, Some(&plane.certificate), None),
             trouble: watch::Sender::default(),
             ending: watch::Sender::default(),
+            cut: watch::Sender::default(),
             refuser: watch::Sender::default(),
             swap: watch::Sender::default(),
             skew: watch::Sender::default(),
@@ -103,6 +106,11 @@ impl Proxy {
     pub fn expire_watches(&self) {
         let gone = json!({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}});
         self.shared.ending.send_replace(gone);
+    }
+
+    /// Breaks the connections of the open watches on this resource, as a proxy does with those that are idle.
+    pub fn cut_watches(&self, resource: &'static str) {
+        self.shared.cut.send_replace(resource);
     }
 
     /// Ends every open watch at a resourceVersion that the API server has not reached, as a restore of etcd would.
@@ -210,7 +218,7 @@ async fn forward(shared: Arc<Shared>, request: Request) -> Response {
 /// A watch's body, in whole lines, each held back by the lag that was set when it came.
 fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Body {
     let (send, mut receive) = mpsc::unbounded_channel();
-    let mut ending = shared.ending.subscribe();
+    let (mut ending, mut cut) = (shared.ending.subscribe(), shared.cut.subscribe());
     tokio::spawn(async move {
         let (mut chunks, mut pending) = (body.into_data_stream(), Vec::new());
         loop {
@@ -220,8 +228,11 @@ fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Bo
                     _ => return,
                 },
                 _ = ending.changed() => {
-                    return drop(send.send((Instant::now(), Bytes::from(format!("{}\n", *ending.borrow())))));
+                    return drop(send.send((Instant::now(), Ok(Bytes::from(format!("{}\n", *ending.borrow()))))));
                 }
+                _ = cut.changed() => if *cut.borrow() == resource {
+                    return drop(send.send((Instant::now(), Err(io::Error::from(io::ErrorKind::ConnectionReset)))));
+                },
                 () = send.closed() => return,
             }
             let lag = match *shared.trouble.borrow() {
@@ -229,12 +240,12 @@ fn events(shared: Arc<Shared>, resource: String, body: kube::client::Body) -> Bo
                 _ => Duration::ZERO,
             };
             if let Some(last) = pending.iter().rposition(|byte| *byte == b'\n') {
-                _ = send.send((Instant::now() + lag, shared.swapped_json(pending.drain(..=last).collect())));
+                _ = send.send((Instant::now() + lag, Ok(shared.swapped_json(pending.drain(..=last).collect()))));
             }
         }
     });
     Body::from_stream(stream::poll_fn(move |context| receive.poll_recv(context)).then(|(due, lines)| async move {
         sleep_until(due).await;
-        Ok::<_, Infallible>(lines)
+        lines
     }))
 }

@@ -68,6 +68,9 @@ pub struct Workload {
     /// The PersistentVolumeClaims that all its pods mount.
     #[serde(default, skip_serializing_if = "is_default")]
     pub claims: Arc<[Text]>,
+    /// The SecretProviderClasses of its secrets-store volumes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secret_providers: Arc<[Text]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub stray_keys: Arc<[Stray]>,
     /// Whether its spec lets a second pod run beside each. A caller that cannot carry out a surge never says so.

@@ -101,13 +101,18 @@ impl Spec {
 
     fn reloader_opt_ins(&self) -> Labels {
         let all = self.template.iter().filter_map(|template| template["metadata"]["annotations"].as_object()).flatten();
-        let opt_ins = all.filter(|(key, _)| reloader::is_opt_in(key));
+        let opt_ins = all.filter(|(key, _)| reloader::counts_on_template(key));
         opt_ins.filter_map(|(key, value)| Some((Text::from(&**key), value.as_str()?.into()))).collect()
     }
 
     fn claims(&self) -> impl Iterator<Item = Text> {
         let volumes = self.template.iter().filter_map(|template| template["spec"]["volumes"].as_array()).flatten();
         volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str().map(Text::from))
+    }
+
+    fn secret_providers(&self) -> impl Iterator<Item = Text> {
+        let volumes = self.template.iter().filter_map(|template| template["spec"]["volumes"].as_array()).flatten();
+        volumes.filter_map(|volume| volume["csi"]["volumeAttributes"]["secretProviderClass"].as_str().map(Text::from))
     }
 
     fn pod_labels(&self) -> Labels {
@@ -164,6 +169,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         trouble: refused.and_then(Condition::cause).map(Into::into),
         trouble_since: refused.and_then(|refused| refused.last_transition_time),
         claims: spec.claims().collect(),
+        secret_providers: spec.secret_providers().collect(),
         stray_keys: metadata.stray_keys().chain(spec.stray_keys()).collect(),
         is_untouched: metadata.generation == Some(1),
         can_surge: false,

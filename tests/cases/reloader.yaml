@@ -150,3 +150,38 @@ cases:
   a Deployment that Reloader left paused:
     objects: {deployment/web: {paused: true, annotations: {deployment.reloader.stakater.com/paused-at: "2026-06-01T11:00:00Z"}}}
     plan: [config-change report deployment/web | Reloader has paused it | kubectl rollout resume deployment/web -n shop]
+  a pattern that is listed many times is one:
+    objects:
+      deployment/web: {annotations: {secret.reloader.stakater.com/reload: "d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*,d.*"}}
+    config: {"Secret d.*": {names: [db]}}
+    plan: [config-change patch deployment/web | Secret db changed]
+  the patterns of both kinds count towards the cap:
+    objects:
+      deployment/web:
+        annotations:
+          secret.reloader.stakater.com/reload: "a+,b+,c+,d+,e+,f+,g+,h+,i+,j+,k+,l+,m+,n+,o+,p+,q+"
+          configmap.reloader.stakater.com/reload: "a+,b+,c+,d+,e+,f+,g+,h+,i+,j+,k+,l+,m+,n+,o+,p+"
+    configReads: []
+    plan: [config-change report deployment/web | 33 patterns | can have 32 | nothing is restarted]
+  auto does not follow a secrets-store volume:
+    objects:
+      deployment/web:
+        secrets: []
+        annotations: {reloader.stakater.com/auto: "true"}
+        patch: &vault {spec: {template: {spec: {volumes: [{name: v, csi: {volumeAttributes: {secretProviderClass: vault}}}]}}}}
+      replicaset/web-2: {patch: *vault}
+    plan: [config-change report deployment/web | SecretProviderClass vault | revkeeper does not]
+  unless it is excluded, which leaves nothing to report:
+    objects:
+      deployment/web:
+        secrets: []
+        annotations: {reloader.stakater.com/auto: "true", secretproviderclasses.exclude.reloader.stakater.com/reload: vault}
+        patch: *vault
+      replicaset/web-2: {patch: *vault}
+    plan: []
+  a SecretProviderClass that the pod template names is reported:
+    objects:
+      deployment/web:
+        patch: &named {spec: {template: {metadata: {annotations: {secretproviderclass.reloader.stakater.com/reload: vault}}}}}
+      replicaset/web-2: {patch: *named}
+    plan: [config-change report deployment/web | secretproviderclass.reloader.stakater.com/reload is not honoured]

@@ -8,6 +8,7 @@ mod chart_values;
 mod cleanup;
 mod config_change;
 mod config_labels;
+mod config_reads;
 mod config_rollouts;
 mod config_timing;
 mod controls;

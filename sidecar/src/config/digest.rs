@@ -160,18 +160,18 @@ impl Signer {
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::config::{ConfigKind, add_use};
+    use revkeeper_policy::config::{ConfigKind, Uses};
     use serde_json::{Value, json};
 
     use super::*;
 
     fn content(key: &[u8], workload: &str, keys: Option<Vec<&str>>, mut object: Value) -> Content {
-        let mut uses = Vec::new();
-        add_use(&mut uses, ConfigKind::Secret, "db", keys, true);
+        let mut uses = Uses::default();
+        uses.add(ConfigKind::Secret, "db", keys, true);
         object["metadata"]["name"] = "db".into();
         Signer(key.into()).content(
             &Meta { uid: workload.into(), ..Meta::default() },
-            &uses[0],
+            &uses.finish()[0],
             &Hashed::from_json(object.to_string().as_bytes()).unwrap(),
         )
     }

@@ -1,6 +1,6 @@
 //! Which workloads are interested in which ConfigMaps and Secrets, and what is known of those.
 //!
-//! Nothing is kept about any other object, so memory follows the workloads that have opted in.
+//! Of any other object at most the name is kept, for patterns, so memory follows the workloads that have opted in.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -22,6 +22,13 @@ pub struct ObjectKey {
     pub namespace: Text,
     /// Or a pattern for names.
     pub name: Text,
+}
+
+impl ObjectKey {
+    /// Stands for all objects of this kind in the namespace.
+    pub fn all(kind: ConfigKind, namespace: &Text) -> Self {
+        Self { kind, namespace: namespace.clone(), name: Text::default() }
+    }
 }
 
 /// Filled by the first who needs it, while the others wait. A change puts an empty one in its place, so a fetch that
@@ -98,15 +105,20 @@ impl<T> Interest<T> {
         entry.families.iter().cloned().collect()
     }
 
-    /// The same for all that a watch covers, after a gap in it. The versions go too, since there may have been others.
+    /// The same for all that a watch covers.
     pub fn invalidate_within(&mut self, kind: ConfigKind, scope: &Scope) -> Vec<FamilyKey> {
-        let keys: Vec<ObjectKey> = self.within(kind, scope).map(|(key, _)| key.clone()).collect();
-        let mut families = Vec::new();
-        for key in keys {
-            families.extend(self.invalidate(&key));
+        self.keys_within(kind, scope).iter().flat_map(|key| self.invalidate(key)).collect()
+    }
+
+    /// For after a gap in the watch, in which there may have been other versions.
+    pub fn forget_versions_within(&mut self, kind: ConfigKind, scope: &Scope) {
+        for key in self.keys_within(kind, scope) {
             self.entries.entry(key).and_modify(|entry| entry.versions.clear());
         }
-        families
+    }
+
+    fn keys_within(&self, kind: ConfigKind, scope: &Scope) -> Vec<ObjectKey> {
+        self.within(kind, scope).map(|(key, _)| key.clone()).collect()
     }
 }
 

@@ -1,36 +1,68 @@
-//! Which ConfigMaps and Secrets one of Reloader's regular expressions stands for. Only their names are kept.
+//! Which ConfigMaps and Secrets Reloader's regular expressions stand for. Only their names are kept.
+//!
+//! All the patterns of one namespace and kind are tried on one list of names.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::{Matches, Pattern, State, Use},
+    config::{ConfigKind, Matches, Pattern, State, Use},
     model::Text,
 };
 
-use super::{Configs, failed, interest::ObjectKey};
+use super::{
+    Configs, failed,
+    interest::{ObjectKey, Slot},
+};
 use crate::cluster::{Call, Partial};
 
 /// Each takes a label on the workload.
 const MOST_NAMES: usize = 100;
 const MOST_REGEX_BYTES: usize = 256 * 1024;
 
-pub struct Matched {
-    regex: Regex,
-    names: BTreeSet<Text>,
+/// The names of all objects of one kind in one namespace.
+pub type Names = Arc<BTreeSet<Text>>;
+
+pub enum Matched {
+    Valid {
+        regex: Regex,
+        names: BTreeSet<Text>,
+    },
+    /// Why it cannot be followed. That is kept too, so that it is not compiled again at each look.
+    Invalid(String),
 }
 
 impl Matched {
+    fn new(pattern: &str, all: &Names) -> Self {
+        match compile(pattern) {
+            Ok(regex) => {
+                let names = all.iter().filter(|name| regex.is_match(name.as_bytes())).cloned().collect();
+                Self::Valid { regex, names }
+            }
+            Err(regex::Error::CompiledTooBig(_)) => Self::Invalid("it is too large; repeat less in it".into()),
+            Err(error) => {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                Self::Invalid(format!("it is no regular expression ({cause})"))
+            }
+        }
+    }
+
     /// Whether the names are still right, given that an object of this name exists or does not.
     pub fn agrees(&self, name: &str, exists: bool) -> bool {
-        self.names.contains(name) == (exists && self.regex.is_match(name))
+        let Self::Valid { regex, names } = self else { return true };
+        names.contains(name) == (exists && regex.is_match(name.as_bytes()))
     }
 
     /// A referenced object counts even while it is missing, so that making it again is a change like any other.
-    fn with(&self, pattern: &Pattern, uses: &[Use]) -> Matches {
-        let referenced = uses.iter().filter(|it| it.kind == pattern.kind && self.regex.is_match(&it.name));
-        let names: BTreeSet<&Text> = self.names.iter().chain(referenced.map(|it| &it.name)).collect();
+    fn with(&self, kind: ConfigKind, uses: &[Use]) -> Matches {
+        let (regex, names) = match self {
+            Self::Valid { regex, names } => (regex, names),
+            Self::Invalid(cause) => return Matches::Refused(cause.clone()),
+        };
+        let referenced = uses.iter().filter(|it| it.kind == kind && regex.is_match(it.name.as_bytes()));
+        let names: BTreeSet<&Text> = names.iter().chain(referenced.map(|it| &it.name)).collect();
         if names.len() > MOST_NAMES {
             return Matches::Refused(format!("it matches {} objects, and {MOST_NAMES} can be followed", names.len()));
         }
@@ -38,13 +70,19 @@ impl Matched {
     }
 }
 
-enum Fault {
-    Invalid(String),
-    Unread(Box<State>),
+/// Names are ASCII, as `\w` and `\d` are in Go. Unicode's would make `\w{10}` too large, so only `\pL` and its like get them.
+fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    // Anchored as Reloader does it, without a group: in `a|b`, each anchor holds for one side.
+    let mut builder = RegexBuilder::new(&format!("^{pattern}$"));
+    builder.size_limit(MOST_REGEX_BYTES).dfa_size_limit(MOST_REGEX_BYTES);
+    match builder.unicode(false).build() {
+        Err(regex::Error::Syntax(_)) => builder.unicode(true).build(),
+        outcome => outcome,
+    }
 }
 
 impl Configs {
-    /// Answers `patterns` for a workload with these `uses`, and says whether a read has failed.
+    /// Answers `patterns` for a workload with these `uses`, in their order, and says whether a read has failed.
     pub async fn matches(
         &self,
         family: &FamilyKey,
@@ -57,40 +95,73 @@ impl Configs {
             tracker.follow_patterns(family, patterns.iter().map(key).collect());
         }
         let (mut answers, mut has_failed) = (Vec::new(), false);
-        for pattern in patterns {
-            let answer = match self.matched(&key(pattern)).await {
-                Ok(matched) => matched.with(pattern, uses),
-                Err(Fault::Invalid(cause)) => Matches::Refused(cause),
-                Err(Fault::Unread(state)) => match *state {
-                    State::Forbidden(cause) | State::Unreadable(cause) => {
-                        has_failed = true;
-                        Matches::Refused(cause)
-                    }
-                    _ => Matches::Pending,
-                },
+        for of_kind in patterns.chunk_by(|a, b| a.kind == b.kind) {
+            let (kind, keys) = (of_kind[0].kind, Vec::from_iter(of_kind.iter().map(key)));
+            let matches = match self.matched(&ObjectKey::all(kind, &family.namespace), &keys).await {
+                Ok(matched) => matched.iter().map(|matched| matched.with(kind, uses)).collect(),
+                Err(State::Forbidden(cause) | State::Unreadable(cause)) => {
+                    has_failed = true;
+                    vec![Matches::Refused(cause); keys.len()]
+                }
+                Err(_) => vec![Matches::Pending; keys.len()],
             };
-            answers.push((pattern.clone(), answer));
+            answers.extend(of_kind.iter().cloned().zip(matches));
         }
         (answers, has_failed)
     }
 
-    async fn matched(&self, key: &ObjectKey) -> Result<Arc<Matched>, Fault> {
-        let Some(tracker) = &self.tracker else { return self.list(key).await };
-        tracker.pattern(key).map_err(Fault::Unread)?.get_or_try_init(|| self.list(key)).await.cloned()
+    async fn matched(&self, all: &ObjectKey, patterns: &[ObjectKey]) -> Result<Vec<Arc<Matched>>, State> {
+        let (names, slots) = match &self.tracker {
+            Some(tracker) => tracker.patterns(all, patterns).map_err(|fault| *fault)?,
+            None => (Slot::default(), patterns.iter().map(|_| Slot::default()).collect()),
+        };
+        let mut matched = Vec::new();
+        for (pattern, slot) in patterns.iter().zip(slots) {
+            matched.push(slot.get_or_try_init(|| self.match_afresh(pattern.name.clone(), all, &names)).await?.clone());
+        }
+        Ok(matched)
     }
 
-    async fn list(&self, key: &ObjectKey) -> Result<Arc<Matched>, Fault> {
-        // Anchored as Reloader does it, without a group: in `a|b`, each anchor holds for one side.
-        let regex =
-            RegexBuilder::new(&format!("^{}$", key.name)).size_limit(MOST_REGEX_BYTES).build().map_err(|error| {
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                Fault::Invalid(format!("it is no regular expression ({cause})"))
-            })?;
-        let call = Call::new("list", key.kind, Some(&key.namespace)).metadata_only();
-        let listed =
-            self.client.pick(call, |Partial { metadata }| Some(metadata.name).filter(|name| regex.is_match(name)));
-        let (names, _) = listed.await.map_err(|error| Fault::Unread(failed(&error).into()))?;
-        Ok(Arc::new(Matched { regex, names: names.into_iter().collect() }))
+    async fn match_afresh(&self, pattern: Text, all: &ObjectKey, names: &Slot<Names>) -> Result<Arc<Matched>, State> {
+        let names = names.get_or_try_init(|| self.list(all)).await?.clone();
+        let matched = tokio::task::spawn_blocking(move || Matched::new(&pattern, &names)).await;
+        matched.map(Arc::new).map_err(|error| State::Unreadable(error.to_string()))
+    }
+
+    async fn list(&self, all: &ObjectKey) -> Result<Names, State> {
+        let call = Call::new("list", all.kind, Some(&all.namespace)).metadata_only();
+        let listed = self.client.pick(call, |Partial { metadata }| Some(metadata.name)).await;
+        let (names, _) = listed.map_err(|error| failed(&error))?;
+        Ok(Arc::new(names.into_iter().collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matches(pattern: &str) -> Matches {
+        let names = Arc::new(["app-config-7f9k2m4b8c", "app-config-7f", "tls"].map(Text::from).into());
+        Matched::new(pattern, &names).with(ConfigKind::ConfigMap, &[])
+    }
+
+    #[test]
+    fn classes_are_those_of_go_and_can_be_repeated_for_the_length_of_a_name() {
+        let cases = [
+            (r"app-config-\w{10}", "app-config-7f9k2m4b8c"),
+            (r"(?i)APP-\D+-\S{3,253}", "app-config-7f9k2m4b8c"),
+            (r"[^.]{1,3}", "tls"),
+            (r"\pL+", "tls"),
+        ];
+        for (pattern, name) in cases {
+            assert_eq!(matches(pattern), Matches::Names(vec![name.into()]), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_cannot_be_followed_is_refused_with_the_true_cause() {
+        for (pattern, cause) in [("tls-(", "no regular expression (unclosed group)"), ("(a{999}){999}", "too large")] {
+            assert!(matches!(matches(pattern), Matches::Refused(said) if said.contains(cause)), "{pattern}");
+        }
     }
 }

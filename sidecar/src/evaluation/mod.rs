@@ -21,7 +21,7 @@ pub use self::{
     evaluated::{Evaluated, Subject},
     one_shot::OneShot,
 };
-use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
+use crate::{cluster::Client, config::Configs, evaluator::Evaluator, guards::reads::Readable};
 
 const REFUSED: &str = "the policy's plan is refused";
 /// The policy asks what its patterns match, then for what it tracks, then for what a replacement needs in order to start, and its lookups can
@@ -77,7 +77,11 @@ pub async fn evaluate(
 
     for round in 1.. {
         if let Some(live) = live {
-            read_config(&mut family, live, key, memory).await;
+            // Without a watch, each answer takes a list.
+            if round == 1 || !family.snapshot.matches.iter().map(|(pattern, _)| pattern).eq(&memory.patterns) {
+                match_patterns(&mut family, live, key, &mut memory.patterns).await;
+            }
+            read_config(&mut family, live, key, &mut memory.reads).await;
         }
         family.plan = evaluator.plan(&family.snapshot).await?;
         let writes = family.plan.directives.iter().any(|it| it.action.writes() && it.hand_back().is_none());
@@ -92,12 +96,7 @@ pub async fn evaluate(
         if round == MOST_ROUNDS {
             bail!("{REFUSED}: it keeps asking about other config");
         }
-        if let Some(read) = family.plan.reads.iter().find(|read| !family.may_read(read)) {
-            bail!("{REFUSED}: it asks about {}, which the workload does not name", read.of);
-        }
-        if !family.plan.patterns.iter().all(|pattern| family.may_match(pattern)) {
-            bail!("{REFUSED}: it asks about a pattern that the workload does not have");
-        }
+        Readable::of(&family).check(&family.plan.reads, &family.plan.patterns).context(REFUSED)?;
         memory.reads.clone_from(&family.plan.reads);
         memory.patterns.clone_from(&family.plan.patterns);
     }
@@ -127,16 +126,23 @@ async fn look_up_owners(family: &mut Evaluated, client: &Client, memory: &mut Me
     memory.absent.clone_from(&family.snapshot.absent);
 }
 
-async fn read_config(family: &mut Evaluated, live: &Configs, key: &FamilyKey, memory: &mut Memory) {
-    let Memory { reads, patterns, .. } = memory;
-    patterns.retain(|pattern| family.may_match(pattern));
+async fn match_patterns(family: &mut Evaluated, live: &Configs, key: &FamilyKey, patterns: &mut Vec<Pattern>) {
+    if !patterns.is_empty() {
+        let readable = Readable::of(family);
+        patterns.retain(|pattern| readable.has_pattern(pattern));
+    }
     let uses = family.snapshot.workload.as_ref().map_or(&[][..], |workload| &workload.uses);
     let (matches, has_failed) = live.matches(key, patterns, uses).await;
     family.snapshot.matches = matches;
     family.incomplete |= has_failed;
+}
 
+async fn read_config(family: &mut Evaluated, live: &Configs, key: &FamilyKey, reads: &mut Vec<Read>) {
+    if !reads.is_empty() {
+        let readable = Readable::of(family);
+        reads.retain(|read| readable.has_object(read));
+    }
     let workload = family.snapshot.workload.as_ref().map(|workload| workload.meta.clone());
-    reads.retain(|read| family.may_read(read));
     family.snapshot.config = live.read(key, &workload.unwrap_or_default(), reads).await;
     let has_failed = |read: &Read| {
         read.content

@@ -28,7 +28,10 @@ use revkeeper_policy::{
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::Semaphore,
+};
 
 pub use self::module::Module;
 use self::{remote::Remote, zones::Zones};
@@ -179,7 +182,7 @@ impl Evaluator {
 
     async fn policys_plan(&self, snapshot: &Snapshot) -> Result<Plan> {
         if let Backend::Linked(settings) = &self.backend {
-            return Ok(revkeeper_policy::plan(snapshot, settings));
+            return Ok(beside_other_tasks(|| revkeeper_policy::plan(snapshot, settings)));
         }
         // An older module would take what is left of an unreadable object for the whole of it.
         if snapshot.unreadable().is_some() {
@@ -223,6 +226,14 @@ impl Evaluator {
                 serde_json::from_slice(&reply).map_err(nonsense)
             }
         }
+    }
+}
+
+/// Hands this thread's other tasks to another first, so that a large family holds up no watch, Lease or other family.
+fn beside_other_tasks<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+        _ => work(),
     }
 }
 

@@ -3,7 +3,7 @@
 //! This is the sidecar's one second opinion, and the only part of it that knows what the rules are for. It turns each
 //! directive into a [`Write`], or refuses the whole plan.
 
-mod reads;
+pub(crate) mod reads;
 mod surge;
 #[cfg(test)]
 mod tests;

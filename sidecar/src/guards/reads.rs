@@ -1,39 +1,90 @@
 //! Which ConfigMaps and Secrets a policy may be told about.
 
+use std::collections::HashSet;
+
 use revkeeper_policy::{
-    config::{EXTRAS, Matches, Pattern, Read},
+    config::{ConfigKind, EXTRAS, MOST_FOLLOWED, MOST_PATTERNS, Matches, Pattern, Read, count_objects},
     model::is_object_name,
-    reloader::Request,
+    reloader::{Request, entries},
 };
 
 use crate::evaluation::Evaluated;
 
-impl Evaluated {
-    /// Only what the workload names, and the content only if it has opted in.
-    pub(crate) fn may_read(&self, Read { of, content }: &Read) -> bool {
-        let Some(workload) = &self.snapshot.workload else { return false };
-        let lists = EXTRAS.iter().filter(|(_, kind)| *kind == of.kind);
-        let mut extras = lists.filter_map(|(key, _)| workload.annotations.get(key)).flat_map(|list| list.split(','));
-        let qualified = format!("{}/{}", self.snapshot.namespace, of.name);
-        // An earlier revision's config is asked about only to see whether it still exists.
-        let of_sets = self.snapshot.replica_sets.iter().flat_map(|set| set.uses.iter());
-        let of_revisions = self.snapshot.found.revisions.values().flatten().flat_map(|revision| &revision.uses);
-        let mut uses = workload.uses.iter().chain(of_sets.chain(of_revisions).filter(|_| !content));
-        let is_matched = |(pattern, matches): &(Pattern, Matches)| {
-            pattern.kind == of.kind && matches!(matches, Matches::Names(names) if names.contains(&of.name))
-        };
-        let is_named = uses.any(|used| used.kind == of.kind && used.name == of.name)
-            || self.snapshot.matches.iter().any(is_matched)
-            || extras.any(|name| [&*of.name, &qualified].contains(&name.trim()))
-            || Request::all(workload)
-                .iter()
-                .any(|request| request.kind == of.kind && request.names.contains(&&*of.name));
-        is_named && is_object_name(&of.name) && (!content || self.has_opted_in())
+/// What one family names.
+#[derive(Default)]
+pub(crate) struct Readable<'a> {
+    named: HashSet<(ConfigKind, &'a str)>,
+    /// An earlier revision's config is asked about only to see whether it still exists.
+    named_earlier: HashSet<(ConfigKind, &'a str)>,
+    patterns: HashSet<(ConfigKind, &'a str)>,
+    has_opted_in: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Overreach {
+    #[error("it asks about {0}, which the workload does not name")]
+    Object(String),
+    #[error("it asks about a pattern that the workload does not have")]
+    Pattern,
+    #[error("it asks about more than {MOST_FOLLOWED} objects or {MOST_PATTERNS} patterns")]
+    TooMany,
+}
+
+impl<'a> Readable<'a> {
+    pub fn of(family: &'a Evaluated) -> Self {
+        let snapshot = &family.snapshot;
+        let Some(workload) = &snapshot.workload else { return Self::default() };
+        let mut this = Self { has_opted_in: family.has_opted_in(), ..Self::default() };
+        this.named.extend(workload.uses.iter().map(|config| (config.kind, &*config.name)));
+        let of_sets = snapshot.replica_sets.iter().flat_map(|set| set.uses.iter());
+        let of_revisions = snapshot.found.revisions.values().flatten().flat_map(|revision| &revision.uses);
+        this.named_earlier.extend(of_sets.chain(of_revisions).map(|config| (config.kind, &*config.name)));
+
+        let prefix = format!("{}/", snapshot.namespace);
+        for (key, kind) in EXTRAS {
+            let extras = entries(workload.annotations.get(key));
+            this.named.extend(extras.map(|entry| (kind, entry.strip_prefix(&prefix).unwrap_or(entry))));
+        }
+        for Request { kind, names, patterns, .. } in Request::all(workload) {
+            this.named.extend(names.into_iter().map(|name| (kind, name)));
+            this.patterns.extend(patterns.into_iter().map(|pattern| (kind, pattern)));
+        }
+        for (pattern, matches) in &snapshot.matches {
+            if let Matches::Names(names) = matches {
+                this.named.extend(names.iter().map(|name| (pattern.kind, &**name)));
+            }
+        }
+        this
     }
 
-    /// Only a pattern that the workload has.
-    pub(crate) fn may_match(&self, Pattern { kind, text }: &Pattern) -> bool {
-        let mut requests = self.snapshot.workload.iter().flat_map(Request::all);
-        requests.any(|request| request.kind == *kind && request.patterns.contains(&&**text))
+    /// Only what the workload names, and the content only if it has opted in.
+    pub fn has_object(&self, Read { of, content }: &Read) -> bool {
+        let object = (of.kind, &*of.name);
+        if !is_object_name(&of.name) {
+            return false;
+        }
+        if *content {
+            return self.has_opted_in && self.named.contains(&object);
+        }
+        self.named.contains(&object) || self.named_earlier.contains(&object)
+    }
+
+    pub fn has_pattern(&self, Pattern { kind, text }: &Pattern) -> bool {
+        self.patterns.contains(&(*kind, &**text))
+    }
+
+    /// Whether a plan's questions may be answered.
+    pub fn check(&self, reads: &[Read], patterns: &[Pattern]) -> Result<(), Overreach> {
+        if let Some(read) = reads.iter().find(|read| !self.has_object(read)) {
+            return Err(Overreach::Object(read.of.to_string()));
+        }
+        if !patterns.iter().all(|pattern| self.has_pattern(pattern)) {
+            return Err(Overreach::Pattern);
+        }
+        let followed = count_objects(reads.iter().filter(|read| read.content).map(|read| &read.of));
+        if followed > MOST_FOLLOWED || patterns.len() > MOST_PATTERNS {
+            return Err(Overreach::TooMany);
+        }
+        Ok(())
     }
 }

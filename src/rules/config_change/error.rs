@@ -1,7 +1,7 @@
 //! Why a workload's config cannot be tracked. Each is reported, and nothing is restarted.
 
 use crate::{
-    config::Use,
+    config::{MOST_FOLLOWED, MOST_PATTERNS, Use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, Text},
     reloader::PAUSE_PERIOD,
     replace::BadCutoff,
@@ -31,6 +31,16 @@ pub enum Untrackable {
     Annotation(String),
     #[error("annotation {key} has the pattern \"{}\", so nothing is restarted: {cause}", clip(.pattern, 80))]
     Pattern { key: &'static str, pattern: Text, cause: String },
+    #[error(
+        "it asks to follow {0} ConfigMaps and Secrets, and a workload can follow {MOST_FOLLOWED}, so nothing is \
+         restarted; name fewer in its annotations, or merge some"
+    )]
+    TooManyObjects(usize),
+    #[error(
+        "Reloader's annotations on it have {0} patterns, and a workload can have {MOST_PATTERNS}, so nothing is \
+         restarted; use names or wider patterns"
+    )]
+    TooManyPatterns(usize),
     #[error(transparent)]
     Cutoff(#[from] BadCutoff),
     #[error("{config} could not be read, so nothing is restarted: {cause}")]

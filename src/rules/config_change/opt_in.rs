@@ -1,13 +1,19 @@
 //! The annotations with which a workload asks for its config to be followed: revkeeper's, Wave's and Reloader's.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{WAVE_AND_RELOADER, error::Untrackable};
 use crate::{
-    config::{ConfigKind, EXTRAS, Matches, Pattern, State, THEIR_OPT_INS, Use, add_use},
+    config::{
+        ConfigKind, EXTRAS, MOST_FOLLOWED, MOST_PATTERNS, Matches, Pattern, State, THEIR_OPT_INS, Use, Uses,
+        count_objects,
+    },
     model::{ON_CONFIG_CHANGE_ANNOTATION, STRATEGY_ANNOTATION, Text, Workload, is_object_name},
     pass::Pass,
-    reloader::{self, PAUSE_PERIOD, PAUSED_AT, ROLLOUT_STRATEGY, Request},
+    reloader::{self, EXCLUDE_PROVIDERS, PAUSE_PERIOD, PAUSED_AT, ROLLOUT_STRATEGY, Request},
     replace::own_strategy,
     strategy::Strategy,
     text::list,
@@ -80,9 +86,8 @@ impl OptIn {
         let how = of_all.or((has_reloaders && honour_theirs).then_some(theirs));
         let how = how.map(|how| overruled(how, workload)).transpose()?;
 
-        let (mut plain, mut unhonoured) =
-            (if of_all.is_some() { workload.uses.to_vec() } else { Vec::new() }, Vec::new());
-        let mut ignored = Vec::new();
+        let mut plain = if of_all.is_some() { Uses::from(&*workload.uses) } else { Uses::default() };
+        let (mut unhonoured, mut ignored) = (BTreeSet::new(), Vec::new());
         let annotations = workload.annotations.iter().chain(workload.template_annotations.iter());
         for (key, value) in annotations.map(|(key, value)| (&**key, &**value)) {
             let is_own = key.starts_with(OWN_PREFIX);
@@ -103,12 +108,12 @@ impl OptIn {
                     continue;
                 }
                 _ if THEIR_OPT_INS.contains(&key) && (value == "false" || (value == "true" && how.is_some())) => true,
-                _ if reloader::is_opt_in(key) || key == PAUSE_PERIOD => honour_theirs,
+                _ if reloader::is_opt_in(key) || key == PAUSE_PERIOD || key == EXCLUDE_PROVIDERS => honour_theirs,
                 _ if reloader::is_exclusion(key) => honour_theirs && of_all.is_none(),
                 _ => is_own || THEIR_NOTES.contains(&key),
             };
-            if !is_honoured && !unhonoured.contains(&key) {
-                unhonoured.push(key);
+            if !is_honoured {
+                unhonoured.insert(key);
             }
         }
 
@@ -118,7 +123,7 @@ impl OptIn {
         };
         let mut opt_in = Self {
             how,
-            uses: plain.into_iter().map(|config| (config, Proviso::None)).collect(),
+            uses: plain.finish().into_iter().map(|config| (config, Proviso::None)).collect(),
             pause: None,
             ignored,
             unlisted: None,
@@ -129,14 +134,44 @@ impl OptIn {
                 .push(format!("annotation {} is not honoured; {hint} {ON_CONFIG_CHANGE_ANNOTATION}", list(unhonoured)));
         }
         if honour_theirs {
-            // Every pattern is asked about before any is judged, so that the plan does not depend on the answers.
-            let matched = requests.each_ref().map(|request| opt_in.matched(request, pass));
-            for (request, matched) in requests.iter().zip(matched) {
-                opt_in.add_reloaders(request, workload, &matched?);
-            }
-            opt_in.pause = pause(workload)?;
+            opt_in.follow_reloaders(&requests, workload, pass)?;
+        }
+        let objects = count_objects(opt_in.uses.iter().map(|(config, _)| config));
+        if objects > MOST_FOLLOWED {
+            return Err(Untrackable::TooManyObjects(objects));
         }
         Ok(opt_in)
+    }
+
+    fn follow_reloaders(
+        &mut self,
+        requests: &[Request<'_>; 2],
+        workload: &Workload,
+        pass: &mut Pass<'_>,
+    ) -> Result<(), Untrackable> {
+        let patterns = requests.iter().map(|request| request.patterns.len()).sum();
+        if patterns > MOST_PATTERNS {
+            return Err(Untrackable::TooManyPatterns(patterns));
+        }
+        // Every pattern is asked about before any is judged, so that the plan does not depend on the answers.
+        let matched = requests.each_ref().map(|request| self.matched(request, pass));
+        for (request, matched) in requests.iter().zip(matched) {
+            self.add_reloaders(request, workload, &matched?);
+        }
+        // The first proviso for an object holds, and the weaker ones were added first.
+        let mut seen = BTreeSet::new();
+        self.uses.retain(|(config, _)| seen.insert((config.kind, config.name.clone(), config.keys.clone())));
+        self.pause = pause(workload)?;
+
+        let providers = reloader::followed_providers(workload);
+        if !providers.is_empty() {
+            self.ignored.push(format!(
+                "Reloader can follow its secrets-store volume (SecretProviderClass {}), and revkeeper does not; have the \
+                 class sync a Secret and follow that, and list the class in {EXCLUDE_PROVIDERS}",
+                list(providers)
+            ));
+        }
+        Ok(())
     }
 
     /// The names that the request's patterns stand for.
@@ -158,29 +193,21 @@ impl OptIn {
 
     fn add_reloaders(&mut self, request: &Request<'_>, workload: &Workload, matched: &[&str]) {
         let referenced = || workload.uses.iter().filter(|config| config.kind == request.kind);
-        for config in referenced().filter(|config| request.auto && !request.excludes(&config.name)) {
-            self.add(config.clone(), Proviso::NotIgnored);
+        let included = || referenced().filter(|config| !request.excludes(&config.name)).cloned();
+        if request.auto {
+            self.uses.extend(included().map(|config| (config, Proviso::NotIgnored)));
         }
         // Every key of a named object counts. A record of only the consumed keys stays beside that one, since it may
         // hold a change that is still to be acted on.
+        let by_name: BTreeMap<&str, &Use> = referenced().map(|config| (&*config.name, config)).collect();
         for name in request.names.iter().chain(matched) {
-            let mut whole = Vec::from_iter(referenced().filter(|config| *config.name == **name).cloned());
-            add_use(&mut whole, request.kind, name, None, false);
-            whole.into_iter().for_each(|config| self.add(config, Proviso::NotIgnored));
+            let reference = by_name.get(name).copied().map(std::slice::from_ref);
+            let mut whole = Uses::from(reference.unwrap_or_default());
+            whole.add(request.kind, name, None, false);
+            self.uses.extend(whole.finish().into_iter().map(|config| (config, Proviso::NotIgnored)));
         }
-        for config in referenced().filter(|config| request.search && !request.excludes(&config.name)) {
-            self.add(config.clone(), Proviso::Matching);
-        }
-    }
-
-    /// The first proviso for an object holds, so the weaker ones have to come first.
-    fn add(&mut self, config: Use, proviso: Proviso) {
-        if !self
-            .uses
-            .iter()
-            .any(|(known, _)| (known.kind, &known.name, &known.keys) == (config.kind, &config.name, &config.keys))
-        {
-            self.uses.push((config, proviso));
+        if request.search {
+            self.uses.extend(included().map(|config| (config, Proviso::Matching)));
         }
     }
 }
@@ -204,11 +231,11 @@ fn pause(workload: &Workload) -> Result<Option<Duration>, Untrackable> {
 }
 
 /// Adds the objects in a list of `name` or `namespace/name`. Returns an entry that could not be added.
-fn add_extras<'a>(uses: &mut Vec<Use>, kind: ConfigKind, list: &'a str, namespace: &str) -> Option<&'a str> {
+fn add_extras<'a>(uses: &mut Uses, kind: ConfigKind, list: &'a str, namespace: &str) -> Option<&'a str> {
     let mut stray = None;
-    for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+    for entry in reloader::entries(Some(list)) {
         match entry.split_once('/').unwrap_or((namespace, entry)) {
-            (own, name) if own == namespace && is_object_name(name) => add_use(uses, kind, name, None, false),
+            (own, name) if own == namespace && is_object_name(name) => uses.add(kind, name, None, false),
             _ => stray = Some(entry),
         }
     }
