@@ -3,6 +3,8 @@
 use revkeeper_e2e::{Cluster, Namespace, Proxy, Revkeeper, eventually, manifest, until};
 use serde_json::{Value, json};
 
+use crate::tracking::{change, debounce, holding};
+
 fn stalled(shop: &Namespace) {
     shop.deploy(&manifest::deployment("web", 1));
     shop.failed_rollout("web", 1);
@@ -59,6 +61,44 @@ fn a_finding_opens_and_ends_once_through_new_text_and_a_new_leader() {
     assert_eq!(events(&shop), ["Normal StalledRolloutEnded", "Warning StalledRollout"]);
     assert_eq!(second.metric("revkeeper_findings", &labels), None);
     assert_eq!(revkeeper.workload_writes().len(), 0);
+}
+
+#[test]
+fn a_finding_about_config_stays_open_through_a_further_change_until_the_stale_pod_goes() {
+    let shop = Namespace::shared("publish-config");
+    let tracking =
+        |name, replicas| manifest::tracking(manifest::deployment(name, replicas), "evict", &[("Secret", "db")]);
+    shop.install([holding("Secret", "db", "1"), tracking("web", 1), tracking("api", 0)]);
+    shop.next_second();
+    change(&shop, "Secret", "db", "2");
+    let revkeeper = publisher(&shop).tracking().settings(&debounce("1h"));
+    let mut sidecar = revkeeper.run("--publish events");
+    until("the Warning", || events(&shop) == ["Warning ConfigChange"]);
+    // Findings end before others open, so the Warning about a misspelt opt-in shows that an end would have come.
+    let assert_still_open = |name, warnings| {
+        shop.kubectl(&format!("annotate deployment/{name} --overwrite revkeeper/on-config-change=evic"));
+        until("another Event", || events(&shop).len() >= warnings);
+        assert_eq!(events(&shop), vec!["Warning ConfigChange"; warnings]);
+    };
+
+    shop.next_second();
+    change(&shop, "Secret", "db", "3");
+    sidecar.process.eventually("the change to be gathered", |process| {
+        process.stderr().lines().any(|line| line.contains("waiting until") && line.contains("/web")).then_some(())
+    });
+    assert_still_open("api", 2);
+
+    revkeeper.rewrite_settings(&debounce("0s").to_string());
+    sidecar.process.eventually("the change to come due", |process| {
+        let is_due = |line: &str| line.contains("Secret db changed") && line.contains("would patch deployment/web");
+        process.stderr().lines().any(is_due).then_some(())
+    });
+    shop.install([manifest::deployment("db", 0)]);
+    assert_still_open("db", 3);
+
+    shop.next_second();
+    shop.kubectl(&format!("delete {}", shop.pods()[0]));
+    until("the end", || events(&shop).contains(&"Normal ConfigChangeEnded".into()));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use revkeeper_policy::{
-    plan::Severity,
+    plan::{Disposition, Severity},
     text::{clip, printable},
     time::Time,
 };
@@ -37,7 +37,7 @@ impl Events {
             unread => unread.insert(read(publisher).await?),
         };
         let mut wanted = BTreeMap::<Key, Vec<&Finding>>::new();
-        for finding in findings.iter().filter(|finding| finding.directive.severity() > Severity::Info) {
+        for finding in findings.iter().filter(|finding| is_worth_an_event(finding) || is_waiting(finding)) {
             wanted
                 .entry((finding.owner.uid.to_string(), camel_case(&finding.directive.rule)))
                 .or_default()
@@ -46,7 +46,7 @@ impl Events {
 
         // One namespace that refuses Events, as when it is being deleted, must not keep them from the others.
         let mut outcome = Ok(());
-        // A finding that waits again, as after a restart of the sidecar, has not ended.
+        // A rule that waits again, as after a restart of the sidecar or a further change of config, has not ended.
         for key in Vec::from_iter(open.keys().filter(|key| !wanted.contains_key(*key)).cloned()) {
             match end(publisher, &open[&key]).await {
                 Ok(false) => return Ok(()),
@@ -55,7 +55,7 @@ impl Events {
             }
         }
         for (key, mut findings) in wanted {
-            findings.retain(|finding| finding.opened.is_some());
+            findings.retain(|finding| finding.opened.is_some() && is_worth_an_event(finding));
             let Some(message) = message(&findings) else { continue };
             let written = match open.get(&key) {
                 None => begin(publisher, findings[0], &key.1, &message).await,
@@ -74,6 +74,15 @@ impl Events {
         }
         outcome
     }
+}
+
+fn is_worth_an_event(finding: &Finding) -> bool {
+    finding.directive.severity() > Severity::Info
+}
+
+/// Its severity is not final yet: a change of config is routine while it is gathered, and a warning if nothing acts on it.
+fn is_waiting(finding: &Finding) -> bool {
+    matches!(finding.directive.disposition(), Disposition::Waiting { .. })
 }
 
 async fn read(publisher: &Publisher) -> Result<BTreeMap<Key, Value>, Error> {
