@@ -66,3 +66,40 @@ fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
     shop.kubectl("annotate deployment/partial --overwrite secret.reloader.stakater.com/reload=tls-(");
     revkeeper.exec("scan -o wide").succeeds().says("tls-(").says("no regular expression");
 }
+
+#[test]
+fn scan_reports_what_reloader_follows_and_revkeeper_does_not() {
+    let shop = Namespace::shared("reloader-others");
+    let auto = json!({"reloader.stakater.com/auto": "true"});
+    let cron_job = |name: &str, own: &Value, of_pods: &Value| {
+        let spec = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "job:1"}]});
+        let job = json!({"spec": {"template": {"metadata": {"annotations": of_pods}, "spec": spec}}});
+        json!({
+            "apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": name, "annotations": own},
+            "spec": {"schedule": "0 0 1 1 *", "suspend": true, "jobTemplate": job},
+        })
+    };
+    let volume = json!({"driver": "secrets-store.csi.k8s.io", "volumeAttributes": {"secretProviderClass": "vault"}});
+    shop.install([
+        cron_job("backup", &auto, &json!({})),
+        cron_job("declined", &json!({"reloader.stakater.com/auto": "false"}), &auto),
+        cron_job("plain", &json!({}), &json!({})),
+        cron_job("report", &json!({}), &json!({"secret.reloader.stakater.com/reload": "db"})),
+        annotated(with_volume(manifest::deployment("web", 0), json!({"name": "secrets", "csi": volume})), &auto),
+    ]);
+    let settings = json!({"rules": {"config-change": {"waveAndReloader": true}}});
+
+    let revkeeper = shop.revkeeper().viewing().settings(&settings);
+    let scan = revkeeper.exec("scan -o wide").succeeds().says("cronjob/backup").says("SecretProviderClass vault");
+    assert!(!scan.stderr.contains("go unseen"), "{}", scan.stderr);
+    shop.kubectl("delete deployment/web");
+    let found = revkeeper.exec("scan -o json --fail-on-findings").exits(3).json();
+    assert_eq!(
+        Vec::from_iter(found["notFollowed"].as_array().unwrap().iter().map(|it| &it["name"])),
+        ["backup", "report"]
+    );
+
+    shop.revkeeper().settings(&settings).exec("scan").succeeds().says("annotations on CronJobs go unseen");
+    let by_default = shop.revkeeper().exec("scan").succeeds();
+    assert!(!by_default.stderr.contains("CronJobs"), "{}", by_default.stderr);
+}

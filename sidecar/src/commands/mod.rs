@@ -6,6 +6,7 @@ mod install;
 mod migrate;
 mod names;
 mod ownership;
+mod reloader;
 mod restart;
 mod run;
 mod scan;

@@ -12,7 +12,7 @@ use revkeeper_policy::{
 
 use super::{
     names::{self, Typed},
-    source,
+    reloader, source,
 };
 use crate::{
     cli::{Connection, Format, Scan},
@@ -60,6 +60,10 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
         }
         report.add(family);
     }
+    if !is_narrowed {
+        report.not_followed = reloader::not_followed(&found, connection, &evaluator).await;
+    }
+    let has_findings = !report.directives.is_empty() || !report.not_followed.is_empty();
     output::print(args.output, &report)?;
-    Ok(if args.fail_on_findings && !report.directives.is_empty() { FINDINGS.into() } else { ExitCode::SUCCESS })
+    Ok(if args.fail_on_findings && has_findings { FINDINGS.into() } else { ExitCode::SUCCESS })
 }

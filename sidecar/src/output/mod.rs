@@ -18,7 +18,7 @@ use serde::Serialize;
 
 pub use self::{
     explanation::ExplanationView,
-    report::{Report, SweepResult, write_unread},
+    report::{NotFollowed, Report, SweepResult, write_unread},
     tree::TreeView,
 };
 use crate::{cli::Format, failure::bad_input};

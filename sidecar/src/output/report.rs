@@ -30,6 +30,8 @@ const MOST_EXPLAINED: usize = 10;
 pub struct Report {
     pub directives: Vec<Directive>,
     kept: Vec<Kept>,
+    #[serde(rename = "notFollowed", skip_serializing_if = "Vec::is_empty")]
+    pub not_followed: Vec<NotFollowed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub results: Option<Vec<SweepResult>>,
     #[serde(skip)]
@@ -51,6 +53,24 @@ struct About {
     passed_over: Vec<String>,
     /// Workloads of which only the pods were read.
     unread: Vec<String>,
+}
+
+/// An object with Reloader's annotations, of a kind that no rule looks at.
+#[derive(Serialize)]
+pub struct NotFollowed {
+    pub kind: &'static str,
+    pub namespace: Text,
+    pub name: Text,
+    pub reason: String,
+}
+
+impl NotFollowed {
+    pub const RULE: &str = "config-change";
+
+    fn row(&self) -> [String; 5] {
+        let object = format!("{}/{}", self.kind.to_lowercase(), self.name);
+        [self.namespace.to_string(), object, Self::RULE.into(), Action::Report.name().into(), self.reason.clone()]
+    }
 }
 
 #[derive(Serialize)]
@@ -92,7 +112,15 @@ impl Report {
             passed_over,
             unread: Vec::new(),
         };
-        Self { directives: Vec::new(), kept: Vec::new(), results: None, has_timers: false, is_wide: false, about }
+        Self {
+            directives: Vec::new(),
+            kept: Vec::new(),
+            not_followed: Vec::new(),
+            results: None,
+            has_timers: false,
+            is_wide: false,
+            about,
+        }
     }
 
     /// For a report on some families only, which says nothing of what else was read.
@@ -130,7 +158,7 @@ impl Report {
         let directives = self.directives.iter().map(|it| row(&it.target, &it.rule, self.action(it), &it.reason));
         let kept =
             self.kept.iter().map(|it| row(&it.target, it.rule.as_deref().unwrap_or("-"), "keep".into(), &it.reason));
-        directives.chain(kept).collect()
+        directives.chain(self.not_followed.iter().map(NotFollowed::row)).chain(kept).collect()
     }
 
     fn summary(&self) -> String {
@@ -140,6 +168,9 @@ impl Report {
             .filter(|(number, _)| *number > 0)
             .map(|(number, action)| format!("{number} to {}", action.name()))
             .collect();
+        if !self.not_followed.is_empty() {
+            parts.push(format!("{} not followed", self.not_followed.len()));
+        }
         if parts.is_empty() {
             parts.push("nothing to do".into());
         }
