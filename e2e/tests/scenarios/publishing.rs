@@ -87,6 +87,7 @@ fn a_finding_about_config_stays_open_through_a_further_change_until_the_stale_po
         process.stderr().lines().any(|line| line.contains("waiting until") && line.contains("/web")).then_some(())
     });
     assert_still_open("api", 2);
+    assert!(!sidecar.process.stderr().contains("has ended"));
 
     revkeeper.rewrite_settings(&debounce("0s").to_string());
     sidecar.process.eventually("the change to come due", |process| {

@@ -1,6 +1,9 @@
 //! One family's findings from plan to plan. Each opens once and ends once, however its text changes in between.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use revkeeper_policy::{
     model::Text,
@@ -79,10 +82,19 @@ impl Findings {
             finding.log(intent);
             self.0.insert(id, finding);
         }
+        let waiting =
+            family.plan.directives.iter().filter(|it| matches!(it.disposition(), Disposition::Waiting { .. }));
+        let waiting: BTreeSet<(&Text, &Text)> = waiting.map(|it| (&it.rule, &it.target.uid)).collect();
         for (id, mut finding) in earlier {
             let Directive { rule, target, .. } = &finding.directive;
             let severity = finding.directive.severity();
             if finding.opened.is_none() || severity == Severity::Info {
+                continue;
+            }
+            // While a further change of config is gathered, the pods that were in doubt are no better off.
+            if waiting.contains(&(rule, &target.uid)) {
+                finding.missing_since = None;
+                self.0.insert(id, finding);
                 continue;
             }
             let may_return = severity == Severity::Critical && family.has_member(&target.uid);
