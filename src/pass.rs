@@ -14,7 +14,7 @@ use crate::{
     plan::{Action, Directive, Kept, Plan, Progress, Turn, finding_id},
     premise::{Implied, Premise},
     remedy::Remedy,
-    replace,
+    restart::{self, Demand, canary::Consumer},
     rules::{self, Check, Rule},
     settings::{Mode, RuleSettings, Settings},
     snapshot::{Coverage, SCHEMA, Snapshot},
@@ -38,17 +38,12 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         family: &family,
         implied: &implied,
         plan: &mut plan,
-        restarting: false,
         is_excluded,
-        is_settling: true,
         has_plain_names: None,
         read_places: BTreeMap::new(),
     };
-    replace::settle_surges(&family, &mut pass);
-    pass.is_settling = false;
-    if !is_excluded {
-        run_rules(&family, &mut pass);
-    }
+    let demands = if is_excluded { Vec::new() } else { run_rules(&family, &mut pass) };
+    restart::run(&family, &demands, &mut pass);
     if snapshot.wants_status {
         pass.speak_for(rule);
         pass.plan.status = status::of(&family, &mut pass);
@@ -56,7 +51,8 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     plan
 }
 
-fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) {
+/// Returns what the rules ask of the restart engine.
+fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) -> Vec<Demand> {
     let (snapshot, plan) = (family.snapshot, &mut *pass.plan);
     let unreadable = snapshot.unreadable();
     if unreadable.is_some() {
@@ -64,7 +60,7 @@ fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) {
     }
     if let (Some(reason), Some(workload)) = (&unreadable, &snapshot.workload) {
         plan.kept.push(Kept { rule: None, reason: reason.clone(), target: family.target(workload.into()) });
-        return;
+        return Vec::new();
     }
     let unknown_sets = family.with(Standing::Unknown).map(|set| (set.member(), &set.judgement));
     // No cleanup rule removes a StatefulSet's or DaemonSet's pod, so an unknown revision is not why one stays.
@@ -73,17 +69,17 @@ fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) {
     for (member, judgement) in unknown_sets.chain(unknown_pods) {
         plan.kept.push(Kept { rule: None, reason: judgement.why.clone(), target: family.target(member) });
     }
-    if unreadable.is_some() {
-        return;
-    }
-    for rule in rules::ALL {
-        if let Check::Cleanup(check) = rule.check {
-            pass.speak_for(rule);
-            if pass.settings.mode() != Mode::Off {
-                check(family, pass);
-            }
+    let mut demands = Vec::new();
+    for rule in rules::ALL.into_iter().filter(|_| unreadable.is_none()) {
+        pass.speak_for(rule);
+        match rule.check {
+            _ if pass.settings.mode() == Mode::Off => {}
+            Check::Admission { .. } => {}
+            Check::Cleanup(check) => check(family, pass),
+            Check::Restart(demand) => demands.extend(demand(family, pass)),
         }
     }
+    demands
 }
 
 /// One rule's turn.
@@ -94,11 +90,8 @@ pub struct Pass<'a> {
     family: &'a Family<'a>,
     implied: &'a Implied<'a>,
     plan: &'a mut Plan,
-    restarting: bool,
     /// In an excluded namespace only the status is worked out, and no config is read for it.
     is_excluded: bool,
-    /// A surge that has begun is settled whatever the mode and the keep label.
-    is_settling: bool,
     has_plain_names: Option<bool>,
     /// Where each of the plan's reads is, by its ID.
     read_places: BTreeMap<Text, usize>,
@@ -107,7 +100,7 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     /// Makes it this rule's turn.
     pub fn speak_for(&mut self, rule: &'static Rule) {
-        (self.rule, self.settings) = (rule, self.all_settings.for_family(rule, self.family.snapshot));
+        (self.rule, self.settings) = (rule, self.settings_of(rule));
     }
 
     pub fn rule(&self) -> &'static Rule {
@@ -116,6 +109,21 @@ impl<'a> Pass<'a> {
 
     pub fn is_enforced(&self) -> bool {
         !self.is_excluded && self.settings.mode() == Mode::Enforce
+    }
+
+    /// The same for any rule.
+    pub fn enforces(&self, rule: &'static Rule) -> bool {
+        !self.is_excluded && self.settings_of(rule).mode() == Mode::Enforce
+    }
+
+    pub fn settings_of(&self, rule: &'static Rule) -> RuleSettings<'a> {
+        self.all_settings.for_family(rule, self.family.snapshot)
+    }
+
+    /// Whether the rule's writes are going to be made. A sidecar can be told to only report, whatever the settings say.
+    pub fn is_carried_out(&self) -> bool {
+        let snapshot = self.family.snapshot;
+        self.is_enforced() && (snapshot.counts_turns || snapshot.one_shot)
     }
 
     /// `None` for a stored object in admission, where there is no clock and waits are taken as over.
@@ -200,10 +208,9 @@ impl<'a> Pass<'a> {
         self.family.snapshot.found.nodes.get(name).copied()
     }
 
-    /// Asks whether pods on several nodes can mount a claim, and returns the answer if there is one.
-    pub fn claim_is_shareable(&mut self, name: &Text) -> Option<bool> {
-        self.plan.lookups.insert(Lookup::Claim { name: name.clone() });
-        self.family.snapshot.found.claims.get(name).copied()
+    /// Asks for something whose answer the next snapshot has in [`Snapshot::found`].
+    pub fn look_up(&mut self, lookup: Lookup) {
+        self.plan.lookups.insert(lookup);
     }
 
     /// Asks which objects a pattern matches, and returns the answer if there is one.
@@ -213,11 +220,13 @@ impl<'a> Pass<'a> {
         answer.map(|(_, matches)| matches)
     }
 
-    /// Asks for a turn, unless another rule has, and returns whether it is this workload's.
-    pub fn claim(&mut self, turn: Turn) -> bool {
-        let (snapshot, pool) = (self.family.snapshot, turn.pool.clone());
-        let is_ours = self.plan.turn.get_or_insert(turn).pool == pool;
-        !snapshot.counts_turns || (is_ours && snapshot.turn == Some(pool))
+    /// Asks for a turn, unless another rule has.
+    pub fn claim(&mut self, turn: Turn) {
+        self.plan.turn.get_or_insert(turn);
+    }
+
+    pub fn tell_peers(&mut self, consumer: Consumer) {
+        self.plan.consumes.push(consumer);
     }
 
     pub fn blocked_since(&mut self, time: Time) {
@@ -247,16 +256,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn restarting(&mut self, progress: Progress) {
-        self.restarting = self.is_enforced()
-            && progress.outdated > 0
-            && !progress.refused
-            && progress.cutoff <= self.family.snapshot.now;
         self.plan.restart = Some(progress);
-    }
-
-    /// Whether a requested restart is evicting this workload's pods.
-    pub fn is_restarting(&self) -> bool {
-        self.restarting
     }
 
     pub fn look_again(&mut self, time: Time) {
@@ -288,17 +288,23 @@ impl<'a> Pass<'a> {
 
     /// Records a finding, and orders its remedy if nothing stands in the way.
     pub fn add(&mut self, finding: Finding<'_>) {
+        // A second request to remove it would only use up a disruption budget.
+        let is_leaving = finding.remedy.is_some() && finding.subject.meta.is_terminating();
+        if !is_leaving && !self.exempts(finding.subject) {
+            self.record(finding, self.is_enforced());
+        }
+    }
+
+    /// For the end of a surge, which neither a rule's mode nor the keep label may leave half done.
+    pub fn add_whatever_the_mode(&mut self, finding: Finding<'_>) {
+        self.record(finding, true);
+    }
+
+    fn record(&mut self, finding: Finding<'_>, is_enforced: bool) {
         let Finding { subject, mut reason, due, mut remedy, rests_on, fix, severity, topic } = finding;
         // The sidecar's permissions come from the declarations, so it would be refused such a write.
         if let Some(undeclared) = remedy.take_if(|remedy| !self.rule.remedies.contains(&remedy.kind())) {
             reason += &format!("; the rule does not declare the remedy {:?}", undeclared.kind());
-        }
-        // It is on its way out, and a second request would only use up a disruption budget.
-        if remedy.is_some() && subject.meta.is_terminating() {
-            return;
-        }
-        if !self.is_settling && self.exempts(subject) {
-            return;
         }
         if let Some(due) = due {
             self.look_again(due);
@@ -327,7 +333,7 @@ impl<'a> Pass<'a> {
         };
         match remedy {
             None => {}
-            Some(remedy) if due.is_some() || !(self.is_settling || self.is_enforced()) => {
+            Some(remedy) if due.is_some() || !is_enforced => {
                 directive.pending = Some(remedy.kind().action());
             }
             Some(remedy) => {

@@ -12,6 +12,7 @@ use crate::{
     lookup::Lookup,
     model::{Kind, ObjectName, Text, is_default},
     premise::Premise,
+    restart::canary::Consumer,
     rules,
     status::Status,
     surge,
@@ -56,6 +57,9 @@ pub struct Plan {
     pub patterns: Vec<Pattern>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub turn: Option<Turn>,
+    /// How the workload is getting on with each changed ConfigMap and Secret. The caller shows it to their other consumers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub consumes: Vec<Consumer>,
     /// Since when a restart that is due, on request or for a change of config, has not advanced.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocked_since: Option<Time>,
@@ -199,9 +203,9 @@ impl Directive {
         }
     }
 
-    /// Its step, if that undoes a surge.
-    pub fn hand_back(&self) -> Option<&surge::Step> {
-        self.surge.as_ref().filter(|step| self.action == Action::Patch && matches!(step, surge::Step::HandBack { .. }))
+    /// Whether it takes back the move of a pod, which is a write of revkeeper's own.
+    pub fn undoes_surge(&self) -> bool {
+        self.action == Action::Patch && self.surge.is_some() && !self.begins_surge()
     }
 
     pub fn begins_surge(&self) -> bool {

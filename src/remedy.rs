@@ -105,6 +105,8 @@ impl RemedyKind {
             Self::Surge => {
                 vec![
                     may("patch", Kind::Pod),
+                    // The admission plugin OwnerReferencesPermissionEnforcement asks this of whoever changes an owner.
+                    may("delete", Kind::Pod),
                     Permission { resource: "persistentvolumeclaims".into(), ..may("get", Kind::Pod) },
                 ]
             }

@@ -8,7 +8,8 @@ use crate::{
     config::{Matches, Pattern, State},
     lookup::Found,
     model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Text, Workload, is_default},
-    plan::Target,
+    plan::{Action, Target, Turn},
+    restart::canary::Consumer,
     time::Time,
     tracking::Tracking,
     window::Offset,
@@ -69,18 +70,37 @@ pub struct Snapshot {
     /// The caller is about to stop, so a surge that cannot be finished now is to be undone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_ending: bool,
-    /// The caller answers each plan's [`crate::plan::Turn`]. Otherwise `maxWorkloads` holds nothing back.
+    /// The caller enforces here, and answers each plan's [`Turn`] and [`Consumer`]s. Otherwise neither `maxWorkloads` nor
+    /// the canary holds anything back.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_turns: bool,
-    /// The pool in which it is this workload's turn.
+    /// The workload's last claim, if it was granted.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub turn: Option<Text>,
+    pub turn: Option<Turn>,
+    /// What the other consumers of its changed config have last said. `None` until all have been heard.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub peers: Option<Vec<Consumer>>,
+    /// The writes to its pods that the API server has lately refused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refusals: Vec<Refusal>,
+    /// How many seconds a pod has to stay up for the status to call it proven, if not the usual.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stable_for: Option<u64>,
     /// By name, the time zones that the settings have, from now until [`crate::window::DAYS_AHEAD`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub zones: BTreeMap<Text, Vec<Offset>>,
     /// The answers to the last plan's patterns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub matches: Vec<(Pattern, Matches)>,
+}
+
+/// A write that a disruption budget, a missing permission or an admission check has refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub uid: Text,
+    pub action: Action,
+    pub why: String,
+    pub since: Time,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.

@@ -8,16 +8,20 @@ use crate::{
     family::Family,
     health::Health,
     kinds::{Rollout, Wanted},
-    model::{Kind, Role, Symptom, Text, is_config_label, is_default},
+    lookup::Lookup,
+    model::{Kind, Role, Symptom, Text, is_default},
     pass::Pass,
-    plan::{Action, Directive},
+    plan::Action,
+    proof::{self, Proof},
     rules,
+    snapshot::Snapshot,
     time::Time,
-    tracking::{Mark, Marks},
 };
 
 /// A cutoff that is further off than this is a restart for later, and not one that is under way.
 const IMMINENT: Duration = Duration::from_secs(5);
+/// For so long after a change of config, new pods are taken to be its replacements.
+const AFTER_CHANGE: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -31,6 +35,9 @@ pub struct Status {
     pub updated: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub ready_since: Option<Time>,
+    /// The Ready pod of the wanted revision that will be the last to be [proven](crate::proof), unless all are.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unproven: Option<Unproven>,
     /// The live pods of earlier revisions.
     pub old: usize,
     /// The pods of any revision that are still terminating.
@@ -73,6 +80,25 @@ pub struct Obstacle {
     /// The UID of the pod that it lies in.
     #[serde(skip_serializing_if = "is_default")]
     pub pod: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unproven {
+    /// The pod's name.
+    pub pod: Text,
+    /// Completes "pod web-1 ...".
+    pub why: String,
+    pub until: Time,
+}
+
+/// What `config-change` has to add to a status.
+#[derive(Default)]
+pub(crate) struct ConfigStatus {
+    pub progress: Replacement,
+    /// When the latest restart for a change began, and how long its first replacement has to stay up.
+    pub settle: Option<(Time, Duration)>,
+    /// If a replacement has failed: what changed and when, and the objects alone.
+    pub failed_on: Option<(String, String)>,
 }
 
 /// Whether an obstacle can go away by itself.
@@ -135,10 +161,70 @@ pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
     status.ready_since = health.new.iter().filter_map(|pod| pod.since).max();
     (status.old, status.terminating) = (health.old.len(), health.leaving.len());
     status.restart = restart(family, pass);
-    status.config = config(&health, pass);
+    let config = rules::config_status(&health, pass);
+    status.unproven = unproven(&health, family.snapshot, config.as_ref(), pass);
     status.state = state(&health, family.snapshot.now, pass);
     status.obstacle = obstacle(&health, status.state, family.snapshot.asked_about, pass);
+    if let Some(moved) = stranded_pod(family, pass) {
+        status.obstacle.get_or_insert(moved);
+        status.state = if status.state == State::Complete { State::Progressing } else { status.state };
+    }
+    // Going back to another revision would start new pods with the same config.
+    if let (Some(obstacle), Some((change, objects))) =
+        (&mut status.obstacle, config.as_ref().and_then(|it| it.failed_on.as_ref()))
+        && health.new.iter().any(|pod| !pod.ready || pod.probation.is_some())
+        && config
+            .as_ref()
+            .is_some_and(|config| config.progress.pods_left > 0 || health.new.iter().all(|pod| !pod.ready))
+    {
+        obstacle.cause += &format!("; new pods have failed since {change}");
+        let look = obstacle.fix.split(", or go back").next().unwrap_or_default();
+        obstacle.fix = format!("correct {objects}, and the pods follow; {look}");
+    }
+    status.config = config.map(|config| config.progress);
     Some(status)
+}
+
+fn unproven(
+    health: &Health<'_>,
+    snapshot: &Snapshot,
+    config: Option<&ConfigStatus>,
+    pass: &mut Pass<'_>,
+) -> Option<Unproven> {
+    let workload = health.workload;
+    let after_change =
+        config.and_then(|config| config.settle).filter(|(since, _)| snapshot.now < since.plus(AFTER_CHANGE));
+    let usual = after_change.map_or(workload.probes.settle(), |(_, settle)| settle.max(workload.probes.settle()));
+    let settle = snapshot.stable_for.map_or(usual, Duration::from_secs);
+    let mut pending = Vec::new();
+    for pod in health.new.iter().filter(|pod| !pod.is_moved()) {
+        if proof::needs_probe_events(pod, workload, snapshot.now) {
+            pass.look_up(Lookup::Probes { uid: pod.meta.uid.clone() });
+        }
+        if let Proof::Pending { until, lacks } = proof::proof(pod, workload, settle, snapshot) {
+            pending.push(Unproven { pod: pod.meta.name.clone(), why: lacks.describe(pod), until });
+        }
+    }
+    pending.into_iter().max_by_key(|unproven| unproven.until)
+}
+
+/// A pod that a surge has moved stays beside its replacement until some process sees to it.
+fn stranded_pod(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Obstacle> {
+    let pod = family.moved().find(|pod| pod.is_live())?;
+    let about_it = pass.plan().directives.iter().find(|directive| directive.target.uid == pod.meta.uid);
+    let is_due = about_it.is_some_and(|directive| directive.action.writes() || directive.pending.is_some());
+    let cause = match about_it {
+        Some(directive) if !is_due => format!("a surge has moved pod {}: {}", pod.meta.name, directive.cause()),
+        _ => {
+            format!("a surge has moved pod {}, which stays until a sidecar or a command ends that surge", pod.meta.name)
+        }
+    };
+    let fix = if is_due && pass.has_plain_names() {
+        format!("if no sidecar enforces here: revkeeper sweep -n {}", family.snapshot.namespace)
+    } else {
+        String::new()
+    };
+    Some(Obstacle { cause, fix, ..Obstacle::default() })
 }
 
 fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
@@ -217,35 +303,8 @@ fn restart(family: &Family<'_>, pass: &Pass<'_>) -> Option<Replacement> {
     Some(Replacement { pods_left: progress.outdated, done, note, until: None })
 }
 
-/// The labels say which pods are left even to someone who may not read the config.
-fn config(health: &Health<'_>, pass: &Pass<'_>) -> Option<Replacement> {
-    let workload = health.workload;
-    let rule = &rules::CONFIG_CHANGE;
-    let is_changing =
-        |it: &Directive| *it.rule == *rule.name && it.not_before.is_some() && it.pending == Some(Action::Patch);
-    let note = note_of(rule, pass);
-    if !workload.meta.labels.iter().any(|(label, _)| is_config_label(label)) {
-        return note.map(|note| Replacement { pods_left: 0, done: true, note: Some(note), until: None });
-    }
-    let marks = Marks::read(workload).unwrap_or_default();
-    let pods = health.new.iter().chain(&health.old).filter(|pod| !pod.meta.has_keep_label());
-    let pods_left = pods.filter(|pod| marks.of(pod) == Some(Mark::Outdated)).count();
-    let done = pods_left == 0 && !pass.plan().directives.iter().any(is_changing);
-    let Some(waiting) = marks.waiting().filter(|_| pods_left > 0) else {
-        return Some(Replacement { pods_left, done, note, until: None });
-    };
-    // The label is the sidecar's word, and this command may have other settings.
-    let held = match waiting.until {
-        Some(until) => Some(format!("its restart waits until {until}")),
-        None if pass.plan().directives.iter().any(|it| *it.rule == *rule.name && it.patch.is_some()) => None,
-        None => note,
-    };
-    let note = held.or_else(|| Some("its restart waits for its turn".into()));
-    Some(Replacement { pods_left, done, note, until: waiting.until })
-}
-
 /// What a rule has to say about the workload, or against its next eviction.
-fn note_of(rule: &rules::Rule, pass: &Pass<'_>) -> Option<String> {
+pub(crate) fn note_of(rule: &rules::Rule, pass: &Pass<'_>) -> Option<String> {
     let mut directives = pass.plan().directives.iter().filter(|directive| *directive.rule == *rule.name);
     directives.find_map(|directive| match directive.target.kind.role() {
         Role::Workload => Some(directive.reason.clone()),

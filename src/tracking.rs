@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::Content,
     model::{Pod, Text, is_default},
+    restart::Stage,
     time::Time,
 };
 
@@ -28,7 +29,7 @@ pub struct Tracking {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Tracked {
     /// The last record that could be trusted.
-    pub record: Text,
+    pub recorded: Text,
     /// Whether that has been on the workload.
     pub stored: bool,
     /// The object's last write when it was first read, if there was no record then.
@@ -36,8 +37,38 @@ pub(crate) struct Tracked {
     pub unrecorded_write: Option<Moment>,
     /// The object as it was last read.
     pub content: Content,
-    /// How it came to have that content.
-    pub change: Option<Change>,
+    pub state: Record,
+}
+
+/// How an object's content stands to its record. `rules::config_change::observe` has the transitions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Record {
+    /// The content is as recorded, and this process has seen no other.
+    Steady,
+    /// The content is not as recorded.
+    Changed(Change),
+    /// The recorded content has come back, but pods may have started meanwhile.
+    Undone(Change),
+    /// The workload's labels have taken this change in.
+    Recorded(Change),
+}
+
+impl Record {
+    pub fn change(&self) -> Option<&Change> {
+        match self {
+            Self::Steady => None,
+            Self::Changed(change) | Self::Undone(change) | Self::Recorded(change) => Some(change),
+        }
+    }
+
+    /// The change that the workload's labels have yet to take in.
+    pub fn open_change(&self) -> Option<&Change> {
+        match self {
+            Self::Changed(change) | Self::Undone(change) => Some(change),
+            Self::Steady | Self::Recorded(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,8 +76,6 @@ pub(crate) struct Change {
     pub moment: Moment,
     /// The first change since the record was made, if that was seen.
     pub departure: Option<Departure>,
-    /// Whether the workload's labels have taken it in.
-    pub recorded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,18 +94,11 @@ pub(crate) struct Marks {
     pub unknown_before: Option<Time>,
     /// By UID, those that the two cutoffs do not single out.
     pub pods: BTreeMap<Text, Mark>,
-    /// When a restart was last held back, and when one last began. It waits while the first is the later.
+    /// By ID, the objects that the latest restart is for, and when each changed.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub held: Option<Held>,
+    pub changed: BTreeMap<Text, Time>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub began: Option<Time>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Held {
-    pub since: Time,
-    /// `None` if it waits for no time.
-    pub until: Option<Time>,
+    pub stage: Stage,
 }
 
 /// The later variant outranks the earlier.
@@ -89,13 +111,15 @@ pub(crate) enum Mark {
 
 /// When a ConfigMap or Secret changed, as closely as that can be told.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Moment {
+pub(crate) struct Moment {
     pub(crate) at: Time,
     pub(crate) bound: Bound,
     /// The change had happened by this resourceVersion.
     pub(crate) version: Option<u64>,
     /// See [`Content::touched`].
     pub(crate) touched: Option<Time>,
+    /// When this process first read the content.
+    pub(crate) noticed: Time,
 }
 
 /// What a [`Moment`]'s time says of the change.
@@ -112,41 +136,44 @@ pub(crate) enum Bound {
 
 /// When a pod was created, beside a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Order {
+pub(crate) enum Order {
     Before,
     After,
+    /// The times cannot tell, and nor can the resourceVersions.
     Unclear,
+    /// The times say after, but the resourceVersions point to a later write that left no time. That is reason for a
+    /// finding, and never for a write.
+    BeforeByVersion,
 }
 
 impl Moment {
-    pub(crate) fn new(content: &Content, at: Time, bound: Bound) -> Self {
-        Self { at, bound, version: content.version(), touched: content.touched }
+    pub(crate) fn new(content: &Content, at: Time, bound: Bound, noticed: Time) -> Self {
+        Self { at, bound, version: content.version(), touched: content.touched, noticed }
     }
 
-    /// The last write to the object's data, going by the object alone.
-    pub fn of_last_write(content: &Content) -> Self {
-        Self::new(content, content.written.or(content.created).unwrap_or_default(), Bound::Exact)
-    }
-
-    /// Times are cut to the second, and removing a key leaves none. So resourceVersions are asked first: those of pods
-    /// and config come from one etcd, and order any two writes.
-    pub fn order(&self, pod: &Pod) -> Order {
+    /// Times decide. They are cut to the second, and only within that do resourceVersions break the tie: those of two
+    /// kinds need not come from one etcd.
+    pub(crate) fn order(&self, pod: &Pod) -> Order {
         let Some(created) = pod.meta.created else { return Order::Unclear };
-        if pod.created_version.zip(self.version).is_some_and(|(pod, change)| pod.get() > change) {
-            return Order::After;
-        }
-        let existed = self.version.is_some() && (pod.created_version.is_some() || self.follows_last_write_of(pod));
+        let by_version = match pod.created_version.zip(self.version) {
+            Some((pod, change)) if pod.get() > change => Order::After,
+            Some(_) => Order::Before,
+            None if self.follows_last_write_of(pod) => Order::Before,
+            None => Order::Unclear,
+        };
+        // The version may be that of a later write to the metadata, which has a time of its own.
+        let may_be_older = by_version == Order::Before && created < self.noticed && self.touched < Some(created);
         match self.bound {
-            Bound::Exact if created > self.at => {
-                // The version may be that of a later write to the metadata, which has a time of its own. Failing
-                // that, it shows a write to the data that left no time.
-                let is_explained = self.touched >= Some(created);
-                if existed && !is_explained { Order::Before } else { Order::After }
+            _ if created < self.at => Order::Before,
+            Bound::Exact if created == self.at => by_version,
+            Bound::Exact if may_be_older => Order::BeforeByVersion,
+            Bound::Exact => Order::After,
+            Bound::Latest if created > self.at.plus(Duration::from_secs(1)) || by_version == Order::After => {
+                Order::After
             }
-            _ if existed || created < self.at => Order::Before,
-            Bound::Latest if created <= self.at.plus(Duration::from_secs(1)) => Order::Before,
-            Bound::Latest => Order::After,
-            Bound::Exact | Bound::Earliest => Order::Unclear,
+            Bound::Latest => Order::Before,
+            Bound::Earliest if created > self.noticed || by_version == Order::After => Order::After,
+            Bound::Earliest => Order::Unclear,
         }
     }
 

@@ -14,6 +14,7 @@
 - {"grant":{"apiGroups":[""],"resources":["nodes"],"verbs":["get"]},"neededBy":["blocking-pod"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["get"]},"neededBy":["restart","config-change"],"strategies":["auto","surge"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["pods"],"verbs":["delete"]},"neededBy":["dead-pod","orphan-replicaset","dangling-owner"],"toEnforce":true}
+- {"grant":{"apiGroups":[""],"resources":["pods"],"verbs":["delete"]},"neededBy":["restart","config-change"],"strategies":["auto","surge"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["pods"],"verbs":["patch"]},"neededBy":["orphan-replicaset"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["pods"],"verbs":["patch"]},"neededBy":["restart","config-change"],"strategies":["auto","surge"],"toEnforce":true}
 - {"grant":{"apiGroups":[""],"resources":["pods/eviction"],"verbs":["create"]},"neededBy":["lingering-pod","orphan-replicaset","orphan-pod","dangling-owner","blocking-pod","restart","config-change"],"toEnforce":true}

@@ -151,7 +151,8 @@ pub fn eager() -> Value {
         "orphan-pod": at_once,
         "dangling-owner": at_once,
         "stuck-terminating": {"after": "0s"},
-        "config-change": {"debounce": "0s"},
+        "restart": {"settle": "0s"},
+        "config-change": {"debounce": "0s", "settle": "0s"},
     }})
 }
 

@@ -103,7 +103,7 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
         pages += 1;
         (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
         (whole.tracking, whole.patterns, whole.turn) = (plan.tracking, plan.patterns, plan.turn);
-        whole.blocked_since = plan.blocked_since;
+        (whole.blocked_since, whole.consumes) = (plan.blocked_since, plan.consumes);
         whole.status = whole.status.or(plan.status);
         whole.lookups.extend(plan.lookups);
         whole.directives.extend(plan.directives);

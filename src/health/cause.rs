@@ -1,11 +1,14 @@
 //! The one thing that an experienced operator would name: a refusal, else a container, else an Event, else the spec.
 
+use std::time::Duration;
+
 use super::Health;
 use crate::{
     kinds::Rollout,
     lookup::Warning,
     model::{Pod, Probation, Symptom},
     pass::Pass,
+    proof::{Lack, Proof, proof},
     text::list,
 };
 
@@ -73,8 +76,12 @@ impl<'a> Health<'a> {
 
     /// A Ready pod of the wanted revision that has yet to outlive its last run.
     pub fn on_probation(&self) -> Option<(Cause<'a>, &'a Probation)> {
-        let all = self.new.iter().filter_map(|pod| Some((*pod, pod.probation.as_deref()?)));
-        let open = all.filter(|(_, probation)| self.family.snapshot.now < probation.until);
+        let has_crashed = |pod: &Pod| {
+            let proof = proof(pod, self.workload, Duration::ZERO, self.family.snapshot);
+            matches!(proof, Proof::Pending { lacks: Lack::LongerRun, .. })
+        };
+        let open =
+            self.new.iter().filter(|pod| has_crashed(pod)).filter_map(|pod| Some((*pod, pod.probation.as_deref()?)));
         let (pod, probation) = open.max_by_key(|(pod, it)| (it.looping_since.is_some(), it.until, &pod.meta.name))?;
         let (name, namespace) = (&pod.meta.name, &self.family.snapshot.namespace);
         let next_step = format!("see kubectl logs {name} -c {} -n {namespace} --previous", probation.container);

@@ -22,7 +22,7 @@ impl WorkloadKind for Deployment {
         workload.surge_obstacle = match &source.spec.template {
             _ if workload.recreate => Some("its strategy is Recreate".into()),
             _ if source.rolling_update().is_some_and(RollingUpdate::forbids_surge) => Some("its maxSurge is 0".into()),
-            template => template.as_ref().and_then(surge::obstacle_in).map(Into::into),
+            template => template.as_ref().and_then(|it| surge::obstacle_in(it, workload.desired)).map(Into::into),
         };
         workload.can_surge = workload.surge_obstacle.is_none();
     }

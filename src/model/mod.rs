@@ -48,7 +48,7 @@ pub const RESTART_STAMPED_LABEL: &str = "revkeeper/restart-stamped";
 pub const STRATEGY_ANNOTATION: &str = "revkeeper/restart-strategy";
 /// On a workload: how many of its pods a restart may take at once, as a number or a percentage.
 pub const MAX_UNAVAILABLE_ANNOTATION: &str = "revkeeper/max-unavailable";
-/// On a pod: a [`crate::surge::Note`].
+/// On a pod: a [`crate::surge::Moved`] or a [`crate::surge::Failure`].
 pub const SURGE_ANNOTATION: &str = "revkeeper/surge";
 /// On a workload, with the value `true`: its only pod may be evicted.
 pub const ALLOW_DOWNTIME_ANNOTATION: &str = "revkeeper/allow-downtime";
@@ -65,6 +65,12 @@ pub const CONFIG_UNKNOWN_LABEL: &str = "revkeeper/config-unknown-before";
 pub const CONFIG_WAITING_LABEL: &str = "revkeeper/config-waiting";
 /// On a workload that has limits, in Unix seconds: when its last restart for a change of config began.
 pub const CONFIG_BEGAN_LABEL: &str = "revkeeper/config-began";
+/// On a workload: how far the restart for its latest change of config has got. See `restart::Stage`.
+pub const CONFIG_RESTART_LABEL: &str = "revkeeper/config-restart";
+/// On a workload, before the ID of an object whose change is seen and not yet recorded: `SEEN.CHANGED` in Unix seconds.
+pub const CONFIG_CHANGING_PREFIX: &str = "revkeeper/config-changing.";
+/// On a workload, before the ID of an object that its latest restart is for: when that changed, in Unix seconds.
+pub const CONFIG_CHANGED_PREFIX: &str = "revkeeper/config-changed.";
 /// On a workload, before the ID of a ConfigMap or Secret: the record of its content.
 pub const CONFIG_RECORD_PREFIX: &str = "revkeeper/config.";
 /// On a workload, before the UID of a pod that no cutoff singles out: `outdated` or `unknown`.
@@ -77,8 +83,10 @@ pub const RESTARTED_ANNOTATION: &str = "revkeeper/restarted-at";
 /// Whether this is one of the labels in which revkeeper records a workload's config.
 pub fn is_config_label(label: &str) -> bool {
     let is_id = |id: &str| id.len() == 10 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, CONFIG_BEGAN_LABEL].contains(&label)
-        || label.strip_prefix(CONFIG_RECORD_PREFIX).is_some_and(is_id)
+    let of_one_object = [CONFIG_RECORD_PREFIX, CONFIG_CHANGING_PREFIX, CONFIG_CHANGED_PREFIX];
+    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, CONFIG_BEGAN_LABEL, CONFIG_RESTART_LABEL]
+        .contains(&label)
+        || of_one_object.iter().any(|prefix| label.strip_prefix(prefix).is_some_and(is_id))
         || label.starts_with(CONFIG_POD_PREFIX)
 }
 

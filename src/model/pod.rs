@@ -85,6 +85,8 @@ pub struct Diagnosis {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Probation {
+    /// When the container started again.
+    pub started: Time,
     pub until: Time,
     /// When the restarts began at the latest. `None` after only one.
     pub looping_since: Option<Time>,
@@ -169,11 +171,9 @@ impl Pod {
     /// Whether a [surge](crate::surge) has moved it from its ReplicaSet to its Deployment. Either trace of that is
     /// enough: the annotation can be removed, and the reference goes if the ReplicaSet does.
     pub fn is_moved(&self) -> bool {
-        let has_trace =
-            || self.surge.is_some() || self.meta.owners.iter().any(|it| it.known_kind() == Some(Kind::ReplicaSet));
+        let has_set = || self.meta.owners.iter().any(|owner| owner.known_kind() == Some(Kind::ReplicaSet));
         self.meta.controller().is_some_and(|controller| controller.known_kind() == Some(Kind::Deployment))
-            && self.meta.labels.get(HASH_LABEL).is_some()
-            && has_trace()
+            && (self.surge.is_some() || (self.meta.labels.get(HASH_LABEL).is_some() && has_set()))
     }
 
     /// Orders dead pods, the latest death first.

@@ -3,7 +3,7 @@ use std::{ops::Range, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default, keys::Stray};
-use crate::{config::Use, template::Template, time::Time};
+use crate::{config::Use, proof::Probes, template::Template, time::Time};
 
 /// A Deployment, StatefulSet or DaemonSet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,8 @@ pub struct Workload {
     /// Why a Deployment's spec does not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub surge_obstacle: Option<Text>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub probes: Probes,
 }
 
 /// A Deployment's `Progressing` condition.
@@ -137,6 +139,11 @@ impl Workload {
         as_read(self) == as_read(other)
     }
 
+    /// Whether Operator Lifecycle Manager has installed it, and watches its `Available` condition.
+    pub fn is_operator(&self) -> bool {
+        self.meta.owners.iter().any(|owner| &*owner.kind == "ClusterServiceVersion")
+    }
+
     /// Why it may still need an old revision, or `None` if it is complete.
     pub fn unsettled(&self) -> Option<String> {
         let Self { desired, total, updated, available, .. } = self;
@@ -177,6 +184,9 @@ pub struct ReplicaSet {
     /// Only those that its pods cannot start without.
     #[serde(skip_serializing_if = "is_default")]
     pub uses: Arc<[Use]>,
+    /// The annotation that opts in to restarts on config changes, which it has from its Deployment.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opt_in: Option<Text>,
 }
 
 impl ReplicaSet {

@@ -8,6 +8,7 @@ use crate::{
     family::Family,
     pass::Pass,
     remedy::{Permission, RemedyKind},
+    restart::Demand,
     settings::{Key, Mode},
 };
 
@@ -40,7 +41,7 @@ rules! {
     misplaced_key,
     stuck_terminating,
     pod_storm,
-    // In this order: the second looks at what the first is doing.
+    // In this order: where both could take a pod, the first does.
     restart,
     config_change,
 }
@@ -48,7 +49,7 @@ rules! {
 /// The rule that `revkeeper restart` sets to work.
 pub use self::restart::RULE as RESTART;
 pub(crate) use self::{
-    config_change::RULE as CONFIG_CHANGE,
+    config_change::status as config_status,
     stalled_rollout::{RULE as STALLED_ROLLOUT, patience as stall_patience},
 };
 
@@ -121,7 +122,7 @@ impl Rule {
     }
 
     pub fn is_cleanup(&self) -> bool {
-        matches!(self.check, Check::Cleanup(_))
+        !matches!(self.check, Check::Admission { .. })
     }
 }
 
@@ -133,6 +134,8 @@ pub(crate) enum Check {
         objection: fn(&Case<'_>) -> Option<String>,
     },
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
+    /// It says which pods are to be replaced, and [the restart engine](crate::restart) decides when and how.
+    Restart(fn(&Family<'_>, &mut Pass<'_>) -> Option<Demand>),
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

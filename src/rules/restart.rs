@@ -1,20 +1,25 @@
 //! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label.
 
-use std::collections::BTreeSet;
-
 use super::{Check, Rule, Severity};
 use crate::{
     family::Family,
     finding::Finding,
-    model::RESTART_LABEL,
+    model::{RESTART_LABEL, RESTART_STAMPED_LABEL, RESTART_WITH_LABEL, Workload},
     pass::Pass,
     remedy::RemedyKind,
-    replace::{self, Cause, LivePods, MAX_UNAVAILABLE, MAX_WORKLOADS, Outdated, SURGE_TIMEOUT},
+    restart::{self, Cause, Demand, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, Outdated, SURGE_TIMEOUT, Stage},
     settings::{Key, Mode},
+    strategy::Strategy,
+    text::clip,
+    time::Time,
 };
 
 const STRATEGY: Key = Key::STRATEGY.about(
     "`auto`, `evict`, `surge` or `rollout`: see [strategies](../use/restarts.md#strategies). Unset, it is `auto`.",
+);
+const SETTLE: Key = Key::duration("settle").about(
+    "How long the first replacement has to stay up to be [proven](../use/restarts.md#proven-pods). Unset, it is 4s, \
+     or 30s if a container has no readiness probe.",
 );
 
 pub static RULE: Rule = Rule {
@@ -24,27 +29,47 @@ pub static RULE: Rule = Rule {
         [restarts](../use/restarts.md).",
     severity: Severity::Info,
     mode: Mode::Enforce,
-    keys: &[STRATEGY, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS],
+    keys: &[STRATEGY, SETTLE, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS],
     remedies: &[RemedyKind::EvictPod, RemedyKind::Surge, RemedyKind::Rollout, RemedyKind::RestartByRollout],
     reads: &[],
-    check: Check::Cleanup(check),
+    check: Check::Restart(demand),
 };
 
-fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
-    let Some(workload) = &family.snapshot.workload else { return };
-    match replace::cutoff(workload, RESTART_LABEL) {
-        Ok(None) => {}
-        Ok(Some(cutoff)) => {
-            if let Some(live) = LivePods::of(family, pass)
-                && !pass.exempts(workload.into())
-            {
-                let progress = live.replace(pass, &Outdated { cutoff, named: BTreeSet::new(), cause: Cause::Request });
-                if progress.outdated == 0 {
-                    live.keep_turn(pass, cutoff);
-                }
-                pass.restarting(progress);
-            }
+fn demand(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
+    let workload = family.snapshot.workload.as_ref()?;
+    let cutoff = match restart::cutoff(workload, RESTART_LABEL) {
+        Ok(cutoff) => cutoff?,
+        Err(unreadable) => {
+            pass.add(Finding::new(workload, unreadable.to_string()));
+            return None;
         }
-        Err(unreadable) => pass.add(Finding::new(workload, unreadable.to_string())),
+    };
+    if pass.now().is_none() || workload.meta.is_terminating() || pass.exempts(workload.into()) {
+        return None;
+    }
+    let mut stage = Stage::default();
+    stage.is_stamped = workload.meta.labels.get(RESTART_STAMPED_LABEL).and_then(Time::from_label) == Some(cutoff);
+    let settle = pass.settings.given_wait(SETTLE).unwrap_or(workload.probes.settle());
+    Some(Demand {
+        rule: &RULE,
+        pods: Outdated { cutoff, ..Outdated::default() },
+        cause: Cause::Request,
+        strategy: strategy(workload, cutoff, pass),
+        falls_back: false,
+        limits: Limits::of(workload, settle, pass),
+        stage,
+        hold: None,
+        unrecorded: None,
+    })
+}
+
+/// The strategy that came with the request, or else the workload's own, or else that of the settings.
+fn strategy(workload: &Workload, cutoff: Time, pass: &Pass<'_>) -> Result<Strategy, String> {
+    let usual = restart::own_strategy(workload)?.or(pass.settings.strategy()).unwrap_or_default();
+    let Some(value) = workload.meta.labels.get(RESTART_WITH_LABEL) else { return Ok(usual) };
+    match value.split_once('.').and_then(|(name, cutoff)| Strategy::named(name).zip(Time::from_label(cutoff))) {
+        Some((requested, its_cutoff)) if its_cutoff == cutoff => Ok(requested),
+        Some(_) => Ok(usual),
+        None => Err(format!("label {RESTART_WITH_LABEL} is \"{}\", not STRATEGY.CUTOFF; remove it", clip(value, 63))),
     }
 }

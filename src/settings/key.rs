@@ -49,6 +49,8 @@ pub struct Key {
 pub enum Form {
     Mode,
     Duration,
+    /// A duration above zero.
+    Timeout,
     Count,
     /// A count above zero.
     Positive,
@@ -107,6 +109,15 @@ impl Key {
         Self::seconds(name, 60 * minutes)
     }
 
+    pub const fn timeout(name: &'static str, seconds: u64) -> Self {
+        Self { form: Form::Timeout, ..Self::seconds(name, seconds) }
+    }
+
+    /// A duration whose default depends on the workload. [`super::RuleSettings::given_wait`] reads it.
+    pub const fn duration(name: &'static str) -> Self {
+        Self::new(name, Form::Duration, Setting::Flag(false))
+    }
+
     pub const fn count(name: &'static str, count: u32) -> Self {
         Self::new(name, Form::Count, Setting::Count(count))
     }
@@ -132,12 +143,14 @@ impl Key {
 
     /// `None` for a key that is not set unless it is given.
     pub fn shown_default(&self) -> Option<Setting> {
-        Some(self.default).filter(|_| !matches!(self.form, Form::Strategy | Form::Window))
+        (self.form == Form::Flag || self.default != Setting::Flag(false)).then_some(self.default)
     }
 
     pub(super) fn parse(&self, path: &str, value: &Value) -> Result<Given, Invalid> {
         let count = value.as_u64().and_then(|count| count.try_into().ok());
         let positive = count.filter(|count| *count > 0).map(Setting::Count);
+        // Kubernetes keeps no times below a second.
+        let wait = value.as_str().and_then(parse_wait).filter(|wait| wait.subsec_nanos() == 0);
         let (setting, wanted) = match self.form {
             // YAML 1.1, which kubectl and Helm follow, turns a bare `off` into false on the way here.
             Form::Mode if *value == false => return Ok(Given::Plain(Setting::Mode(Mode::Off))),
@@ -149,11 +162,10 @@ impl Key {
                 "off, report or enforce",
             ),
             Form::Duration if *value == 0 => return Ok(Given::Plain(Setting::Wait(Duration::ZERO))),
-            // Kubernetes keeps no times below a second.
-            Form::Duration => (
-                value.as_str().and_then(parse_wait).filter(|wait| wait.subsec_nanos() == 0).map(Setting::Wait),
-                "a duration in s, m, h or d, such as 90s or 1h30m",
-            ),
+            Form::Duration => (wait.map(Setting::Wait), "a duration in s, m, h or d, such as 90s or 1h30m"),
+            Form::Timeout => {
+                (wait.filter(|it| !it.is_zero()).map(Setting::Wait), "a duration above zero, such as 90s or 1h30m")
+            }
             Form::Count => (count.map(Setting::Count), "a whole number, zero or more"),
             Form::Positive => (positive, "a whole number, one or more"),
             Form::Flag => (value.as_bool().map(Setting::Flag), "true or false"),

@@ -90,6 +90,7 @@ pub fn of_ready(status: &Status) -> Option<(Probation, &Container)> {
         let started = container.state.as_ref()?.running.as_ref()?.started_at?;
         let lasted = last.length()?;
         (lasted <= SHORT_RUN).then(|| Probation {
+            started,
             until: started.plus(lasted + lasted / 2 + Duration::from_secs(5)),
             looping_since: loop_began(container).filter(|_| restarts > 1),
             container: clip(container.name.as_deref().unwrap_or_default(), 63).into(),

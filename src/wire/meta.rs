@@ -5,10 +5,13 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
+    config::THEIR_OPT_INS,
     model::{
-        FIELD_MANAGER, KEEP_LABEL, Labels, Meta, OwnLabels, OwnerRef, TEMPLATE_GENERATION_ANNOTATION, Text,
+        FIELD_MANAGER, KEEP_LABEL, Labels, Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnLabels, OwnerRef,
+        TEMPLATE_GENERATION_ANNOTATION, Text,
         keys::{self, Place, Stray},
     },
+    reloader,
     text::clip,
     time::Time,
 };
@@ -101,6 +104,14 @@ impl Metadata {
     /// The annotations with which users ask something of revkeeper, Wave or Reloader.
     pub fn requests(&self) -> Labels {
         self.annotations().filter(|(key, _)| is_request(key)).cloned().collect()
+    }
+
+    /// The key of the annotation that opts in to restarts on config changes, revkeeper's before any other.
+    pub(super) fn opt_in(&self) -> Option<Text> {
+        let is_own = |key: &str| key == ON_CONFIG_CHANGE_ANNOTATION;
+        let is_theirs = |key: &str| THEIR_OPT_INS.contains(&key) || reloader::is_opt_in(key);
+        let opt_ins = self.annotations().filter(|(key, value)| is_own(key) || (is_theirs(key) && &**value != "false"));
+        opt_ins.map(|(key, _)| key).min_by_key(|key| !is_own(key)).cloned()
     }
 
     pub(super) fn stray_keys(&self) -> impl Iterator<Item = Stray> {

@@ -10,6 +10,7 @@ use crate::{
         Kind, Labels, Meta, Object, ReplicaSet, Selector, Text, Workload,
         keys::{Place, Stray},
     },
+    proof::Probes,
     reloader,
     template::Template,
 };
@@ -174,6 +175,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         is_untouched: metadata.generation == Some(1),
         can_surge: false,
         surge_obstacle: None,
+        probes: spec.template.as_ref().map(Probes::of).unwrap_or_default(),
         progressing: None,
         rolling: false,
         max_unavailable: 0,
@@ -193,6 +195,7 @@ pub fn replica_set(metadata: Metadata, spec: Spec, status: Status) -> Object {
         generation: metadata.generation.unwrap_or_default(),
         observed: status.observed_generation >= metadata.generation,
         revision: metadata.revision(),
+        opt_in: metadata.opt_in(),
         meta: metadata.slim(),
         template: spec.template.as_ref().map(Template::of),
         pod_labels: spec.pod_labels(),

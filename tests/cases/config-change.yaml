@@ -48,6 +48,21 @@ cases:
     configReads: []
     plan: [config-change patch deployment/web | opted out]
     patch: {revkeeper/config.00000000aa: removed, revkeeper/config-before: removed}
+  but a command drops none, since a sidecar may have other settings:
+    oneShot: true
+    objects:
+      deployment/web: {annotations: {revkeeper/on-config-change: null, reloader.stakater.com/auto: "true"}, labels: {revkeeper/config.00000000aa: v1-k.old.1}}
+    plan: []
+  a rollback to before the opt-in is a warning:
+    objects: &undone
+      deployment/web: {annotations: null, template: 2, revision: 4}
+      replicaset/web-2: {revision: 4}
+      replicaset/web-3: {annotations: {revkeeper/on-config-change: evict}}
+    plan: [config-change report deployment/web | rollback from revision 3 | revkeeper/on-config-change]
+    severity: warning
+  an opt-out by hand after a rollback is not:
+    objects: {<<: *undone, replicaset/web-2: {revision: 4, annotations: {revkeeper/on-config-change: evict}}}
+    plan: []
   without an opt-in nothing is read:
     objects: {deployment/web: {annotations: null}}
     configReads: []
@@ -66,13 +81,13 @@ cases:
   a single look does not replace a record that was made with another key:
     oneShot: true
     config: {Secret db: {record: v1-other.xyz.1}}
-    plan: [config-change report deployment/web | another digest key | --digest-key-file]
+    plan: [config-change keep deployment/web | --digest-key-file]
     patch: {}
   but it carries on a restart that is recorded:
     oneShot: true
     objects: {deployment/web: {configBefore: 20s}}
     config: {Secret db: {record: v1-other.xyz.1}}
-    plan: [config-change evict pod/web-2-b, config-change report deployment/web | another digest key]
+    plan: [config-change evict pod/web-2-b, config-change keep deployment/web | digest key]
   a dump cannot tell:
     config: null
     plan: [config-change keep deployment/web | only a cluster]
@@ -121,6 +136,18 @@ cases:
     config: {Secret db: {digest: new, written: 20s}}
     firstSeen: 10s
     plan: [config-change report deployment/web would patch in 1s | being gathered]
+  a sidecar notes it at once, for those who cannot read the config:
+    config: {Secret db: {digest: new, written: 1s}}
+    firstSeen: null
+    turn: none
+    plan: [config-change patch deployment/web | is changing, config-change report deployment/web would patch in 11s]
+    patch: {changing: true}
+  that note outlasts the timers, which a broken watch loses:
+    rules: {config-change: {waveAndReloader: true}}
+    objects: {deployment/web: {annotations: {deployment.reloader.stakater.com/pause-period: 75s}}}
+    config: {Secret db: {digest: new, written: 70s, changing: 70s}}
+    firstSeen: null
+    plan: [config-change report deployment/web would patch in 6s]
   then it is recorded with the time of the change:
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | will be evicted]
@@ -146,7 +173,7 @@ cases:
     firstSeen: null
     objects: {deployment/web: {paused: true, annotations: {revkeeper/on-config-change: rollout}}}
     config: {Secret db: {digest: new, written: 0s}}
-    plan: ["config-change report deployment/web | waiting: it is paused"]
+    plan: ["config-change report deployment/web would patch in 11s | will wait: it is paused"]
   so is what blocks an eviction:
     rules: {config-change: {strategy: evict}}
     firstSeen: null
@@ -168,20 +195,36 @@ cases:
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | nothing is restarted]
     patch: {Secret db: v1-k.new.1, cutoff: 20s}
+    lookAgain: 11s
   nor if its metadata was written to since:
     objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 19s}}
     config: {Secret db: {digest: new, written: 20s, touched: 15s}}
     plan: [config-change patch deployment/web | nothing is restarted]
+    lookAgain: 11s
   but a later write that left no time may have changed the data:
     objects: {pod/web-2-a: {age: 19s}, pod/web-2-b: {age: 9s, version: 9}}
     config: {Secret db: {digest: new, written: 20s}}
-    plan: [config-change patch deployment/web | will be evicted]
-    patch: {Secret db: v1-k.new.1, cutoff: 20s, pod/web-2-a: outdated}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 18s}
+    lookAgain: 21s
+  pods in an etcd of their own, with higher resourceVersions, are still older than the change:
+    objects: {pod/web-2-a: {version: 9000}, pod/web-2-b: {version: 9001}}
+    createdVersions: true
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change patch deployment/web | will be evicted | 2 pods]
+  and with lower ones, a replacement is not outdated in its turn:
+    objects: {pod/web-2-a: {age: 9s}, pod/web-2-b: {age: 8s}}
+    createdVersions: true
+    config: {Secret db: {digest: new, written: 20s, version: 9000}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+    lookAgain: 21s
   of a pod from the same second that was written to since, nothing can be known:
     objects: {pod/web-2-a: {age: 19s, version: 9}, pod/web-2-b: {age: 20s, version: 9}}
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | nothing is restarted]
     patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s}
+    lookAgain: 11s
   a pod that was up earlier in the same second is old:
     objects: {pod/web-2-a: {age: 20s, version: 9}, pod/web-2-b: {age: 20s}}
     config: {Secret db: {digest: new, written: 20s}}
@@ -224,9 +267,9 @@ cases:
   the oldest goes first, so that config that keeps changing reaches every pod:
     objects: {deployment/web: {configBefore: 20s}, pod/web-2-b: {age: 30s}}
     plan: [config-change evict pod/web-2-a]
-  so are those that a reverted stamp leaves:
+  those that a reverted stamp leaves surge, since the stamp may have been undone for failing:
     objects: {deployment/web: {configBefore: 20s, annotations: {revkeeper/on-config-change: rollout}}}
-    plan: [config-change evict pod/web-2-b]
+    plan: [config-change patch pod/web-2-b move]
   but not while the stamp rolls out:
     objects: {deployment/web: {configBefore: 20s, template: 3, annotations: {revkeeper/on-config-change: rollout}}}
     plan: [config-change report deployment/web | middle of a rollout]
@@ -240,7 +283,9 @@ cases:
   a rollout whose pods have the correction is left to finish:
     objects: {<<: *stalled, pod/web-3-a: {age: 9s, unready: true, version: 9}}
     config: {Secret db: {digest: new, written: 20s}}
-    plan: [config-change report deployment/web | middle of a rollout]
+    plan: [config-change patch deployment/web | middle of a rollout]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+    lookAgain: 11s
   under evict, the pod that holds the rollout up goes:
     objects: {<<: *stalled, deployment/web: {template: 3, total: 3, updated: 1, configBefore: 20s}}
     plan: [config-change evict pod/web-3-a]
@@ -261,7 +306,13 @@ cases:
   a paused workload is not stamped:
     objects: {deployment/web: {paused: true, annotations: {revkeeper/on-config-change: rollout}}}
     config: {Secret db: {digest: new, written: 20s}}
-    plan: [config-change report deployment/web | paused]
+    plan: [config-change patch deployment/web | paused]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
+  nor one with a kept pod, which a rollout would take too:
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: rollout}}, pod/web-2-a: {keep: true}}
+    config: {Secret db: {digest: new, written: 20s}}
+    plan: [config-change keep pod/web-2-a, config-change patch deployment/web | revkeeper/keep | opt in with evict]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s}
   a single replica is stamped:
     objects: {deployment/web: {replicas: 1, annotations: {revkeeper/on-config-change: rollout}}, pod/web-2-b: null}
     config: {Secret db: {digest: new, written: 20s}}

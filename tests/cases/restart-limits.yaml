@@ -87,3 +87,8 @@ cases:
     turn: restart
     claims: none
     plan: [restart report deployment/web | replacement web-2-new is not ready]
+  a turn is good for one restart, so that config which keeps changing does not keep it:
+    rules: {config-change: {maxWorkloads: 1}}
+    turn: config-change under way
+    claims: config-change 1
+    plan: [config-change patch deployment/web | not its turn]

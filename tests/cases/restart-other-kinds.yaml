@@ -20,7 +20,7 @@ cases:
     config: {Secret db: {record: v1-k.old.1}}
     plan: [restart evict pod/db-9]
   a new pod under the old name is a replacement:
-    objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {age: 9s}}
+    objects: {statefulset/db: {restartBefore: 100s}, pod/db-10: {age: 30s}}
     plan: [restart evict pod/db-9]
   of those that are down the lowest goes first, since the others wait for it:
     objects: {statefulset/db: {restartBefore: 100s}, pod/db-9: {unready: true}, pod/db-10: {unready: true}}
@@ -82,6 +82,7 @@ cases:
   its unready replacement stops it:
     objects: {daemonset/agent: {restartBefore: 100s}, pod/agent-b: {age: 9s, unready: true}}
     plan: [restart report daemonset/agent | replacement agent-b is not ready]
+    lookAgain: 11s
   a DaemonSet in a rollout waits:
     objects: {daemonset/agent: {restartBefore: 100s, updated: 1}}
     plan: [restart report daemonset/agent | middle of a rollout]
@@ -98,4 +99,10 @@ cases:
     objects: {statefulset/db: {onDelete: true, secrets: [db], annotations: {revkeeper/on-config-change: rollout}}}
     config: {Secret db: {record: v1-k.old.1, digest: new, written: 20s}}
     noWait: true
-    plan: [config-change report statefulset/db | opt in with evict instead]
+    plan: [config-change patch statefulset/db | opt in with evict instead]
+  nor reach the pods below a partition, so they are evicted instead:
+    objects:
+      statefulset/db: {rollingUpdate: {partition: 5}, secrets: [db], configBefore: 20s, stage: 9s, annotations: {revkeeper/on-config-change: rollout}}
+      pod/db-0: {age: 200d}
+    config: *recorded
+    plan: [config-change evict pod/db-0]

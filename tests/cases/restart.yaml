@@ -20,7 +20,7 @@ cases:
     objects: {pod/web-2-a: {age: 200s}, pod/web-2-b: {age: 300s}, pod/web-2-c: {age: 200s}}
     plan: [restart evict pod/web-2-b]
   once all are replaced nothing is left to say:
-    objects: {pod/web-2-a: {age: 9s}, pod/web-2-b: {age: 9s}, pod/web-2-c: {age: 9s}}
+    objects: {pod/web-2-a: {age: 39s}, pod/web-2-b: {age: 9s}, pod/web-2-c: {age: 9s}}
     plan: []
   a cutoff in the future waits:
     objects: {deployment/web: {restartBefore: -1s}}
@@ -72,8 +72,9 @@ cases:
     plan: [restart evict pod/web-2-b, restart evict pod/web-2-c]
   less those that are down:
     rules: {restart: {maxUnavailable: 2}}
-    objects: {pod/web-2-c: {age: 9s, unready: true}}
+    objects: {deployment/web: {replicas: 4}, pod/web-2-c: {age: 9s, unready: true, readyFor: 9s}, pod/web-2-d: {age: 40s}}
     plan: [restart evict pod/web-2-b]
+    lookAgain: 11s
   a percentage is rounded down:
     rules: {restart: {maxUnavailable: 67%}}
     plan: [restart evict pod/web-2-b, restart evict pod/web-2-c]

@@ -72,3 +72,6 @@ cases:
   a pattern in a selector:
     settings: {overrides: [{selector: {tier: "db-*"}}]}
     verdict: "invalid | overrides[0].selector.tier | no patterns"
+  a surge cannot end well in no time:
+    settings: {rules: {restart: {surgeTimeout: 0s}}}
+    verdict: invalid | rules.restart.surgeTimeout | above zero

@@ -37,6 +37,16 @@ cases:
       deployment/web: {patch: {spec: {template: {spec: {initContainers: [{name: proxy, ports: [{hostPort: 443}]}]}}}}}
       replicaset/web-2: {patch: {spec: {template: {spec: {initContainers: [{name: proxy, ports: [{hostPort: 443}]}]}}}}}
     plan: [restart report deployment/web | host port 443]
+  several replicas under a hard spread, which would end uneven:
+    rules: {restart: {strategy: surge}}
+    objects:
+      deployment/web: {replicas: 2, patch: &spread {spec: {template: {spec: {topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]}}}}}
+      replicaset/web-2: {replicas: 2, patch: *spread}
+      pod/web-2-b: {readyFor: 1d}
+    plan: [restart report deployment/web | hard topology spread | --strategy evict]
+  an operator that Operator Lifecycle Manager watches:
+    objects: {deployment/web: {owners: ["-", operators.coreos.com/v1alpha1 ClusterServiceVersion etcd]}}
+    plan: [restart report deployment/web | Operator Lifecycle Manager | --strategy rollout]
   a claim that could not be read:
     objects:
       deployment/web: {patch: {spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}}}

@@ -64,6 +64,10 @@ struct Sketch {
     /// Time since each cutoff.
     restart_before: Option<String>,
     config_before: Option<String>,
+    /// `TIME [WORD...]`: its latest change of config was recorded so long ago, and its restart has got this far.
+    stage: Option<String>,
+    /// Merged into its container, and its ReplicaSets'.
+    container: Option<Value>,
     /// Mounted whole, by its ReplicaSets too. `NAME?` is optional.
     secrets: Option<Vec<String>>,
 
@@ -76,6 +80,8 @@ struct Sketch {
     /// The reason for which its container waits. Makes it unready.
     waiting: Option<String>,
     draining: Option<String>,
+    /// `RESTARTS LASTED`: its container is running again since it became Ready, after a run of that length.
+    crashed: Option<String>,
     /// `RULE TIME`: a surge moved it to its Deployment so long ago.
     moved: Option<String>,
     /// This many pods, `NAME1` and up, each of which died a second before the last.
@@ -107,7 +113,7 @@ pub fn objects(sketches: &Value) -> Objects {
         for copy in 0..sketch.count.unwrap_or(1) {
             let id = if sketch.count.is_some() { format!("{id}{}", copy + 1) } else { id.clone() };
             let mut object = sketch.build(&id, copy);
-            mount_secrets(&mut object, &id, sketches);
+            fill_template(&mut object, &id, sketches);
             sketch.patch.iter().for_each(|patch| merge(&mut object, patch));
             objects.insert(id, object);
         }
@@ -115,9 +121,14 @@ pub fn objects(sketches: &Value) -> Objects {
     objects
 }
 
-fn mount_secrets(object: &mut Value, id: &str, sketches: &Value) {
+/// Gives a workload and its ReplicaSets the same container and volumes.
+fn fill_template(object: &mut Value, id: &str, sketches: &Value) {
     let workload = id.replace("replicaset/", "deployment/");
-    for name in sketches[workload.split('-').next().unwrap()]["secrets"].as_array().into_iter().flatten() {
+    let workload = &sketches[workload.split('-').next().unwrap()];
+    if !workload["container"].is_null() {
+        merge(&mut object["spec"]["template"]["spec"]["containers"][0], &workload["container"]);
+    }
+    for name in workload["secrets"].as_array().into_iter().flatten() {
         let name = name.as_str().unwrap();
         let volume = json!({"secret": {"secretName": name.trim_end_matches('?'), "optional": name.ends_with('?')}});
         let volumes = &mut object["spec"]["template"]["spec"]["volumes"];
@@ -179,6 +190,14 @@ impl Sketch {
             if let Some(since) = since {
                 object["metadata"]["labels"][format!("revkeeper/{label}")] = ago(since).unix().to_string().into();
             }
+        }
+        if let Some((since, words)) = self.stage.as_ref().map(|stage| stage.split_once(' ').unwrap_or((stage, ""))) {
+            let at = ago(since).unix();
+            let words = words
+                .split_whitespace()
+                .map(|word| if word == "canary" { format!(".canary-{at}") } else { format!(".{word}") });
+            object["metadata"]["labels"]["revkeeper/config-restart"] =
+                format!("{at}{}", String::from_iter(words)).into();
         }
         for (field, given) in [("labels", &self.labels), ("annotations", &self.annotations)] {
             given.iter().for_each(|given| merge(&mut object["metadata"][field], given));
@@ -247,7 +266,7 @@ impl Sketch {
         let ended = died.map(|died| json!({"finishedAt": died, "exitCode": 137, "reason": "OOMKilled"}));
         let moved = self.moved.as_ref().and_then(|moved| moved.split_once(' '));
         let surge = moved.map(|(rule, since)| format!("{rule}/{}", ago(since).unix()));
-        json!({
+        let mut pod = json!({
             "metadata": {"annotations": {"revkeeper/draining": self.draining, "revkeeper/surge": surge}},
             "spec": {"nodeName": "node-1", "containers": [{"name": "app"}]},
             "status": {
@@ -255,7 +274,18 @@ impl Sketch {
                 "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": self.ready_for.as_deref().map(ago)}],
                 "containerStatuses": [{"name": "app", "state": {"terminated": ended, "waiting": self.waiting.as_ref().map(|reason| json!({"reason": reason}))}}],
             },
-        })
+        });
+        if let Some((restarts, lasted)) = self.crashed.as_ref().and_then(|crashed| crashed.split_once(' ')) {
+            let started = ago(self.ready_for.as_deref().unwrap()).unix();
+            let [began, ended] = [started - 1 - seconds(lasted), started - 1].map(Time::from_unix);
+            let status = json!({
+                "restartCount": restarts.parse::<u32>().unwrap(),
+                "state": {"running": {"startedAt": Time::from_unix(started)}},
+                "lastState": {"terminated": {"exitCode": 1, "startedAt": began, "finishedAt": ended}},
+            });
+            merge(&mut pod["status"]["containerStatuses"][0], &status);
+        }
+        pod
     }
 }
 

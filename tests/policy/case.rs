@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 
 use revkeeper_inventory::Index;
 use revkeeper_policy::{
+    config::ConfigKind,
     family::Family,
-    plan::{Plan, Turn},
-    snapshot::{Coverage, Snapshot},
+    plan::{Directive, Plan, Severity, Turn},
+    restart::canary::{Consumer, Trial},
+    snapshot::{Coverage, Refusal, Snapshot},
     surge::Step,
     time::{Time, brief},
 };
@@ -34,6 +36,8 @@ pub struct Case {
     /// Names of owners that a live read showed gone.
     absent: Vec<String>,
     services_unreadable: bool,
+    /// A watch has shown each pod's creation, at the resourceVersion that it has.
+    created_versions: bool,
     no_wait: bool,
     /// As `scan` and `sweep` ask.
     one_shot: bool,
@@ -41,10 +45,18 @@ pub struct Case {
     asked_about: bool,
     /// The caller is about to stop.
     is_ending: bool,
-    /// The pool in which the caller, who then counts turns, has given it one, or `none`.
+    /// The pool in which the caller, who then counts turns, has given it one, as `POOL [under way]`, or `none`.
     turn: Option<String>,
     /// The turn that the plan claims, as `POOL LIMIT [under way]`, or `none`.
     claims: Option<String>,
+    /// The other consumers of Secret db, as `WORKLOAD TRIAL [TIME-SINCE-THEIR-CHANGE [KEY]]`. A risk stands for `able`.
+    peers: Option<Vec<String>>,
+    /// What the plan tells them: a trial, a risk, or `none`.
+    trial: Option<String>,
+    /// The writes that were refused, as `ACTION POD TIME-SINCE`.
+    refused: Vec<String>,
+    /// The severity of the gravest finding.
+    severity: Option<Severity>,
     /// Events, Nodes, PersistentVolumeClaims and PodDisruptionBudgets, as lookups would find them.
     found: Vec<Value>,
     /// Words that no reason has.
@@ -52,7 +64,8 @@ pub struct Case {
     /// The family was also judged this long ago, with `earlier` merged into its objects.
     first_seen: Option<String>,
     earlier: Option<Value>,
-    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE] [move] [back to SET]`,
+    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE] [move] [release]
+    /// [back to SET [removing POD]]`,
     /// `RULE keep TARGET` or `unknown TARGET`.
     plan: Option<Vec<String>>,
     /// When to look again, if that is not the end of the shortest wait.
@@ -116,17 +129,29 @@ impl Case {
             let owners = members.flat_map(|meta| meta.owners.iter());
             snapshot.absent = owners.filter(|owner| self.absent.contains(&owner.name.to_string())).cloned().collect();
             snapshot.neighbours.services.take_if(|_| self.services_unreadable);
+            for pod in snapshot.pods.iter_mut().filter(|_| self.created_versions) {
+                pod.created_version = pod.meta.resource_version.parse().ok();
+            }
             for object in &self.found {
                 match object["kind"].as_str().expect("a kind") {
-                    "Event" => snapshot.found.add_event(object),
+                    "Event" => {
+                        snapshot.found.add_event(object);
+                        snapshot.found.add_probe_event(object);
+                    }
                     "ControllerRevision" => snapshot.found.add_revision(object),
                     "Node" => snapshot.found.add_node(object),
                     "PersistentVolumeClaim" => snapshot.found.add_claim(object),
                     _ => snapshot.found.add_budget(object),
                 }
             }
-            (snapshot.is_ending, snapshot.counts_turns) = (self.is_ending, self.turn.is_some());
-            snapshot.turn = self.turn.as_deref().map(Into::into);
+            (snapshot.is_ending, snapshot.counts_turns) = (self.is_ending, self.turn.is_some() || self.peers.is_some());
+            snapshot.turn = self.turn.as_deref().map(|turn| {
+                let pool = turn.trim_end_matches(" under way");
+                Turn { pool: pool.into(), limit: 1, is_under_way: pool != turn }
+            });
+            snapshot.peers =
+                snapshot.counts_turns.then(|| self.peers.iter().flatten().map(|words| peer(words)).collect());
+            snapshot.refusals = self.refused.iter().map(|words| refusal(words)).collect();
             Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, asked_about: self.asked_about, ..snapshot }
         };
         index.families().into_iter().map(snapshot).collect()
@@ -154,6 +179,12 @@ impl Case {
         families
     }
 
+    /// Its plan, which the guards have passed.
+    pub fn plan(mut self) -> Plan {
+        self.expand();
+        self.judge(&self.snapshots())
+    }
+
     fn cleanup(&self) {
         let families = self.snapshots();
         let plan = self.judge(&families);
@@ -170,6 +201,13 @@ impl Case {
             let words =
                 |it: &Turn| format!("{} {}{}", it.pool, it.limit, if it.is_under_way { " under way" } else { "" });
             assert_eq!(plan.turn.as_ref().map_or("none".into(), words), *expected, "its claim");
+        }
+        if let Some(expected) = &self.trial {
+            let said = plan.consumes.first().map_or(json!("none"), |consumer| json!(consumer.trial));
+            assert_eq!(said.get("able").unwrap_or(&said), expected, "what it tells its peers");
+        }
+        if self.severity.is_some() {
+            assert_eq!(plan.directives.iter().map(Directive::severity).max(), self.severity, "the gravest finding");
         }
         self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));
         self.patch.iter().for_each(|expected| assert_eq!(config::patch(&plan), *expected));
@@ -196,6 +234,26 @@ impl Case {
         compare(std::slice::from_ref(expected), vec![answer]);
         assert_eq!(Some(reads), self.reads, "reads");
     }
+}
+
+fn peer(words: &str) -> Consumer {
+    let words: Vec<&str> = words.split(' ').collect();
+    let trial = Trial::deserialize(json!(words[1])).or_else(|_| Trial::deserialize(json!({"able": words[1]})));
+    Consumer {
+        workload: words[0].into(),
+        kind: ConfigKind::Secret,
+        name: "db".into(),
+        keys: words.get(3).map(|key| vec![(*key).into()]),
+        changed: ago(words.get(2).unwrap_or(&"100s")),
+        trial: trial.unwrap(),
+        gathers: None,
+    }
+}
+
+fn refusal(words: &str) -> Refusal {
+    let words: Vec<&str> = words.split(' ').collect();
+    let action = Deserialize::deserialize(json!(words[0])).unwrap();
+    Refusal { uid: format!("uid-pod/{}", words[1]).into(), action, why: "it says no".into(), since: ago(words[2]) }
 }
 
 pub fn request(words: &str, objects: &Objects) -> Value {
@@ -252,7 +310,9 @@ pub fn lines(plan: &Plan) -> Vec<(String, String)> {
         line.extend(it.drain.as_ref().map(|note| format!(" draining {note}")));
         line.extend(it.surge.as_ref().map(|step| match step {
             Step::Move { .. } => " move".into(),
+            Step::HandBack { to, surplus: Some(pod), .. } => format!(" back to {} removing {}", to.name, pod.name),
             Step::HandBack { to, .. } => format!(" back to {}", to.name),
+            Step::Release => " release".into(),
         }));
         (line, it.reason.clone())
     });

@@ -26,6 +26,9 @@ pub struct Config(BTreeMap<String, Sketch>);
 struct Sketch {
     /// The value of its label on the workload. The digest's scheme is `v1-k`.
     record: Option<String>,
+    /// Time since the change that the labels note: one that is recorded, and one that is only seen.
+    changed: Option<String>,
+    changing: Option<String>,
     /// `missing`, `forbidden`, `unreadable` or `pending`.
     fault: Option<String>,
     /// `old` unless given.
@@ -65,7 +68,13 @@ impl Config {
                 family.config.insert(read.of.id(), sketch.state(read, family.now < now()));
                 let labels = &mut family.workload.as_mut().unwrap().meta.labels;
                 let record = sketch.record.as_deref().filter(|_| read.content).map(|text| (label(read), text.into()));
-                *labels = labels.iter().cloned().chain(record).collect();
+                let note = |prefix: &str, times: Vec<&String>| {
+                    let times: Vec<String> = times.into_iter().map(|since| ago(since).unix().to_string()).collect();
+                    (format!("revkeeper/{prefix}.{}", read.of.id()).into(), times.join(".").into())
+                };
+                let changed = sketch.changed.as_ref().map(|since| note("config-changed", vec![since]));
+                let changing = sketch.changing.as_ref().map(|since| note("config-changing", vec![since, since]));
+                *labels = labels.iter().cloned().chain(record).chain(changed).chain(changing).collect();
             }
             answered = plan.reads;
         }
@@ -116,7 +125,7 @@ pub fn reads(plan: &Plan) -> Vec<String> {
 }
 
 /// What the plan patches: records by their object, `cutoff` and `unknownBefore` as a time ago, the marks of
-/// single pods, `began`, `stampedFor`, how long it `waits`, `stamp`, `restarted`, and `removed` labels.
+/// single pods, `began`, `changing`, the words of its `stage`, `stampedFor`, how long it `waits`, `stamp`, `restarted`, and `removed` labels.
 pub fn patch(plan: &Plan) -> Value {
     let mut found = json!({});
     for patch in plan.directives.iter().filter_map(|directive| directive.patch.as_ref()) {
@@ -126,6 +135,19 @@ pub fn patch(plan: &Plan) -> Value {
                 (Some(read), Some(record)) => found[read.of.to_string()] = json!(record),
                 (None, Some(mark)) if let Some(pod) = name.strip_prefix("revkeeper/config-pod.uid-") => {
                     found[pod] = json!(mark);
+                }
+                (None, Some(_)) if name.starts_with("revkeeper/config-changed.") => {}
+                (None, Some(_)) if name.starts_with("revkeeper/config-changing.") => found["changing"] = true.into(),
+                (None, Some(stage)) if &**name == "revkeeper/config-restart" => {
+                    let words = stage
+                        .split('.')
+                        .skip(1)
+                        .map(|word| word.trim_end_matches(|c: char| c == '-' || c.is_ascii_digit()));
+                    let words: Vec<&str> = words.filter(|word| *word != "stamped" || patch.stamp.is_none()).collect();
+                    if !words.is_empty() {
+                        found["stage"] = words.join(" ").into();
+                    }
+                    assert!(patch.stamp.is_none() || stage.contains(".stamped"), "a stamp that is not noted");
                 }
                 (None, Some(held)) if &**name == "revkeeper/config-waiting" => {
                     let until = Time::from_label(held.split_once('.').unwrap().1).unwrap();

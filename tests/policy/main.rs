@@ -9,6 +9,7 @@ mod docs;
 mod dumps;
 mod field;
 mod hosts;
+mod obstacles;
 mod paging;
 mod revisions;
 mod robustness;

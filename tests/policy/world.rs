@@ -239,7 +239,7 @@ impl World {
         snapshot.config = [(workload.uses[0].id(), State::Present(Some(self.secret.clone())))].into();
         (snapshot.first_seen, snapshot.tracking) = (sidecar.first_seen.clone(), sidecar.tracking.clone());
 
-        let settings: Value = json!({"rules": {"config-change": {"debounce": format!("{DEBOUNCE}s")}}});
+        let settings: Value = json!({"rules": {"config-change": {"debounce": format!("{DEBOUNCE}s"), "settle": "0s"}}});
         if self.is_thorough {
             return hosts::plan(&snapshot, &settings);
         }

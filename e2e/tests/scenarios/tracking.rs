@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 const RECORD: &str = "revkeeper/config.";
 
+/// Settings with this debounce, under which a replacement is proven as soon as it is available.
 pub fn debounce(wait: &str) -> Value {
-    json!({"rules": {"config-change": {"debounce": wait}}})
+    json!({"rules": {"config-change": {"debounce": wait, "settle": "0s"}, "restart": {"settle": "0s"}}})
 }
 
 /// A ConfigMap or Secret with the one key `key`.

@@ -44,6 +44,9 @@ pub struct Wait {
     /// How long a pull error, a config or mount error, a crash loop or a refusal may last
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = humantime::parse_duration)]
     pub grace: Duration,
+    /// How long each new pod has to stay up [default: 30s after a config change or without a readiness probe, else 4s]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    pub stable_for: Option<Duration>,
     /// Also wait until no old pod is left, terminating ones and orphans behind its Services included
     #[arg(long)]
     pub drained: bool,

@@ -3,6 +3,8 @@
 //! An event only marks a family dirty. Each reconcile works everything out again: cache, snapshot, policy, plan,
 //! guards, writer.
 
+mod consumers;
+mod coordination;
 mod findings;
 mod queue;
 pub mod serve;
@@ -25,21 +27,22 @@ use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::Kind,
-    plan::{Action, Directive, Plan},
+    plan::{Action, Directive},
     time::Time,
 };
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
 use self::{
+    consumers::Noted,
     findings::Intent,
     queue::Queue,
     state::{FamilyState, backoff},
 };
 pub use self::{
+    coordination::Coordination,
     findings::{Finding, Findings},
     task::Task,
-    turns::Turns,
 };
 use crate::{
     cache::Cache,
@@ -88,7 +91,7 @@ pub struct Controller {
     queue: Arc<Queue<FamilyKey>>,
     /// `None` while a worker has it.
     states: Mutex<HashMap<FamilyKey, Option<Box<FamilyState>>>>,
-    pub turns: Mutex<Turns>,
+    pub coordination: Mutex<Coordination>,
     /// Since when each restart that is due has not advanced.
     blocked: Mutex<HashMap<FamilyKey, Time>>,
     stopping: AtomicBool,
@@ -110,7 +113,7 @@ impl Controller {
             scopes,
             queue,
             states: Mutex::default(),
-            turns: Mutex::default(),
+            coordination: Mutex::default(),
             blocked: Mutex::default(),
             stopping: AtomicBool::new(false),
         })
@@ -150,7 +153,7 @@ impl Controller {
         // The breaker logs that it has closed only when it is asked, and no write may be waiting to ask.
         self.metrics.breaker_open.set(self.writer.breaker.is_open().into());
         let is_caught_up = self.is_caught_up();
-        self.queue.add(self.turns.lock().look(is_caught_up));
+        self.queue.add(self.coordination.lock().look(is_caught_up));
     }
 
     /// Reconciles each of these families once, from a cache that lists have filled. It needs no permission to watch.
@@ -242,7 +245,7 @@ impl Controller {
                 error!("nothing is done about {key}: {error:#}");
                 state.failures += 1;
                 if state.failures > MOST_FAILURES_IN_TURN {
-                    self.queue.add(self.turns.lock().note(key, None));
+                    self.queue.add(self.coordination.lock().forget(key));
                 }
                 return Some(backoff(state.failures));
             }
@@ -267,14 +270,19 @@ impl Controller {
             state.memory.restart_waits();
         }
         let is_enforced = self.task.enforces(key);
-        (snapshot.counts_turns, snapshot.turn) = (is_enforced, self.turns.lock().of(key));
+        if is_enforced {
+            self.coordination.lock().inform(key, &mut snapshot);
+        }
+        snapshot.refusals = state.refusals();
         snapshot.is_ending = self.task.is_ending();
         let (began, evaluator) = (Instant::now(), self.evaluator());
         let family = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         let family = family?;
 
-        self.note_restart(key, Some(&family.plan).filter(|_| is_enforced));
+        if !self.note_restart(key, Some(&family).filter(|_| is_enforced)) {
+            return Ok(Some(Reconciled { family, outcomes: Vec::new(), next_write: Some(Duration::ZERO) }));
+        }
         self.task.evaluated(key, &family);
         let permission = || self.permission(key, &evaluator);
         let held_back = permission().err();
@@ -303,13 +311,18 @@ impl Controller {
         Ok(Some(Reconciled { family, outcomes, next_write }))
     }
 
-    fn note_restart(&self, key: &FamilyKey, plan: Option<&Plan>) {
-        let next = self.turns.lock().note(key, plan.and_then(|plan| plan.turn.clone()));
-        self.queue.add(next);
-        match plan.and_then(|plan| plan.blocked_since) {
+    /// Returns whether the plan stands. Otherwise another workload has got in first, and the family is judged again.
+    fn note_restart(&self, key: &FamilyKey, enforced: Option<&Evaluated>) -> bool {
+        let Noted { stands, others } = match enforced {
+            Some(family) => self.coordination.lock().note(key, &family.snapshot, &family.plan),
+            None => Noted { stands: true, others: self.coordination.lock().forget(key) },
+        };
+        self.queue.add(others);
+        match enforced.and_then(|family| family.plan.blocked_since) {
             Some(since) => self.blocked.lock().insert(key.clone(), since),
             None => self.blocked.lock().remove(key),
         };
+        stands
     }
 
     fn permission(&self, key: &FamilyKey, judged_by: &Arc<Evaluator>) -> Result<(), String> {

@@ -10,8 +10,10 @@ use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
     family::Family,
     model::{Kind, Text},
-    plan::Directive,
+    plan::{Action, Directive},
+    snapshot::Refusal,
     standing::Standing,
+    time::Time,
 };
 use tokio::time::Instant;
 use tracing::debug;
@@ -29,6 +31,9 @@ const LAST_RETRY: Duration = Duration::from_secs(60);
 /// A disruption budget gives no sign when it has room again.
 const LAST_BUDGET_RETRY: Duration = Duration::from_secs(10);
 
+/// A refusal that has not been met again in this time no longer counts, so that the write is tried anew.
+const REFUSAL_COUNTS_FOR: Duration = Duration::from_secs(55);
+
 #[derive(Default)]
 pub struct FamilyState {
     pub memory: Memory,
@@ -39,6 +44,8 @@ pub struct FamilyState {
     standings: Vec<((Kind, Standing), i64)>,
     /// By the target's UID.
     attempts: HashMap<Text, Attempt>,
+    /// Each with when it was last met.
+    refusals: Vec<(Refusal, Instant)>,
     /// Looks in a row that gave no full plan.
     pub failures: u32,
 }
@@ -61,6 +68,7 @@ impl FamilyState {
         self.memory.is_empty()
             && self.findings.is_empty()
             && self.attempts.is_empty()
+            && self.refusals.is_empty()
             && self.failures == 0
             && self.standings.is_empty()
     }
@@ -119,6 +127,7 @@ impl FamilyState {
         if let Outcome::Blocked(_) | Outcome::Failed(Error::Forbidden { .. }) = outcome {
             self.findings.block(directive, &outcome.describe(directive), family.snapshot.now);
         }
+        self.note_refusal(directive, outcome, family.snapshot.now);
         let uid = &directive.target.uid;
         let times = self.attempts.get(uid).map_or(1, |attempt| attempt.times.saturating_add(1));
         let (wait, outdated) = match outcome {
@@ -131,6 +140,26 @@ impl FamilyState {
             Outcome::Withheld(_) | Outcome::Failed(_) => (backoff(times), None),
         };
         self.attempts.insert(uid.clone(), Attempt { times, retry: Instant::now() + wait, outdated });
+    }
+
+    /// The writes to pods that have lately been refused. The policy may know another way.
+    pub fn refusals(&mut self) -> Vec<Refusal> {
+        self.refusals.retain(|(_, met)| met.elapsed() < REFUSAL_COUNTS_FOR);
+        self.refusals.iter().map(|(refusal, _)| refusal.clone()).collect()
+    }
+
+    fn note_refusal(&mut self, Directive { target, action, .. }: &Directive, outcome: &Outcome, now: Time) {
+        if matches!(outcome, Outcome::Done) {
+            self.refusals.retain(|(refusal, _)| refusal.uid != target.uid);
+        }
+        let Some(why) = outcome.refusal().filter(|_| target.kind == Kind::Pod && *action != Action::Delete) else {
+            return;
+        };
+        let mut same =
+            self.refusals.extract_if(.., |(refusal, _)| refusal.uid == target.uid && refusal.action == *action);
+        let since = same.next().map_or(now, |(earlier, _)| earlier.since);
+        drop(same);
+        self.refusals.push((Refusal { uid: target.uid.clone(), action: *action, why, since }, Instant::now()));
     }
 
     pub fn next_retry(&self) -> Option<Duration> {

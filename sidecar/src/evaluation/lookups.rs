@@ -140,8 +140,8 @@ fn say_once(lookup: &Lookup, error: &Error) {
     static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let loss = match lookup {
         Lookup::Warnings { .. } => "causes are given without what Events say of mounts, probes and refused pods",
-        Lookup::Probes { .. } => "a pod counts as working although its liveness probe may be failing",
-        Lookup::Revisions => "the way back for a StatefulSet or DaemonSet is given without its history",
+        Lookup::Probes { .. } => "a pod with a liveness probe takes longer to be proven",
+        Lookup::Revisions => "the way back for a workload without ReplicaSets is given without its history",
         Lookup::Node { .. } => "no pod is evicted whose node would have to be checked first",
         Lookup::Claim { .. } => "no surge begins whose claims would have to be checked first",
         // Budgets hold whether or not a plan knows of them.

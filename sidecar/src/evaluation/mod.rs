@@ -84,7 +84,7 @@ pub async fn evaluate(
             read_config(&mut family, live, key, &mut memory.reads).await;
         }
         family.plan = evaluator.plan(&family.snapshot).await?;
-        let writes = family.plan.directives.iter().any(|it| it.action.writes() && it.hand_back().is_none());
+        let writes = family.plan.directives.iter().any(|it| it.action.writes() && !it.undoes_surge());
         if is_excluded && (writes || !family.plan.reads.is_empty() || !family.plan.patterns.is_empty()) {
             bail!("{REFUSED}: namespace {} is in excludeNamespaces", family.snapshot.namespace);
         }

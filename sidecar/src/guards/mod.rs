@@ -20,7 +20,6 @@ use revkeeper_policy::{
     snapshot::{Coverage, Snapshot},
     surge::Step,
     time::Time,
-    tracking::{Moment, Order},
 };
 
 use crate::{
@@ -68,6 +67,10 @@ pub enum Breach {
     CannotSurge,
     #[error("that was not moved from this ReplicaSet")]
     NotLent,
+    #[error("the pod that it would have removed is not that surge's replacement")]
+    NotTheReplacement,
+    #[error("that still matches its ReplicaSet's selector")]
+    StillSelected,
     #[error("that is never done to a {0}")]
     WrongKind(&'static str),
 }
@@ -102,8 +105,12 @@ impl Evaluated {
             return Err(Breach::Terminating);
         }
         // It undoes a write of revkeeper's own, so the keep label asks for it.
-        if let (Some(Step::HandBack { to, note }), Subject::Pod(pod)) = (directive.hand_back(), subject) {
-            return self.hand_back(pod, to, note.as_ref());
+        match (directive.action, &directive.surge, subject) {
+            (Action::Patch, Some(Step::HandBack { to, note, surplus }), Subject::Pod(pod)) => {
+                return self.hand_back(pod, to, note.as_ref(), surplus.as_ref());
+            }
+            (Action::Patch, Some(Step::Release), Subject::Pod(pod)) => return self.release(pod),
+            _ => {}
         }
         if meta.has_keep_label() || self.owners_of(meta).any(|(_, owner)| owner.has_keep_label()) {
             return Err(Breach::KeepLabel);
@@ -153,6 +160,12 @@ impl Evaluated {
     }
 
     fn check_patch(&self, patch: &Patch) -> Result<(), Breach> {
+        // A rollout replaces every pod.
+        let is_kept =
+            |pod: &Pod| pod.meta.has_keep_label() || self.owners_of(&pod.meta).any(|(_, it)| it.has_keep_label());
+        if patch.starts_rollout() && self.snapshot.pods.iter().any(|pod| pod.is_live() && is_kept(pod)) {
+            return Err(Breach::KeepLabelOnPod);
+        }
         if let (Some(Some(cutoff)), 1, None) =
             (patch.labels.get(RESTART_STAMPED_LABEL), patch.labels.len(), patch.stamp)
         {
@@ -193,7 +206,7 @@ impl Evaluated {
         let target = |kind, meta| self.snapshot.target(kind, meta);
         if let (Subject::Pod(pod), Some(workload)) = (subject, &self.snapshot.workload)
             && pod.is_live()
-            && directive.hand_back().is_none()
+            && !directive.undoes_surge()
         {
             implied.insert(0, Premise::StillReady { of: target(workload.kind, &workload.meta) });
         }
@@ -250,6 +263,8 @@ impl Evaluated {
         }
         // The config labels are the policy's own word, so the objects themselves have to show a later write.
         let mut contents = self.snapshot.config.values().filter_map(State::content);
-        contents.any(|content| Moment::of_last_write(content).order(pod) == Order::Before)
+        let Some(created) = pod.meta.created else { return false };
+        // Only times are compared, since pods and config need not share an etcd, and so resourceVersions.
+        contents.any(|content| content.written.or(content.created).is_some_and(|written| created <= written))
     }
 }

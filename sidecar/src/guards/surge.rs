@@ -1,7 +1,7 @@
-//! The two changes of a pod's controller that a policy may ask for. Neither may cost a serving pod.
+//! The changes of a pod's controller that a policy may ask for. None may cost a serving pod.
 
 use revkeeper_policy::{
-    model::{Kind, Pod, Text},
+    model::{Kind, OwnerRef, Pod, Text},
     plan::Target,
 };
 
@@ -26,10 +26,22 @@ impl Evaluated {
             return Err(Breach::NoRestart);
         }
         let to = self.snapshot.target(deployment.kind, &deployment.meta);
-        Ok(Operation::Reown(Handover { from: set.uid.clone(), stays_owner: true, to, note: Some(note.clone()) }))
+        Ok(Operation::Reown(Handover {
+            from: set.uid.clone(),
+            stays_owner: true,
+            to,
+            note: Some(note.clone()),
+            surplus: None,
+        }))
     }
 
-    pub(super) fn hand_back(&self, pod: &Pod, to: &Target, note: Option<&Text>) -> Result<Operation, Breach> {
+    pub(super) fn hand_back(
+        &self,
+        pod: &Pod,
+        to: &Target,
+        note: Option<&Text>,
+        surplus: Option<&Target>,
+    ) -> Result<Operation, Breach> {
         let (Some(deployment), Some(Subject::ReplicaSet(set))) = (self.workload_of(pod), self.subject(to)) else {
             return Err(Breach::NotLent);
         };
@@ -42,7 +54,34 @@ impl Evaluated {
         if set.desired == 0 && !is_spare {
             return Err(Breach::LivePod);
         }
-        let from = deployment.meta.uid.clone();
-        Ok(Operation::Reown(Handover { from, stays_owner: false, to: to.clone(), note: note.cloned() }))
+        // Only the newest pod of that ReplicaSet can be the replacement. The moved pod itself goes only if it does not serve.
+        let may_go = |target: &Target| match self.subject(target) {
+            Some(Subject::Pod(it)) if it.meta.uid == pod.meta.uid => !pod.is_serving(),
+            Some(Subject::Pod(it)) => {
+                let mut siblings = self.pods_of(&set.meta).filter(|other| other.is_live());
+                it.meta.is_controlled_by(Kind::ReplicaSet, &set.meta)
+                    && siblings.all(|other| other.meta.created <= it.meta.created)
+            }
+            _ => false,
+        };
+        if !surplus.is_none_or(may_go) {
+            return Err(Breach::NotTheReplacement);
+        }
+        let (from, to) = (deployment.meta.uid.clone(), to.clone());
+        Ok(Operation::Reown(Handover { from, stays_owner: false, to, note: note.cloned(), surplus: surplus.cloned() }))
+    }
+
+    pub(super) fn release(&self, pod: &Pod) -> Result<Operation, Breach> {
+        let deployment = self.workload_of(pod).filter(|_| pod.is_moved()).ok_or(Breach::NotLent)?;
+        let set =
+            self.snapshot.replica_sets.iter().find(|set| pod.meta.owners.iter().any(|owner| owner.uid == set.meta.uid));
+        if deployment.selector.matches(&pod.meta.labels) && set.is_none_or(|set| set.selector.matches(&pod.meta.labels))
+        {
+            return Err(Breach::StillSelected);
+        }
+        let is_ours = |owner: &&OwnerRef| matches!(owner.known_kind(), Some(Kind::Deployment | Kind::ReplicaSet));
+        Ok(Operation::Release {
+            owners: pod.meta.owners.iter().filter(is_ours).map(|owner| owner.uid.clone()).collect(),
+        })
     }
 }

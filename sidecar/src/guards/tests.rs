@@ -16,6 +16,7 @@ fn each_guard_refuses_what_it_is_there_for() {
     let (none, keep) = (json!({}), json!({"revkeeper/keep": "true"}));
     let patch = |patch| json!({"patch": patch});
     let restart = patch(json!({"labels": {}, "restarted": fake::NOW}));
+    let stamp = patch(json!({"labels": {}, "stamp": fake::NOW}));
     let singleton =
         vec![("deployments/web spec.replicas", json!(1)), ("deployments/web spec.strategy.type", json!("Recreate"))];
     let cases = [
@@ -36,6 +37,12 @@ fn each_guard_refuses_what_it_is_there_for() {
         (vec![], "patch deployments/web", &patch(json!({"labels": {}, "stamp": fake::NOW})), Breach::NoOptIn),
         (vec![], "patch deployments/web", &restart, Breach::NotASingleton),
         (singleton, "patch deployments/web", &restart, Breach::NoRestart),
+        (
+            vec![("pods/a metadata.labels.revkeeper/keep", json!("true"))],
+            "patch deployments/web",
+            &stamp,
+            Breach::KeepLabelOnPod,
+        ),
     ];
     for (changes, words, more, breach) in cases {
         assert_eq!(guarded(&changes, words, more).err(), Some(breach), "{words} after {changes:?}");
@@ -52,6 +59,12 @@ fn a_pod_changes_its_controller_only_for_a_surge_that_was_asked_for() {
     let (a_moved, b_moved) = (moved("pods/a metadata.ownerReferences"), moved("pods/b metadata.ownerReferences"));
     let surge = json!({"surge": {"step": "move", "note": "restart/1"}});
     let back = |set| json!({"surge": {"step": "handBack", "to": {"kind": "ReplicaSet", "namespace": "shop", "name": set, "uid": set}}});
+    let removing = |pod| {
+        let mut step = back("web-2");
+        step["surge"]["surplus"] = json!({"kind": "Pod", "namespace": "shop", "name": pod, "uid": pod});
+        step
+    };
+    let release = json!({"surge": {"step": "release"}});
     let cases = [
         (vec![asked.clone()], surge.clone(), None),
         (vec![], surge.clone(), Some(Breach::NoRestart)),
@@ -59,6 +72,11 @@ fn a_pod_changes_its_controller_only_for_a_surge_that_was_asked_for() {
         (vec![asked, ("deployments/web spec.strategy.type", json!("Recreate"))], surge, Some(Breach::CannotSurge)),
         (vec![a_moved.clone(), ("pods/a metadata.labels.revkeeper/keep", json!("true"))], back("web-2"), None),
         (vec![], back("web-2"), Some(Breach::NotLent)),
+        (vec![a_moved.clone()], removing("b"), None),
+        (vec![a_moved.clone()], removing("a"), Some(Breach::NotTheReplacement)),
+        (vec![a_moved.clone()], removing("dead"), Some(Breach::NotTheReplacement)),
+        (vec![a_moved.clone()], release.clone(), Some(Breach::StillSelected)),
+        (vec![a_moved.clone(), ("pods/a metadata.labels.app", json!("debug"))], release, None),
         (vec![a_moved.clone()], back("web-1"), Some(Breach::NotLent)),
         (vec![a_moved, ("replicasets/web-2 spec.replicas", json!(0))], back("web-2"), Some(Breach::LivePod)),
     ];

@@ -9,7 +9,7 @@ use revkeeper_policy::{
 };
 
 use super::{
-    Operation, Outcome, Permission, Writer,
+    Handover, Operation, Outcome, Permission, Writer,
     confirm::{self, Live},
     requests,
 };
@@ -36,11 +36,22 @@ impl Attempt<'_> {
                 self.drain(origin, unmarked, first_live_pod.as_ref()).await
             }
             Operation::Patch(patch) => self.patch(patch).await,
-            Operation::Reown(handover) => {
+            Operation::Reown(handover) => self.reown(handover).await,
+            Operation::Release { owners } => {
                 let version = self.turn_and_confirm().await?;
-                self.writer.send(&requests::reown(self.target, &version, handover), self.permission).await
+                self.writer.send(&requests::release(self.target, &version, owners), self.permission).await
             }
         }
+    }
+
+    async fn reown(&self, handover: &Handover) -> Result<(), Outcome> {
+        let version = self.turn_and_confirm().await?;
+        // The cost comes first. Among Ready pods a ReplicaSet would otherwise remove one that shares a node.
+        if let Some(surplus) = handover.surplus.as_ref().filter(|surplus| *surplus != self.target) {
+            let marked = self.writer.send(&requests::mark_surplus(surplus), self.permission).await;
+            marked.map_err(|outcome| outcome.as_evidence(&surplus.name))?;
+        }
+        self.writer.send(&requests::reown(self.target, &version, handover), self.permission).await
     }
 
     async fn delete_dead_pod(&self, version: &str) -> Result<(), Outcome> {

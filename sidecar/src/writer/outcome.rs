@@ -43,6 +43,20 @@ impl Outcome {
         }
     }
 
+    /// Why the API server would not have it, if that is a verdict and not a passing fault.
+    pub fn refusal(&self) -> Option<String> {
+        match self {
+            Self::Blocked(why) => Some(why.clone()),
+            Self::Failed(error) => {
+                // A pod under two budgets is refused with a 500.
+                let why = error.to_string();
+                (matches!(error.code(), Some(400 | 403 | 422)) || why.contains("more than one PodDisruptionBudget"))
+                    .then_some(why)
+            }
+            _ => None,
+        }
+    }
+
     /// False when a request timed out, say, and may have gone through.
     pub fn wrote_nothing(&self) -> bool {
         match self {

@@ -4,7 +4,7 @@ use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParam
 use revkeeper_policy::{
     model::{
         DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTART_WITH_LABEL,
-        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION,
+        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION, Text,
     },
     plan::{Patch, Target},
     strategy::Strategy,
@@ -14,6 +14,9 @@ use serde_json::{Value, json};
 
 use super::Handover;
 use crate::cluster::{Call, Resource};
+
+const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+const LOWEST_COST: &str = "-2147483647";
 
 pub fn delete<'a>(target: &'a Target, version: &str, cascade: PropagationPolicy) -> Call<'a> {
     let preconditions = Preconditions { uid: Some(target.uid.to_string()), resource_version: Some(version.into()) };
@@ -42,12 +45,32 @@ pub fn mark_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'
 }
 
 /// One request, so that the pod has exactly one controller throughout. Its other owners are left as they are.
-pub fn reown<'a>(pod: &'a Target, version: &str, Handover { from, stays_owner, to, note }: &Handover) -> Call<'a> {
+pub fn reown<'a>(pod: &'a Target, version: &str, handover: &Handover) -> Call<'a> {
+    let Handover { from, stays_owner, to, note, surplus } = handover;
     let new = json!({"apiVersion": to.kind.api_version(), "kind": to.kind, "name": to.name, "uid": to.uid, "controller": true});
     let old =
         if *stays_owner { json!({"uid": from, "controller": false}) } else { json!({"uid": from, "$patch": "delete"}) };
-    let metadata =
-        json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": {SURGE_ANNOTATION: note}});
+    let mut annotations = json!({SURGE_ANNOTATION: note});
+    if surplus.as_ref() == Some(pod) {
+        annotations[DELETION_COST] = LOWEST_COST.into();
+    }
+    patch_pod(pod, &json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": annotations}))
+}
+
+pub fn release<'a>(pod: &'a Target, version: &str, owners: &[Text]) -> Call<'a> {
+    let owners = Value::from_iter(owners.iter().map(|uid| json!({"uid": uid, "$patch": "delete"})));
+    patch_pod(
+        pod,
+        &json!({"resourceVersion": version, "ownerReferences": owners, "annotations": {SURGE_ANNOTATION: null}}),
+    )
+}
+
+/// Has its ReplicaSet remove this pod before any other that is as ready.
+pub fn mark_surplus(pod: &Target) -> Call<'_> {
+    patch_pod(pod, &json!({"uid": pod.uid, "annotations": {DELETION_COST: LOWEST_COST}}))
+}
+
+fn patch_pod<'a>(pod: &'a Target, metadata: &Value) -> Call<'a> {
     let body = Body::Strategic(json!({"metadata": metadata}));
     Call::new("patch", Kind::Pod, Some(&pod.namespace))
         .built_by(|request| request.patch_metadata(&pod.name, &PatchParams::default(), &body))

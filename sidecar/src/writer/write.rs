@@ -37,6 +37,10 @@ pub enum Operation {
     },
     Patch(Patch),
     Reown(Handover),
+    /// Removes a moved pod's references to the owners with these UIDs.
+    Release {
+        owners: Vec<Text>,
+    },
 }
 
 /// A change of a pod's controller.
@@ -48,4 +52,6 @@ pub struct Handover {
     pub to: Target,
     /// Its surge annotation afterwards.
     pub note: Option<Text>,
+    /// The pod that is given the lowest deletion cost first.
+    pub surplus: Option<Target>,
 }

@@ -4,7 +4,7 @@ use crate::{
     config::{MOST_FOLLOWED, MOST_PATTERNS, Use},
     model::{ON_CONFIG_CHANGE_ANNOTATION, Text},
     reloader::PAUSE_PERIOD,
-    replace::BadCutoff,
+    restart::BadCutoff,
     text::clip,
 };
 

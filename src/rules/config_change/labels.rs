@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{own_labels, record};
+use super::{
+    observe::mark_for,
+    own_labels,
+    record::{self, FirstSight},
+};
 use crate::{
     config::Use,
-    model::{CONFIG_WAITING_LABEL, Pod, Text, Workload},
+    model::{CONFIG_CHANGING_PREFIX, CONFIG_RECORD_PREFIX, Pod, Text},
     plan::Patch,
-    replace::LivePods,
+    restart::LivePods,
     text::list,
-    tracking::{Change, Mark, Marks, Tracked, Tracking},
+    tracking::{Change, Mark, Marks, Record, Tracked, Tracking},
 };
 
 #[derive(Default)]
@@ -19,15 +23,13 @@ pub struct Known<'a> {
     pub unusable: Vec<(Text, Option<Tracked>)>,
     /// What the first of those lacks.
     pub shortfall: Option<String>,
-    /// An object whose record was made with another key.
-    pub other_scheme: Option<&'a Use>,
     /// Those on the labels, those that were, and the doubts that this evaluation has raised.
     pub marks: Marks,
 }
 
 impl Known<'_> {
     pub fn changes(&self) -> impl Iterator<Item = (&Use, &Tracked, &Change)> {
-        self.objects.iter().filter_map(|(config, tracked)| Some((*config, tracked, tracked.open_change()?)))
+        self.objects.iter().filter_map(|(config, tracked)| Some((*config, tracked, tracked.state.open_change()?)))
     }
 
     /// Ends the changes that would add nothing to the labels, such as one that was undone before any pod started.
@@ -35,19 +37,16 @@ impl Known<'_> {
         let on_labels = Marks::read(live.workload).unwrap_or_default();
         for (config, tracked) in &mut self.objects {
             let current = record::text(&tracked.content);
-            if tracked.open_change().is_none()
-                || live.workload.meta.labels.get(&record::label(config)) != Some(&current)
-                || live.pods().any(|pod| tracked.mark_for(pod) > on_labels.of(pod))
-            {
+            let is_on_labels = live.workload.meta.labels.get(&record::label(config)) == Some(&current);
+            if !is_on_labels || live.all().any(|pod| mark_for(&tracked.state, pod) > on_labels.of(pod)) {
                 continue;
             }
-            if let Some(change) = &mut tracked.change {
-                change.recorded = true;
-                if tracked.record != current {
-                    change.departure = None;
-                }
-            }
-            tracked.record = current;
+            tracked.state = match &tracked.state {
+                Record::Steady | Record::Recorded(_) => continue,
+                Record::Undone(change) => Record::Recorded(change.clone()),
+                Record::Changed(change) => Record::Recorded(Change { moment: change.moment, departure: None }),
+            };
+            tracked.recorded = current;
         }
     }
 
@@ -65,36 +64,54 @@ impl Known<'_> {
     pub fn with_changes(&self, live: &LivePods<'_>) -> Marks {
         // Names of pods that have gone are dropped only here, since a lagging watch makes a new pod look gone.
         let mut marks = self.marks.in_force(live);
+        if !marks.has_outdated_pods(live) {
+            marks.changed.clear();
+        }
+        marks.changed.extend(self.changes().map(|(config, _, change)| (config.id(), change.moment.at)));
+        marks.stage = marks.stage.for_next_change(live.now());
         // Content that has come back leaves the older pods as they should be, so it gives no cutoff.
-        let lasting = self.changes().filter(|(_, tracked, _)| !tracked.is_as_recorded());
+        let lasting = self.changes().filter(|(_, tracked, _)| matches!(tracked.state, Record::Changed(_)));
         let cutoff = lasting.map(|(.., change)| change.moment.at).max().filter(|cutoff| cutoff.is_real());
         marks.add(Mark::Outdated, &self.pods(Mark::Outdated, live, |_| true), cutoff, live);
         marks.doubt(&self.pods(Mark::Unknown, live, |_| true), live);
+        if !marks.has_outdated_pods(live) {
+            marks.stage.stop_waiting();
+        }
         marks
     }
 
     /// The patch that records the content of today, with these marks.
     pub fn record(&self, live: &LivePods<'_>, marks: &Marks) -> Patch {
-        self.patch(live.workload, marks, |tracked| record::text(&tracked.content))
+        self.patch(live, marks.labels(), |tracked| record::text(&tracked.content))
     }
 
-    /// The patch that takes in no open change, and its reason. It is empty as a rule.
-    pub fn upkeep(&self, live: &LivePods<'_>) -> (Patch, String) {
-        let workload = live.workload;
+    /// The patch that takes in no open change, and its reason. It is empty as a rule. With `notes_changes`, it shows
+    /// that there are some, for those who cannot read the config.
+    pub fn upkeep(&self, live: &LivePods<'_>, notes_changes: bool) -> (Patch, String) {
         let mut marks = self.marks.clone();
-        let late = self.pods(Mark::Outdated, live, |tracked| tracked.open_change().is_none());
+        let late = self.pods(Mark::Outdated, live, |tracked| tracked.state.open_change().is_none());
         marks.add(Mark::Outdated, &late, None, live);
-        let patch = self.patch(workload, &marks, |tracked| tracked.record.clone());
+        let mut wanted = marks.labels();
+        for (config, _, change) in self.changes() {
+            let now = notes_changes.then_some(FirstSight { seen: live.now(), changed: change.moment.at });
+            wanted.extend(record::first_sight(live.workload, config).or(now).map(|sight| sight.label(config)));
+        }
+        let patch = self.patch(live, wanted, |tracked| tracked.recorded.clone());
 
         let rewritten = || self.objects.iter().filter(|(config, _)| patch.labels.contains_key(&record::label(config)));
         let first: Vec<String> = rewritten().filter(|(_, it)| !it.stored).map(|(it, _)| it.to_string()).collect();
+        let sights = || patch.labels.iter().filter(|(label, _)| label.starts_with(CONFIG_CHANGING_PREFIX));
         let reason = if !first.is_empty() {
             format!("first observed {}: recorded, and nothing restarted", list(first.iter().map(|name| &**name)))
+        } else if rewritten().any(|(_, tracked)| tracked.content.migrated.is_some()) {
+            "its record is rewritten under the digest key, and nothing is restarted for that".into()
         } else if rewritten().next().is_some() {
             "its config labels were removed or set back by another tool, and are restored".into()
-        } else if patch.labels.keys().eq([&CONFIG_WAITING_LABEL.into()]) {
-            "its labels do not yet show until when its restart waits".into()
-        } else if patch.labels.values().all(Option::is_none) {
+        } else if sights().any(|(_, value)| value.is_some()) {
+            "its labels do not yet show that its config is changing".into()
+        } else if sights().next().is_some() {
+            "its config is as it was recorded again, and no pod started meanwhile".into()
+        } else if patch.labels.keys().all(|label| label.starts_with(CONFIG_RECORD_PREFIX)) {
             "it no longer uses some config, which is dropped from its record".into()
         } else {
             "its labels do not yet show which of its pods have outdated config".into()
@@ -105,20 +122,23 @@ impl Known<'_> {
     /// The pods for which `mark` is the strongest that the `chosen` objects give.
     fn pods<'a>(&self, mark: Mark, live: &LivePods<'a>, chosen: impl Fn(&Tracked) -> bool) -> Vec<&'a Pod> {
         let objects: Vec<&Tracked> = self.objects.iter().map(|(_, it)| it).filter(|it| chosen(it)).collect();
-        live.pods().filter(|pod| objects.iter().filter_map(|it| it.mark_for(pod)).max() == Some(mark)).collect()
+        live.all().filter(|pod| objects.iter().filter_map(|it| mark_for(&it.state, pod)).max() == Some(mark)).collect()
     }
 
-    fn patch(&self, workload: &Workload, marks: &Marks, record: impl Fn(&Tracked) -> Text) -> Patch {
-        let mut wanted: BTreeMap<Text, Text> = marks.labels();
+    /// Brings the workload's config labels to `wanted` and a record of each object.
+    fn patch(&self, live: &LivePods<'_>, mut wanted: BTreeMap<Text, Text>, record: impl Fn(&Tracked) -> Text) -> Patch {
+        let workload = live.workload;
         wanted.extend(self.objects.iter().map(|(config, tracked)| (record::label(config), record(tracked))));
         for (label, tracked) in &self.unusable {
-            let remembered = tracked.as_ref().map(|tracked| tracked.record.clone());
+            let remembered = tracked.as_ref().map(|tracked| tracked.recorded.clone());
             if let Some(record) = workload.meta.labels.get(label).map(Text::from).or(remembered) {
                 wanted.insert(label.clone(), record);
             }
         }
+        // A sidecar with other settings may follow more objects than a command does.
+        let may_drop = |label: &str| !live.snapshot().one_shot || !label.starts_with(CONFIG_RECORD_PREFIX);
         let mut patch = Patch::default();
-        for label in own_labels(workload).filter(|label| !wanted.contains_key(*label)) {
+        for label in own_labels(workload).filter(|label| !wanted.contains_key(*label) && may_drop(label)) {
             patch.labels.insert(label.into(), None);
         }
         for (label, value) in wanted {

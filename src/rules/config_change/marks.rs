@@ -9,13 +9,10 @@ use std::{
 };
 
 use crate::{
-    model::{
-        CONFIG_BEGAN_LABEL, CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, Pod,
-        Text, Workload,
-    },
-    replace::{self, BadCutoff, LivePods},
+    model::{CONFIG_CHANGED_PREFIX, CONFIG_CUTOFF_LABEL, CONFIG_POD_PREFIX, CONFIG_UNKNOWN_LABEL, Pod, Text, Workload},
+    restart::{self, BadCutoff, LivePods, Outdated, Stage},
     time::Time,
-    tracking::{Held, Mark, Marks},
+    tracking::{Mark, Marks},
 };
 
 /// With more pods than this, the cutoff is raised instead, although it may then take pods that it need not.
@@ -37,49 +34,53 @@ impl Marks {
             let mark = if **value == *Mark::Outdated.name() { Mark::Outdated } else { Mark::Unknown };
             Some((label.strip_prefix(CONFIG_POD_PREFIX)?.into(), mark))
         });
+        let changed = workload.meta.labels.iter().filter_map(|(label, value)| {
+            Some((label.strip_prefix(CONFIG_CHANGED_PREFIX)?.into(), Time::from_label(value)?))
+        });
         Ok(Self {
-            outdated_before: replace::cutoff(workload, CONFIG_CUTOFF_LABEL)?,
-            unknown_before: replace::cutoff(workload, CONFIG_UNKNOWN_LABEL)?,
+            outdated_before: restart::cutoff(workload, CONFIG_CUTOFF_LABEL)?,
+            unknown_before: restart::cutoff(workload, CONFIG_UNKNOWN_LABEL)?,
             pods: named.collect(),
-            held: workload.meta.labels.get(CONFIG_WAITING_LABEL).map(held).transpose()?,
-            began: replace::cutoff(workload, CONFIG_BEGAN_LABEL)?,
+            changed: changed.collect(),
+            stage: Stage::read(workload)?,
         })
     }
 
     pub fn labels(&self) -> BTreeMap<Text, Text> {
-        let cutoffs = [
-            (CONFIG_CUTOFF_LABEL, self.outdated_before),
-            (CONFIG_UNKNOWN_LABEL, self.unknown_before),
-            (CONFIG_BEGAN_LABEL, self.began),
-        ];
-        let cutoffs = cutoffs.into_iter().filter_map(|(label, time)| Some((label.into(), time?.unix().to_string())));
-        let named = self.pods.iter().map(|(uid, mark)| (format!("{CONFIG_POD_PREFIX}{uid}"), mark.name().to_string()));
-        let waiting = self.waiting().map(|Held { since, until }| {
-            (CONFIG_WAITING_LABEL.into(), format!("{}.{}", since.unix(), until.unwrap_or_default().unix()))
-        });
-        cutoffs
-            .chain(named)
-            .chain(waiting)
-            .map(|(label, value): (String, String)| (label.into(), value.into()))
-            .collect()
+        let mut labels = BTreeMap::<Text, Text>::new();
+        for (label, cutoff) in
+            [(CONFIG_CUTOFF_LABEL, self.outdated_before), (CONFIG_UNKNOWN_LABEL, self.unknown_before)]
+        {
+            labels.extend(cutoff.map(|cutoff| (label.into(), cutoff.unix().to_string().into())));
+        }
+        for (uid, mark) in &self.pods {
+            labels.insert(format!("{CONFIG_POD_PREFIX}{uid}").into(), mark.name().into());
+        }
+        for (id, at) in &self.changed {
+            labels.insert(format!("{CONFIG_CHANGED_PREFIX}{id}").into(), at.unix().to_string().into());
+        }
+        labels.extend(self.stage.labels().into_iter().filter_map(|(label, value)| Some((label.into(), value?))));
+        labels
     }
 
-    pub fn waiting(&self) -> Option<Held> {
-        self.held.filter(|held| Some(held.since) > self.began)
+    /// The pods that they have the engine replace.
+    pub fn outdated(&self, live: &LivePods<'_>) -> Outdated {
+        let named = self.pods.iter().filter(|(_, mark)| **mark == Mark::Outdated);
+        let doubted = live.all().filter(|pod| self.of(pod) == Some(Mark::Unknown));
+        Outdated {
+            cutoff: self.outdated_before.unwrap_or_default(),
+            named: named.map(|(uid, _)| uid.clone()).collect(),
+            doubted: doubted.map(|pod| pod.meta.uid.clone()).collect(),
+        }
     }
 
-    /// Keeps the restart of the outdated pods from beginning, or from going on.
-    pub fn hold(&mut self, now: Time, until: Option<Time>) {
-        let earliest = now.max(self.began.unwrap_or_default().plus(SECOND));
-        self.held = Some(Held { since: self.waiting().map_or(earliest, |held| held.since), until });
-    }
-
-    pub fn begin(&mut self, now: Time) {
-        self.began = Some(now).max(self.held.take().map(|held| held.since));
+    /// Whether some pod is still to be replaced.
+    pub fn has_outdated_pods(&self, live: &LivePods<'_>) -> bool {
+        live.all().any(|pod| !live.is_kept(pod) && self.of(pod) == Some(Mark::Outdated))
     }
 
     pub fn of(&self, pod: &Pod) -> Option<Mark> {
-        let is_before = |cutoff: Option<Time>| cutoff.is_some_and(|cutoff| replace::is_older(pod, cutoff));
+        let is_before = |cutoff: Option<Time>| cutoff.is_some_and(|cutoff| restart::is_older(pod, cutoff));
         let by_time = if is_before(self.outdated_before) {
             Some(Mark::Outdated)
         } else if is_before(self.unknown_before) {
@@ -94,10 +95,10 @@ impl Marks {
     pub fn include(&mut self, other: &Self) {
         self.raise(Mark::Outdated, other.outdated_before);
         self.raise(Mark::Unknown, other.unknown_before);
-        self.began = self.began.max(other.began);
-        if other.held.map(|held| held.since) > self.held.map(|held| held.since) {
-            self.held = other.held;
+        if other.stage.recorded >= self.stage.recorded && !other.changed.is_empty() {
+            self.changed.clone_from(&other.changed);
         }
+        self.stage.include(&other.stage);
         for (uid, mark) in &other.pods {
             self.name(uid, *mark);
         }
@@ -106,25 +107,25 @@ impl Marks {
     /// What is worth remembering: no pod that has gone, and no cutoff from the future, which revkeeper never writes.
     pub fn in_force(&self, live: &LivePods<'_>) -> Self {
         let has_passed = |cutoff: &Time| *cutoff <= live.now();
-        let named = live.pods().filter_map(|pod| Some((pod.meta.uid.clone(), *self.pods.get(&pod.meta.uid)?)));
+        let named = live.all().filter_map(|pod| Some((pod.meta.uid.clone(), *self.pods.get(&pod.meta.uid)?)));
         Self {
             outdated_before: self.outdated_before.filter(has_passed),
             unknown_before: self.unknown_before.filter(has_passed),
             pods: named.collect(),
-            held: self.waiting(),
-            began: self.began,
+            changed: self.changed.clone(),
+            stage: self.stage,
         }
     }
 
     /// Marks `pods`, and as far as that takes no other live pod, whatever was created before `cutoff`.
     pub fn add(&mut self, mark: Mark, pods: &[&Pod], cutoff: Option<Time>, live: &LivePods<'_>) {
         let listed: BTreeSet<&Text> = pods.iter().map(|pod| &pod.meta.uid).collect();
-        let spared = live.pods().filter(|pod| !listed.contains(&pod.meta.uid) && self.of(pod) < Some(mark));
+        let spared = live.all().filter(|pod| !listed.contains(&pod.meta.uid) && self.of(pod) < Some(mark));
         // A cutoff that has not passed would take the replacements too.
         let limit = spared.filter_map(|pod| pod.meta.created).fold(live.now(), Time::min);
         if let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(limit))
             // Only the cutoff of a change is of use without a pod, for those that a lagging watch has kept back.
-            && (mark == Mark::Outdated || pods.iter().any(|pod| replace::is_older(pod, cutoff)))
+            && (mark == Mark::Outdated || pods.iter().any(|pod| restart::is_older(pod, cutoff)))
         {
             self.raise(mark, Some(cutoff));
         }
@@ -160,12 +161,6 @@ impl Marks {
         let named = self.pods.entry(uid.clone()).or_insert(mark);
         *named = mark.max(*named);
     }
-}
-
-fn held(value: &str) -> Result<Held, BadCutoff> {
-    let times = value.split_once('.').and_then(|(since, until)| Time::from_label(since).zip(Time::from_label(until)));
-    let (since, until) = times.ok_or_else(|| BadCutoff { label: CONFIG_WAITING_LABEL, value: value.into() })?;
-    Ok(Held { since, until: Some(until).filter(|until| until.is_real()) })
 }
 
 fn just_after(pods: &[&Pod]) -> Option<Time> {

@@ -1,4 +1,13 @@
-//! One ConfigMap or Secret: what its record is, whether it has changed, and which pods that leaves outdated.
+//! One ConfigMap or Secret: the [`Record`] state machine, and which pods each state leaves outdated.
+//!
+//! ```text
+//!              new content            the labels take it in
+//!   Steady  ---------------> Changed ----------------------> Recorded
+//!                             |   ^                           ^    |
+//!    the recorded content     v   | other content             |    | new content
+//!              comes back     Undone -------------------------+    +--> Changed
+//!                                     its pods are marked, or there are none
+//! ```
 
 use std::time::Duration;
 
@@ -6,13 +15,15 @@ use super::record::{self, Label};
 use crate::{
     config::{Content, Use},
     model::Pod,
-    replace::LivePods,
+    restart::LivePods,
     time::Time,
-    tracking::{Bound, Change, Departure, Mark, Moment, Order, Tracked},
+    tracking::{Bound, Change, Departure, Mark, Moment, Order, Record, Tracked},
 };
 
 /// How far the API server's clock can be ahead of our estimate of it.
 const CLOCK_LAG: Duration = Duration::from_secs(2);
+/// Two writes that are further apart than this are both read, unless a watch breaks.
+const READ_WITHIN: Duration = Duration::from_secs(30);
 
 /// An object as it is now.
 pub struct Observation<'a> {
@@ -30,87 +41,101 @@ impl Observation<'_> {
         earlier: Option<&Tracked>,
         live: &LivePods<'a>,
     ) -> (Tracked, Vec<&'a Pod>) {
-        let (content, current) = (self.content.clone(), record::text(self.content));
-        let (record, stored) = match (label, earlier) {
+        let content = self.content.clone();
+        let (recorded, stored) = match (label, earlier) {
             (Label::Own(text), _) | (Label::Copied(text), None) => ((*text).into(), true),
             // Whatever another tool has done to the label, the pods are as they were.
-            (_, Some(earlier)) => (earlier.record.clone(), earlier.stored),
+            (_, Some(earlier)) => (earlier.recorded.clone(), earlier.stored),
             (Label::Absent | Label::OtherScheme, None) => {
-                let write = Moment::of_last_write(self.content);
+                let write = self.last_write();
+                let recorded = record::text(self.content);
                 let tracked =
-                    Tracked { record: current, stored: false, unrecorded_write: Some(write), content, change: None };
+                    Tracked { recorded, stored: false, unrecorded_write: Some(write), content, state: Record::Steady };
                 return (tracked, self.older_than(write, live));
             }
         };
+        let state = self.next_state(&recorded, label, earlier, live);
         let unrecorded_write = earlier.and_then(|earlier| earlier.unrecorded_write);
-        let mut tracked = Tracked { record, stored, unrecorded_write, content, change: None };
+
         let mut unknown = Vec::new();
-        match earlier {
-            Some(earlier) if earlier.content.digest != self.content.digest => {
-                tracked.change = Some(self.change_since(earlier, live));
-            }
-            Some(earlier) => {
-                tracked.change.clone_from(&earlier.change);
-                unknown = self.started_during_unread_version(&earlier.content, live);
-            }
-            None => {}
+        if let Some(earlier) = earlier.filter(|earlier| earlier.content.digest == self.content.digest) {
+            unknown = self.started_during_unread_version(&earlier.content, live);
         }
         // Pods can be adopted at any time, as by a workload that was deleted without them and made again.
-        if let (Some(write), None) = (unrecorded_write, &tracked.change) {
+        if let (Some(write), Record::Steady) = (unrecorded_write, &state) {
             unknown.extend(self.older_than(write, live));
         }
+        (Tracked { recorded, stored, unrecorded_write, content, state }, unknown)
+    }
 
-        let was_just_recorded = earlier.is_some_and(|earlier| earlier.record != tracked.record);
-        if was_just_recorded && let Some(change) = &mut tracked.change {
-            // Content that returns after another was recorded is a change like any other.
-            (change.departure, change.recorded) = (None, tracked.record == current);
+    fn next_state(&self, recorded: &str, label: &Label<'_>, earlier: Option<&Tracked>, live: &LivePods<'_>) -> Record {
+        let is_as_recorded = *record::text(self.content) == *recorded;
+        let unseen_change = || Change { moment: self.moment_since_record(recorded, label, live), departure: None };
+        let state = match earlier {
+            None => Record::Steady,
+            Some(earlier) if earlier.content.digest == self.content.digest => earlier.state.clone(),
+            Some(earlier) if is_as_recorded => Record::Undone(self.change_since(earlier, live)),
+            Some(earlier) => Record::Changed(self.change_since(earlier, live)),
+        };
+        let has_new_record = earlier.is_some_and(|earlier| *earlier.recorded != *recorded);
+        // Content that returns after another was recorded is a change like any other, so a new record ends a round trip.
+        match state.change().map(|change| Change { moment: change.moment, departure: None }) {
+            None if is_as_recorded => Record::Steady,
+            None => Record::Changed(unseen_change()),
+            Some(_) if !has_new_record => state,
+            Some(change) if is_as_recorded => Record::Recorded(change),
+            Some(change) if change.moment.version == self.content.version() => Record::Changed(change),
+            // Another process has recorded content that this one never saw.
+            Some(_) => Record::Changed(unseen_change()),
         }
-        // Another process may have recorded content that this one never saw.
-        let is_explained = tracked
-            .change
-            .as_ref()
-            .is_some_and(|change| !was_just_recorded || change.moment.version == self.content.version());
-        if tracked.record != current && !is_explained {
-            let moment = self.moment_since_record(&tracked.record, label, live);
-            tracked.change = Some(Change { moment, departure: None, recorded: false });
-        }
-        (tracked, unknown)
     }
 
     /// A change that this process saw happen.
     fn change_since(&self, earlier: &Tracked, live: &LivePods<'_>) -> Change {
         let is_dated = self.content.keys >= earlier.content.keys && self.content.written > earlier.content.written;
         let moment = self.moment(is_dated);
-        let departure = if record::text(&earlier.content) == earlier.record {
-            let open = earlier.change.as_ref().filter(|change| !change.recorded);
-            open.and_then(|change| change.departure.clone()).or_else(|| Some(departure(moment, live)))
-        } else {
-            earlier.change.as_ref().and_then(|change| change.departure.clone())
+        let departure = match &earlier.state {
+            Record::Changed(change) => change.departure.clone(),
+            Record::Undone(Change { departure: Some(first), .. }) => Some(first.clone()),
+            Record::Steady | Record::Undone(_) | Record::Recorded(_) => Some(departure(moment, live)),
         };
-        Change { moment, departure, recorded: false }
+        Change { moment, departure }
     }
 
     /// A change that shows only in that the record is another.
     fn moment_since_record(&self, record: &str, label: &Label<'_>, live: &LivePods<'_>) -> Moment {
+        let written = self.content.written;
         let kept_its_keys = Some(self.content.keys) >= record::keys(record);
         if let Label::Copied(_) = label {
             // The change may have been dealt with before the record was put back. Were it taken as happening now,
             // every pod would go each time the same manifest is applied.
-            let bound = if kept_its_keys && self.content.written.is_some() { Bound::Exact } else { Bound::Earliest };
-            return Moment::new(self.content, self.content.written.unwrap_or_default(), bound);
+            let bound = if kept_its_keys && written.is_some() { Bound::Exact } else { Bound::Earliest };
+            return Moment::new(self.content, written.unwrap_or_default(), bound, self.noticed);
         }
-        let recorded = live.workload.own_labels.as_ref().and_then(|own| own.written);
-        self.moment(kept_its_keys && self.content.written >= recorded)
+        // Noting the first sight of a change is a write of revkeeper's too, and a later one than the change.
+        let was_dated = record::first_sight(live.workload, self.config).is_some_and(|it| Some(it.changed) == written);
+        let last_own_write = live.workload.own_labels.as_ref().and_then(|own| own.written);
+        self.moment(kept_its_keys && (was_dated || written >= last_own_write))
     }
 
     /// The time in the object counts only where it can be the change's: removing a key, or the object, leaves none.
     fn moment(&self, is_dated: bool) -> Moment {
         match self.content.written {
             Some(written) if is_dated && written <= self.noticed.plus(CLOCK_LAG) => {
-                Moment::new(self.content, written, Bound::Exact)
+                Moment::new(self.content, written, Bound::Exact, self.noticed)
             }
-            _ => Moment::new(self.content, self.noticed, Bound::Latest),
+            _ => Moment::new(self.content, self.noticed, Bound::Latest, self.noticed),
         }
+    }
+
+    /// The last write to the object's data, going by the object alone.
+    fn last_write(&self) -> Moment {
+        Moment::new(
+            self.content,
+            self.content.written.or(self.content.created).unwrap_or_default(),
+            Bound::Exact,
+            self.noticed,
+        )
     }
 
     /// With no record, nothing says whether the last write changed what these pods read.
@@ -120,8 +145,8 @@ impl Observation<'_> {
         let ran_before = |pod: &Pod| {
             pod.ready && (last_write.follows_last_write_of(pod) || pod.since.is_some_and(|since| since < last_write.at))
         };
-        let older = live.on_wanted_revision().filter(|pod| last_write.order(pod) == Order::Before);
-        older.filter(|pod| !is_original || ran_before(pod)).collect()
+        let is_older = |pod: &&Pod| matches!(last_write.order(pod), Order::Before | Order::BeforeByVersion);
+        live.on_wanted_revision().filter(is_older).filter(|pod| !is_original || ran_before(pod)).collect()
     }
 
     /// Two writes can come so close together that the first is never read. If the content is then as it was, a pod
@@ -131,54 +156,51 @@ impl Observation<'_> {
         if next.is_none() || next >= self.content.version() || self.content.written == earlier.written {
             return Vec::new();
         }
-        let last_write = Moment::of_last_write(self.content);
+        let last_write = self.last_write();
         let unread = Moment { version: next, ..last_write };
-        let had_started = |pod: &Pod| pod.ready && unread.follows_last_write_of(pod);
-        live.pods().filter(|pod| !had_started(pod) && last_write.order(pod) != Order::After).collect()
+        let was_long_ready = |pod: &Pod| pod.since.is_some_and(|since| since.plus(READ_WITHIN) < last_write.at);
+        let had_started = |pod: &Pod| pod.ready && (was_long_ready(pod) || unread.follows_last_write_of(pod));
+        let is_older = |pod: &Pod| matches!(last_write.order(pod), Order::Before | Order::Unclear);
+        live.all().filter(|pod| !had_started(pod) && is_older(pod)).collect()
     }
 }
 
-/// Notes which pods had started, while their resourceVersions still show it.
+/// Notes which pods had started by the second of the change, while their resourceVersions still show it.
 fn departure(moment: Moment, live: &LivePods<'_>) -> Departure {
-    let started = live.pods().filter(|pod| pod.ready && moment.follows_last_write_of(pod));
+    let started = live.all().filter(|pod| pod.ready && moment.follows_last_write_of(pod));
     let just_before = Time::from_unix(moment.at.unix() - 1);
-    Departure { moment, started_by: started.filter_map(|pod| pod.since).fold(just_before, Time::max) }
+    let started_by = started.filter_map(|pod| pod.since).fold(just_before, Time::max);
+    Departure { moment, started_by: started_by.min(moment.at.plus(CLOCK_LAG)) }
 }
 
-impl Tracked {
-    /// The change that the workload's labels have yet to take in.
-    pub fn open_change(&self) -> Option<&Change> {
-        self.change.as_ref().filter(|change| !change.recorded || !self.is_as_recorded())
-    }
-
-    pub fn is_as_recorded(&self) -> bool {
-        self.record == record::text(&self.content)
-    }
-
-    /// What the latest change means for this pod. `None` if the pod has the content of today.
-    pub fn mark_for(&self, pod: &Pod) -> Option<Mark> {
-        let change = self.change.as_ref()?;
-        let round_trip = if self.is_as_recorded() { change.departure.as_ref() } else { None };
-        if self.open_change().is_none() {
-            // Only a pod that a lagging watch has kept back is still to be marked. For any other, the evidence gets
-            // weaker with each write to it.
-            let is_proven = pod.created_version.is_some() && change.moment.version.is_some();
-            let is_within = round_trip.is_none_or(|departure| departure.moment.order(pod) == Order::After);
-            if !is_proven || !is_within {
+/// What the latest change means for this pod. `None` if the pod has the content of today.
+pub fn mark_for(state: &Record, pod: &Pod) -> Option<Mark> {
+    let (change, round_trip) = match state {
+        Record::Steady => return None,
+        Record::Changed(change) => (change, None),
+        Record::Undone(change) => (change, change.departure.as_ref()),
+        // Only a pod that a lagging watch has kept back is still to be marked. For any other, the evidence gets weaker
+        // with each write to it.
+        Record::Recorded(change) => {
+            let was_watched = pod.created_version.is_some() && change.moment.version.is_some();
+            let is_within = change.departure.as_ref().is_none_or(|first| is_after(first, pod));
+            if !was_watched || !is_within {
                 return None;
             }
+            (change, None)
         }
-        if let Some(departure) = round_trip
-            && departure.moment.order(pod) != Order::After
-            && pod.ready
-            && pod.since <= Some(departure.started_by)
-        {
-            return None;
-        }
-        match change.moment.order(pod) {
-            Order::Before => Some(Mark::Outdated),
-            Order::Unclear => Some(Mark::Unknown),
-            Order::After => None,
-        }
+    };
+    // It had started before the content left, and that has come back.
+    if round_trip.is_some_and(|first| !is_after(first, pod) && pod.ready && pod.since <= Some(first.started_by)) {
+        return None;
     }
+    match change.moment.order(pod) {
+        Order::Before => Some(Mark::Outdated),
+        Order::Unclear | Order::BeforeByVersion => Some(Mark::Unknown),
+        Order::After => None,
+    }
+}
+
+fn is_after(departure: &Departure, pod: &Pod) -> bool {
+    matches!(departure.moment.order(pod), Order::After | Order::BeforeByVersion)
 }

@@ -14,7 +14,7 @@ use crate::{
     model::{ON_CONFIG_CHANGE_ANNOTATION, STRATEGY_ANNOTATION, Text, Workload, is_object_name},
     pass::Pass,
     reloader::{self, EXCLUDE_PROVIDERS, PAUSE_PERIOD, PAUSED_AT, ROLLOUT_STRATEGY, Request},
-    replace::own_strategy,
+    restart::own_strategy,
     strategy::Strategy,
     text::list,
     time::parse_wait,

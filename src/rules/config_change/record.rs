@@ -6,7 +6,8 @@
 use super::error::Untrackable;
 use crate::{
     config::{Content, Use},
-    model::{CONFIG_RECORD_PREFIX, Text, Workload},
+    model::{CONFIG_CHANGING_PREFIX, CONFIG_RECORD_PREFIX, Text, Workload},
+    time::Time,
 };
 
 /// What a workload's label says of one object.
@@ -50,4 +51,24 @@ pub fn read<'a>(workload: &'a Workload, label: &str, content: &'a Content) -> Re
     // Without managed fields, nothing says that it is not revkeeper's.
     let is_own = workload.own_labels.as_ref().is_none_or(|own| own.keys.iter().any(|key| **key == *label));
     Ok(if is_own { Label::Own(text) } else { Label::Copied(text) })
+}
+
+/// The label `revkeeper/config-changing.ID: SEEN.CHANGED`, which shows a change from its first sight until its record.
+#[derive(Clone, Copy)]
+pub struct FirstSight {
+    pub seen: Time,
+    pub changed: Time,
+}
+
+impl FirstSight {
+    pub fn label(self, config: &Use) -> (Text, Text) {
+        let value = format!("{}.{}", self.seen.unix(), self.changed.unix());
+        (format!("{CONFIG_CHANGING_PREFIX}{}", config.id()).into(), value.into())
+    }
+}
+
+pub fn first_sight(workload: &Workload, config: &Use) -> Option<FirstSight> {
+    let value = workload.meta.labels.get(&format!("{CONFIG_CHANGING_PREFIX}{}", config.id()))?;
+    let (seen, changed) = value.split_once('.')?;
+    Some(FirstSight { seen: Time::from_label(seen)?, changed: Time::from_label(changed)? })
 }

@@ -197,6 +197,7 @@ fn in_words(directive: &Directive) -> String {
     match &directive.surge {
         Some(Step::Move { .. }) => format!("starting a pod beside {name}"),
         Some(Step::HandBack { .. }) => format!("handing {name} back to its ReplicaSet"),
+        Some(Step::Release) => format!("releasing {name}"),
         None if directive.patch.is_some() => "starting a rollout".into(),
         None => format!("evicting {name}"),
     }

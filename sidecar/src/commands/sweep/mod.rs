@@ -12,7 +12,7 @@ use anyhow::Result;
 use futures::StreamExt;
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{config::State, plan::Directive, snapshot::Snapshot, text::count};
+use revkeeper_policy::{config::State, plan::Directive, text::count};
 use tokio::time::Instant;
 
 use self::agreed::Agreed;
@@ -20,7 +20,7 @@ use super::{restart::sidecars::Sidecars, source};
 use crate::{
     cli::{Connection, Format, Lease, Sweep},
     cluster::{Client, Scope, lease},
-    controller::{Controller, Setup, Task, Turns},
+    controller::{Controller, Coordination, Setup, Task},
     evaluation::{Evaluated, OneShot},
     evaluator::Evaluator,
     logging,
@@ -81,7 +81,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         anyhow::Ok(found)
     };
     let mut found = list(&scopes).await?;
-    let (mut report, agreed, turns) = plan(&found, &evaluator).await?;
+    let (mut report, agreed, coordination) = plan(&found, &evaluator).await?;
     // What is about to be agreed to is shown in full.
     report.is_wide = true;
     if args.output.is_text() {
@@ -120,7 +120,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         tracks_config: false,
     };
     let controller = Controller::new(setup, args.limits.for_writer());
-    *controller.turns.lock() = turns;
+    *controller.coordination.lock() = coordination;
     let (began, mut idle_rounds, mut results) = (Instant::now(), 0, Vec::new());
     // A failure ends the rounds, but what was done until then is still printed.
     let rounds = async {
@@ -160,7 +160,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
 }
 
 /// What is shown, the writes in it, and whose turn it is to restart.
-async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed, Turns)> {
+async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed, Coordination)> {
     let (mut report, mut agreed) = (Report::new(found, evaluator), Agreed::default());
     let mut lacks_key = false;
     let mut show = |mut family: Evaluated| {
@@ -174,28 +174,36 @@ async fn plan(found: &OneShot, evaluator: &Evaluator) -> Result<(Report, Agreed,
         }
         report.add(family);
     };
-    let (mut turns, mut claimants) = (Turns::default(), Vec::new());
+    let (mut coordination, mut restarting) = (Coordination::default(), Vec::new());
     let keys = found.cache.index.families();
     let families = found.evaluate_each(evaluator, keys.clone(), |snapshot| snapshot.counts_turns = true);
     let mut families = std::pin::pin!(families.zip(futures::stream::iter(keys)));
     while let Some((family, key)) = families.next().await {
         let family = family?;
-        if family.plan.turn.is_some() {
-            turns.note(&key, family.plan.turn);
-            claimants.push(key);
+        if family.plan.turn.is_some() || !family.plan.consumes.is_empty() {
+            coordination.note(&key, &family.snapshot, &family.plan);
+            restarting.push(key);
         } else {
             show(family);
         }
     }
-    turns.grant();
-    for key in claimants {
-        let snapshot = Snapshot { counts_turns: true, turn: turns.of(&key), ..found.snapshot(&key) };
-        show(found.evaluate(evaluator, &key, snapshot).await?);
+    // A canary is chosen once all its peers have been heard, and only then claims its turn.
+    for is_last in [false, true] {
+        coordination.begin();
+        for key in &restarting {
+            let mut snapshot = found.snapshot(key);
+            coordination.inform(key, &mut snapshot);
+            let family = found.evaluate(evaluator, key, snapshot).await?;
+            coordination.note(key, &family.snapshot, &family.plan);
+            if is_last {
+                show(family);
+            }
+        }
     }
     if lacks_key {
         note("note: no digest key was found, so changes of config are left to a sidecar; --digest-key-file gives one");
     }
-    Ok((report, agreed, turns))
+    Ok((report, agreed, coordination))
 }
 
 /// Whether the policy asked for an object's digest, and got only that the object exists.

@@ -5,18 +5,14 @@ use std::time::Duration;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::{Text, Workload},
-    status::{Outlook, State, Status},
+    status::{Outlook, State, Status, Unproven},
     template::Template,
     text::count,
-    time::Time,
 };
 use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::commands::status::Entry;
-
-/// A container without a readiness probe is Ready until it crashes, so a pod has to stay Ready for this long.
-const SETTLE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,7 +62,7 @@ impl Follower {
     }
 
     /// Takes in the workload as it is now, and returns the outcome if there is one.
-    pub fn observe(&mut self, seen: Option<(&Workload, Entry)>, now: Time, terms: Terms) -> Option<Outcome> {
+    pub fn observe(&mut self, seen: Option<(&Workload, Entry)>, terms: Terms) -> Option<Outcome> {
         let Some((workload, entry)) = seen else { return Some(Outcome::Deleted) };
         // A restart or a change of config may stamp the template, which is the very rollout that is waited for.
         let was_replacing = self.latest.as_ref().is_some_and(|latest| is_replacing(&latest.status));
@@ -80,10 +76,8 @@ impl Follower {
             return Some(Outcome::Superseded);
         }
         if matches!(status.state, State::Complete | State::Partitioned) {
-            let has_settled =
-                status.ready_since.is_none_or(|since| now.since(since) >= SETTLE || since > now.plus(SETTLE));
             let is_drained = !terms.drained || (status.terminating == 0 && status.old == 0 && self.orphans.is_empty());
-            return (has_settled && is_drained && !is_replacing(status)).then_some(Outcome::Complete);
+            return (status.unproven.is_none() && is_drained && !is_replacing(status)).then_some(Outcome::Complete);
         }
         if status.state == State::Unknown {
             return Some(Outcome::Failed);
@@ -135,7 +129,7 @@ impl Follower {
     /// What it waits for, or failed on.
     pub fn cause(&self) -> Option<String> {
         let latest = self.latest.as_ref()?;
-        let Status { obstacle, restart, config, .. } = &latest.status;
+        let Status { obstacle, restart, config, unproven, .. } = &latest.status;
         let under_way = || restart.iter().chain(config).filter(|it| !it.done);
         if let Some(obstacle) = obstacle {
             return Some(obstacle.cause.clone());
@@ -145,6 +139,9 @@ impl Follower {
             return note.or_else(|| {
                 Some("its next pod is due to be evicted, which a sidecar or revkeeper restart does".into())
             });
+        }
+        if let Some(Unproven { pod, why, .. }) = unproven {
+            return Some(format!("pod {pod} {why}"));
         }
         self.orphans.first().map(|pod| format!("orphaned pod {pod} is still behind one of its Services"))
     }
@@ -182,11 +179,7 @@ mod tests {
         let (mut follower, mut outcomes) = (Follower::new(target.object_name()), Vec::new());
         for (seconds, status) in steps {
             tokio::time::advance(Duration::from_secs(seconds)).await;
-            outcomes.push(follower.observe(
-                Some((workload, Entry { target: target.clone(), status })),
-                snapshot.now,
-                TERMS,
-            ));
+            outcomes.push(follower.observe(Some((workload, Entry { target: target.clone(), status })), TERMS));
         }
         outcomes
     }
@@ -212,10 +205,10 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_pod_that_has_only_just_become_ready_does_not_complete_a_rollout() {
-        let ready =
-            |since: &str| Status { state: State::Complete, ready_since: since.parse().ok(), ..Status::default() };
-        let steps = vec![(0, ready("2026-06-01T11:59:57Z")), (0, ready("2026-06-01T11:59:56Z"))];
+    async fn a_pod_that_is_not_proven_does_not_complete_a_rollout() {
+        let pending = Unproven { pod: "a".into(), why: String::new(), until: fake::NOW.parse().unwrap() };
+        let complete = |unproven| Status { state: State::Complete, unproven, ..Status::default() };
+        let steps = vec![(0, complete(Some(pending))), (0, complete(None))];
         assert_eq!(outcomes(steps).await, [None, Some(Outcome::Complete)]);
     }
 }

@@ -109,7 +109,10 @@ impl Waiter<'_> {
     async fn poll(&self, open: &mut [&mut Follower], is_last: bool) -> Result<()> {
         let keys: Vec<FamilyKey> = open.iter().map(|follower| follower.key.clone()).collect();
         let found = source::read_workloads(&self.client, &keys, self.key.clone()).await?;
-        let ask = |snapshot: &mut Snapshot| (snapshot.wants_status, snapshot.asked_about) = (true, is_last);
+        let ask = |snapshot: &mut Snapshot| {
+            (snapshot.wants_status, snapshot.asked_about) = (true, is_last);
+            snapshot.stable_for = self.args.stable_for.map(|time| time.as_secs());
+        };
         let families: Vec<Evaluated> = found.evaluate_each(&self.evaluator, keys, ask).try_collect().await?;
         let terms = Terms { grace: self.args.grace, drained: self.args.drained };
         let mut search = orphans::Search::new(&self.client);
@@ -124,7 +127,7 @@ impl Waiter<'_> {
                 }
                 _ => {}
             }
-            follower.outcome = follower.observe(seen, found.now, terms);
+            follower.outcome = follower.observe(seen, terms);
         }
         Ok(())
     }

@@ -1,0 +1,136 @@
+//! What a rule asks of the engine: that these pods be replaced, for this reason, in this way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Limits, Stage};
+use crate::{
+    config::Use,
+    model::{Pod, RESTART_LABEL, Text, Workload},
+    rules::Rule,
+    strategy::Strategy,
+    text::{clip, list},
+    time::Time,
+};
+
+const YEAR_2001: i64 = 978_307_200;
+
+pub struct Demand {
+    pub rule: &'static Rule,
+    pub pods: Outdated,
+    pub cause: Cause,
+    /// The error is about a label or annotation that cannot be read.
+    pub strategy: Result<Strategy, String>,
+    /// Whether the template is stamped where the strategy cannot work.
+    pub falls_back: bool,
+    pub limits: Limits,
+    /// How far it has got, beyond what the pods show.
+    pub stage: Stage,
+    /// Why its rule wants no pod to go just now.
+    pub hold: Option<Hold>,
+    /// What has to be on the workload before any pod goes, if it is not yet.
+    pub unrecorded: Option<Unrecorded>,
+}
+
+/// Which pods are to be replaced.
+#[derive(Default)]
+pub struct Outdated {
+    pub cutoff: Time,
+    /// The UIDs of later pods that are outdated too.
+    pub named: BTreeSet<Text>,
+    /// The UIDs of pods that stay, but prove nothing, since they may have the old config.
+    pub doubted: BTreeSet<Text>,
+}
+
+pub enum Cause {
+    Request,
+    /// With the objects that have changed, where the labels name them.
+    Config(Vec<Changed>),
+}
+
+pub struct Changed {
+    pub object: Use,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hold {
+    /// Further changes are gathered until then. A pod that was replaced now might have to go again.
+    Gathering(Time),
+    /// The config cannot be read or used. The rule has said why.
+    Reported,
+}
+
+/// A change that the workload's labels have yet to take in.
+pub struct Unrecorded {
+    /// Such as `Secret db changed`.
+    pub what: String,
+    /// `None` removes the label.
+    pub labels: BTreeMap<Text, Option<Text>>,
+}
+
+impl Outdated {
+    pub fn includes(&self, pod: &Pod) -> bool {
+        is_older(pod, self.cutoff) || self.named.contains(&pod.meta.uid)
+    }
+}
+
+impl Demand {
+    pub fn is_for_config(&self) -> bool {
+        matches!(self.cause, Cause::Config(_))
+    }
+
+    pub fn changes(&self) -> &[Changed] {
+        match &self.cause {
+            Cause::Config(changes) => changes,
+            Cause::Request => &[],
+        }
+    }
+
+    /// When it was made. What failed before then failed on something else.
+    pub fn made(&self) -> Time {
+        self.stage.recorded.unwrap_or(self.pods.cutoff)
+    }
+
+    /// Completes "a pod ...", or "3 pods ..." with the oldest of them.
+    pub fn describe(&self, pod: &Pod, verb: &str) -> String {
+        let cutoff = self.pods.cutoff;
+        if !self.is_for_config() {
+            return format!("{verb} before {cutoff}, when a restart was asked for");
+        }
+        let objects = match self.changes() {
+            [] => String::new(),
+            changes => format!(" ({})", Changed::names(changes)),
+        };
+        if is_older(pod, cutoff) {
+            return format!("{verb} before {cutoff}, when its config changed{objects}");
+        }
+        format!("started before its config changed{objects}")
+    }
+}
+
+impl Changed {
+    /// `ConfigMap app, Secret db`.
+    pub fn names(changes: &[Self]) -> String {
+        let names: BTreeSet<String> = changes.iter().map(|change| change.object.to_string()).collect();
+        list(names.iter().map(String::as_str))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("label {label} is \"{}\", which is not a time in Unix seconds, so nothing is restarted", clip(.value, 63))]
+pub struct BadCutoff {
+    pub label: &'static str,
+    pub value: String,
+}
+
+/// The time in a label that holds Unix seconds.
+pub fn cutoff(workload: &Workload, label: &'static str) -> Result<Option<Time>, BadCutoff> {
+    let Some(value) = workload.meta.labels.get(label) else { return Ok(None) };
+    // A date such as 20261225 would be a day in 1970, and restart nothing without a word.
+    let is_meant = |time: &Time| label != RESTART_LABEL || time.unix() == 0 || time.unix() >= YEAR_2001;
+    Time::from_label(value).filter(is_meant).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })
+}
+
+pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
+    pod.meta.created.is_some_and(|created| created < cutoff)
+}

@@ -1,0 +1,249 @@
+//! How a workload's serving pods are replaced: the strategy that applies to it, or why that cannot work and which would.
+
+use std::time::Duration;
+
+use super::{LivePods, state::Restart};
+use crate::{
+    kinds::Rollout,
+    model::{ALLOW_DOWNTIME_ANNOTATION, KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, STRATEGY_ANNOTATION, Workload},
+    plan::Action,
+    strategy::{Share, Strategy},
+    text::clip,
+    time::Time,
+};
+
+/// A surge that has failed is tried again after this many timeouts, each of at least a minute.
+const TIMEOUTS_BETWEEN_TRIES: u32 = 6;
+/// A refusal that a write has met is forgotten within this time, and the write is then tried again.
+const RETRY_REFUSED: Duration = Duration::from_secs(60);
+const DOWNTIME: &str = "evicting its only pod means downtime";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Evict,
+    Surge,
+    Rollout,
+}
+
+/// Why no pod can be replaced. No amount of waiting changes that, unless there is a time to try again.
+#[derive(Clone)]
+pub struct Refusal {
+    pub why: String,
+    pub retry: Option<Time>,
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self { why, retry: None }
+    }
+}
+
+/// The strategy that the workload asks for itself. The error is about any of its annotations that bear on a restart.
+pub fn own_strategy(workload: &Workload) -> Result<Option<Strategy>, String> {
+    annotated(workload, ALLOW_DOWNTIME_ANNOTATION, |value| value.parse::<bool>().ok(), "true or false")?;
+    annotated(workload, MAX_UNAVAILABLE_ANNOTATION, Share::parse, Share::EXPECTED)?;
+    annotated(workload, STRATEGY_ANNOTATION, Strategy::named, Strategy::EXPECTED)
+}
+
+/// The value of an annotation. A misspelt one is taken as no answer at all, and gives the reason to restart nothing.
+fn annotated<T>(
+    workload: &Workload,
+    key: &str,
+    parse: impl Fn(&str) -> Option<T>,
+    expected: &str,
+) -> Result<Option<T>, String> {
+    let read =
+        |value| parse(value).ok_or_else(|| format!("annotation {key} is \"{}\", not {expected}", clip(value, 40)));
+    workload.annotations.get(key).map(read).transpose()
+}
+
+/// `is_trial` is whether other workloads wait to see what becomes of this one.
+pub fn choose(restart: &Restart<'_>, strategy: Strategy, is_trial: bool) -> Result<Method, Refusal> {
+    let Restart { pods, demand, .. } = restart;
+    if strategy != Strategy::Rollout {
+        return match without_stamp(restart, strategy) {
+            Err(_) if demand.falls_back && may_fall_back(restart) => Ok(Method::Rollout),
+            method => method,
+        };
+    }
+    if demand.stage.is_stamped {
+        return after_stamp(restart);
+    }
+    match obstacle_to_stamp(pods) {
+        // Nobody is there to choose another strategy, and evictions reach the pods that a stamp would not.
+        Some(_) if demand.is_for_config() && has_partition(pods) && !pods.workload.on_delete => {
+            without_stamp(restart, Strategy::Auto)
+        }
+        Some(why) if demand.is_for_config() => Err(format!("{why}; opt in with evict instead").into()),
+        Some(why) => Err(format!("{why}; use the strategy evict").into()),
+        // A rollout goes by Ready alone, so a pod that crashes after its first probe would take all the others with it.
+        None if is_trial || (demand.stage.is_canary() && !restart.verdict.is_untried()) => in_place_of_stamp(restart),
+        None => Ok(Method::Rollout),
+    }
+}
+
+fn without_stamp(restart: &Restart<'_>, strategy: Strategy) -> Result<Method, Refusal> {
+    let pods = restart.pods;
+    if strategy != Strategy::Surge && !means_downtime(pods) {
+        return Ok(Method::Evict);
+    }
+    let obstacle = obstacle_to_surge(restart, strategy);
+    let instead = alternatives(restart, obstacle.is_none());
+    match (strategy, obstacle) {
+        (Strategy::Evict, _) => Err(format!("{DOWNTIME}; {instead}").into()),
+        (_, None) => surge_unless_failed(restart),
+        (Strategy::Surge, Some(Refusal { why, retry })) => {
+            Err(Refusal { why: format!("it cannot surge, since {why}; {instead}"), retry })
+        }
+        (_, Some(Refusal { why, retry })) => {
+            Err(Refusal { why: format!("{DOWNTIME}, and it cannot surge, since {why}; {instead}"), retry })
+        }
+    }
+}
+
+/// A surge whose replacement ran and failed is no reason for a rollout, which would spread that failure.
+fn may_fall_back(restart: &Restart<'_>) -> bool {
+    let has_failed = restart.has_failed() || restart.failed_surge().is_some_and(|failure| failure.has_run);
+    !has_failed && !restart.demand.stage.is_stamped && obstacle_to_stamp(restart.pods).is_none()
+}
+
+/// The safest way that works, for a workload that would take a rollout.
+fn in_place_of_stamp(restart: &Restart<'_>) -> Result<Method, Refusal> {
+    let pods = restart.pods;
+    if obstacle_to_surge(restart, Strategy::Auto).is_none() {
+        return match surge_unless_failed(restart) {
+            Err(_) if may_fall_back(restart) => Ok(Method::Rollout),
+            method => method,
+        };
+    }
+    // It has chosen a strategy that no disruption budget holds up.
+    let is_refused = restart.queue.first().is_some_and(|pod| pods.refusal(pod, Action::Evict).is_some());
+    Ok(if pods.desired() == 1 || is_refused { Method::Rollout } else { Method::Evict })
+}
+
+/// The template is stamped once. Pods are left after that if the stamp was reverted, or the rollout undone.
+fn after_stamp(restart: &Restart<'_>) -> Result<Method, Refusal> {
+    let pods = restart.pods;
+    if pods.busy().is_some() {
+        return Ok(Method::Evict);
+    }
+    if !restart.verdict.is_untried() || restart.has_failed() {
+        return without_stamp(restart, Strategy::Auto);
+    }
+    // Whoever undid it may have seen it fail, and its pods have gone with it. A surge finds out at no pod's cost.
+    match obstacle_to_surge(restart, Strategy::Auto) {
+        None => surge_unless_failed(restart),
+        Some(Refusal { retry, .. }) => {
+            let why = format!(
+                "its rollout was undone before a new pod was proven, so the old ones stay; to try again: {}",
+                pods.restart_command()
+            );
+            Err(Refusal { why, retry })
+        }
+    }
+}
+
+fn surge_unless_failed(restart: &Restart<'_>) -> Result<Method, Refusal> {
+    pause_after_failed_surge(restart).map_or(Ok(Method::Surge), Err)
+}
+
+/// Why no pod goes for now, if a surge for this demand has failed.
+pub fn pause_after_failed_surge(restart: &Restart<'_>) -> Option<Refusal> {
+    let failure = restart.failed_surge()?;
+    let timeout = restart.demand.limits.surge_timeout.max(Duration::from_secs(60));
+    let retry = failure.at.plus(timeout.saturating_mul(TIMEOUTS_BETWEEN_TRIES));
+    if restart.pods.now() >= retry {
+        return None;
+    }
+    // A surge that finds no room for its pod never works, however often it is tried.
+    let instead = if failure.has_run { String::new() } else { format!("; or {}", alternatives(restart, false)) };
+    let why = format!(
+        "its surge was undone at {}, since {}; it is tried again at {retry}, or on a new request or change{instead}",
+        failure.at,
+        clip(failure.cause, 400)
+    );
+    Some(Refusal { why, retry: Some(retry) })
+}
+
+fn means_downtime(pods: &LivePods<'_>) -> bool {
+    pods.desired() == 1 && !pods.allows_downtime()
+}
+
+/// Whether nothing serves for a while if its pods are replaced in this way.
+pub fn has_downtime(pods: &LivePods<'_>, method: Method) -> bool {
+    let workload = pods.workload;
+    match method {
+        Method::Surge => false,
+        Method::Evict => pods.desired() == 1,
+        Method::Rollout if pods.kind.uses_replica_sets() => {
+            workload.recreate || workload.max_unavailable >= workload.desired
+        }
+        Method::Rollout => pods.desired() == 1,
+    }
+}
+
+fn has_partition(pods: &LivePods<'_>) -> bool {
+    pods.rollout == Rollout::Complete && pods.workload.revisions.as_ref().is_some_and(|it| it.partition > 0)
+}
+
+fn obstacle_to_stamp(pods: &LivePods<'_>) -> Option<String> {
+    if pods.workload.on_delete {
+        return Some("its OnDelete strategy would ignore a rollout".into());
+    }
+    if has_partition(pods) {
+        return Some("its partition would keep some pods out of a rollout".into());
+    }
+    let kept = pods.all().find(|pod| pods.is_kept(pod))?;
+    Some(format!("a rollout would also replace pod {}, which has the label {KEEP_LABEL}", kept.meta.name))
+}
+
+pub fn obstacle_to_surge(restart: &Restart<'_>, strategy: Strategy) -> Option<Refusal> {
+    let pods = restart.pods;
+    let workload = pods.workload;
+    let because = |why: &str| Some(Refusal::from(why.to_owned()));
+    if !pods.kind.uses_replica_sets() {
+        return because("only a Deployment can");
+    }
+    if !workload.can_surge {
+        return because(workload.surge_obstacle.as_deref().unwrap_or_default());
+    }
+    if workload.is_operator() && strategy != Strategy::Surge {
+        return because(
+            "it would not be Available for a moment, on which Operator Lifecycle Manager fails an operator",
+        );
+    }
+    for name in workload.claims.iter() {
+        match pods.snapshot().found.claims.get(name) {
+            Some(true) => {}
+            Some(false) => return because(&format!("its claim {name} is not ReadWriteMany")),
+            None => return because(&format!("its claim {name} could not be read, and may not be ReadWriteMany")),
+        }
+    }
+    let why = restart.queue.iter().find_map(|pod| pods.refusal(pod, Action::Patch))?;
+    Some(Refusal { why: format!("moving its pod was refused ({why})"), retry: Some(pods.now().plus(RETRY_REFUSED)) })
+}
+
+/// What would work where the strategy in force does not.
+fn alternatives(restart: &Restart<'_>, can_surge: bool) -> String {
+    let pods = restart.pods;
+    let accept = format!("annotate it {ALLOW_DOWNTIME_ANNOTATION}=true");
+    let strategy = if !means_downtime(pods) {
+        Strategy::Evict
+    } else if can_surge {
+        Strategy::Surge
+    } else if obstacle_to_stamp(pods).is_none() && !restart.demand.stage.is_stamped {
+        Strategy::Rollout
+    } else {
+        return format!("to accept downtime, {accept} and use the strategy auto");
+    };
+    let name = strategy.name();
+    let how = if restart.demand.is_for_config() {
+        format!("annotation {STRATEGY_ANNOTATION}=")
+    } else {
+        "--strategy ".into()
+    };
+    let has_gap = strategy == Strategy::Rollout && has_downtime(pods, Method::Rollout);
+    let cost = if has_gap { ", with the downtime of any rollout of it" } else { "" };
+    let otherwise = if means_downtime(pods) { format!(", or {accept}") } else { String::new() };
+    format!("use the strategy {name} ({how}{name}){cost}{otherwise}")
+}

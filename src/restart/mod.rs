@@ -1,0 +1,96 @@
+//! The restart engine: the only place that orders an eviction, a surge or a stamp in order to replace a pod.
+//!
+//! ```text
+//! restart label, config change  ->  Demand {pods, why, strategy, limits}
+//! decide(pods, demands)         ->  Evict | Surge | Stamp | Wait(reason)
+//! ```
+//!
+//! A rule only produces a [`Demand`]. [`decide`](decide::decide) sees all of a workload's demands together, and keeps
+//! four promises:
+//!
+//! 1. No serving pod goes while the last replacement is unproven or has failed ([`replacements`]).
+//! 2. A correction always lands: whatever is stalled, broken pods with outdated config go first.
+//! 3. A change that cannot land says so, with the strategy that would work ([`method`]).
+//! 4. Undoing a surge removes that surge's replacement, and no other pod ([`surge`]).
+//!
+//! Nothing happens until the cutoff has passed, so a replacement is never a target, and each pod goes exactly once.
+//! What is left to do is read from the pods, and they are chosen in a fixed order ([`pace`]). So two processes, or one
+//! with a lagging watch, choose the same ones.
+
+pub mod canary;
+mod decide;
+mod demand;
+mod limits;
+mod method;
+mod pace;
+mod pods;
+mod replacements;
+mod report;
+mod stage;
+mod state;
+mod surge;
+
+use self::{
+    decide::{Outcome, Step, Wait},
+    report::Rendered,
+};
+pub(crate) use self::{
+    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, cutoff, is_older},
+    limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SURGE_TIMEOUT, WINDOW},
+    method::own_strategy,
+    pods::LivePods,
+    stage::Stage,
+};
+use crate::{family::Family, lookup::Lookup, pass::Pass, proof};
+
+/// Decides what is to happen to the workload's pods, and writes that into the plan.
+///
+/// It runs even without a demand and whatever the rules' modes, since nothing else would ever remove a moved pod.
+pub(crate) fn run(family: &Family<'_>, demands: &[Demand], pass: &mut Pass<'_>) {
+    if (demands.is_empty() && family.moved().next().is_none()) || family.snapshot.unreadable().is_some() {
+        return;
+    }
+    let Some(pods) = LivePods::of(family, pass) else { return };
+    let decision = decide::decide(&pods, demands, &|rule| pass.enforces(rule));
+    let mut rendered = Rendered::default();
+    for (surge, next) in &decision.surges {
+        pass.speak_for(surge.rule);
+        report::surge(&pods, surge, next, pass);
+    }
+    for outcome in &decision.outcomes {
+        pass.speak_for(outcome.restart.demand.rule);
+        ask(&pods, outcome, pass);
+        report::outcome(outcome, &mut rendered, pass);
+    }
+}
+
+/// Asks for what would make the decision more exact. The caller looks it up, and has the family judged again.
+fn ask(pods: &LivePods<'_>, Outcome { restart, step, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
+    let workload = pods.workload;
+    if restart.is_followed() {
+        for pod in pods.all().filter(|pod| proof::needs_probe_events(pod, workload, pods.now())) {
+            pass.look_up(Lookup::Probes { uid: pod.meta.uid.clone() });
+        }
+    }
+    if restart.queue.is_empty() {
+        return;
+    }
+    if workload.can_surge {
+        workload.claims.iter().for_each(|name| pass.look_up(Lookup::Claim { name: name.clone() }));
+    }
+    // A sidecar learns of a budget from its refusal. A command that only shows the plan has to look.
+    if pods.snapshot().one_shot && restart.broken().next().is_some() {
+        pass.look_up(Lookup::Budgets);
+    }
+    if restart.demand.hold.is_none() && matches!(step, Step::Act(_) | Step::Wait(Wait::MissingConfig(_))) {
+        workload.uses.iter().filter(|config| config.required).for_each(|config| _ = pass.config(config, false));
+    }
+}
+
+/// Notes that a restart is due, with this many pods to go. It counts as blocked until that number changes.
+pub(crate) fn note_blocked(pods: &LivePods<'_>, pods_left: usize, pass: &mut Pass<'_>) {
+    if pass.is_enforced() && !pods.snapshot().one_shot {
+        let since = pass.keep_timer(&pods.workload.meta.uid, &limits::pods_left(pods_left));
+        pass.blocked_since(since);
+    }
+}

@@ -1,0 +1,326 @@
+//! A decision, put into the plan as writes and findings.
+
+use std::time::Duration;
+
+use super::{
+    Changed, Hold, LivePods, Unrecorded,
+    canary::{self, Consumer},
+    decide::{Outcome, Step, Wait, Write},
+    limits::{self, Delay},
+    note_blocked,
+    state::Restart,
+    surge::{Ending, Next, Surge},
+};
+use crate::{
+    finding::Finding,
+    model::{Pod, RESTART_STAMPED_LABEL, Text},
+    pass::Pass,
+    plan::{Patch, Progress},
+    premise::Premise,
+    remedy::Remedy,
+    rules::Severity,
+    surge::{self, Failure, Moved},
+    text::{clip, count, list},
+};
+
+/// How often to look for missing config, which may not be watched.
+const LOOK_FOR_CONFIG: Duration = Duration::from_secs(3);
+/// A change has one finding from when it is seen until it is recorded.
+const CHANGED: &str = "changed";
+
+/// What earlier demands have said that they wait for.
+#[derive(Default)]
+pub struct Rendered(Vec<String>);
+
+pub fn outcome(outcome: &Outcome<'_>, rendered: &mut Rendered, pass: &mut Pass<'_>) {
+    let Outcome { restart, step, stage, .. } = outcome;
+    let Restart { pods, demand, .. } = restart;
+    for pod in pods.all().filter(|pod| pods.is_kept(pod) && demand.pods.includes(pod)) {
+        pass.exempts(pods.member(pod));
+    }
+    keep_time(outcome, pass);
+    coordinate(outcome, pass);
+    if !demand.is_for_config() {
+        pass.restarting(progress(restart, step));
+    }
+    if let Some(record) = &demand.unrecorded {
+        return record_change(outcome, record, pass);
+    }
+    if stage.labels() != demand.stage.labels() {
+        note_stage(outcome, pass);
+        // The labels come first, so that no process sees a pod go that it cannot account for.
+        if matches!(step, Step::Act(_)) {
+            return;
+        }
+    }
+    match step {
+        Step::Done => {}
+        Step::Act(act) => order(restart, &act.write, pass),
+        Step::Wait(wait) => say_what_it_waits_for(restart, wait, rendered, pass),
+    }
+}
+
+/// Says when to look again, and since when the restart has not advanced.
+fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
+    let pods = restart.pods;
+    let retry = match step {
+        Step::Wait(Wait::Refused(refusal)) => refusal.retry,
+        Step::Wait(Wait::MissingConfig(_)) => Some(pods.now().plus(LOOK_FOR_CONFIG)),
+        _ => None,
+    };
+    let changes = [pods.next_change(), restart.verdict.changes_at(), canary::gives_way_at(restart)];
+    for time in changes.into_iter().filter(|_| restart.is_followed()).chain([retry]).flatten() {
+        pass.look_again(time);
+    }
+    let is_blocked = match step {
+        Step::Done => turn.is_some(),
+        Step::Wait(Wait::Limit(delay)) => delay.until.is_none(),
+        Step::Wait(Wait::Held(hold, _)) => *hold == Hold::Reported || turn.as_ref().is_some_and(|it| it.is_under_way),
+        Step::Wait(Wait::Turn) => turn.as_ref().is_some_and(|turn| turn.is_under_way) && limits::has_turn(restart),
+        Step::Wait(Wait::Canary(_)) => false,
+        Step::Wait(_) | Step::Act(_) => restart.is_due(),
+    };
+    if is_blocked {
+        note_blocked(pods, restart.queue.len(), pass);
+        turn.iter().for_each(|_| pass.look_again(limits::patience_ends(restart)));
+    }
+}
+
+/// Says what the other workloads depend on.
+fn coordinate(Outcome { restart, turn, trial, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
+    turn.iter().cloned().for_each(|turn| pass.claim(turn));
+    let Some(trial) = *trial else { return };
+    for change in restart.demand.changes() {
+        pass.tell_peers(Consumer::new(restart, change, trial));
+    }
+    if let Some(alarm) = canary::alarm(restart, trial) {
+        let cause = restart.unproven().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        let fix = format!(
+            "correct {}, and every workload follows; revkeeper restart on a held workload overrules this",
+            Changed::names(restart.demand.changes())
+        );
+        let finding = Finding::new(restart.pods.workload, alarm + &cause).topic("canary").fix(fix);
+        pass.add(finding.severity(Severity::Critical));
+    }
+}
+
+fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
+    let Restart { pods, demand, queue, .. } = restart;
+    let (desired, available) = (pods.desired(), pods.available());
+    let unproven = restart.unproven().filter(|_| restart.is_followed());
+    let waiting = match step {
+        Step::Done => unproven.or_else(|| (available < desired).then(|| restart.shortage())),
+        Step::Wait(Wait::Surge) => {
+            unproven.or_else(|| (pods.workload.available < pods.workload.desired).then(|| restart.shortage()))
+        }
+        Step::Wait(wait) => words(restart, wait),
+        Step::Act(_) => None,
+    };
+    let refused = matches!(step, Step::Wait(Wait::Refused(_)));
+    Progress { cutoff: demand.pods.cutoff, outdated: queue.len(), desired, available, waiting, refused }
+}
+
+/// `None` where another finding says it.
+fn words(restart: &Restart<'_>, wait: &Wait) -> Option<String> {
+    Some(match wait {
+        Wait::Scheduled => format!("the cutoff, {}, has not passed", restart.demand.pods.cutoff),
+        Wait::Refused(refusal) => refusal.why.clone(),
+        Wait::Limit(delay) => delay.why.clone(),
+        Wait::Turn => restart.demand.limits.waiting_for_turn(),
+        Wait::Controller(why) => (*why).into(),
+        Wait::Canary(why) | Wait::FailedElsewhere(why) | Wait::Failed(why) => why.clone(),
+        Wait::Replacement(why) | Wait::MissingConfig(why) => why.clone(),
+        Wait::Held(Hold::Gathering(_), _) => "further changes are being gathered".into(),
+        Wait::Held(Hold::Reported, _) | Wait::Surge | Wait::OtherDemand => return None,
+    })
+}
+
+/// `3 pods from before ...`.
+fn outdated_pods(Restart { demand, queue, .. }: &Restart<'_>) -> String {
+    let oldest = queue.iter().min_by_key(|pod| pod.meta.created);
+    format!("{} {}", count(queue.len(), "pod"), oldest.map(|pod| demand.describe(pod, "from")).unwrap_or_default())
+}
+
+fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rendered, pass: &mut Pass<'_>) {
+    let Restart { pods, demand, .. } = restart;
+    let Some(why) = words(restart, wait).filter(|why| !rendered.0.contains(why)) else { return };
+    // Waiting for a pod to start or a rollout to end is routine. Anything else needs a person.
+    let (topic, is_routine, due) = match wait {
+        Wait::Scheduled => ("scheduled", true, Some(demand.pods.cutoff)),
+        Wait::Limit(delay) => ("limits", true, delay.until),
+        Wait::Held(..) => (CHANGED, true, None),
+        Wait::Turn => ("turn", true, None),
+        Wait::Canary(_) => ("awaits canary", true, None),
+        Wait::Failed(_) => ("failed", false, None),
+        Wait::FailedElsewhere(_) => ("held", false, None),
+        Wait::Replacement(_) if restart.verdict.is_stuck() => ("stuck", false, None),
+        Wait::Replacement(_) => ("replacement", true, None),
+        Wait::Controller(why) => (*why, pods.is_rolling(), None),
+        _ => (&*why, false, None),
+    };
+    let severity = if is_routine { Severity::Info } else { Severity::Warning };
+    let reason = format!("{}; waiting: {why}", outdated_pods(restart));
+    let mut finding = Finding::new(pods.workload, reason).due(due).topic(topic).severity(severity);
+    if matches!(wait, Wait::Failed(_) | Wait::FailedElsewhere(_)) && !demand.changes().is_empty() {
+        let objects = Changed::names(demand.changes());
+        finding = finding.fix(format!("correct {objects}, or try it here all the same: {}", pods.restart_command()));
+    }
+    pass.add(finding);
+    rendered.0.push(why);
+}
+
+fn order(restart: &Restart<'_>, write: &Write<'_>, pass: &mut Pass<'_>) {
+    let Restart { pods, demand, queue, .. } = restart;
+    let about = |pod, more: &str| {
+        Finding::new(pods.member(pod), demand.describe(pod, "created") + more).severity(Severity::Info)
+    };
+    match write {
+        Write::Evict(evicted) => {
+            let others_still_ready = pods.family.others_still_ready(pods.workload);
+            for pod in evicted {
+                pass.add(about(pod, "").remedy(Remedy::EvictPod).resting_on([others_still_ready.clone()]));
+            }
+        }
+        Write::Surge(pod) => {
+            let note = Moved { rule: demand.rule, at: pods.now() }.to_string().into();
+            let finding = about(pod, "; a surge moves it to its Deployment, where it serves until it is replaced");
+            pass.add(finding.topic("move").remedy(Remedy::Surge(surge::Step::Move { note })));
+        }
+        // For a change of config, the stamp goes with the labels.
+        Write::Stamp => {
+            let cutoff = demand.pods.cutoff.unix().to_string();
+            let labels = [(RESTART_STAMPED_LABEL.into(), Some(cutoff.into()))].into();
+            let patch = Patch { labels, restarted: Some(pods.now()), stamp: None };
+            let reason = format!("{}; its template is stamped to start a rollout", outdated_pods(restart));
+            pass.add(Finding::new(pods.workload, reason).remedy(Remedy::Rollout(patch)));
+        }
+        Write::StampForOnlyPod => {
+            let reason = format!(
+                "its only pod was {}; its template is stamped, so that two never run at once, and no disruption budget \
+                 applies",
+                demand.describe(queue[0], "created")
+            );
+            pass.add(Finding::new(pods.workload, reason).remedy(Remedy::RestartByRollout(pods.now())));
+        }
+    }
+}
+
+/// One patch, so that the record, the stage and the stamp land together or not at all.
+fn patch(Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Patch {
+    let mut labels = restart.demand.unrecorded.as_ref().map(|record| record.labels.clone()).unwrap_or_default();
+    for (label, value) in stage.labels() {
+        labels.remove(label);
+        if restart.pods.workload.meta.labels.get(label) != value.as_deref() {
+            labels.insert(Text::from(label), value);
+        }
+    }
+    let stamps = matches!(step, Step::Act(act) if matches!(act.write, Write::Stamp));
+    Patch { labels, stamp: stamps.then_some(restart.pods.now()), restarted: None }
+}
+
+fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pass: &mut Pass<'_>) {
+    let Outcome { restart, step, .. } = outcome;
+    let workload = restart.pods.workload;
+    let (finding, is_stale) = match step {
+        Step::Wait(Wait::Held(Hold::Gathering(until), then)) => {
+            let obstacle = then.as_deref().filter(|wait| !matches!(wait, Wait::Turn | Wait::Canary(_)));
+            let obstacle = obstacle.and_then(|wait| words(restart, wait));
+            let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
+            let reason = format!("{what}; further changes are being gathered{obstacle}");
+            (Finding::new(workload, reason).due(Some(*until)).topic(CHANGED), false)
+        }
+        Step::Done => (Finding::new(workload, format!("{what}; {}", what_follows(outcome))).topic(what), false),
+        _ => (Finding::new(workload, format!("{what}; {}", what_follows(outcome))).topic(CHANGED), true),
+    };
+    // Where nobody records it, this is all that is ever said about pods with outdated config.
+    let severity = if is_stale && !pass.is_carried_out() { Severity::Warning } else { Severity::Info };
+    pass.add(finding.severity(severity).remedy(Remedy::RecordConfig(patch(outcome))));
+}
+
+fn note_stage(outcome: &Outcome<'_>, pass: &mut Pass<'_>) {
+    let Outcome { restart, step, stage, .. } = outcome;
+    let objects = match restart.demand.changes() {
+        [] => "its config".into(),
+        changes => Changed::names(changes),
+    };
+    let reason = match step {
+        _ if stage.has_failed && !restart.demand.stage.has_failed => {
+            format!("{objects} changed, and {}", restart.unproven().unwrap_or_default())
+        }
+        Step::Act(_) => format!("{objects} changed, and the wait is over; {}", what_follows(outcome)),
+        _ => format!("{objects} changed; {}", what_follows(outcome)),
+    };
+    let finding = Finding::new(restart.pods.workload, reason).topic("stage").severity(Severity::Info);
+    pass.add(finding.remedy(Remedy::RecordConfig(patch(outcome))));
+}
+
+fn what_follows(Outcome { restart, step, .. }: &Outcome<'_>) -> String {
+    let pods =
+        format!("{}: {}", count(restart.queue.len(), "pod"), list(restart.queue.iter().map(|it| &*it.meta.name)));
+    let wait = match step {
+        Step::Done => return "no pod started before that, so nothing is restarted".into(),
+        Step::Act(act) if matches!(act.write, Write::Stamp) => {
+            return format!("its template is stamped to start a rollout ({pods})");
+        }
+        Step::Act(_) => return format!("the pods that started before that will be evicted ({pods})"),
+        Step::Wait(wait) => wait,
+    };
+    match (wait, words(restart, wait)) {
+        (Wait::Limit(Delay { until: Some(until), why }), _) => format!("its restart waits until {until}, since {why}"),
+        (_, Some(why)) => {
+            format!("the pods that started before that are outdated ({pods}); the restart will wait: {why}")
+        }
+        (_, None) => format!("the pods that started before that are outdated ({pods})"),
+    }
+}
+
+pub fn surge(pods: &LivePods<'_>, surge: &Surge<'_>, next: &Next<'_>, pass: &mut Pass<'_>) {
+    let family = pods.family;
+    let about = |reason: String| Finding::new(family.loose_member(surge.pod), reason).severity(Severity::Info);
+    let finding = match next {
+        Next::Wait(why, until) => {
+            until.iter().for_each(|until| pass.look_again(*until));
+            about(why.clone()).topic("surge")
+        }
+        Next::Evict(why, until) => {
+            until.iter().for_each(|until| pass.look_again(*until));
+            let finding = about(format!("a surge has moved it, and {why}")).remedy(Remedy::EvictPod);
+            finding.resting_on([family.others_still_ready(pods.workload)])
+        }
+        Next::Release => {
+            let reason =
+                "a surge has moved it, and it was relabelled, so it is released as its ReplicaSet would release it";
+            about(reason.into()).topic("release").remedy(Remedy::Surge(surge::Step::Release))
+        }
+        Next::HandBack { why, surplus, ending } => match hand_back(pods, surge, why, *surplus, *ending) {
+            Some(finding) => finding,
+            None => return,
+        },
+    };
+    pass.add_whatever_the_mode(finding);
+}
+
+fn hand_back<'a>(
+    pods: &LivePods<'a>,
+    surge: &Surge<'a>,
+    why: &str,
+    surplus: Option<&'a Pod>,
+    ending: Ending,
+) -> Option<Finding<'a>> {
+    let (family, set, at) = (pods.family, surge.set?, pods.now());
+    let (note, severity, then) = match ending {
+        Ending::Undone => (None, Severity::Info, ""),
+        Ending::Removed => (None, Severity::Info, "; that removes it without asking a disruption budget"),
+        Ending::Failed { has_run } => {
+            let failure = Failure { began: surge.began.unwrap_or(at), at, has_run, cause: &clip(why, 400) };
+            (Some(failure.to_string().into()), Severity::Warning, "")
+        }
+    };
+    let to = family.target(set.member());
+    // With a reference to a ReplicaSet that has just gone, the garbage collector would take it.
+    let premise = Premise::Unchanged { object: to.clone() };
+    let step = surge::Step::HandBack { to, note, surplus: surplus.map(|pod| family.target(pod.into())) };
+    let reason = format!("it is handed back to {}, since {why}{then}", set.title());
+    let finding = Finding::new(family.loose_member(surge.pod), reason).topic("hand back").severity(severity);
+    Some(finding.remedy(Remedy::Surge(step)).resting_on([premise]))
+}

@@ -1,0 +1,266 @@
+//! Finishing or undoing a [surge](crate::surge) that has begun. All that this goes by is in the objects.
+
+use std::time::Duration;
+
+use super::{
+    LivePods,
+    replacements::Verdict,
+    state::{Restart, is_replacement},
+};
+use crate::{
+    family::Set,
+    model::{KEEP_LABEL, Kind, Pod, Symptom},
+    plan::Action,
+    proof::Proof,
+    rules::{self, Rule},
+    standing::Standing,
+    surge::Moved,
+    time::{Time, brief},
+};
+
+/// A disruption budget can refuse to let a workload's last pod go, which a ReplicaSet would have removed regardless.
+const EVICTION_PATIENCE: Duration = Duration::from_secs(15);
+/// The clocks of two processes, and the API server's, differ by a second or so.
+const CLOCK_SLACK: Duration = Duration::from_secs(2);
+/// How long after a replacement is proven its ReplicaSet's status may take to show it.
+const STATUS_LAG: Duration = Duration::from_secs(30);
+
+pub struct Surge<'a> {
+    pub pod: &'a Pod,
+    /// The ReplicaSet that it came from.
+    pub set: Option<&'a Set<'a>>,
+    pub rule: &'static Rule,
+    /// `None` if the annotation cannot be read.
+    pub began: Option<Time>,
+}
+
+/// Each has its reason, and perhaps a time at which that changes.
+pub enum Next<'a> {
+    Wait(String, Option<Time>),
+    Evict(String, Option<Time>),
+    /// Its ReplicaSet takes it back, and then has a pod too many. `surplus` is the one that it is to remove.
+    HandBack {
+        why: String,
+        surplus: Option<&'a Pod>,
+        ending: Ending,
+    },
+    /// It was relabelled, and is left without an owner.
+    Release,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Undone,
+    /// The failure is noted on the pod.
+    Failed {
+        has_run: bool,
+    },
+    /// Its ReplicaSet removes the moved pod itself, which no disruption budget holds up.
+    Removed,
+}
+
+pub fn decide<'a>(
+    pods: &'a LivePods<'a>,
+    restarts: &[Restart<'a>],
+    is_enforced: &dyn Fn(&'static Rule) -> bool,
+) -> Vec<(Surge<'a>, Next<'a>)> {
+    let family = pods.family;
+    let decide = |pod: &'a Pod| {
+        let note = pod.surge.as_deref().and_then(Moved::parse);
+        let set = family.home_of(pod).filter(|set| !set.meta.is_terminating());
+        let surge = Surge { pod, set, rule: note.map_or(&rules::RESTART, |it| it.rule), began: note.map(|it| it.at) };
+        let restart = restarts.iter().find(|restart| restart.demand.rule.name == surge.rule.name);
+        let may_not_evict = if family.loose_member(pod).exempt {
+            Some(format!("the label {KEEP_LABEL} covers it"))
+        } else if is_enforced(surge.rule) {
+            None
+        } else {
+            Some(format!("the rule {} is not enforced for it", surge.rule.name))
+        };
+        let next = match set {
+            _ if was_relabelled(pods, pod) => Next::Release,
+            Some(set) if set.desired > 0 && pod.is_live() => while_wanted(pods, &surge, set, restart, may_not_evict),
+            _ => once_unwanted(pods, &surge, restart, may_not_evict),
+        };
+        (surge, next)
+    };
+    family.moved().filter(|pod| !pod.meta.is_terminating()).map(decide).collect()
+}
+
+/// Whether its ReplicaSet would have released it.
+fn was_relabelled(pods: &LivePods<'_>, pod: &Pod) -> bool {
+    let is_owner = |set: &&Set<'_>| pod.meta.owners.iter().any(|owner| owner.names(Kind::ReplicaSet, &set.meta));
+    !pods.selects(pod)
+        || pods.family.sets.iter().find(is_owner).is_some_and(|set| !set.selector.matches(&pod.meta.labels))
+}
+
+/// Its ReplicaSet wants pods. Handed back, it stays, and its replacement goes.
+fn while_wanted<'a>(
+    pods: &'a LivePods<'a>,
+    surge: &Surge<'a>,
+    set: &Set<'a>,
+    restart: Option<&Restart<'a>>,
+    may_not_evict: Option<String>,
+) -> Next<'a> {
+    let (pod, now) = (surge.pod, pods.now());
+    let replacement = replacement(set, surge.began);
+    let undo = |why: String, ending| hand_back(pods, replacement, why, ending);
+    let Some(began) = surge.began else { return undo("its annotation cannot be read".into(), Ending::Undone) };
+    if let Some(why) = may_not_evict {
+        return undo(why, Ending::Undone);
+    }
+    let is_asked_for =
+        |it: &&Restart<'_>| it.demand.pods.includes(pod) && it.demand.pods.cutoff <= now.plus(CLOCK_SLACK);
+    let Some(Restart { demand, .. }) = restart.filter(is_asked_for) else {
+        return undo("its restart was cancelled".into(), Ending::Undone);
+    };
+    if pods.snapshot().is_ending {
+        return undo("the command that was replacing it has ended".into(), Ending::Undone);
+    }
+    // Such a rollout waits only for the pods that a ReplicaSet has, and would start its own beside this one.
+    if pods.workload.recreate {
+        return undo("its Deployment's strategy is now Recreate".into(), Ending::Undone);
+    }
+
+    // Config can change again meanwhile, which makes this surge's replacement outdated in its turn.
+    let is_this_one = |pod: &Pod| replacement.is_some_and(|it| it.meta.uid == pod.meta.uid);
+    let replacements = set.live().filter(|pod| is_replacement(demand, pod) || is_this_one(pod));
+    let (settle, timeout) = (demand.limits.settle, demand.limits.surge_timeout);
+    let verdict = Verdict::of(pods, replacements, settle);
+    let available = set.live().filter(|pod| pods.is_available(pod)).count().min(set.available as usize);
+    let is_replaced = verdict.is_proven() && replacement.is_some_and(|it| pods.is_available(it));
+    if is_replaced && pods.is_broken(pod) {
+        return remove_broken(pods, pod);
+    }
+    if verdict.is_proven() && available >= set.desired as usize {
+        let gives_up = refused_since(pods, pod).map(|since| since.plus(timeout.max(EVICTION_PATIENCE)));
+        if gives_up.is_some_and(|gives_up| now >= gives_up) {
+            let why = format!("it could not be evicted within {}", brief(timeout));
+            return undo(why, Ending::Failed { has_run: true });
+        }
+        return Next::Evict("its replacement is proven".into(), gives_up);
+    }
+    // The rollout has to see that the old revision still serves, and replaces this pod anyway.
+    if set.standing() != Standing::Current {
+        return undo("a rollout has begun".into(), Ending::Undone);
+    }
+
+    let shortage = match verdict.unproven() {
+        Some(unproven) => format!("replacement {} {}", unproven.meta.name, pods.why_unproven(unproven, settle)),
+        None => pods.shortage(|pod| demand.pods.includes(pod)),
+    };
+    let deadline = deadline(pods, began.plus(timeout), replacement, settle);
+    if now >= deadline {
+        let is_unplaced = |pod: &Pod| matches!(pod.symptom(), Symptom::Unschedulable | Symptom::Unscheduled);
+        let why = format!("no replacement was available within {}: {shortage}", brief(timeout));
+        return undo(why, Ending::Failed { has_run: !replacement.is_none_or(is_unplaced) });
+    }
+    let next = verdict.changes_at().map_or(deadline, |at| at.min(deadline));
+    Next::Wait(format!("it serves until its replacement is proven, or {deadline}; {shortage}"), Some(next))
+}
+
+/// The pod that the ReplicaSet has started for the moved one.
+fn replacement<'a>(set: &Set<'a>, began: Option<Time>) -> Option<&'a Pod> {
+    let newest = set.live().max_by_key(|pod| (pod.meta.created, !pod.ready, &pod.meta.name))?;
+    (newest.meta.created.map(|created| created.plus(CLOCK_SLACK)) >= began).then_some(newest)
+}
+
+/// A surge's replacement that does not serve, and has been outdated since it started. It goes at once, so that the next
+/// can start in time.
+pub fn outdated_replacement<'a>(restart: &Restart<'a>) -> Option<&'a Pod> {
+    let family = restart.pods.family;
+    let moved = family.moved().find(|pod| pod.is_live())?;
+    let began = Moved::parse(moved.surge.as_deref()?)?.at;
+    let replacement = replacement(family.home_of(moved)?, Some(began))?;
+    let is_outdated = restart.is_due() && restart.queue.iter().any(|pod| pod.meta.uid == replacement.meta.uid);
+    (is_outdated && !replacement.ready).then_some(replacement)
+}
+
+/// A replacement that became Ready in time gets as long as its proof takes, however long `minReadySeconds` is.
+fn deadline(pods: &LivePods<'_>, timeout: Time, replacement: Option<&Pod>, settle: Duration) -> Time {
+    let Some((pod, since)) = replacement.filter(|pod| pod.ready).and_then(|pod| Some((pod, pod.since?))) else {
+        return timeout;
+    };
+    if since > timeout {
+        return timeout;
+    }
+    let proven = match pods.proof(pod, settle) {
+        Proof::Pending { until, .. } => until,
+        _ => since.plus(settle.max(Duration::from_secs(pods.workload.min_ready.into()))),
+    };
+    timeout.max(proven.plus(STATUS_LAG))
+}
+
+/// A ReplicaSet removes its unready pods first, whatever their deletion cost. So a Ready replacement is not singled out
+/// while another pod is unready for a moment.
+fn hand_back<'a>(pods: &'a LivePods<'a>, replacement: Option<&'a Pod>, why: String, ending: Ending) -> Next<'a> {
+    let in_a_blip = pods.all().find(|pod| !pod.ready && !pods.is_broken(pod));
+    match in_a_blip.filter(|_| replacement.is_some_and(|it| it.ready)) {
+        Some(pod) => {
+            let why = format!("{why}, but its ReplicaSet would now remove pod {}, which is not ready", pod.meta.name);
+            Next::Wait(why, pods.next_change())
+        }
+        None => Next::HandBack { why, surplus: replacement, ending },
+    }
+}
+
+/// The moved pod serves nothing, and its replacement does.
+fn remove_broken<'a>(pods: &LivePods<'a>, pod: &'a Pod) -> Next<'a> {
+    let why = "it does not serve, and its replacement is proven".into();
+    if refused_since(pods, pod).is_some() {
+        return Next::HandBack { why, surplus: Some(pod), ending: Ending::Removed };
+    }
+    Next::Evict(why, None)
+}
+
+/// It is dead, or its ReplicaSet wants no pods or is gone. In each case here Kubernetes would have removed it by now,
+/// had it not been moved, and without asking a disruption budget. That is what happens if it is handed back.
+fn once_unwanted<'a>(
+    pods: &'a LivePods<'a>,
+    surge: &Surge<'a>,
+    restart: Option<&Restart<'a>>,
+    may_not_evict: Option<String>,
+) -> Next<'a> {
+    let (pod, workload) = (surge.pod, pods.workload);
+    let remove = |why: &str| Next::HandBack { why: why.into(), surplus: None, ending: Ending::Removed };
+    if pod.is_dead() && surge.set.is_some() {
+        return Next::HandBack { why: "it has ended".into(), surplus: None, ending: Ending::Undone };
+    }
+    if !workload.observed {
+        return Next::Wait("its Deployment has a change that is not seen yet".into(), None);
+    }
+    // Each second that an eviction waited for a budget would be one more in which two revisions run.
+    if workload.recreate && surge.set.is_some() {
+        return remove("a Recreate rollout has begun");
+    }
+    let settle = restart.map_or(workload.probes.settle(), |restart| restart.demand.limits.settle);
+    let others: Vec<Proof> = pods.all().filter(|pod| !pod.is_moved()).map(|pod| pods.proof(pod, settle)).collect();
+    let proven = others.iter().filter(|proof| **proof == Proof::Proven).count().min(workload.available as usize);
+    let why = if workload.desired == 0 {
+        "its Deployment was scaled to zero"
+    } else if pod.is_dead() || pods.is_broken(pod) {
+        "it does not serve, and no ReplicaSet wants it"
+    } else if proven >= pods.desired() {
+        "its Deployment has all its pods without it"
+    } else {
+        let pending =
+            others.iter().filter_map(|it| if let Proof::Pending { until, .. } = it { Some(*until) } else { None });
+        let why =
+            format!("no ReplicaSet wants it, but it serves, and {proven} of {} others are proven", pods.desired());
+        return Next::Wait(why, pending.chain(pods.next_change()).min());
+    };
+    let gives_up = refused_since(pods, pod).map(|since| since.plus(EVICTION_PATIENCE));
+    let is_over = pods.snapshot().is_ending || gives_up.is_some_and(|gives_up| pods.now() >= gives_up);
+    match (surge.set, may_not_evict) {
+        (None, Some(obstacle)) => Next::Wait(format!("{why}, but {obstacle}; delete it by hand"), None),
+        (None, None) => Next::Evict(why.into(), None),
+        (Some(_), None) if !is_over => Next::Evict(why.into(), gives_up),
+        (Some(_), _) => remove(why),
+    }
+}
+
+/// Since when its eviction has been refused.
+fn refused_since(pods: &LivePods<'_>, pod: &Pod) -> Option<Time> {
+    let mut refusals = pods.snapshot().refusals.iter();
+    refusals.find(|refusal| refusal.uid == pod.meta.uid && refusal.action == Action::Evict).map(|refusal| refusal.since)
+}
