@@ -176,9 +176,8 @@ fn order(restart: &Restart<'_>, write: &Write<'_>, pass: &mut Pass<'_>) {
     };
     match write {
         Write::Evict(evicted) => {
-            let others_still_ready = pods.family.others_still_ready(pods.workload);
             for pod in evicted {
-                pass.add(about(pod, "").remedy(Remedy::EvictPod).resting_on([others_still_ready.clone()]));
+                pass.add(about(pod, "").remedy(Remedy::EvictPod).resting_on(premises_of_eviction(pods)));
             }
         }
         Write::Surge(pod) => {
@@ -203,6 +202,12 @@ fn order(restart: &Restart<'_>, write: &Write<'_>, pass: &mut Pass<'_>) {
             pass.add(Finding::new(pods.workload, reason).remedy(Remedy::RestartByRollout(pods.now())));
         }
     }
+}
+
+/// A proven replacement vouches only for the config that it started with, and the next pod may start with another.
+fn premises_of_eviction(pods: &LivePods<'_>) -> impl Iterator<Item = Premise> {
+    let knows_content = pods.snapshot().config.values().any(|state| state.content().is_some());
+    knows_content.then_some(Premise::ConfigUnchanged).into_iter().chain([pods.family.others_still_ready(pods.workload)])
 }
 
 /// One patch, so that the record, the stage and the stamp land together or not at all.
@@ -285,7 +290,7 @@ pub fn surge(pods: &LivePods<'_>, surge: &Surge<'_>, next: &Next<'_>, pass: &mut
         Next::Evict(why, until) => {
             until.iter().for_each(|until| pass.look_again(*until));
             let finding = about(format!("a surge has moved it, and {why}")).remedy(Remedy::EvictPod);
-            finding.resting_on([family.others_still_ready(pods.workload)])
+            finding.resting_on(premises_of_eviction(pods))
         }
         Next::Release => {
             let reason =

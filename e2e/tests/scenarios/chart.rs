@@ -81,7 +81,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
     await_right(&release, false, "create pods --subresource=eviction -n shop");
     assert!(leftovers.iter().all(|object| shop.keeps(object)));
 
-    settings["rules"]["config-change"] = json!({"debounce": "0s"});
+    settings["rules"]["config-change"] = json!({"debounce": "0s", "settle": "0s"});
     let enforcing = json!({"enforce": true, "configTracking": {"enabled": true}, "settings": settings});
     release.install(&enforcing);
     await_right(&release, true, "update leases/revkeeper");

@@ -39,10 +39,10 @@ fn each_enforced_rule_adds_just_its_own_rights() {
         ("orphan-replicaset", "create pods/eviction, delete pods, delete replicasets, patch pods"),
         ("orphan-pod", "create pods/eviction"),
         ("dangling-owner", "create pods/eviction, delete pods, delete replicasets"),
-        ("restart", "create pods/eviction, get persistentvolumeclaims, patch pods"),
+        ("restart", "create pods/eviction, delete pods, get persistentvolumeclaims, patch pods"),
         (
             "config-change",
-            "create pods/eviction, get persistentvolumeclaims, patch daemonsets, patch deployments, patch pods, patch statefulsets",
+            "create pods/eviction, delete pods, get persistentvolumeclaims, patch daemonsets, patch deployments, patch pods, patch statefulsets",
         ),
     ];
     let enforcing = |only: &str| {
@@ -158,6 +158,7 @@ fn mistakes_in_the_values_are_named() {
         (rule("dead-pod", json!({"after": 5})), "settings.rules.dead-pod.after: expected a duration"),
         (rule("dead-pod", json!({"mode": true})), "expected off, report or enforce"),
         (rule("restart", json!({"maxUnavailable": 0})), "expected a whole number above zero"),
+        (rule("restart", json!({"surgeTimeout": "0s"})), "above zero"),
         (rule("config-change", json!({"window": {"from": "2am", "to": "05:00"}})), "window: expected a window"),
         (rule("config-change", json!({"window": {"from": "05:00", "to": "5:00"}})), "the same time"),
         (

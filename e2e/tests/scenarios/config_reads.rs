@@ -33,7 +33,7 @@ fn with_extras(name: &str, count: usize) -> Value {
 }
 
 fn as_reloader() -> Value {
-    json!({"rules": {"config-change": {"debounce": "0s", "waveAndReloader": true}}})
+    json!({"rules": {"config-change": {"debounce": "0s", "settle": "0s", "waveAndReloader": true}}})
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn each_form_restarts_what_it_asks_for_once_and_nothing_else() {
         annotated(mounting("excluding", "plain"), &exclusion),
     ]);
     let old = shop.pods();
-    let settings = json!({"rules": {"config-change": {"debounce": "0s", "waveAndReloader": true}}});
+    let settings = json!({"rules": {"config-change": {"debounce": "0s", "settle": "0s", "waveAndReloader": true}}});
     let revkeeper = shop.revkeeper().tracking().settings(&settings);
     let _sidecar = revkeeper.run("--enforce");
     until("four records", || revkeeper.workload_writes().iter().filter(|write| write.succeeded()).count() == 4);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::tracking::{Canary, await_recorded, change, holding, recording};
 
 fn limited(limits: Value) -> Value {
-    json!({"rules": {"config-change": manifest::merged(json!({"debounce": "0s"}), limits)}})
+    json!({"rules": {"config-change": manifest::merged(json!({"debounce": "0s", "settle": "0s"}), limits)}})
 }
 
 fn sharing(name: &str, how: &str) -> Value {

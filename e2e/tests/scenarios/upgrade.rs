@@ -33,7 +33,7 @@ fn settings() -> Value {
     let in_hours = |hours| (Timestamp::now() + SignedDuration::from_hours(hours)).strftime("%H:00").to_string();
     let window = json!({"window": {"from": in_hours(3), "to": in_hours(5)}});
     json!({
-        "rules": {"config-change": {"debounce": "0s"}},
+        "rules": {"config-change": {"debounce": "0s", "settle": "0s"}},
         "overrides": [{"selector": {"held": "true"}, "rules": {"config-change": window}}],
     })
 }

@@ -35,8 +35,8 @@ fn honouring_their_opt_ins_restarts_nothing_until_the_config_changes() {
     let revkeeper = shop.revkeeper().tracking().policy(None);
     assert_contains(&planned(&revkeeper.scan(), "config-change", "report", &reloader), "waveAndReloader");
 
-    let revkeeper =
-        revkeeper.settings(&json!({"rules": {"config-change": {"debounce": "0s", "waveAndReloader": true}}}));
+    let revkeeper = revkeeper
+        .settings(&json!({"rules": {"config-change": {"debounce": "0s", "settle": "0s", "waveAndReloader": true}}}));
     let sidecar = revkeeper.run("--enforce");
     workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
     let plan = revkeeper.scan();

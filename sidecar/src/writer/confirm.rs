@@ -135,14 +135,17 @@ impl Live<'_> {
     /// The pods themselves are read, because a workload's status freezes with the controller manager.
     async fn still_ready(&self, workload: &Workload) -> Result<(), Outcome> {
         let found = self.pods(&workload.selector).await?;
-        let serving: HashSet<&Text> = found.iter().filter(|pod| pod.is_serving()).map(|pod| &pod.meta.uid).collect();
+        let serving: HashMap<&Text, &Pod> =
+            found.iter().filter(|it| it.is_serving()).map(|it| (&it.meta.uid, it)).collect();
         let leaving: HashSet<&Text> = self.family.writes.iter().map(|write| &write.directive.target.uid).collect();
         for pod in &self.family.snapshot.pods {
             // One that was relabelled and is yet to be released may have been counted too, and is not found.
             let is_its_own = workload.selector.matches(&pod.meta.labels)
                 || self.family.owners_of(&pod.meta).any(|(_, owner)| owner.uid == workload.meta.uid);
             let was_counted_on = pod.is_serving() && is_its_own && !leaving.contains(&pod.meta.uid);
-            if was_counted_on && !serving.contains(&pod.meta.uid) {
+            // One that has crashed and is Ready again has not stayed up, which its proof rests on.
+            let is_same_run = |live: &&Pod| live.since == pod.since && live.probation == pod.probation;
+            if was_counted_on && !serving.get(&pod.meta.uid).is_some_and(is_same_run) {
                 return Err(Outcome::Stale(format!("pod {}", pod.meta.name)));
             }
         }

@@ -37,7 +37,7 @@ fn peak_memory(unreferenced: usize, churned: usize) -> f64 {
     let workloads: Vec<Object> = shop.list("Deployment").iter().map(|workload| shop.await_settled(workload)).collect();
     let old = shop.pods();
 
-    let settings = json!({"rules": {"config-change": {"debounce": "1s"}}});
+    let settings = json!({"rules": {"config-change": {"debounce": "1s", "settle": "0s"}}});
     let sidecar = shop.revkeeper().tracking().settings(&settings).run("--enforce");
     let is_recorded = |workload: &Object| workload["metadata"]["labels"].is_object();
     until("every first record", || shop.list("Deployment").iter().all(is_recorded));
