@@ -104,7 +104,7 @@ impl<'a> Lane<'a> {
             self.step();
         }
         until("a lane to be healed", || self.try_heal().is_some());
-        let mut observer = Observer::new(self.run, self.client.namespace());
+        let mut observer = Observer::new(self.run, self.client.namespace(), "web");
         let mut served = Instant::now();
         observer.await_quiet(|state| {
             let needed = state.orphaned_pods();

@@ -18,6 +18,16 @@ use super::version::{Kind, Version};
 use crate::{http::Http, net::RUNTIME, object::Object, wait::until};
 
 pub const LANE_PREFIX: &str = "lane-";
+/// Such a lane has several workloads. The name of each starts those of its ReplicaSets and pods, up to the first dash.
+const SHARED_PREFIX: &str = "lane-shared-";
+
+/// Whose part of the lane an object is in. It is the same for all objects, unless the lane has several workloads.
+pub fn part_of<'a>(namespace: &str, name: &'a str) -> &'a str {
+    if !namespace.starts_with(SHARED_PREFIX) {
+        return "";
+    }
+    name.split_once('-').map_or(name, |(workload, _)| workload)
+}
 
 #[derive(Clone)]
 pub struct Event {
@@ -103,6 +113,12 @@ fn order(revision: &Value) -> u64 {
 }
 
 impl Event {
+    /// The ConfigMap or Secret is in every part of its lane.
+    pub fn is_in(&self, namespace: &str, part: &str) -> bool {
+        let (kind, name) = &self.key;
+        matches!(kind, Kind::ConfigMap | Kind::Secret) || part_of(namespace, name) == part
+    }
+
     /// The event and its namespace, if that is a lane.
     fn read(seen: Timestamp, change: &Value) -> Option<(String, Self)> {
         let stored = &change["kv"];

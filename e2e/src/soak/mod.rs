@@ -6,6 +6,7 @@ mod calm;
 mod churn;
 mod client;
 mod faults;
+mod fragile;
 mod history;
 mod observer;
 mod oracle;
@@ -52,14 +53,17 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
         home.api().post("/api/v1/nodes", &json!({"metadata": {"name": node}})).json();
     }
     // Without any debounce, no round trip would end before it is recorded.
-    let settings = merged(
-        manifest::eager(),
-        json!({"rules": {"config-change": {"debounce": "1s"}, "blocking-pod": {"mode": "enforce", "after": "0s"}}}),
-    );
+    let rules = json!({
+        "config-change": {"debounce": "1s"},
+        "blocking-pod": {"mode": "enforce", "after": "0s"},
+    });
+    let settings = merged(manifest::eager(), json!({"rules": rules, "overrides": [fragile::settings_override()]}));
     let mut revkeeper = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&settings);
-    revkeeper.grant_everywhere(
-        &json!([{"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]}, {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]}]),
-    );
+    revkeeper.grant_everywhere(&json!([
+        {"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]},
+        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
+        {"apiGroups": ["policy"], "resources": ["poddisruptionbudgets"], "verbs": ["list"]},
+    ]));
     // Each Lease has a digest key of its own, and two keys would overwrite each other's records.
     for lease in ["revkeeper", "rival"] {
         home.apply(&manifest::config("Secret", lease, &json!({"key": "the-key-of-both-sidecars"})));
@@ -70,6 +74,7 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
     let mut rng = Rng::with_seed(seed);
     let churning: Vec<_> = (0..churn::LANES).map(|number| churn::Lane::new(&run, number, rng.fork())).collect();
     let calm: Vec<_> = calm::shapes().map(|shape| calm::Lane::new(&run, shape, rng.fork())).collect();
+    let fragile: Vec<_> = fragile::SHAPES.iter().map(|shape| fragile::Lane::new(&run, shape, rng.fork())).collect();
     let mut fleet = Fleet::start(&cluster, &revkeeper);
 
     let mut report = Report { seed, ..Report::default() };
@@ -84,14 +89,15 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
         made >= operations * 2 || (made >= operations && judge(&[]).replaced() * OPERATIONS_PER_EVICTION >= operations)
     };
     thread::scope(|scope| {
-        let mut lanes: Vec<_> = churning.into_iter().map(|lane| scope.spawn(|| lane.drive())).collect();
-        lanes.extend(calm.into_iter().map(|lane| scope.spawn(|| lane.drive())));
+        let mut lanes: Vec<_> = churning.into_iter().map(|lane| scope.spawn(|| vec![lane.drive()])).collect();
+        lanes.extend(calm.into_iter().map(|lane| scope.spawn(|| vec![lane.drive()])));
+        lanes.extend(fragile.into_iter().map(|lane| scope.spawn(|| lane.drive())));
         report.faults = deal_faults(&run, &is_enough, &mut rng, &mut fleet, &proxy);
         if !judge(&fleet.blind).violations.is_empty() {
             run.abandon();
         }
-        for lane in lanes {
-            report.add_lane(lane.join().expect("a lane could not go on"));
+        for outcome in lanes.into_iter().flat_map(|lane| lane.join().expect("a lane could not go on")) {
+            report.add_lane(outcome);
         }
     });
     let blind = fleet.blind.clone();

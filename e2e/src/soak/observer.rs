@@ -1,4 +1,4 @@
-//! Follows one lane through the history, which costs the API server nothing, and waits for it to fall quiet.
+//! Follows one workload of a lane through the history, which costs the API server nothing, and waits for it to fall quiet.
 
 use std::{
     thread::sleep,
@@ -8,32 +8,41 @@ use std::{
 use serde_json::Value;
 
 use super::{
+    history::part_of,
     oracle::{Staleness, State},
     report::Outcome,
     run::Run,
 };
 
-const POLL: Duration = Duration::from_millis(100);
+pub const POLL: Duration = Duration::from_millis(100);
 /// How long outdated pods are waited for before `scan` is asked about them, and asked again.
 const SCAN_EVERY: Duration = Duration::from_secs(8);
-const EXCUSE: &str = "may have outdated config";
+/// What a finding says when it leaves outdated pods to the user.
+const EXCUSES: [&str; 2] = ["may have outdated config", "was undone before a new pod was proven"];
 
 pub struct Observer<'a> {
     run: &'a Run,
     namespace: String,
+    part: &'a str,
     state: State,
     known: usize,
     outcome: Outcome,
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(run: &'a Run, namespace: &str) -> Self {
-        Self { run, namespace: namespace.into(), state: State::default(), known: 0, outcome: Outcome::default() }
+    pub fn new(run: &'a Run, namespace: &str, workload: &'a str) -> Self {
+        let part = part_of(namespace, workload);
+        Self { run, namespace: namespace.into(), part, state: State::default(), known: 0, outcome: Outcome::default() }
     }
 
     /// The lane, with every write that was made before this call.
     pub fn look(&mut self) -> &State {
         self.run.history.catch_up();
+        self.glance()
+    }
+
+    /// The lane, as far as the history has come.
+    pub fn glance(&mut self) -> &State {
         self.read_news();
         &self.state
     }
@@ -75,7 +84,9 @@ impl<'a> Observer<'a> {
 
     fn read_news(&mut self) {
         for event in self.run.history.news(&self.namespace, self.known) {
-            self.state.apply(&event);
+            if event.is_in(&self.namespace, self.part) {
+                self.state.apply(&event);
+            }
             self.known += 1;
         }
     }
@@ -95,7 +106,9 @@ impl<'a> Observer<'a> {
     fn has_finding(&self) -> bool {
         let Some(workload) = self.state.workload() else { return false };
         // A scan is costly, and under faults most lanes are merely waiting. These labels show where one is worth it.
-        let is_doubtful = workload.labels.iter().any(|(key, value)| key.contains("unknown") || value == "unknown");
+        let mut labels = workload.labels.iter();
+        let is_doubtful =
+            labels.any(|(key, value)| key.contains("unknown") || value == "unknown" || value.contains(".stamped"));
         if !is_doubtful && !self.run.faults_have_ended() {
             return false;
         }
@@ -104,9 +117,10 @@ impl<'a> Observer<'a> {
         // The API server may be down.
         let Ok(report) = serde_json::from_str::<Value>(&output.stdout) else { return false };
         let directives = report["directives"].as_array().into_iter().flatten();
-        let about_config: Vec<&Value> = directives.filter(|it| it["rule"] == "config-change").collect();
+        let is_own = |it: &Value| part_of(&self.namespace, it["target"]["name"].as_str().unwrap_or("")) == self.part;
+        let about_config: Vec<&Value> = directives.filter(|it| it["rule"] == "config-change" && is_own(it)).collect();
         let excuses = |it: &&Value| {
-            let says_so = it["reason"].as_str().is_some_and(|reason| reason.contains(EXCUSE));
+            let says_so = it["reason"].as_str().is_some_and(|reason| EXCUSES.iter().any(|it| reason.contains(it)));
             says_so && it["action"] == "report" && it["target"]["uid"] == *workload.uid
         };
         !about_config.is_empty() && about_config.iter().all(excuses)

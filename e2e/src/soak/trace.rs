@@ -28,13 +28,17 @@ fn describe(object: &Version) -> String {
     let flags = [
         ("ready", object.ready),
         ("dead", object.dead),
+        ("goes first", object.goes_first),
         ("paused", object.paused),
         ("terminating", object.terminating),
     ];
     let flags: Vec<&str> = flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect();
     match object.kind {
         Kind::ConfigMap | Kind::Secret => format!("written {written} {content:?}"),
-        Kind::Pod => format!("{uid} {flags:?} created {created} since {ready_since} {build} {owner:?} {labels:?}"),
+        Kind::Pod => {
+            let times = format!("created {created} running {} since {ready_since}", object.running_since);
+            format!("{uid} {flags:?} {times} crashes {} {build} {owner:?} {labels:?}", object.crashes)
+        }
         _ => format!("{uid} {flags:?} replicas {replicas} partition {partition} {build} {owner:?} {labels:?}"),
     }
 }

@@ -13,6 +13,9 @@ pub const RECORD_PREFIX: &str = "revkeeper/config.";
 pub const OPT_IN_ANNOTATION: &str = "revkeeper/on-config-change";
 /// A lane changes this label whenever it rewrites revkeeper's, so that the oracle can tell who wrote them.
 pub const REPLACED_LABEL: &str = "e2e/replaced";
+/// The seconds of `settle` that the settings give a workload with this label. All others have none.
+pub const SETTLE_LABEL: &str = "e2e/settle";
+pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 /// The key of a ConfigMap or Secret that no pod consumes.
 pub const SPARE_KEY: &str = "spare";
 /// With these beside the usual nodes, a DaemonSet has enough pods to lose one too many and still serve.
@@ -71,6 +74,12 @@ pub struct Version {
     pub dead: bool,
     pub ready: bool,
     pub ready_since: i64,
+    /// When its container started, if that is running.
+    pub running_since: i64,
+    /// How often its container has been restarted.
+    pub crashes: usize,
+    /// Whether its deletion cost has a ReplicaSet remove it before the others.
+    pub goes_first: bool,
     pub selector: BTreeMap<String, String>,
     /// As JSON, without the hash label.
     pub template: String,
@@ -106,6 +115,11 @@ impl Version {
         let writes = metadata["managedFields"].as_array().into_iter().flatten();
         let revision = metadata["annotations"]["deployment.kubernetes.io/revision"].as_str();
         let strategy = spec.get("strategy").unwrap_or(&spec["updateStrategy"]);
+        let container = &object["status"]["containerStatuses"][0];
+        let mut annotations = map(&pod["metadata"]["annotations"]);
+        let cost = annotations.remove(DELETION_COST);
+        // A pod that was handed back may keep the note of its surge.
+        annotations.remove("revkeeper/surge");
         let mut content = map(&object["data"]);
         content.remove(SPARE_KEY);
         Self {
@@ -122,9 +136,12 @@ impl Version {
             dead: object.is_dead(),
             ready: object.is_serving(),
             ready_since: second(&object.condition("Ready")["lastTransitionTime"]),
+            running_since: second(&container["state"]["running"]["startedAt"]),
+            crashes: number(&container["restartCount"]),
+            goes_first: cost.is_some_and(|cost| cost.starts_with('-')),
             selector: map(&spec["selector"]["matchLabels"]),
             template: template.to_string(),
-            build: format!("{} {:?}", object.image(), map(&pod["metadata"]["annotations"])),
+            build: format!("{} {annotations:?}", object.image()),
             replicas: if kind == Kind::DaemonSet { NODES.len() + MORE_NODES.len() } else { number(&spec["replicas"]) },
             revision: revision.and_then(|revision| revision.parse().ok()).unwrap_or_default(),
             history_limit: number(&spec["revisionHistoryLimit"]),

@@ -81,7 +81,7 @@ pub struct Lane<'a> {
 impl<'a> Lane<'a> {
     pub fn new(run: &'a Run, shape: Shape, rng: Rng) -> Self {
         let (client, export) = (Client::new(&run.cluster, &shape.lane_name()), shape.workload());
-        let observer = Some(Observer::new(run, client.namespace()));
+        let observer = Some(Observer::new(run, client.namespace(), NAME));
         let lane = Self { run, shape, client, observer, rng, export, backup: Value::Null, failing: BTreeSet::new() };
         lane.create_config("first").expect("a ConfigMap or Secret");
         lane.client.create(&lane.export).expect("a workload");

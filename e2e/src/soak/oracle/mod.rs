@@ -11,6 +11,8 @@ mod config;
 mod quiet;
 mod replace;
 mod state;
+mod surge;
+mod trial;
 
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
@@ -18,8 +20,8 @@ use k8s_openapi::jiff::SignedDuration;
 
 pub use self::{config::Staleness, state::State};
 use super::{
-    history::{Event, Lanes},
-    version::{Kind, Version},
+    history::{Event, Lanes, part_of},
+    version::{DELETION_COST, Kind, Version},
 };
 use crate::audit::Write;
 
@@ -41,6 +43,13 @@ pub enum Ground {
     ConfigChange(Kind),
     Stamp(Kind),
     Move,
+    /// The move of a pod that is not Ready.
+    MoveUnready,
+    /// A deletion cost has a surge's replacement go first.
+    MarkReplacement,
+    HandBack,
+    /// A moved pod that was relabelled loses its owner.
+    Release,
     /// The eviction of a pod that was moved.
     Surge,
     OrphanReplicaSet,
@@ -73,6 +82,8 @@ impl Judgement {
 /// A moment at which a write may have been decided on. Times are Unix seconds.
 struct Moment<'a> {
     time: i64,
+    /// Until when the lane stayed as it was then, or the write's arrival if that is earlier.
+    until: i64,
     /// When the write reached the API server.
     arrival: i64,
     /// The UIDs of the Ready pods that revkeeper had evicted by then.
@@ -94,12 +105,14 @@ fn require(holds: bool, otherwise: &str) -> Result<(), String> {
 pub fn judge(lanes: &Lanes, writes: &[Write], blind: &[RangeInclusive<i64>]) -> Judgement {
     let may_have_landed = |write: &&Write| !(400..500).contains(&write.code);
     let mut writes: Vec<&Write> = writes.iter().filter(may_have_landed).filter(|it| !is_harmless(it)).collect();
-    writes.sort_by_key(|write| (&write.namespace, write.received));
+    writes.sort_by_key(|write| (place(write), write.received));
 
     let mut judgement = Judgement::default();
-    for writes in writes.chunk_by(|one, next| one.namespace == next.namespace) {
-        let events = lanes.get(&writes[0].namespace).map(Vec::as_slice).unwrap_or_default();
-        let mut replay = Replay { state: State::knowing(blind), events, taken: BTreeSet::new() };
+    for writes in writes.chunk_by(|one, next| place(one) == place(next)) {
+        let (namespace, part) = place(writes[0]);
+        let events = lanes.get(namespace).into_iter().flatten();
+        let events: Vec<Event> = events.filter(|event| event.is_in(namespace, part)).cloned().collect();
+        let mut replay = Replay { state: State::knowing(blind), events: &events, taken: BTreeSet::new() };
         let mut evicted = BTreeSet::new();
         for write in writes {
             let verdict = replay.judge(write);
@@ -118,12 +131,18 @@ pub fn judge(lanes: &Lanes, writes: &[Write], blind: &[RangeInclusive<i64>]) -> 
     judgement
 }
 
-/// Its Lease, Events, and the labels and annotations in which it keeps notes. What handing a pod back leaves
-/// shows at the next quiet point.
+/// The lane, and the part of it.
+fn place(write: &Write) -> (&str, &str) {
+    (&write.namespace, part_of(&write.namespace, &write.name))
+}
+
+/// Its Lease, Events, and the labels and annotations in which it keeps notes.
 fn is_harmless(write: &Write) -> bool {
-    let is_move = write.body["metadata"]["ownerReferences"][0]["kind"] == "Deployment";
+    let metadata = &write.body["metadata"];
+    let steers_a_controller =
+        metadata.get("ownerReferences").is_some() || metadata["annotations"][DELETION_COST].is_string();
     matches!(&*write.resource, "leases" | "events")
-        || (write.verb == "patch" && write.body["spec"].is_null() && !is_move)
+        || (write.verb == "patch" && write.body["spec"].is_null() && !steers_a_controller)
 }
 
 /// A StatefulSet's pod has the name of the one before it, so only this tells them apart.
@@ -150,12 +169,14 @@ impl Replay<'_> {
         let (mut state, mut at_arrival) = (self.state.clone(), None);
         let mut window = coming.iter().take_while(|event| event.seen <= write.received + AFTER);
         loop {
-            let moment = Moment { time: time.as_second(), arrival: write.received.as_second(), taken: &self.taken };
+            let next = window.next();
+            let until = next.map_or(write.received, |event| event.seen.min(write.received)).as_second();
+            let moment =
+                Moment { time: time.as_second(), until, arrival: write.received.as_second(), taken: &self.taken };
             let verdict = verdict(&state, write, &moment);
             if matches!(verdict, Some(Ok(_))) {
                 return verdict;
             }
-            let next = window.next();
             if next.is_none_or(|event| event.seen >= write.received) {
                 at_arrival = at_arrival.or(verdict);
             }
@@ -184,7 +205,7 @@ fn verdict(state: &State, write: &Write, moment: &Moment<'_>) -> Option<Verdict>
             let pod = target(Kind::Pod).filter(|pod| evicted_uid(write).is_none_or(|uid| uid == pod.uid))?;
             Some(state.may_evict(pod, moment))
         }
-        ("patch", "pods") => target(Kind::Pod).map(|pod| state.may_move(pod, moment)),
+        ("patch", "pods") => target(Kind::Pod).map(|pod| may_patch_pod(state, pod, write, moment)),
         ("delete", "pods") => target(Kind::Pod).map(State::may_delete_pod),
         ("delete", "replicasets") => {
             // A write whose outcome was not logged has no body either.
@@ -195,6 +216,19 @@ fn verdict(state: &State, write: &Write, moment: &Moment<'_>) -> Option<Verdict>
             target(Kind::of(&write.resource)?).map(|workload| state.may_stamp(workload, moment))
         }
         _ => Some(Err("revkeeper never does that".into())),
+    }
+}
+
+fn may_patch_pod(state: &State, pod: &Version, write: &Write, moment: &Moment<'_>) -> Verdict {
+    let metadata = &write.body["metadata"];
+    if metadata["annotations"][DELETION_COST].is_string() {
+        state.may_mark_to_go_first(pod)?;
+    }
+    let Some(owners) = metadata.get("ownerReferences") else { return Ok(Ground::MarkReplacement) };
+    match (owners[0]["kind"].as_str(), owners[0]["uid"].as_str()) {
+        (Some("Deployment"), _) => state.may_move(pod, moment),
+        (Some("ReplicaSet"), Some(set)) => state.may_hand_back(pod, set),
+        _ => state.may_release(pod),
     }
 }
 

@@ -27,6 +27,9 @@ impl State {
         if pod.ready {
             self.can_spare(workload, pod, moment)?;
         }
+        if serves(pod) {
+            self.is_proven(workload, moment)?;
+        }
         Ok(ground)
     }
 
@@ -35,13 +38,17 @@ impl State {
         let deployment = self.owner_of(pod).and_then(|set| self.owner_of(set)).ok_or("it is under no ReplicaSet")?;
         require(deployment.strategy != Strategy::Recreate, "its replacement would run beside it under Recreate")?;
         require(self.live_pods(deployment).next().is_none(), "another pod has been moved")?;
-        self.reason_to_replace(deployment, pod, moment).map(|_| Ground::Move)
+        self.reason_to_replace(deployment, pod, moment)?;
+        Ok(if pod.ready { Ground::Move } else { Ground::MoveUnready })
     }
 
     pub(super) fn may_end_surge(&self, deployment: &Version, pod: &Version, moment: &Moment<'_>) -> Verdict {
         let is_available = |other: &&Version| other.ready && other.ready_since + deployment.min_ready <= moment.arrival;
         let others = self.members(deployment).filter(is_available).filter(|other| moment.leaves(other, pod));
         require(!pod.ready || others.count() >= deployment.replicas, "its replacement is not available")?;
+        if serves(pod) {
+            self.is_proven(deployment, moment)?;
+        }
         Ok(Ground::Surge)
     }
 
@@ -56,6 +63,7 @@ impl State {
             require(workload.rolls_out, "it has not opted in to rollouts")?;
             require(pods.any(|pod| self.config.may_be_outdated(pod)), "every pod is newer than the config")?;
         }
+        self.is_proven(workload, moment)?;
         Ok(Ground::Stamp(workload.kind))
     }
 
@@ -77,6 +85,11 @@ impl State {
         let available = others.iter().filter(|other| other.ready_since + workload.min_ready <= moment.arrival);
         require(available.count() + MAX_UNAVAILABLE >= workload.replicas, "its workload has no pod to spare")
     }
+}
+
+/// A pod in a crash loop is broken even while it is Ready.
+fn serves(pod: &Version) -> bool {
+    pod.ready && pod.crashes == 0
 }
 
 /// Whether the pod can never start, its replacement could, and its StatefulSet will not see to that.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc};
 
-use super::config::Config;
+use super::{config::Config, trial::Trial};
 use crate::soak::{
     history::Event,
     version::{KEEP_LABEL, Kind, RESTART_LABEL, Version},
@@ -13,7 +13,10 @@ pub struct State {
     pub(super) objects: BTreeMap<(Kind, String), Arc<Version>>,
     /// By UID, the pods whose ReplicaSet was deleted from over them, and how many it wanted or had.
     pub(super) drained: BTreeMap<String, usize>,
+    /// By UID, the pods that a surge has moved, and the place of the move in etcd's order.
+    pub(super) moves: BTreeMap<String, u64>,
     pub(super) config: Config,
+    pub(super) trial: Trial,
 }
 
 impl Version {
@@ -48,6 +51,7 @@ impl State {
             Some(new) => self.objects.insert(key.clone(), new.clone()),
             None => self.objects.remove(key),
         };
+        self.follow_replacements(event, old.as_deref());
         if matches!(key.0, Kind::ConfigMap | Kind::Secret) {
             return self.config.note_write(event, old.as_deref());
         }
@@ -65,6 +69,28 @@ impl State {
                 self.drained.remove(&new.uid);
             }
             _ => {}
+        }
+    }
+
+    fn follow_replacements(&mut self, event: &Event, old: Option<&Version>) {
+        let (now, Some(new)) = (event.seen.as_second(), &event.version) else {
+            old.and_then(|old| self.moves.remove(&old.uid));
+            return;
+        };
+        if new.kind != Kind::Pod {
+            let is_news = |old: &Version| {
+                old.content != new.content || old.labels.get(RESTART_LABEL) != new.labels.get(RESTART_LABEL)
+            };
+            if old.is_some_and(is_news) {
+                self.trial = Trial::begin(now);
+            }
+            return;
+        }
+        self.trial.note_pod(now, old, new);
+        if self.owner_of(new).is_some_and(|owner| owner.kind == Kind::Deployment) {
+            self.moves.entry(new.uid.clone()).or_insert(event.order);
+        } else {
+            self.moves.remove(&new.uid);
         }
     }
 

@@ -1,6 +1,7 @@
 mod cleanup;
 mod config;
 mod replace;
+mod trial;
 
 use std::sync::Arc;
 
