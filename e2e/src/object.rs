@@ -77,6 +77,17 @@ impl Object {
         self.condition("Ready")["status"] == "True" && !self.is_terminating() && !self.is_dead()
     }
 
+    /// Whether revkeeper has recorded any of this workload's config.
+    pub fn has_config_record(&self) -> bool {
+        let mut labels = self["metadata"]["labels"].as_object().into_iter().flatten();
+        labels.any(|(label, _)| label.starts_with("revkeeper/config."))
+    }
+
+    /// Whether revkeeper has noted on this workload that a replacement with new config has failed.
+    pub fn has_failed_replacement(&self) -> bool {
+        self.label("revkeeper/config-restart").is_some_and(|stage| stage.ends_with(".failed"))
+    }
+
     /// The reference by which this would control another object.
     pub fn as_owner(&self) -> Value {
         let (api_version, kind) = (&self["apiVersion"], &self["kind"]);

@@ -1,6 +1,7 @@
 //! revkeeper on a real control plane. The tests share one cluster, with a namespace each, unless they must break it.
 
 mod admission;
+mod canary;
 mod causes;
 mod chart;
 mod chart_admission;
