@@ -10,6 +10,7 @@ mod large;
 mod latency;
 mod orphans;
 mod restart;
+mod rotation;
 mod secrets;
 mod start;
 
@@ -27,6 +28,7 @@ const ALL: &[(&str, Measure)] = &[
     ("large", large::measure),
     ("orphans", orphans::measure),
     ("restart", restart::measure),
+    ("rotation", rotation::measure),
     ("secrets", secrets::measure),
     ("start", start::measure),
 ];
