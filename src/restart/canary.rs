@@ -20,6 +20,7 @@ use crate::{
     config::ConfigKind,
     model::{Text, is_default},
     plan::Action,
+    strategy::Strategy,
     text::list,
     time::Time,
 };
@@ -48,6 +49,9 @@ pub struct Consumer {
     /// Until when it gathers further changes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gathers: Option<Time>,
+    /// Whether what the others say bears on it. It does not once one of them has proven the change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub heeds_peers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +76,8 @@ pub enum Risk {
     Surge,
     /// One of several pods.
     Evict,
+    /// No more than those, but it has asked for a rollout, which a canary does without.
+    InPlaceOfRollout,
     /// One pod more than it is short of already.
     Unhealthy,
     /// Any number of pods, since a rollout goes by Ready alone.
@@ -91,11 +97,11 @@ pub(super) enum Gate {
 }
 
 impl Consumer {
-    pub(super) fn new(restart: &Restart<'_>, change: &Changed, trial: Trial) -> Self {
+    pub(super) fn new(restart: &Restart<'_>, change: &Changed, trial: Trial, heeds_peers: bool) -> Self {
         let object = &change.object;
         let (kind, name, keys) = (object.kind, object.name.clone(), object.keys.clone());
         let gathers = if let Some(Hold::Gathering(until)) = restart.demand.hold { Some(until) } else { None };
-        Self { workload: restart.pods.name().into(), kind, name, keys, changed: change.at, trial, gathers }
+        Self { workload: restart.pods.name().into(), kind, name, keys, changed: change.at, trial, gathers, heeds_peers }
     }
 
     /// Whether it is affected by this change too. One that consumes only other keys says nothing about it.
@@ -146,12 +152,13 @@ pub(super) fn trial(restart: &Restart<'_>, needed: &Step<'_>) -> Option<Trial> {
 fn risk(restart: &Restart<'_>, write: &Write<'_>) -> Risk {
     let pods = restart.pods;
     match write {
-        Write::Surge(_) => Risk::Surge,
         Write::StampForOnlyPod => Risk::Downtime,
         Write::Stamp if has_downtime(pods, Method::Rollout) => Risk::Downtime,
         Write::Stamp => Risk::Rollout,
         Write::Evict(all) if all.len() >= pods.desired() => Risk::Downtime,
         Write::Evict(_) if pods.available() < pods.desired() => Risk::Unhealthy,
+        _ if restart.demand.strategy == Ok(Strategy::Rollout) => Risk::InPlaceOfRollout,
+        Write::Surge(_) => Risk::Surge,
         Write::Evict(_) => Risk::Evict,
     }
 }

@@ -34,6 +34,8 @@ pub struct Outcome<'a> {
     pub turn: Option<Turn>,
     /// `None` if it has nothing to tell the other consumers of its config.
     pub trial: Option<Trial>,
+    /// Whether it depends on how those are getting on.
+    pub heeds_peers: bool,
 }
 
 #[derive(Clone)]
@@ -110,7 +112,11 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
         return Step::Done;
     }
     if pods.is_surging() {
-        return surge::outdated_replacement(restart).map_or(Step::Wait(Wait::Surge), |pod| evict(vec![pod], true));
+        return match (surge::outdated_replacement(restart), restart.unproven()) {
+            (Some(pod), _) => evict(vec![pod], true),
+            (None, Some(why)) if restart.verdict.has_failed() => Step::Wait(Wait::Failed(why)),
+            (None, _) => Step::Wait(Wait::Surge),
+        };
     }
     let strategy = match &demand.strategy {
         Ok(strategy) => *strategy,
@@ -267,7 +273,8 @@ impl<'a> Outcome<'a> {
         let stage = stage_for(&restart, &step, &gate);
         // The others have to learn of it in the same breath, or two would each take themselves for the first.
         let is_chosen = stage.is_canary() && !restart.demand.stage.is_canary();
-        Self { trial: if is_chosen { Some(Trial::Running) } else { trial }, restart, step, stage, turn }
+        let trial = if is_chosen { Some(Trial::Running) } else { trial };
+        Self { restart, step, stage, turn, trial, heeds_peers: gate != Gate::Open }
     }
 }
 

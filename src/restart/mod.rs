@@ -67,7 +67,7 @@ pub(crate) fn run(family: &Family<'_>, demands: &[Demand], pass: &mut Pass<'_>) 
 /// Asks for what would make the decision more exact. The caller looks it up, and has the family judged again.
 fn ask(pods: &LivePods<'_>, Outcome { restart, step, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
     let workload = pods.workload;
-    if restart.is_followed() {
+    if restart.is_followed() && !restart.verdict.is_proven() {
         for pod in pods.all().filter(|pod| proof::needs_probe_events(pod, workload, pods.now())) {
             pass.look_up(Lookup::Probes { uid: pod.meta.uid.clone() });
         }

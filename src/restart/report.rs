@@ -87,11 +87,11 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
 }
 
 /// Says what the other workloads depend on.
-fn coordinate(Outcome { restart, turn, trial, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
+fn coordinate(Outcome { restart, turn, trial, heeds_peers, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
     turn.iter().cloned().for_each(|turn| pass.claim(turn));
     let Some(trial) = *trial else { return };
     for change in restart.demand.changes() {
-        pass.tell_peers(Consumer::new(restart, change, trial));
+        pass.tell_peers(Consumer::new(restart, change, trial, *heeds_peers));
     }
     if let Some(alarm) = canary::alarm(restart, trial) {
         let cause = restart.unproven().map(|cause| format!(" ({cause})")).unwrap_or_default();

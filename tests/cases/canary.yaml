@@ -37,6 +37,11 @@ cases:
     peers: [deployment/api rollout]
     plan: [config-change patch pod/web-2-b move]
     lookAgain: 30s
+  so it comes after those that need no such exception:
+    objects: {deployment/web: {annotations: {revkeeper/on-config-change: rollout}}}
+    peers: [deployment/worker evict]
+    plan: [config-change report deployment/web | deployment/worker tries]
+    trial: inPlaceOfRollout
   one with nobody to share the change with is stamped:
     objects: {deployment/web: {stage: 90s, annotations: {revkeeper/on-config-change: rollout}}}
     peers: []

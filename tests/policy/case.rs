@@ -247,6 +247,7 @@ fn peer(words: &str) -> Consumer {
         changed: ago(words.get(2).unwrap_or(&"100s")),
         trial: trial.unwrap(),
         gathers: None,
+        heeds_peers: true,
     }
 }
 

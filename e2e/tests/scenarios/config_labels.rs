@@ -156,7 +156,9 @@ fn an_upgrade_restarts_nothing_and_a_change_made_during_it_restarts_once() {
 
         let writes = revkeeper.workload_writes().into_iter().filter(|it| it.succeeded() && it.name.starts_with("web"));
         let (evicted, patched): (Vec<_>, Vec<_>) = writes.partition(Write::is_eviction);
-        assert_eq!((patched.len(), evicted.len()), (patches, evictions), "{}", shop.name);
+        let records = patched.iter().filter(|patch| patch.body.to_string().contains("revkeeper/config.")).count();
+        assert!(patches > 0 || patched.is_empty(), "{patched:#?}");
+        assert_eq!((records, evicted.len()), (patches, evictions), "{}", shop.name);
     }
 }
 

@@ -5,26 +5,26 @@ use std::{
     thread,
 };
 
-use revkeeper_e2e::{Namespace, Object, Write, manifest, until};
-use serde_json::json;
+use revkeeper_e2e::{Namespace, Object, READY_AFTER_LABEL, Write, manifest, until};
+use serde_json::{Value, json};
 
 use crate::{
-    support::assert_at_rest,
+    support::{assert_at_rest, assert_contains, planned},
     tracking::{await_recorded, change, debounce, holding, recording, stamps},
 };
 
 /// The Deployments `evict` and `rollout`, opted in as they are named, with two pods each and the Secret `db`.
-fn one_of_each(shop: &Namespace) -> [Object; 2] {
+fn one_of_each(shop: &Namespace, pod_labels: &Value) -> [Object; 2] {
     shop.apply(&holding("Secret", "db", "1"));
-    shop.install(
-        ["evict", "rollout"].map(|how| manifest::tracking(manifest::deployment(how, 2), how, &[("Secret", "db")])),
-    )
+    let labelled = json!({"spec": {"template": {"metadata": {"labels": pod_labels}}}});
+    let deployment = |name| manifest::merged(manifest::deployment(name, 2), labelled.clone());
+    shop.install(["evict", "rollout"].map(|how| manifest::tracking(deployment(how), how, &[("Secret", "db")])))
 }
 
 #[test]
 fn a_rollout_that_has_the_new_config_is_not_followed_by_another() {
     let shop = Namespace::shared("config-own-rollout");
-    let workloads = one_of_each(&shop);
+    let workloads = one_of_each(&shop, &json!({}));
     let old = shop.pods();
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("3s"));
     let sidecar = revkeeper.run("--enforce");
@@ -52,7 +52,7 @@ fn undo_neither_loses_a_restart_nor_adds_one() {
     let web = manifest::tracking(manifest::deployment("web", 2), "rollout", &[("Secret", "db")]);
     let [_, web] = shop.install([holding("Secret", "db", "1"), web]);
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
-    let sidecar = revkeeper.run("--enforce");
+    let mut sidecar = revkeeper.run("--enforce");
     await_recorded(&shop, &web);
 
     // After the stamp has rolled out, the undo's own pods have the new Secret.
@@ -65,27 +65,31 @@ fn undo_neither_loses_a_restart_nor_adds_one() {
     assert_at_rest(&revkeeper);
     assert_eq!((shop.created("web"), stamps(&revkeeper, &web)), (6, 1));
 
-    // Before it has, the undo keeps the pods with the old one.
+    // Where it has failed, the undo keeps the pods with the old one, until it is corrected.
     let undone = shop.pods();
     shop.crash_new_pods(true);
     change(&shop, "Secret", "db", "3");
-    let surge = shop.await_crash("web");
+    let failed = shop.await_crash("web");
+    sidecar.process.await_line("Secret db changed, and replacement");
     shop.kubectl("rollout undo deployment/web");
-    shop.await_gone(&surge);
+    shop.await_gone(&failed);
     shop.crash_new_pods(false);
-    let end = shop.await_replaced(&web, &undone);
+    assert_contains(&planned(&revkeeper.scan(), "config-change", "report", &web), "a new pod has failed");
+    change(&shop, "Secret", "db", "4");
+    shop.await_replaced(&web, &undone);
     assert_at_rest(&revkeeper);
     sidecar.stop();
-    assert_eq!((shop.created("web"), stamps(&revkeeper, &web)), (9, 2), "one surge pod, then each old pod once");
-    assert_eq!(end["spec"], web["spec"]);
+    assert_eq!((shop.created("web"), stamps(&revkeeper, &web)), (9, 3), "one pod that failed, then each old pod once");
 }
 
 #[test]
 fn the_new_secret_arrives_although_a_controller_keeps_reverting_the_template() {
     let shop = Namespace::shared("config-reverted");
-    let workloads = one_of_each(&shop);
+    // Slow pods, so that the stamp is reverted before its rollout has replaced anything.
+    let workloads = one_of_each(&shop, &json!({READY_AFTER_LABEL: "4"}));
     let old = shop.pods();
-    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
+    let all_at_once = manifest::merged(debounce("0s"), json!({"rules": {"config-change": {"canary": false}}}));
+    let revkeeper = shop.revkeeper().tracking().settings(&all_at_once);
     let sidecar = revkeeper.run("--enforce");
     workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
 
@@ -95,17 +99,11 @@ fn the_new_secret_arrives_although_a_controller_keeps_reverting_the_template() {
         let patch = json!({"spec": {"template": {"metadata": {"annotations": null}}}});
         let strays: Vec<Object> = shop.list("Deployment").into_iter().filter(stray).collect();
         strays.iter().for_each(|it| _ = shop.merge("Deployment", it.name(), &patch));
-        strays.len()
     };
-    // So that the stamp is reverted before its rollout has replaced anything.
-    shop.crash_new_pods(true);
     thread::scope(|scope| {
         scope.spawn(|| {
             until("the scenario to end", || {
-                if revert() > 0 {
-                    until("the stamp's pod to go", || shop.pods_of("rollout").len() <= 2);
-                    shop.crash_new_pods(false);
-                }
+                revert();
                 done.load(Ordering::Relaxed)
             });
         });

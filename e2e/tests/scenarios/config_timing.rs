@@ -50,7 +50,8 @@ fn the_correction_of_config_that_stalled_a_rollout_reaches_every_kind() {
     let shop = Namespace::shared("config-corrected");
     shop.apply(&holding("Secret", "db", "1"));
     let workloads = shop.install(three_kinds(2, "").map(|it| manifest::tracking(it, "rollout", &[("Secret", "db")])));
-    let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
+    let all_at_once = manifest::merged(debounce("0s"), json!({"rules": {"config-change": {"canary": false}}}));
+    let revkeeper = shop.revkeeper().tracking().settings(&all_at_once);
     let _sidecar = revkeeper.run("--enforce");
     workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
 
@@ -121,6 +122,6 @@ fn scan_names_what_blocks_a_change() {
 
     assert_contains(
         &planned(&revkeeper.scan(), "config-change", "report", &web),
-        "Secret db changed; waiting: it is paused",
+        "the restart will wait: it is paused",
     );
 }

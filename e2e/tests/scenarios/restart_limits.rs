@@ -1,6 +1,8 @@
 //! `maxWorkloads`, `minInterval` and `window`.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use std::collections::BTreeSet;
+
 use revkeeper_e2e::{Cluster, Namespace, Object, Revkeeper, Write, manifest, until, within};
 use serde_json::{Value, json};
 
@@ -38,15 +40,13 @@ fn a_secret_that_200_workloads_share_restarts_them_all_within_the_limit() {
     canary.sing();
     assert_eq!(reads() - before, 1, "reads of a Secret that was only annotated");
 
+    let old: BTreeSet<String> = shop.pods().iter().map(|pod| pod.uid().into()).collect();
     change(&shop, "Secret", "db", "2");
     let is_stamped = |it: &Object| it["spec"]["template"]["metadata"]["annotations"].is_object();
     within(PATIENCE, "30 restarts", || shop.list("Deployment").into_iter().filter(is_stamped).nth(30));
     sidecar.stop();
     let _sidecar = revkeeper.run("--enforce --max-writes-per-second 0");
-    let is_done = |it: &Object| {
-        is_stamped(it) && it.is_observed() && [it.count("replicas"), it.count("updatedReplicas")] == [1, 1]
-    };
-    within(PATIENCE, "all restarts", || all(&|it| it.name() == "canary" || is_done(it)));
+    within(PATIENCE, "all restarts", || shop.pods().iter().all(|pod| !old.contains(pod.uid())).then_some(()));
 
     // A rollout is under way at least from its stamp until its old pod is deleted.
     let (writes, stamps) = (shop.writes(), stamps(&revkeeper));
@@ -56,7 +56,10 @@ fn a_secret_that_200_workloads_share_restarts_them_all_within_the_limit() {
     };
     let spans: Vec<_> = stamps.iter().map(|stamp| stamp.received..end(stamp)).collect();
     let most = spans.iter().map(|one| spans.iter().filter(|other| other.contains(&one.start)).count()).max().unwrap();
-    assert!(stamps.len() == 200 && (2..=10).contains(&most), "{} restarts, {most} at once", stamps.len());
+    let created = writes.iter().filter(|write| write.is("create", "pods") && write.succeeded()).count();
+    // A canary is surged instead of stamped.
+    assert!(stamps.len() >= 199 && (2..=10).contains(&most), "{} stamps, {most} at once", stamps.len());
+    assert_eq!(created, 400, "each pod is replaced once");
 }
 
 #[test]

@@ -46,7 +46,9 @@ fn honouring_their_opt_ins_restarts_nothing_until_the_config_changes() {
     change(&shop, "ConfigMap", "app", "2");
     workloads.iter().for_each(|workload| _ = shop.await_replaced(workload, &old));
     sidecar.stop();
-    assert_eq!(workloads.map(|it| (shop.created(it.name()), stamps(&revkeeper, it))), [(2, 1); 2]);
+    let mut outcomes = workloads.map(|it| (shop.created(it.name()), stamps(&revkeeper, it)));
+    outcomes.sort_unstable();
+    assert_eq!(outcomes, [(2, 0), (2, 1)], "the canary is surged, and the other stamped");
 }
 
 #[test]

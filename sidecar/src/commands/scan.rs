@@ -1,11 +1,16 @@
 //! `scan`: print the plan.
 
-use std::process::ExitCode;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use futures::TryStreamExt;
+use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{Kind, Role},
+    model::{CONFIG_RESTART_LABEL, Kind, Object, Role, Text},
+    restart::canary::{Consumer, Trial},
     snapshot::Snapshot,
     text::list,
 };
@@ -16,6 +21,9 @@ use super::{
 };
 use crate::{
     cli::{Connection, Format, Scan},
+    controller::Consumers,
+    evaluation::OneShot,
+    evaluator::Evaluator,
     failure::bad_input,
     logging,
     output::{self, Report},
@@ -50,7 +58,12 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     }
 
     let only_pods = args.selector.is_none() && !named.is_empty() && named.iter().all(|(kind, _)| *kind == Kind::Pod);
-    let mut families = std::pin::pin!(found.evaluate_each(&evaluator, families, |it| it.asked_about = is_narrowed));
+    let peers = peers_of_failed_canaries(&found, &evaluator).await?;
+    let ask = |snapshot: &mut Snapshot| {
+        snapshot.asked_about = is_narrowed;
+        snapshot.peers = snapshot.workload.as_ref().and_then(|workload| peers.get(&workload.meta.uid)).cloned();
+    };
+    let mut families = std::pin::pin!(found.evaluate_each(&evaluator, families, ask));
     while let Some(mut family) = families.try_next().await? {
         // What is found about a pod's owners bears on it, and what is found about its siblings does not.
         if only_pods {
@@ -66,4 +79,27 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     let has_findings = !report.directives.is_empty() || !report.not_followed.is_empty();
     output::print(args.output, &report)?;
     Ok(if args.fail_on_findings && has_findings { FINDINGS.into() } else { ExitCode::SUCCESS })
+}
+
+/// By the canary's UID. The finding about a change that has failed twice names them all, so they are heard first.
+async fn peers_of_failed_canaries(found: &OneShot, evaluator: &Evaluator) -> Result<BTreeMap<Text, Vec<Consumer>>> {
+    let index = &found.cache.index;
+    let stage = |key: &FamilyKey| match index.get(&key.namespace, key.kind, &key.name)? {
+        Object::Workload(workload) => workload.meta.labels.get(CONFIG_RESTART_LABEL).map(String::from),
+        _ => None,
+    };
+    let staged: Vec<(FamilyKey, String)> =
+        index.families().into_iter().filter_map(|key| Some((key.clone(), stage(&key)?))).collect();
+    let troubled: BTreeSet<&Text> =
+        staged.iter().filter(|(_, stage)| stage.ends_with(".failed")).map(|(key, _)| &key.namespace).collect();
+
+    let (mut consumers, mut failed) = (Consumers::default(), Vec::new());
+    for (key, _) in staged.iter().filter(|(key, _)| troubled.contains(&key.namespace)) {
+        let family = found.evaluate(evaluator, key, found.snapshot(key)).await?;
+        consumers.note(key, &family.plan.consumes, None);
+        if family.plan.consumes.iter().any(|consumer| consumer.trial == Trial::Failed) {
+            failed.extend(family.snapshot.workload.map(|workload| (workload.meta.uid, key)));
+        }
+    }
+    Ok(failed.into_iter().map(|(uid, key)| (uid, consumers.peers_of(key))).collect())
 }

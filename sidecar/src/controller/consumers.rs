@@ -38,9 +38,11 @@ impl Consumers {
         self.said.keys().cloned().collect()
     }
 
-    /// What the others have said about the objects of which this family last spoke.
+    /// What the others have said about the objects of which this family last spoke. One that has proven its change
+    /// needs none of that.
     pub fn peers_of(&self, family: &FamilyKey) -> Vec<Consumer> {
-        self.peers(family, self.said.get(family).map_or(&[], Vec::as_slice))
+        let own = self.said.get(family).filter(|own| !has(own, Trial::Proven));
+        own.map(|own| self.peers(family, own)).unwrap_or_default()
     }
 
     fn peers(&self, family: &FamilyKey, own: &[Consumer]) -> Vec<Consumer> {
@@ -72,20 +74,22 @@ impl Consumers {
         if before == said {
             return Noted { stands: true, others: Vec::new() };
         }
-        let is_running = |all: &[Consumer]| all.iter().any(|consumer| consumer.trial == Trial::Running);
-        let is_new = !objects(family, said).is_subset(&objects(family, before));
-        let needs_peers = is_new || (is_running(said) && !is_running(before));
+        let was_shown_peers = !has(before, Trial::Proven) && objects(family, said).is_subset(&objects(family, before));
+        let begins = said.iter().any(|it| it.trial == Trial::Running && it.heeds_peers) && !has(before, Trial::Running);
+        let needs_peers = !has(said, Trial::Proven) && (begins || !was_shown_peers);
         if needs_peers && seen.is_some_and(|seen| seen != self.peers(family, said)) {
             // From now on it is shown the consumers of these objects.
             let unable = said.iter().map(|consumer| Consumer { trial: Trial::Unable, ..consumer.clone() });
-            let others = if is_new { self.replace(family, unable.collect()) } else { Vec::new() };
+            let others = if was_shown_peers { Vec::new() } else { self.replace(family, unable.collect()) };
             return Noted { stands: false, others };
         }
         Noted { stands: true, others: self.replace(family, said.to_vec()) }
     }
 
     fn replace(&mut self, family: &FamilyKey, said: Vec<Consumer>) -> Vec<FamilyKey> {
-        let before = objects(family, &self.said.remove(family).unwrap_or_default());
+        let earlier = self.said.remove(family).unwrap_or_default();
+        let may_free_others = may_free_others(&earlier, &said);
+        let before = objects(family, &earlier);
         let now = objects(family, &said);
         for dropped in before.difference(&now) {
             if self.of_object.get_mut(dropped).is_some_and(|families| families.remove(family) && families.is_empty()) {
@@ -98,10 +102,30 @@ impl Consumers {
         if !said.is_empty() {
             self.said.insert(family.clone(), said);
         }
-        // One that has proven its change no longer looks at the others.
-        let looks = |other: &&FamilyKey| self.said[*other].iter().any(|consumer| consumer.trial != Trial::Proven);
+        // A canary that has failed names the others in its finding, so all that they say bears on it.
+        let heeds = |consumer: &Consumer| consumer.heeds_peers && (may_free_others || consumer.trial == Trial::Failed);
+        let looks = |other: &&FamilyKey| self.said[*other].iter().any(heeds);
         self.others(family, &(&before | &now)).into_iter().filter(looks).cloned().collect()
     }
+}
+
+fn has(consumers: &[Consumer], trial: Trial) -> bool {
+    consumers.iter().any(|consumer| consumer.trial == trial)
+}
+
+/// Whether a workload that waits could now do otherwise. One more that is able to try only gives it more to wait for,
+/// and telling each of a thousand consumers about each of the others would take a million looks.
+fn may_free_others(before: &[Consumer], now: &[Consumer]) -> bool {
+    let still_holds = |earlier: &Consumer, later: &Consumer| {
+        (earlier.trial, earlier.changed, &earlier.name) == (later.trial, later.changed, &later.name)
+            && later.gathers <= earlier.gathers
+    };
+    let has_stood_down = before
+        .iter()
+        .any(|earlier| earlier.trial != Trial::Unable && !now.iter().any(|later| still_holds(earlier, later)));
+    let has_verdict = |later: &Consumer| matches!(later.trial, Trial::Proven | Trial::Failed);
+    has_stood_down
+        || now.iter().any(|later| has_verdict(later) && !before.iter().any(|earlier| still_holds(earlier, later)))
 }
 
 fn object(family: &FamilyKey, consumer: &Consumer) -> Object {
@@ -132,6 +156,7 @@ mod tests {
             changed: Time::default(),
             trial,
             gathers: None,
+            heeds_peers: true,
         }]
     }
 
@@ -143,10 +168,7 @@ mod tests {
 
         let peers = consumers.peers_of(&b);
         assert_eq!(peers, of_db("a", Trial::Running));
-        assert_eq!(
-            consumers.note(&b, &of_db("b", Trial::Able(Risk::Evict)), Some(&peers)).others,
-            [family("shop", "a")]
-        );
+        assert_eq!(consumers.note(&b, &of_db("b", Trial::Able(Risk::Evict)), Some(&peers)).others, []);
         assert_eq!(consumers.note(&a, &of_db("a", Trial::Proven), Some(&[])).others, [b]);
     }
 

@@ -33,16 +33,17 @@ use revkeeper_policy::{
 use tokio::{task::JoinSet, time::Instant};
 use tracing::error;
 
+pub use self::{
+    consumers::Consumers,
+    coordination::Coordination,
+    findings::{Finding, Findings},
+    task::Task,
+};
 use self::{
     consumers::Noted,
     findings::Intent,
     queue::Queue,
     state::{FamilyState, backoff},
-};
-pub use self::{
-    coordination::Coordination,
-    findings::{Finding, Findings},
-    task::Task,
 };
 use crate::{
     cache::Cache,
