@@ -54,6 +54,11 @@ impl Cluster {
         Self::on(ControlPlane::start(Build::Whole, objects))
     }
 
+    /// A cluster of one's own, in which only someone who may delete an object may change its owners.
+    pub fn guarding_owners() -> Arc<Self> {
+        Self::on(ControlPlane::start(Build::GuardedOwners, []))
+    }
+
     /// Only etcd and the API server, holding these objects. Nothing happens to them unless the test does it.
     pub fn bare(objects: impl IntoIterator<Item = Value>) -> Arc<Self> {
         let plane = ControlPlane::start(Build::Bare, objects);

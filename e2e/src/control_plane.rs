@@ -30,6 +30,8 @@ pub enum Build {
     Bare,
     /// etcd holds JSON, so that its history can be read.
     Recorded,
+    /// With the admission plugin OwnerReferencesPermissionEnforcement, as on OpenShift.
+    GuardedOwners,
     /// For a real node in its sandbox: every controller runs, and pods can reach the API server.
     Node,
 }
@@ -167,6 +169,9 @@ fn api_server(build: Build, scratch: &Scratch, certificate: &Certificate, port: 
     } else {
         // No node controller runs to lift the taint that this plugin puts on a new Node.
         command.args(["--bind-address=127.0.0.1", "--disable-admission-plugins=TaintNodesByCondition"]);
+    }
+    if build == Build::GuardedOwners {
+        command.arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement");
     }
     command.arg("--tls-cert-file").arg(&certificate.file).arg("--tls-private-key-file").arg(&certificate.key_file);
     command.arg("--service-account-key-file").arg(&certificate.public_key_file);

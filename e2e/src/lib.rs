@@ -16,6 +16,7 @@
 
 mod audit;
 mod availability;
+mod by_hand;
 mod certificate;
 mod chart;
 mod cluster;

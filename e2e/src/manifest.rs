@@ -129,6 +129,12 @@ fn mounting(mut manifest: Value) -> Value {
     container(manifest, json!({"volumeMounts": mounts}))
 }
 
+/// Each pod waits for [`Namespace::place`](crate::Namespace::place).
+pub fn gated(mut manifest: Value) -> Value {
+    pod_spec(&mut manifest)["schedulingGates"] = json!([{"name": "e2e/by-hand"}]);
+    manifest
+}
+
 /// Adds a volume to a pod or a workload.
 pub fn with_volume(mut manifest: Value, volume: Value) -> Value {
     let volumes = &mut pod_spec(&mut manifest)["volumes"];

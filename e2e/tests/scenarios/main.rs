@@ -1,6 +1,7 @@
 //! revkeeper on a real control plane. The tests share one cluster, with a namespace each, unless they must break it.
 
 mod admission;
+mod bad_config;
 mod canary;
 mod causes;
 mod chart;
@@ -9,6 +10,7 @@ mod chart_values;
 mod cleanup;
 mod config_change;
 mod config_labels;
+mod config_obstacles;
 mod config_reads;
 mod config_rollouts;
 mod config_timing;
@@ -27,6 +29,7 @@ mod install_defaults;
 mod installed;
 mod leases;
 mod limits;
+mod moved_pods;
 mod operation;
 mod orphans;
 mod outages;
@@ -40,6 +43,7 @@ mod restart;
 mod restart_command;
 mod restart_limits;
 mod restart_safety;
+mod restarting;
 mod revisions;
 mod rollouts;
 mod simulate;
