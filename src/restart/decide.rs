@@ -1,7 +1,7 @@
 //! What happens next to a workload's pods, given all the demands on them. Nothing here asks, writes or remembers.
 
 use super::{
-    Demand, Hold, LivePods, Stage,
+    Demand, Hold, Limits, LivePods, Stage,
     canary::{self, Gate, Trial},
     limits::{self, Delay, Need},
     method::{self, Method, Refusal},
@@ -85,15 +85,15 @@ pub enum Wait {
     OtherDemand,
 }
 
-/// `demands` has a requested restart first. `is_enforced` is for a moved pod whose demand has gone.
+/// `demands` has a requested restart first. `limits_of` is for a moved pod whose demand has gone.
 pub fn decide<'a>(
     pods: &'a LivePods<'a>,
     demands: &'a [Demand],
-    is_enforced: &dyn Fn(&'static Rule) -> bool,
+    limits_of: &dyn Fn(&'static Rule) -> Limits,
 ) -> Decision<'a> {
     let old_config = demands.iter().find(|demand| demand.is_for_config()).map(|demand| &demand.pods);
     let restarts: Vec<Restart<'a>> = demands.iter().map(|demand| Restart::new(pods, demand, old_config)).collect();
-    let surges = surge::decide(pods, &restarts, is_enforced);
+    let surges = surge::decide(pods, &restarts, limits_of);
 
     let mut steps: Vec<Step<'a>> = Vec::new();
     for restart in &restarts {

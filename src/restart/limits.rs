@@ -9,13 +9,15 @@ use crate::{
     model::{MAX_UNAVAILABLE_ANNOTATION, Text, Workload},
     pass::Pass,
     plan::Turn,
-    settings::Key,
+    rules::Rule,
+    settings::{Key, Setting},
     strategy::Share,
     time::{Time, brief},
     timer::Timer,
     window::{Offset, UTC, Window},
 };
 
+pub const SETTLE: &str = "settle";
 pub const MAX_UNAVAILABLE: Key = Key::share("maxUnavailable", 1)
     .about("How many pods of one workload may be down at once while it evicts. It takes a percentage too.");
 pub const SURGE_TIMEOUT: Key = Key::timeout("surgeTimeout", 600)
@@ -47,12 +49,17 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn of(workload: &Workload, settle: Duration, pass: &Pass<'_>) -> Self {
-        let settings = pass.settings;
+    pub fn of(rule: &'static Rule, workload: &Workload, pass: &Pass<'_>) -> Self {
+        let settings = pass.settings_of(rule);
+        // Each rule has its own default for this key, or leaves it to the workload's probes.
+        let settle = match rule.keys.iter().find(|key| key.name == SETTLE).map(|key| settings.get(*key)) {
+            Some(Setting::Wait(settle)) => settle,
+            _ => workload.probes.settle(),
+        };
         let own_share = workload.annotations.get(MAX_UNAVAILABLE_ANNOTATION).and_then(Share::parse);
         let part = settings.overridden_by(MAX_WORKLOADS).map(|at| format!("/{at}")).unwrap_or_default();
         Self {
-            is_enforced: pass.is_enforced(),
+            is_enforced: pass.enforces(rule),
             settle,
             max_unavailable: own_share.unwrap_or(settings.share(MAX_UNAVAILABLE)).of(workload.desired),
             surge_timeout: settings.wait(SURGE_TIMEOUT),
@@ -60,7 +67,7 @@ impl Limits {
             min_interval: settings.wait(MIN_INTERVAL),
             window: settings.window().cloned(),
             max_workloads: settings.count(MAX_WORKLOADS),
-            pool: format!("{}{part}", pass.rule().name).into(),
+            pool: format!("{}{part}", rule.name).into(),
         }
     }
 

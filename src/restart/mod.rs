@@ -36,7 +36,7 @@ use self::{
 };
 pub(crate) use self::{
     demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, cutoff, is_older},
-    limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SURGE_TIMEOUT, WINDOW},
+    limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
     method::own_strategy,
     pods::LivePods,
     stage::Stage,
@@ -51,7 +51,7 @@ pub(crate) fn run(family: &Family<'_>, demands: &[Demand], pass: &mut Pass<'_>) 
         return;
     }
     let Some(pods) = LivePods::of(family, pass) else { return };
-    let decision = decide::decide(&pods, demands, &|rule| pass.enforces(rule));
+    let decision = decide::decide(&pods, demands, &|rule| Limits::of(rule, pods.workload, pass));
     let mut rendered = Rendered::default();
     for (surge, next) in &decision.surges {
         pass.speak_for(surge.rule);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    LivePods,
+    Limits, LivePods,
     replacements::Verdict,
     state::{Restart, is_replacement},
 };
@@ -62,7 +62,7 @@ pub enum Ending {
 pub fn decide<'a>(
     pods: &'a LivePods<'a>,
     restarts: &[Restart<'a>],
-    is_enforced: &dyn Fn(&'static Rule) -> bool,
+    limits_of: &dyn Fn(&'static Rule) -> Limits,
 ) -> Vec<(Surge<'a>, Next<'a>)> {
     let family = pods.family;
     let decide = |pod: &'a Pod| {
@@ -70,9 +70,10 @@ pub fn decide<'a>(
         let set = family.home_of(pod).filter(|set| !set.meta.is_terminating());
         let surge = Surge { pod, set, rule: note.map_or(&rules::RESTART, |it| it.rule), began: note.map(|it| it.at) };
         let restart = restarts.iter().find(|restart| restart.demand.rule.name == surge.rule.name);
+        let limits = limits_of(surge.rule);
         let may_not_evict = if family.loose_member(pod).exempt {
             Some(format!("the label {KEEP_LABEL} covers it"))
-        } else if is_enforced(surge.rule) {
+        } else if limits.is_enforced {
             None
         } else {
             Some(format!("the rule {} is not enforced for it", surge.rule.name))
@@ -80,7 +81,7 @@ pub fn decide<'a>(
         let next = match set {
             _ if was_relabelled(pods, pod) => Next::Release,
             Some(set) if set.desired > 0 && pod.is_live() => while_wanted(pods, &surge, set, restart, may_not_evict),
-            _ => once_unwanted(pods, &surge, restart, may_not_evict),
+            _ => once_unwanted(pods, &surge, limits.settle, may_not_evict),
         };
         (surge, next)
     };
@@ -218,7 +219,7 @@ fn remove_broken<'a>(pods: &LivePods<'a>, pod: &'a Pod) -> Next<'a> {
 fn once_unwanted<'a>(
     pods: &'a LivePods<'a>,
     surge: &Surge<'a>,
-    restart: Option<&Restart<'a>>,
+    settle: Duration,
     may_not_evict: Option<String>,
 ) -> Next<'a> {
     let (pod, workload) = (surge.pod, pods.workload);
@@ -233,7 +234,6 @@ fn once_unwanted<'a>(
     if workload.recreate && surge.set.is_some() {
         return remove("a Recreate rollout has begun");
     }
-    let settle = restart.map_or(workload.probes.settle(), |restart| restart.demand.limits.settle);
     let others: Vec<Proof> = pods.all().filter(|pod| !pod.is_moved()).map(|pod| pods.proof(pod, settle)).collect();
     let proven = others.iter().filter(|proof| **proof == Proof::Proven).count().min(workload.available as usize);
     let why = if workload.desired == 0 {

@@ -17,7 +17,7 @@ use crate::{
 const STRATEGY: Key = Key::STRATEGY.about(
     "`auto`, `evict`, `surge` or `rollout`: see [strategies](../use/restarts.md#strategies). Unset, it is `auto`.",
 );
-const SETTLE: Key = Key::duration("settle").about(
+const SETTLE: Key = Key::duration(restart::SETTLE).about(
     "How long the first replacement has to stay up to be [proven](../use/restarts.md#proven-pods). Unset, it is 4s, \
      or 30s if a container has no readiness probe.",
 );
@@ -49,14 +49,13 @@ fn demand(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
     }
     let mut stage = Stage::default();
     stage.is_stamped = workload.meta.labels.get(RESTART_STAMPED_LABEL).and_then(Time::from_label) == Some(cutoff);
-    let settle = pass.settings.given_wait(SETTLE).unwrap_or(workload.probes.settle());
     Some(Demand {
         rule: &RULE,
         pods: Outdated { cutoff, ..Outdated::default() },
         cause: Cause::Request,
         strategy: strategy(workload, cutoff, pass),
         falls_back: false,
-        limits: Limits::of(workload, settle, pass),
+        limits: Limits::of(&RULE, workload, pass),
         stage,
         hold: None,
         unrecorded: None,

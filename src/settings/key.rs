@@ -113,7 +113,7 @@ impl Key {
         Self { form: Form::Timeout, ..Self::seconds(name, seconds) }
     }
 
-    /// A duration whose default depends on the workload. [`super::RuleSettings::given_wait`] reads it.
+    /// A duration whose default depends on the workload.
     pub const fn duration(name: &'static str) -> Self {
         Self::new(name, Form::Duration, Setting::Flag(false))
     }

@@ -197,11 +197,6 @@ impl<'a> RuleSettings<'a> {
         if let Setting::Wait(wait) = self.get(key) { wait } else { Duration::MAX }
     }
 
-    /// `None` unless it is given.
-    pub fn given_wait(self, key: Key) -> Option<Duration> {
-        if let Given::Plain(Setting::Wait(wait)) = self.given(key)? { Some(*wait) } else { None }
-    }
-
     pub fn count(self, key: Key) -> usize {
         if let Setting::Count(count) = self.get(key) { count as usize } else { usize::MAX }
     }

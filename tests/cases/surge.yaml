@@ -162,6 +162,16 @@ cases:
       pod/web-2-b: null
       pod/web-3-a: {age: 35s, readyFor: 30s}
     plan: [restart evict pod/web-2-a | all its pods without it]
+  its rule's settle holds for that, even once its request is gone:
+    rules: {restart: {settle: 1m}}
+    objects:
+      deployment/web: {template: 3, available: 1, restartBefore: null}
+      replicaset/web-2: {replicas: 0}
+      replicaset/web-3: {replicas: 1}
+      pod/web-2-b: null
+      pod/web-3-a: {age: 35s, readyFor: 30s}
+    plan: [restart report pod/web-2-a | 0 of 1 others are proven]
+    lookAgain: 30s
   the garbage collector sees to a Deployment that is being deleted:
     objects: {deployment/web: {deleted: 1s}}
     plan: []

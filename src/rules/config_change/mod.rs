@@ -50,7 +50,7 @@ use crate::{
     tracking::{Marks, Tracking},
 };
 
-const SETTLE: Key = Key::seconds("settle", SETTLE_UNWATCHED.as_secs())
+const SETTLE: Key = Key::seconds(restart::SETTLE, SETTLE_UNWATCHED.as_secs())
     .about("How long the first replacement has to stay up to be [proven](../use/restarts.md#proven-pods).");
 const DEBOUNCE: Key = Key::seconds("debounce", 10).about("How long changes are gathered.");
 const WAVE_AND_RELOADER: Key =
@@ -163,7 +163,7 @@ impl Pending {
             cause: Cause::Config(uses.iter().filter_map(changed).collect()),
             strategy,
             falls_back: how == How::EvictOrRollout,
-            limits: Limits::of(live.workload, pass.settings.wait(SETTLE), pass),
+            limits: Limits::of(&RULE, live.workload, pass),
             stage,
             hold,
             unrecorded,
