@@ -7,7 +7,7 @@ QUICK_HARNESS := $(NATIVE) --config profile.release.package.revkeeper-e2e.opt-le
 WAPC := --locked --lib --profile wasm --target wasm32-unknown-unknown
 MODULE := $(WAPC) -p revkeeper-policy --features wapc
 # Otherwise the linker pads every call and address to five bytes, and keeps 140 KB of function names. A little less
-# inlining than usual keeps the module under 1 MB.
+# inlining than usual keeps the module small.
 COMPACT := --crate-type cdylib -- -C link-arg=--compress-relocations -C link-arg=--strip-all -C llvm-args=-inline-threshold=30
 WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen

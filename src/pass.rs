@@ -103,10 +103,6 @@ impl<'a> Pass<'a> {
         (self.rule, self.settings) = (rule, self.settings_of(rule));
     }
 
-    pub fn rule(&self) -> &'static Rule {
-        self.rule
-    }
-
     pub fn is_enforced(&self) -> bool {
         !self.is_excluded && self.settings.mode() == Mode::Enforce
     }

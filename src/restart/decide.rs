@@ -246,7 +246,7 @@ fn let_one_act(outcomes: &mut [Outcome<'_>]) {
     acting.sort_by_key(|outcome| !matches!(outcome.step, Step::Act(Act { is_repair: true, .. })));
     for outcome in acting.into_iter().skip(1) {
         outcome.step = Step::Wait(Wait::OtherDemand);
-        outcome.stage = stage_for(&outcome.restart, &outcome.step, &Gate::Open);
+        outcome.stage = stage_for(&outcome.restart, &outcome.step, &Gate::Try);
         outcome.turn = None;
     }
 }
@@ -321,6 +321,10 @@ fn stage_for(restart: &Restart<'_>, step: &Step<'_>, gate: &Gate) -> Stage {
         Step::Act(act) if !act.is_repair => take_part(&mut stage, act, gate, now),
         Step::Wait(Wait::Canary(_)) if restart.pods.snapshot().peers.is_some() => stage.role = Some(Role::AwaitsCanary),
         Step::Wait(Wait::FailedElsewhere(_)) => stage.role = Some(Role::Held),
+        // Another workload has proven the change, so the fault is this one's own, and it is no canary for the next.
+        _ if *gate == Gate::Open && restart.has_failed() && restart.pods.snapshot().peers.is_some() => {
+            stage.role = None
+        }
         _ => {}
     }
     if (stage.has_failed, stage.is_stamped) != (demand.stage.has_failed, demand.stage.is_stamped) {

@@ -100,10 +100,14 @@ impl Stage {
     }
 
     /// The stage of a further change, which is recorded now. Each is later than the last, which tells them apart.
+    ///
+    /// A canary that has failed and `is_unfinished` is the canary again. Otherwise each wrong correction would reach two
+    /// more workloads.
     #[must_use]
-    pub fn for_next_change(self, now: Time) -> Self {
+    pub fn for_next_change(self, now: Time, is_unfinished: bool) -> Self {
         let recorded = self.recorded.map_or(now, |last| now.max(last.plus(SECOND)));
-        Self { recorded: Some(recorded), held_back: self.held_back, began: self.began, ..Self::default() }
+        let role = (self.is_canary() && self.has_failed && is_unfinished).then_some(Role::Canary(now));
+        Self { recorded: Some(recorded), role, held_back: self.held_back, began: self.began, ..Self::default() }
     }
 
     /// Adds what the labels said before another tool removed them or set them back.

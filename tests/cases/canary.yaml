@@ -109,6 +109,20 @@ cases:
     peers: [deployment/api failed, deployment/cron evict]
     plan: [config-change report deployment/web]
     severity: warning
+  it tries the correction too, so that a wrong one reaches no further workload:
+    objects: *failed
+    config: {Secret db: {digest: new, written: 20s}}
+    firstSeen: 11s
+    peers: [deployment/worker running 20s, deployment/cron surge 20s]
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, stage: canary}
+    trial: running
+    lookAgain: 2m
+  but not once another has shown that the fault is its own:
+    objects: *failed
+    peers: [deployment/worker proven]
+    plan: [config-change patch deployment/web, config-change report deployment/web]
+    patch: {stage: failed}
   a workload that was not chosen may have been broken before, so its failure does not count:
     objects: {<<: *failed, deployment/web: {available: 1, stage: 90s failed}}
     peers: [deployment/worker failed]

@@ -64,11 +64,12 @@ impl Known<'_> {
     pub fn with_changes(&self, live: &LivePods<'_>) -> Marks {
         // Names of pods that have gone are dropped only here, since a lagging watch makes a new pod look gone.
         let mut marks = self.marks.in_force(live);
-        if !marks.has_outdated_pods(live) {
+        let is_unfinished = marks.has_outdated_pods(live) || live.all().any(|pod| !pod.ready);
+        if !is_unfinished {
             marks.changed.clear();
         }
         marks.changed.extend(self.changes().map(|(config, _, change)| (config.id(), change.moment.at)));
-        marks.stage = marks.stage.for_next_change(live.now());
+        marks.stage = marks.stage.for_next_change(live.now(), is_unfinished);
         // Content that has come back leaves the older pods as they should be, so it gives no cutoff.
         let lasting = self.changes().filter(|(_, tracked, _)| matches!(tracked.state, Record::Changed(_)));
         let cutoff = lasting.map(|(.., change)| change.moment.at).max().filter(|cutoff| cutoff.is_real());
