@@ -13,7 +13,7 @@ use crate::{
     pass::Pass,
     plan::Action,
     proof::{self, Proof},
-    rules,
+    restart, rules,
     snapshot::Snapshot,
     time::Time,
 };
@@ -165,9 +165,8 @@ pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
     status.unproven = unproven(&health, family.snapshot, config.as_ref(), pass);
     status.state = state(&health, family.snapshot.now, pass);
     status.obstacle = obstacle(&health, status.state, family.snapshot.asked_about, pass);
-    if let Some(moved) = stranded_pod(family, pass) {
-        status.obstacle.get_or_insert(moved);
-        status.state = if status.state == State::Complete { State::Progressing } else { status.state };
+    if status.obstacle.is_none() {
+        status.obstacle = stranded_pod(family, pass);
     }
     // Going back to another revision would start new pods with the same config.
     if let (Some(obstacle), Some((change, objects))) =
@@ -179,7 +178,7 @@ pub(crate) fn of(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
     {
         obstacle.cause += &format!("; new pods have failed since {change}");
         let look = obstacle.fix.split(", or go back").next().unwrap_or_default();
-        obstacle.fix = format!("correct {objects}, and the pods follow; {look}");
+        obstacle.fix = format!("{}, and the pods follow; {look}", restart::correction(objects));
     }
     status.config = config.map(|config| config.progress);
     Some(status)
@@ -243,7 +242,7 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> State {
         Rollout::OnDelete => State::OnDelete,
         Rollout::Partitioned if is_short || health.old.len() > held_back => State::Progressing,
         Rollout::Partitioned => State::Partitioned,
-        Rollout::Paused | Rollout::Complete if health.awaits_surge() => State::Progressing,
+        Rollout::Paused | Rollout::Complete if health.is_surging() => State::Progressing,
         Rollout::Paused | Rollout::Complete if is_short => State::Degraded,
         Rollout::Paused | Rollout::Complete => State::Complete,
     }

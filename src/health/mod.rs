@@ -62,10 +62,9 @@ impl<'a> Health<'a> {
         available + u32::from(lacks_a_moved_pod)
     }
 
-    /// Whether only a pod that a surge has moved makes up its numbers, or such a pod runs although it wants none.
-    pub fn awaits_surge(&self) -> bool {
-        let desired = self.workload.desired as usize;
-        self.family.moved().any(Pod::is_live) && (desired == 0 || self.updated() < desired)
+    /// Whether a pod that a surge has moved still runs.
+    pub fn is_surging(&self) -> bool {
+        self.family.moved().any(Pod::is_live)
     }
 
     /// The ready pods of the wanted revision. A moved pod is on its way out, and does not count.

@@ -4,7 +4,7 @@
 //! as a [`Consumer`], and the caller shows that to the others as their `peers`. All of it follows from labels and pods,
 //! so a new leader comes to the same result.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -104,13 +104,13 @@ impl Consumer {
         Self { workload: restart.pods.name().into(), kind, name, keys, changed: change.at, trial, gathers, heeds_peers }
     }
 
-    /// Whether it is affected by this change too. One that consumes only other keys says nothing about it.
+    /// Whether it is affected by this change too.
     fn shares(&self, Changed { object, at }: &Changed) -> bool {
-        let has_common_key = match (&self.keys, &object.keys) {
-            (Some(theirs), Some(ours)) => theirs.iter().any(|key| ours.contains(key)),
-            _ => true,
-        };
-        self.kind == object.kind && self.name == object.name && has_common_key && self.changed.plus(SAME_CHANGE) >= *at
+        self.kind == object.kind && self.name == object.name && self.changed.plus(SAME_CHANGE) >= *at
+    }
+
+    fn consumes(&self, key: &Text) -> bool {
+        self.keys.as_ref().is_none_or(|keys| keys.contains(key))
     }
 }
 
@@ -179,13 +179,29 @@ pub(super) fn gives_way_at(restart: &Restart<'_>) -> Option<Time> {
     Some(since.plus(START_WITHIN)).filter(|at| *at > pods.now())
 }
 
-/// The other workloads that share a change which none of them has proven. `None` if one has.
+/// The other workloads that share a key which none has proven yet. `None` if every key that this one consumes is proven.
+///
+/// Which keys have changed is not stored, so a workload proves only those that it consumes itself.
 fn unproven_peers<'a>(restart: &Restart<'a>, change: &Changed) -> Option<Vec<&'a Consumer>> {
-    let peers = restart.pods.snapshot().peers.iter().flatten();
-    let mut peers: Vec<&Consumer> = peers.filter(|peer| peer.shares(change)).collect();
+    let peers = restart.pods.snapshot().peers.iter().flatten().filter(|peer| peer.shares(change));
+    let (proven, mut peers): (Vec<&Consumer>, Vec<&Consumer>) = peers.partition(|peer| peer.trial == Trial::Proven);
+    if proven.iter().any(|peer| peer.keys.is_none()) {
+        return None;
+    }
+    let proven: BTreeSet<&Text> = proven.iter().flat_map(|peer| peer.keys.iter().flatten()).collect();
+    match &change.object.keys {
+        Some(keys) => {
+            let unproven: Vec<&Text> = keys.iter().filter(|key| !proven.contains(key)).collect();
+            if unproven.is_empty() {
+                return None;
+            }
+            peers.retain(|peer| unproven.iter().any(|key| peer.consumes(key)));
+        }
+        None => peers.retain(|peer| peer.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| !proven.contains(key)))),
+    }
     peers.sort_by_key(|peer| &peer.workload);
     peers.dedup_by_key(|peer| &peer.workload);
-    peers.iter().all(|peer| peer.trial != Trial::Proven).then_some(peers)
+    Some(peers)
 }
 
 fn applies(restart: &Restart<'_>) -> bool {
@@ -225,6 +241,12 @@ pub(super) fn gate(restart: &Restart<'_>, own: Trial) -> Gate {
             _ if matches!(gate, Gate::Await(_)) => {}
             next => gate = next,
         }
+    }
+    // The workloads that it failed in can be deleted, which makes the change no better.
+    let is_proven =
+        |peer: &Consumer| peer.trial == Trial::Proven && restart.demand.changes().iter().any(|it| peer.shares(it));
+    if stage.role == Some(Role::Held) && !snapshot.peers.iter().flatten().any(is_proven) {
+        return Gate::Held(stage.describe_wait().unwrap_or_default());
     }
     gate
 }

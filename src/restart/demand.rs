@@ -134,3 +134,12 @@ pub fn cutoff(workload: &Workload, label: &'static str) -> Result<Option<Time>, 
 pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
     pod.meta.created.is_some_and(|created| created < cutoff)
 }
+
+/// The advice for a change that has failed. Nothing shows which of several objects is at fault.
+pub fn correction(objects: &str) -> String {
+    if objects.contains(',') {
+        format!("correct whichever of {objects} is at fault")
+    } else {
+        format!("correct {objects}")
+    }
+}

@@ -35,7 +35,7 @@ use self::{
     report::Rendered,
 };
 pub(crate) use self::{
-    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, cutoff, is_older},
+    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff, is_older},
     limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
     method::own_strategy,
     pods::LivePods,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     Changed, Hold, LivePods, Unrecorded,
     canary::{self, Consumer},
+    correction,
     decide::{Outcome, Step, Wait, Write},
     limits::{self, Delay},
     note_blocked,
@@ -96,8 +97,8 @@ fn coordinate(Outcome { restart, turn, trial, heeds_peers, .. }: &Outcome<'_>, p
     if let Some(alarm) = canary::alarm(restart, trial) {
         let cause = restart.unproven().map(|cause| format!(" ({cause})")).unwrap_or_default();
         let fix = format!(
-            "correct {}, and every workload follows; revkeeper restart on a held workload overrules this",
-            Changed::names(restart.demand.changes())
+            "{}, and every workload follows; revkeeper restart on a held workload overrules this",
+            correction(&Changed::names(restart.demand.changes()))
         );
         let finding = Finding::new(restart.pods.workload, alarm + &cause).topic("canary").fix(fix);
         pass.add(finding.severity(Severity::Critical));
@@ -162,8 +163,8 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
     let reason = format!("{}; waiting: {why}", outdated_pods(restart));
     let mut finding = Finding::new(pods.workload, reason).due(due).topic(topic).severity(severity);
     if matches!(wait, Wait::Failed(_) | Wait::FailedElsewhere(_)) && !demand.changes().is_empty() {
-        let objects = Changed::names(demand.changes());
-        finding = finding.fix(format!("correct {objects}, or try it here all the same: {}", pods.restart_command()));
+        let correct = correction(&Changed::names(demand.changes()));
+        finding = finding.fix(format!("{correct}, or try it here all the same: {}", pods.restart_command()));
     }
     pass.add(finding);
     rendered.0.push(why);

@@ -56,6 +56,27 @@ cases:
     peers: [deployment/api proven 100s token, deployment/cron running 100s password]
     plan: [config-change report deployment/web | deployment/cron tries]
 
+  a proof covers only the keys that its workload consumes:
+    objects: &two-keys
+      deployment/web:
+        secrets: null
+        container: {env: [{valueFrom: {secretKeyRef: {name: db, key: url}}}, {valueFrom: {secretKeyRef: {name: db, key: password}}}]}
+    peers: [deployment/api proven 100s url, deployment/cron running]
+    plan: [config-change report deployment/web | deployment/cron tries]
+  nor does it cover a workload that consumes all keys:
+    peers: [deployment/api proven 100s url, deployment/cron running]
+    plan: [config-change report deployment/web | deployment/cron tries]
+  several proofs add up:
+    objects: *two-keys
+    peers: [deployment/api proven 100s url, deployment/auth proven 100s password, deployment/cron running]
+    plan: [config-change patch deployment/web | the wait is over]
+    patch: {}
+  and those that have only proven keys in common try theirs side by side:
+    objects: *two-keys
+    peers: [deployment/api proven 100s url, deployment/cron running 100s url]
+    plan: [config-change patch deployment/web]
+    patch: {stage: canary}
+
   # The others
   they wait while it runs:
     peers: [statefulset/db running]
@@ -76,6 +97,14 @@ cases:
       - "config-change report deployment/web | it is held | Secret db has failed in deployment/api, statefulset/db"
     patch: {stage: held}
     severity: warning
+  they stay held when those two are deleted:
+    objects: {deployment/web: {stage: 90s held}}
+    peers: []
+    plan: [config-change report deployment/web | it is held]
+  and follow once any workload has proven the change after all:
+    objects: {deployment/web: {stage: 90s held}}
+    peers: [deployment/api proven, statefulset/db failed]
+    plan: [config-change patch deployment/web | the wait is over]
   a command that sees one workload goes by its label:
     objects: {deployment/web: {stage: 90s held}}
     oneShot: true

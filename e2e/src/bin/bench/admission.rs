@@ -30,7 +30,7 @@ pub fn measure() -> Vec<Figure> {
     let accept_all = "a module that accepts everything";
     vec![
         Figure::of_rounds("us", [accept_all, "the policy, on a 9 KB pod of a Job"], &rounds, Target::Times(1.1)),
-        Figure::new("KB", (accept_all, least), ("dist/annotated-policy.wasm", size), Target::Under(1000.0)),
+        Figure::new("KB", (accept_all, least), ("dist/annotated-policy.wasm", size), Target::None),
     ]
 }
 

@@ -113,6 +113,11 @@ impl Follower {
         let to_restart = status.restart.iter().chain(&status.config).filter(|it| !it.done).map(|it| it.pods_left).max();
         let counts = [
             (status.old, "old pod", "left"),
+            (
+                usize::from(status.old == 0 && status.available as usize > status.updated),
+                "pod",
+                "serving during a surge",
+            ),
             (status.terminating, "pod", "terminating"),
             (to_restart.unwrap_or_default(), "pod", "to be restarted"),
             (self.orphans.len(), "orphaned pod", "behind its Services"),
