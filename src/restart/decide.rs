@@ -271,9 +271,13 @@ impl<'a> Outcome<'a> {
             (Some(hold), _) => Step::Wait(Wait::Held(hold, None)),
         };
         let stage = stage_for(&restart, &step, &gate);
-        // The others have to learn of it in the same breath, or two would each take themselves for the first.
-        let is_chosen = stage.is_canary() && !restart.demand.stage.is_canary();
-        let trial = if is_chosen { Some(Trial::Running) } else { trial };
+        let trial = match (trial, &gate) {
+            // The others have to learn of it in the same breath, or two would each take themselves for the first.
+            _ if stage.is_canary() && !restart.demand.stage.is_canary() => Some(Trial::Running),
+            // Otherwise a good change of another of its objects would wait for it for ever.
+            (Some(Trial::Able(_)), Gate::Held(_)) => Some(Trial::Unable),
+            _ => trial,
+        };
         Self { restart, step, stage, turn, trial, heeds_peers: gate != Gate::Open }
     }
 }

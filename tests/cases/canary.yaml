@@ -96,6 +96,7 @@ cases:
       - config-change patch deployment/web
       - "config-change report deployment/web | it is held | Secret db has failed in deployment/api, statefulset/db"
     patch: {stage: held}
+    trial: unable
     severity: warning
   they stay held when those two are deleted:
     objects: {deployment/web: {stage: 90s held}}

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::{
     restarting::{budget, change_secrets, consumer, evictions, good_secrets, hold_for, left, request_restart},
     support::assert_contains,
-    tracking::{Canary, await_recorded, debounce, stamps},
+    tracking::{Sentinel, await_recorded, debounce, stamps},
 };
 
 #[track_caller]
@@ -78,25 +78,25 @@ fn rollout_undo_keeps_every_serving_pod_and_is_reported_if_it_opts_out() {
     shop.roll_out("late", "late:2");
     shop.kubectl("annotate deployment/late revkeeper/on-config-change=evict");
     shop.await_settled(&late);
-    let (old, availability, canary) = (shop.pods(), shop.availability(), Canary::new(&shop));
+    let (old, availability, sentinel) = (shop.pods(), shop.availability(), Sentinel::new(&shop));
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
     let sidecar = revkeeper.run("--enforce");
     workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
 
     change_secrets(&shop, &apps, BAD_CONFIG);
     let stamped = [await_restarted(&shop, "crashing", 1), shop.await_crash("unready")];
-    canary.sing();
+    sentinel.pass();
     shop.kubectl("rollout undo deployment/crashing deployment/unready deployment/late");
     stamped.iter().for_each(|pod| shop.await_gone(pod));
     hold_for(&shop, 2);
-    canary.sing();
+    sentinel.pass();
     assert_eq!(apps.map(|app| left(&shop, &old, app)), [3, 3], "good pods of {apps:?} after the undo");
 
     sidecar.stop();
     let mut sidecar = revkeeper.run("--enforce");
     sidecar.await_metric("revkeeper_leader", &[], |leader| leader == 1.0);
     hold_for(&shop, 2);
-    canary.sing();
+    sentinel.pass();
     assert_eq!(apps.map(|app| left(&shop, &old, app)), [3, 3], "good pods of {apps:?} under the next sidecar");
     assert_eq!(apps.map(|app| evictions(&revkeeper, app).len()), [0, 0]);
     assert_eq!(workloads.each_ref().map(|workload| stamps(&revkeeper, workload)), [1, 1]);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     support::{assert_contains, three_kinds},
-    tracking::{Canary, await_recorded, change, holding},
+    tracking::{Sentinel, await_recorded, change, holding},
 };
 
 const SECRET: &str = "credentials";
@@ -41,7 +41,7 @@ fn the_hold_outlasts_the_leader_has_one_finding_and_yields_to_a_request_and_to_t
     // Its own, because it gets the CRD for reports.
     let shop = Cluster::start().namespace("shop");
     shop.apply(&manifest::custom_resource_definition("openreports.io/v1alpha1", "Report", "reports", "Namespaced"));
-    let (workloads, witness) = (consumers(&shop), Canary::new(&shop));
+    let (workloads, witness) = (consumers(&shop), Sentinel::new(&shop));
     let [one, two, web, ..] = &workloads;
     let created = || workloads.each_ref().map(|workload| shop.created(workload.name()));
     let (old, availability) = (shop.pods(), shop.availability());

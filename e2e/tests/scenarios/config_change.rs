@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     support::{assert_at_rest, assert_none, three_kinds},
-    tracking::{Canary, await_recorded, change, debounce, holding, recording, records, stamps},
+    tracking::{Sentinel, await_recorded, change, debounce, holding, recording, records, stamps},
 };
 
 #[test]
@@ -65,7 +65,7 @@ fn a_change_while_the_sidecar_is_down_gives_one_restart_and_nothing_else_gives_a
     let mut web = manifest::tracking(manifest::deployment("web", 2), "evict", &[("ConfigMap", "app")]);
     web["spec"]["template"]["spec"]["containers"][0]["env"] = json!([variable]);
     let [.., web] = shop.install([holding("ConfigMap", "app", "1"), holding("Secret", "db", "1"), web]);
-    let (canary, old) = (Canary::new(&shop), shop.pods());
+    let (sentinel, old) = (Sentinel::new(&shop), shop.pods());
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s")).policy(None);
     let [key, other_key] = ["0123456789abcdef", "fedcba9876543210"]
         .map(|key| format!("--enforce --digest-key-file {}", shop.file("key", key).display()));
@@ -74,24 +74,24 @@ fn a_change_while_the_sidecar_is_down_gives_one_restart_and_nothing_else_gives_a
     let first_sight = await_recorded(&shop, &web);
     shop.merge("Secret", "db", &json!({"stringData": {"unused": "2"}}));
     shop.merge("ConfigMap", "app", &json!({"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}}}));
-    canary.sing();
+    sentinel.pass();
     let successor = revkeeper.run(&key);
     first.stop();
     assert!(shop.find("Secret", "revkeeper").is_none(), "it was given a key");
-    canary.sing();
+    sentinel.pass();
     successor.stop();
     assert_eq!((shop.created("web"), records(&shop, &web)), (2, first_sight));
 
     change(&shop, "Secret", "db", "2");
     let returned = revkeeper.run(&key);
     shop.await_replaced(&web, &old);
-    canary.sing();
+    sentinel.pass();
     returned.stop();
     assert_eq!(shop.created("web"), 4);
 
     let mut rekeyed = None;
     recording(&shop, &web, || rekeyed = Some(revkeeper.run(&other_key)));
-    canary.sing();
+    sentinel.pass();
     rekeyed.unwrap().stop().says("first observed");
     assert_eq!(shop.created("web"), 4);
 }
@@ -117,7 +117,7 @@ fn optional_objects_extras_binary_data_and_delete_and_recreate() {
         tracking("recreated", &[("Secret", "db")]),
     ]);
     let created = || workloads.each_ref().map(|workload| shop.created(workload.name()));
-    let (canary, old) = (Canary::new(&shop), shop.pods());
+    let (sentinel, old) = (Sentinel::new(&shop), shop.pods());
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
     let mut sidecar = revkeeper.run("--enforce");
     workloads.iter().for_each(|workload| _ = await_recorded(&shop, workload));
@@ -125,7 +125,7 @@ fn optional_objects_extras_binary_data_and_delete_and_recreate() {
     shop.kubectl("delete secret db");
     sidecar.process.await_line("Secret db is required and missing, so nothing is restarted");
     shop.apply(&holding("Secret", "db", "1"));
-    canary.sing();
+    sentinel.pass();
     assert_eq!(created(), [2; 4]);
 
     shop.kubectl("delete secret db");
@@ -138,7 +138,7 @@ fn optional_objects_extras_binary_data_and_delete_and_recreate() {
     let fetches = || revkeeper.config_reads().iter().filter(|read| read.ends_with("licence")).count();
     let before = fetches();
     change(&shop, "Secret", "licence", "3");
-    canary.sing();
+    sentinel.pass();
     sidecar.stop();
     assert_eq!((created(), fetches()), ([4; 4], before));
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     first_release,
     support::{assert_at_rest, assert_contains, planned},
-    tracking::{Canary, await_recorded, change, debounce, holding, recording, records},
+    tracking::{Sentinel, await_recorded, change, debounce, holding, recording, records},
 };
 
 fn web() -> Value {
@@ -77,7 +77,7 @@ fn replacing_config_and_workload_together_restarts_once_or_says_that_pods_may_be
 fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_restart() {
     let shop = Namespace::shared("config-exported");
     let [_, web] = shop.install([manifest::config("Secret", "db", &json!({"key": "1", "old": "1"})), web()]);
-    let (canary, old) = (Canary::new(&shop), shop.pods());
+    let (sentinel, old) = (Sentinel::new(&shop), shop.pods());
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
     let sidecar = revkeeper.run("--enforce");
     await_recorded(&shop, &web);
@@ -92,7 +92,7 @@ fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_r
         shop.next_second();
         kubectl_with(&shop, verb, &export);
         await_restored();
-        canary.sing();
+        sentinel.pass();
     }
     sidecar.stop();
 
@@ -100,7 +100,7 @@ fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_r
     kubectl_with(&shop, "apply", &export);
     let successor = revkeeper.run("--enforce");
     await_restored();
-    canary.sing();
+    sentinel.pass();
     successor.stop();
     assert_eq!(revkeeper.writes().into_iter().filter(Write::is_eviction).count(), 2);
 }
@@ -145,10 +145,10 @@ fn an_upgrade_restarts_nothing_and_a_change_made_during_it_restarts_once() {
     change(&changed.0, "Secret", "db", "2");
 
     for ((shop, web), patches, evictions) in [(&quiet, 0, 0), (&changed, 1, 2), (&halfway, 0, 1)] {
-        let (canary, revkeeper) = (Canary::new(shop), shop.revkeeper().tracking().settings(&debounce("0s")));
+        let (sentinel, revkeeper) = (Sentinel::new(shop), shop.revkeeper().tracking().settings(&debounce("0s")));
         let key = format!("--digest-key-file {}", shop.file("key", KEY).display());
         let sidecar = revkeeper.run(&format!("--enforce {key}"));
-        canary.sing();
+        sentinel.pass();
         until("the restart to end", || shop.created("web") >= 2 + evictions + usize::from(evictions == 1));
         shop.await_settled(web);
         revkeeper.exec(&format!("scan --fail-on-findings {key}")).succeeds();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     first_release,
     support::assert_none,
-    tracking::{Canary, await_recorded, change, debounce, holding, records},
+    tracking::{Sentinel, await_recorded, change, debounce, holding, records},
 };
 
 fn shop_with_secret(name: &str) -> (Namespace, Object, Object) {
@@ -23,7 +23,7 @@ fn stored_key(shop: &Namespace) -> Option<Value> {
 #[test]
 fn replicas_agree_on_a_key_of_their_own_and_put_its_secret_back() {
     let (shop, secret, web) = shop_with_secret("key-made");
-    let (canary, old) = (Canary::new(&shop), shop.pods());
+    let (sentinel, old) = (Sentinel::new(&shop), shop.pods());
     let revkeeper = shop.revkeeper().tracking().settings(&debounce("0s"));
     let [first, second] = [(); 2].map(|()| revkeeper.start("--enforce"));
     let recorded = await_recorded(&shop, &web);
@@ -35,7 +35,7 @@ fn replicas_agree_on_a_key_of_their_own_and_put_its_secret_back() {
     shop.kubectl("delete secret/revkeeper");
     leader.stop();
     assert_eq!(stored_key(&shop).as_ref(), Some(&key), "it stopped without its key stored");
-    canary.sing();
+    sentinel.pass();
     assert_eq!(records(&shop, &web), recorded);
 
     shop.kubectl("delete secret/revkeeper");

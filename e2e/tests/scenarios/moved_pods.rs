@@ -16,7 +16,7 @@ use crate::{
         start_on,
     },
     support::{assert_contains, assert_none},
-    tracking::{Canary, await_recorded, debounce},
+    tracking::{Sentinel, await_recorded, debounce},
 };
 
 #[test]
@@ -35,7 +35,7 @@ fn an_undone_surge_takes_its_replacement_and_no_other_pod() {
         shop.set_ready(&start_on(&shop, "crowded", NODES[0]), true, Timestamp::now() - Duration::from_secs(3600));
     }
     shop.await_settled(&crowded);
-    let (old, canary) = (shop.pods(), Canary::new(&shop));
+    let (old, sentinel) = (shop.pods(), Sentinel::new(&shop));
     let settings = merged(debounce("0s"), json!({"rules": {"config-change": {"surgeTimeout": "3s"}}}));
     let revkeeper = shop.revkeeper().tracking().settings(&settings);
     let mut sidecar = revkeeper.run("--enforce");
@@ -44,7 +44,7 @@ fn an_undone_surge_takes_its_replacement_and_no_other_pod() {
     change_secrets(&shop, &["lone"], BAD_CONFIG);
     request_restart(&shop, &["crowded"]);
     start_on(&shop, "crowded", NODES[1]);
-    canary.sing();
+    sentinel.pass();
     cancel_restart(&shop, "crowded");
     until("a pod of crowded to go", || shop.pods_of("crowded").len() == 4);
     assert_eq!(left(&shop, &old, "crowded"), 4, "old pods of crowded");
@@ -54,9 +54,9 @@ fn an_undone_surge_takes_its_replacement_and_no_other_pod() {
     let spared = &shop.pods_of("lone")[0];
     shop.set_ready(spared, false, Timestamp::now());
     hold_for(&shop, 2);
-    canary.sing();
+    sentinel.pass();
     shop.set_ready(spared, true, Timestamp::now());
-    canary.sing();
+    sentinel.pass();
 
     assert_eq!(left(&shop, &old, "lone"), 1, "old pods of lone");
     assert_eq!(["lone", "crowded"].map(|app| shop.created(app)), [2, 5]);

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use revkeeper_e2e::{Cluster, Namespace, Object, Revkeeper, Write, manifest, until, within};
 use serde_json::{Value, json};
 
-use crate::tracking::{Canary, await_recorded, change, holding, recording};
+use crate::tracking::{Sentinel, await_recorded, change, holding, recording};
 
 fn limited(limits: Value) -> Value {
     json!({"rules": {"config-change": manifest::merged(json!({"debounce": "0s", "settle": "0s"}), limits)}})
@@ -32,12 +32,12 @@ fn a_secret_that_200_workloads_share_restarts_them_all_within_the_limit() {
     let sidecar = revkeeper.run("--enforce --max-writes-per-second 0");
     within(PATIENCE, "the records", || all(&|it| it["metadata"]["labels"].is_object()));
 
-    let (canary, reads) =
-        (Canary::new(&shop), || revkeeper.config_reads().iter().filter(|it| *it == "get secrets db").count());
-    canary.sing();
+    let (sentinel, reads) =
+        (Sentinel::new(&shop), || revkeeper.config_reads().iter().filter(|it| *it == "get secrets db").count());
+    sentinel.pass();
     let before = reads();
     shop.kubectl("annotate secret/db note=1");
-    canary.sing();
+    sentinel.pass();
     assert_eq!(reads() - before, 1, "reads of a Secret that was only annotated");
 
     let old: BTreeSet<String> = shop.pods().iter().map(|pod| pod.uid().into()).collect();

@@ -47,20 +47,20 @@ pub fn stamps(revkeeper: &Revkeeper<'_>, workload: &Object) -> usize {
 }
 
 /// A workload without pods, whose config is changed to show that the sidecar has dealt with all that came before.
-pub struct Canary<'a>(&'a Namespace, Object);
+pub struct Sentinel<'a>(&'a Namespace, Object);
 
-impl<'a> Canary<'a> {
-    const CONFIG: [(&'static str, &'static str); 2] = [("ConfigMap", "canary"), ("Secret", "canary")];
+impl<'a> Sentinel<'a> {
+    const CONFIG: [(&'static str, &'static str); 2] = [("ConfigMap", "sentinel"), ("Secret", "sentinel")];
 
     pub fn new(shop: &'a Namespace) -> Self {
         let [map, secret] = Self::CONFIG.map(|(kind, name)| holding(kind, name, ""));
-        let workload = manifest::tracking(manifest::deployment("canary", 0), "evict", &Self::CONFIG);
+        let workload = manifest::tracking(manifest::deployment("sentinel", 0), "evict", &Self::CONFIG);
         let [.., workload] = shop.install([map, secret, workload]);
         Self(shop, workload)
     }
 
     #[track_caller]
-    pub fn sing(&self) {
+    pub fn pass(&self) {
         let Self(shop, workload) = self;
         let note = fastrand::u64(..).to_string();
         recording(shop, workload, || Self::CONFIG.iter().for_each(|(kind, name)| change(shop, kind, name, &note)));

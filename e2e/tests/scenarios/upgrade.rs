@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     first_release::{record, store},
-    tracking::{Canary, await_recorded, change, holding, records},
+    tracking::{Sentinel, await_recorded, change, holding, records},
 };
 
 /// Each workload mounts a Secret of its own name, and is in another state when the old sidecar stops.
@@ -79,17 +79,17 @@ impl Workloads {
 
     /// Starts the new sidecar, and follows every workload to its end.
     fn assert_carried_on(&self, shop: &Namespace, start: impl FnOnce() -> Sidecar) {
-        let (canary, availability) = (Canary::new(shop), shop.availability());
+        let (sentinel, availability) = (Sentinel::new(shop), shop.availability());
         let sidecar = start();
         shop.await_replaced(&self.changed, &self.pods);
         shop.await_replaced(&self.surging, &self.pods);
-        canary.sing();
+        sentinel.pass();
         let created = || ["quiet", "changed", "held", "surging"].map(|name| shop.created(name));
         assert_eq!(created(), [2, 4, 2, 2]);
 
         shop.kubectl("label deployment/held held-");
         shop.await_replaced(&self.held, &self.pods);
-        canary.sing();
+        sentinel.pass();
         sidecar.stop();
         assert_eq!(created(), [2, 4, 4, 2]);
         assert!(["quiet", "changed", "held", "surging"].iter().all(|name| availability.lowest(name) >= 1));
