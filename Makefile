@@ -6,10 +6,7 @@ NATIVE := --locked --release --workspace
 QUICK_HARNESS := $(NATIVE) --config profile.release.package.revkeeper-e2e.opt-level=2
 WAPC := --locked --lib --profile wasm --target wasm32-unknown-unknown
 MODULE := $(WAPC) -p revkeeper-policy --features wapc
-# Otherwise the linker pads every call and address to five bytes, and keeps 140 KB of function names. A little less
-# inlining than usual keeps the module small.
-COMPACT := --crate-type cdylib -- -C link-arg=--compress-relocations -C link-arg=--strip-all -C llvm-args=-inline-threshold=30
-WEB := --locked --lib -p revkeeper-web --profile web --target wasm32-unknown-unknown
+WEB := --locked --lib -p revkeeper-web --release --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
 PORT := 8000
 # A macro declares these modules, and `cargo fmt` does not look inside it.
@@ -29,7 +26,7 @@ build: wasm ## Build dist/revkeeper and dist/annotated-policy.wasm
 	mv dist/revkeeper.partial dist/revkeeper
 
 wasm: ## Build only dist/annotated-policy.wasm
-	$(TOOLS) wasm-cargo rustc $(MODULE) $(COMPACT)
+	$(TOOLS) wasm-cargo rustc $(MODULE) --crate-type cdylib
 	cargo build $(NATIVE) --bin xtask
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/revkeeper_policy.wasm" \
 		policy-metadata.yml dist/annotated-policy.wasm
@@ -37,7 +34,7 @@ wasm: ## Build only dist/annotated-policy.wasm
 page: ## Build the web UI's static files in dist/web
 	$(TOOLS) wasm-cargo rustc $(WEB) --crate-type cdylib
 	rm -rf dist/web
-	cargo run $(BINDGEN) -- "$(TARGET)/wasm32-unknown-unknown/web/revkeeper_web.wasm" dist/web/pkg
+	cargo run $(BINDGEN) -- "$(TARGET)/wasm32-unknown-unknown/release/revkeeper_web.wasm" dist/web/pkg
 	cp web/page/* dist/web
 	cp -R tests/dumps dist/web/examples
 
@@ -101,7 +98,7 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 
 bench: control-plane image ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if one misses its target by more than its noise
 	$(TOOLS) jq --version
-	$(TOOLS) wasm-cargo rustc $(WAPC) -p accept-all $(COMPACT)
+	$(TOOLS) wasm-cargo rustc $(WAPC) -p accept-all --crate-type cdylib
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/accept_all.wasm" \
 		policy-metadata.yml dist/accept-all.wasm
 	cargo build $(QUICK_HARNESS) --bin bench
