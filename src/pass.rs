@@ -41,6 +41,7 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
         is_excluded,
         has_plain_names: None,
         read_places: BTreeMap::new(),
+        unmarked_pods: 0,
     };
     let demands = if is_excluded { Vec::new() } else { run_rules(&family, &mut pass) };
     restart::run(&family, &demands, &mut pass);
@@ -95,6 +96,8 @@ pub struct Pass<'a> {
     has_plain_names: Option<bool>,
     /// Where each of the plan's reads is, by its ID.
     read_places: BTreeMap<Text, usize>,
+    /// How many pods a change of config has left outdated that is due, but that no sidecar has recorded yet.
+    pub unmarked_pods: usize,
 }
 
 impl<'a> Pass<'a> {

@@ -169,6 +169,10 @@ pub(super) fn gives_way_at(restart: &Restart<'_>) -> Option<Time> {
     if !verdict.is_untried() || demand.changes().is_empty() || pods.snapshot().peers.is_none() {
         return None;
     }
+    // A workload that is scaled to zero will start no pod.
+    if pods.desired() == 0 {
+        return None;
+    }
     // A StatefulSet or DaemonSet waits for the old pod to stop, which can take its whole grace period.
     let stopped = pods.family.direct_pods().filter_map(|pod| pod.meta.deleted).max();
     let since = match demand.stage.role {

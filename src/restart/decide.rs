@@ -313,6 +313,10 @@ fn stage_for(restart: &Restart<'_>, step: &Step<'_>, gate: &Gate) -> Stage {
     if is_open && is_its_own && restart.verdict.has_failed() && !restart.has_proven_replacement() {
         stage.has_failed = true;
     }
+    // It has worked after all, so a later outage is not to be blamed on this change.
+    if restart.queue.is_empty() && restart.verdict.is_proven() {
+        stage.has_failed = false;
+    }
     let may_begin = limits::delay(restart).is_none() && limits::has_turn(restart);
     let is_to_begin = !restart.has_begun() && (demand.limits.can_delay() || stage.waiting().is_some());
     match step {

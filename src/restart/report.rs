@@ -45,6 +45,9 @@ pub fn outcome(outcome: &Outcome<'_>, rendered: &mut Rendered, pass: &mut Pass<'
         pass.restarting(progress(restart, step));
     }
     if let Some(record) = &demand.unrecorded {
+        if demand.hold.is_none() {
+            pass.unmarked_pods = restart.queue.len();
+        }
         return record_change(outcome, record, pass);
     }
     if stage.labels() != demand.stage.labels() {

@@ -23,7 +23,7 @@ pub struct Stage {
     pub role: Option<Role>,
     /// Whether the template has been stamped for it.
     pub is_stamped: bool,
-    /// Whether a replacement has failed before any was proven.
+    /// Whether a replacement has failed before any was proven. It is cleared if the restart then succeeds.
     pub has_failed: bool,
     /// When a limit last held a restart back, and when one last began. It waits while the first is the later.
     held_back: Option<Waiting>,
@@ -118,7 +118,6 @@ impl Stage {
             *self = *earlier;
         } else if earlier.recorded == self.recorded {
             self.is_stamped |= earlier.is_stamped;
-            self.has_failed |= earlier.has_failed;
         }
         (self.began, self.held_back) = (began, held_back);
     }

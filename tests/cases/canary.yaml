@@ -206,3 +206,22 @@ cases:
     peers: [deployment/worker evict]
     plan: [config-change report deployment/web | yet to be created]
     trial: unable
+  when it is scaled to zero:
+    objects: {deployment/web: {replicas: 0, stage: 10s canary}, replicaset/web-2: {replicas: 0}, pod/web-2-a: null, pod/web-2-b: null}
+    peers: [deployment/worker evict]
+    plan: []
+    trial: unable
+
+  # Afterwards
+  a failure is forgotten once the restart has succeeded, so that a later outage is not blamed on the change:
+    objects: {deployment/web: {stage: 90s canary failed}, pod/web-2-a: {age: 40s}, pod/web-2-b: {age: 80s}}
+    peers: []
+    plan: [config-change patch deployment/web]
+    patch: {stage: canary}
+    trial: proven
+  a change that no sidecar has recorded is not done:
+    config: {Secret db: {digest: new, written: 20s}}
+    objects: {deployment/web: {stage: 90s}, pod/web-2-a: {age: 40s}, pod/web-2-b: {age: 80s}}
+    oneShot: true
+    plan: [config-change patch deployment/web]
+    status: {config: {done: false, podsLeft: 2}}

@@ -68,6 +68,8 @@ pub struct Case {
     /// [back to SET [removing POD]]`,
     /// `RULE keep TARGET` or `unknown TARGET`.
     plan: Option<Vec<String>>,
+    /// What the workload's status has, at least. The snapshot then asks for one.
+    status: Option<Value>,
     /// When to look again, if that is not the end of the shortest wait.
     look_again: Option<String>,
     standing: BTreeMap<String, Value>,
@@ -151,6 +153,7 @@ impl Case {
             });
             snapshot.peers =
                 snapshot.counts_turns.then(|| self.peers.iter().flatten().map(|words| peer(words)).collect());
+            snapshot.wants_status = self.status.is_some();
             snapshot.refusals = self.refused.iter().map(|words| refusal(words)).collect();
             Snapshot { no_wait: self.no_wait, one_shot: self.one_shot, asked_about: self.asked_about, ..snapshot }
         };
@@ -211,6 +214,12 @@ impl Case {
         }
         self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));
         self.patch.iter().for_each(|expected| assert_eq!(config::patch(&plan), *expected));
+        if let Some(expected) = &self.status {
+            let found = json!(plan.status);
+            let mut both = found.clone();
+            merge(&mut both, expected);
+            assert_eq!(found, both, "its status");
+        }
         let standings: BTreeMap<String, Value> = families.iter().flat_map(standings).collect();
         for (id, expected) in &self.standing {
             assert_eq!(standings.get(id), Some(expected), "{id}");

@@ -56,7 +56,7 @@ fn the_hold_outlasts_the_leader_has_one_finding_and_yields_to_a_request_and_to_t
     drop(leader);
     let mut successor = revkeeper.run("--enforce --publish reports");
     successor.await_metric("revkeeper_leader", &[], |is_leader| is_leader == 1.0);
-    witness.sing();
+    witness.pass();
 
     assert_eq!(created(), [2; 5], "one more pod for each canary, and none for the others");
     let critical = eventually("a critical finding", || Some(critical_findings(&shop)).filter(|it| !it.is_empty()));
@@ -69,7 +69,7 @@ fn the_hold_outlasts_the_leader_has_one_finding_and_yields_to_a_request_and_to_t
     let restart = revkeeper.spawn(&format!("restart {web}"));
     shop.await_crash("web");
     drop(restart);
-    witness.sing();
+    witness.pass();
     assert_eq!(created(), [2, 2, 3, 2, 2], "the request takes one pod, and lifts no other workload's hold");
 
     change(&shop, "Secret", SECRET, "second");

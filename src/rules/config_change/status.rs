@@ -23,7 +23,7 @@ pub fn status(health: &Health<'_>, pass: &Pass<'_>) -> Option<ConfigStatus> {
     }
     let marks = Marks::read(workload).unwrap_or_default();
     let pods = health.new.iter().chain(&health.old).filter(|pod| !pod.meta.has_keep_label());
-    let pods_left = pods.filter(|pod| marks.of(pod) == Some(Mark::Outdated)).count();
+    let pods_left = pods.filter(|pod| marks.of(pod) == Some(Mark::Outdated)).count().max(pass.unmarked_pods);
 
     let own = || pass.plan().directives.iter().filter(|directive| *directive.rule == *RULE.name);
     let is_gathering = |it: &Directive| it.not_before.is_some() && it.pending == Some(Action::Patch);
