@@ -48,7 +48,10 @@ fn a_foreign_label_and_an_unnamed_secret_are_refused() {
 fn a_cutoff_that_no_change_of_config_backs_does_not_lift_the_breaker() {
     let shop = Namespace::shared("hostile-cutoff");
     let web = manifest::tracking(manifest::deployment("web", 3), "evict", &[("Secret", "db")]);
-    shop.install([holding("Secret", "db", "1"), web]);
+    shop.install([holding("Secret", "db", "1")]);
+    // A pod of the same second could be older than the write to the Secret.
+    shop.next_second();
+    shop.install([web]);
     let (server, cutoff) = (shop.cluster.policy_server(&debounce("0s")).unwrap(), shop.next_second());
     let relay = Relay::tampering(&server, move |mut plan| {
         if let Some(labels) = plan.pointer_mut("/directives/0/patch/labels") {

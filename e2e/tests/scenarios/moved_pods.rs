@@ -176,10 +176,13 @@ fn a_pod_that_a_killed_command_left_moved_keeps_status_and_wait_from_passing() {
     let waits = apps.map(|app| wait(&format!("deploy/{app}"), "3s"));
     assert_eq!(waits.map(|wait| wait.finish().code), [Some(3); 3], "wait for {apps:?}");
     for (app, pod) in apps.iter().zip(&moved) {
-        let status = revkeeper.exec(&format!("status deploy/{app} -o json")).json();
-        let status = &status["workloads"][0];
-        let names_it = status["obstacle"]["cause"].as_str().is_some_and(|cause| cause.contains(pod.name()));
-        assert_eq!((status["state"].as_str(), names_it), (Some("progressing"), true), "{status}");
+        // A replacement's recent crash is named first.
+        until("the status to name the moved pod", || {
+            let status = revkeeper.exec(&format!("status deploy/{app} -o json")).json();
+            let status = &status["workloads"][0];
+            assert_eq!(status["state"], "progressing", "{status}");
+            status["obstacle"]["cause"].as_str().is_some_and(|cause| cause.contains(pod.name()))
+        });
     }
 
     until("a sweep to end the surges, once the new pods are proven", || {

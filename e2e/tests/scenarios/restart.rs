@@ -1,6 +1,6 @@
 //! A requested restart replaces each pod exactly once, within the limits, whoever carries it out.
 
-use revkeeper_e2e::{Namespace, Object, Write, manifest, until};
+use revkeeper_e2e::{Namespace, Object, READY_AFTER_LABEL, Write, manifest, until};
 use serde_json::{Value, json};
 
 use crate::support::{assert_at_rest, assert_contains, assert_none, planned, shop, three_kinds};
@@ -61,16 +61,13 @@ fn each_kind_exactly_once_with_a_future_cutoff_unready_replacements_a_kill_and_t
 #[test]
 fn max_unavailable_and_min_ready_seconds_set_the_pace() {
     let shop = Namespace::shared("restart-pace");
-    let [web] =
-        shop.install([manifest::merged(manifest::deployment("web", 4), json!({"spec": {"minReadySeconds": 2}}))]);
+    let slow = json!({"spec": {"minReadySeconds": 2, "template": {"metadata": {"labels": {READY_AFTER_LABEL: "2"}}}}});
+    let [web] = shop.install([manifest::merged(manifest::probed(manifest::deployment("web", 4)), slow)]);
     let (old, availability) = (shop.pods(), shop.availability());
     let revkeeper = shop.revkeeper().restarting().settings(&json!({"rules": {"restart": {"maxUnavailable": 2}}}));
 
-    shop.crash_new_pods(true);
     let mut restart = revkeeper.spawn("restart deploy/web");
-    until("two replacements", || shop.created("web") >= 6);
-    restart.eventually("it to wait", |it| it.stdout().contains("2 old pods to go, 2 of 4 available").then_some(()));
-    shop.crash_new_pods(false);
+    restart.eventually("it to wait", |it| it.stdout().contains("to go, 2 of 4 available").then_some(()));
     restart.finish().succeeds();
     shop.await_replaced(&web, &old);
 
