@@ -158,12 +158,12 @@ impl Cluster {
 
     /// It has the warnings that admission gave the controllers.
     pub fn controller_log(&self) -> String {
-        self.plane.controller_manager().expect("controllers").stderr()
+        self.plane.controller_manager().expect("controllers").process.stderr()
     }
 
     /// For good. Every status stays as it is.
     pub fn freeze_controllers(&self) {
-        self.plane.controller_manager().expect("controllers").signal("STOP");
+        self.plane.controller_manager().expect("controllers").process.signal("STOP");
     }
 
     pub fn stop_webhook(&self) {

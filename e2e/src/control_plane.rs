@@ -38,7 +38,7 @@ pub enum Build {
 
 /// Fields drop in order: each program before those it depends on, and the files last.
 pub struct ControlPlane {
-    controller_manager: Option<Process>,
+    controller_manager: Option<Mutex<ControllerManager>>,
     api_server: Mutex<ApiServer>,
     _etcd: Process,
     _ports: [Port; 3],
@@ -54,6 +54,11 @@ pub struct ControlPlane {
 struct ApiServer {
     command: Command,
     process: Option<Process>,
+}
+
+pub struct ControllerManager {
+    command: Command,
+    pub process: Process,
 }
 
 impl ControlPlane {
@@ -86,11 +91,12 @@ impl ControlPlane {
         api_server.start(&scratch, &admin.http);
 
         let controller_manager = (build != Build::Bare).then(|| {
-            let mut process = start_controller_manager(build, &scratch, &certificate, &manager.kubeconfig);
+            let mut command = controller_manager(build, &scratch, &certificate, &manager.kubeconfig);
+            let mut process = scratch.spawn(&mut command);
             process.eventually("the controllers to start", |_| {
                 admin.http.get("/api/v1/namespaces/default/serviceaccounts/default").is_success().then_some(())
             });
-            process
+            Mutex::new(ControllerManager { command, process })
         });
         admin.http.post("/api/v1/namespaces", &json!({"metadata": {"name": audit::ACCOUNTS}})).json();
         Self {
@@ -108,8 +114,14 @@ impl ControlPlane {
         }
     }
 
-    pub fn controller_manager(&self) -> Option<&Process> {
-        self.controller_manager.as_ref()
+    pub fn controller_manager(&self) -> Option<MutexGuard<'_, ControllerManager>> {
+        Some(self.controller_manager.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn restart_controllers(&self) {
+        let mut manager = self.controller_manager().expect("controllers");
+        manager.process.signal("KILL");
+        manager.process = self.scratch.spawn(&mut manager.command);
     }
 
     pub fn kill_api_server(&self) {
@@ -179,7 +191,7 @@ fn api_server(build: Build, scratch: &Scratch, certificate: &Certificate, port: 
     command
 }
 
-fn start_controller_manager(build: Build, scratch: &Scratch, certificate: &Certificate, kubeconfig: &Path) -> Process {
+fn controller_manager(build: Build, scratch: &Scratch, certificate: &Certificate, kubeconfig: &Path) -> Command {
     let controllers = if build == Build::Node { "*" } else { CONTROLLERS };
     let mut command = scratch.command(&tools::control_plane("kube-controller-manager"));
     command.arg("--root-ca-file").arg(&certificate.file);
@@ -194,5 +206,5 @@ fn start_controller_manager(build: Build, scratch: &Scratch, certificate: &Certi
         "--kube-api-qps=500",
         "--kube-api-burst=1000",
     ]);
-    scratch.spawn(&mut command)
+    command
 }

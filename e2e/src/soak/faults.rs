@@ -145,6 +145,9 @@ impl<'a> Fleet<'a> {
             RestartApiServer => {
                 self.cluster.kill_api_server();
                 self.cluster.start_api_server();
+                // Controllers that have missed events can stall: the ReplicaSet controller for five minutes, and the
+                // garbage collector for good if a terminating owner was replaced by another of the same name.
+                self.cluster.plane.restart_controllers();
                 self.note_blindness();
                 sleep(SPELL);
             }

@@ -7,15 +7,11 @@ use std::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use super::{history::History, report::Tally};
 use crate::{cluster::Cluster, wait::PATIENCE};
-
-/// A controller that has missed a pod's event, as when the API server is killed, waits this long for it. The DaemonSet
-/// controller then still needs another event before it looks again.
-pub const EXPECTATIONS: Duration = Duration::from_secs(300);
 
 pub struct Run {
     pub history: History,
@@ -67,6 +63,6 @@ impl Run {
 
     /// No wait ends while there are faults, since nothing bounds how long those can hold revkeeper up.
     pub fn is_out_of_patience(&self) -> bool {
-        self.is_abandoned() || self.faults_ended.get().is_some_and(|ended| ended.elapsed() > EXPECTATIONS + PATIENCE)
+        self.is_abandoned() || self.faults_ended.get().is_some_and(|ended| ended.elapsed() > PATIENCE * 2)
     }
 }

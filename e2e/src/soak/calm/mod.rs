@@ -8,11 +8,7 @@ mod operation;
 mod shape;
 mod workload;
 
-use std::{
-    collections::BTreeSet,
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, thread::sleep, time::Duration};
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -31,7 +27,7 @@ use super::{
     observer::Observer,
     oracle::State,
     report::Outcome,
-    run::{EXPECTATIONS, Run},
+    run::Run,
     version::{Kind, Strategy},
 };
 use crate::wait::until;
@@ -259,19 +255,17 @@ impl<'a> Lane<'a> {
 
     fn await_quiet(&mut self) -> bool {
         let mut observer = self.observer.take().expect("an observer");
-        let since = Instant::now();
-        let is_quiet = observer.await_quiet(|state| self.help(state, since));
+        let is_quiet = observer.await_quiet(|state| self.help(state));
         self.observer = Some(observer);
         self.failing.clear();
         is_quiet
     }
 
     /// Takes away one thing that revkeeper has to wait for, and returns whether there was any.
-    fn help(&self, state: &State, waiting_since: Instant) -> bool {
+    fn help(&self, state: &State) -> bool {
         let Some(workload) = state.workload() else { return false };
         let failing = state.members(workload).find(|pod| !pod.ready && self.failing.contains(&pod.uid));
         let held_back = state.members(workload).find(|pod| pod.build != workload.build);
-        let is_short = workload.kind == Kind::DaemonSet && state.members(workload).count() < workload.replicas;
         let (operation, outcome) = match (failing, held_back) {
             _ if state.standing(self.shape.config, NAME).is_none() => {
                 (CreateConfig, self.create_config(&format!("after-{}", fastrand::u64(..))))
@@ -279,9 +273,6 @@ impl<'a> Lane<'a> {
             (Some(pod), _) => (PassProbe, self.set_ready(pod, true)),
             (_, Some(pod)) if workload.strategy == Strategy::OnDelete => (DeletePod, self.delete_pod(pod)),
             (_, Some(_)) if workload.partition > 0 => (Partition, self.patch_spec(&partitioned(0))),
-            _ if is_short && waiting_since.elapsed() > EXPECTATIONS => {
-                (LabelWorkload, self.label("e2e/mark", &waiting_since.elapsed().as_secs().to_string()))
-            }
             _ => return false,
         };
         if outcome.is_some() {
