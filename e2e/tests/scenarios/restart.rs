@@ -67,7 +67,9 @@ fn max_unavailable_and_min_ready_seconds_set_the_pace() {
     let revkeeper = shop.revkeeper().restarting().settings(&json!({"rules": {"restart": {"maxUnavailable": 2}}}));
 
     let mut restart = revkeeper.spawn("restart deploy/web");
-    restart.eventually("it to wait", |it| it.stdout().contains("to go, 2 of 4 available").then_some(()));
+    // If the first step takes only one pod, the next two go once its replacement is proven.
+    let two_down = ["2 old pods to go, 2 of 4 available", "1 old pod to go, 2 of 4 available"];
+    restart.eventually("it to wait", |it| two_down.iter().any(|line| it.stdout().contains(line)).then_some(()));
     restart.finish().succeeds();
     shop.await_replaced(&web, &old);
 
