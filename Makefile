@@ -8,13 +8,12 @@ WAPC := --locked --lib --profile wasm --target wasm32-unknown-unknown
 MODULE := $(WAPC) -p revkeeper-policy --features wapc
 WEB := --locked --lib -p revkeeper-web --release --target wasm32-unknown-unknown
 BINDGEN := --locked -p revkeeper-web --features bindgen --bin bindgen
+AGREEMENT := --features revkeeper-cases/agreement
 PORT := 8000
-# A macro declares these modules, and `cargo fmt` does not look inside it.
-LISTED := $(wildcard src/kinds/*.rs src/rules/*.rs src/rules/*/mod.rs)
 # The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: help build wasm page web browser control-plane format lint cases test demo bench soak sabotage fuzz
+.PHONY: help build wasm page web browser control-plane format lint agreement test demo bench soak sabotage fuzz
 .PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
 
 help: ## List these commands
@@ -50,13 +49,11 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl,
 
 format: ## Format all Rust code
 	cargo fmt --all
-	rustfmt --edition 2024 $(LISTED)
 
 lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 $(LISTED)
-	cargo clippy $(NATIVE) --all-targets --features revkeeper-fuzz/engine -- -D warnings
-	cargo clippy $(NATIVE) --test node --features revkeeper-fuzz/engine -- -D warnings
+	cargo clippy $(NATIVE) --all-targets $(AGREEMENT) --features revkeeper-fuzz/engine -- -D warnings
+	cargo clippy $(NATIVE) --test node $(AGREEMENT) --features revkeeper-fuzz/engine -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(MODULE) -p accept-all -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
@@ -65,14 +62,14 @@ lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, esl
 	$(TOOLS) shellcheck scripts/*.sh e2e/src/node/serve.sh .ci/run
 	$(TOOLS) actionlint
 
-cases: wasm ## Run only the case files in tests/cases
-	cargo test $(NATIVE) --test policy cases::
+agreement: wasm page ## Check that both WebAssembly builds answer the policy's tests as the native build does
+	cargo test $(NATIVE) $(AGREEMENT) --test cases --test policy --test agreement
 
 browser:
 	$(TOOLS) browser
 
 test: browser packaging control-plane image page web/node_modules ## Run every test that needs no root, on a real control plane and in Chromium too
-	@XTASK="$(abspath $(TARGET))/release/xtask" scripts/test.sh $(NATIVE)
+	@XTASK="$(abspath $(TARGET))/release/xtask" scripts/test.sh $(NATIVE) $(AGREEMENT)
 
 # The tools are fetched and the programs built as you. Only the sandbox runs under SUDO, which gets your PATH and cache.
 SANDBOX := $(if $(SUDO),$(SUDO) -E env "HOME=$$HOME" "PATH=$$PATH:/usr/sbin:/sbin") scripts/sandbox.sh
@@ -122,7 +119,7 @@ packaging: ## Get helm, oras, promtool and docker-registry, unless they are on P
 
 generate: format wasm ## Write the chart's data, the docs' tables and the expected output from the metadata and the rules
 	"$(TARGET)/release/xtask" generate
-	UPDATE_EXPECT=1 cargo test $(NATIVE) --test cli ownership
+	UPDATE_EXPECT=1 cargo test $(NATIVE) --test cli -- ownership:: promises::
 
 # The one feature by which the workspace differs. Without it, a build of this package compiles wasmtime a second time.
 UNIFIED := --features kube/runtime

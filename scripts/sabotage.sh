@@ -29,6 +29,7 @@ for name in $names; do
     patch -s -p1 -d "$work/source" <"$patches/$name.patch"
     (cd "$work/source" && cargo build --quiet --locked --release --workspace --bin revkeeper --target-dir ../target \
         --config profile.release.package.revkeeper.opt-level=0 \
+        --config profile.release.package.revkeeper-sidecar.opt-level=0 \
         --config profile.release.package.revkeeper-inventory.opt-level=0 \
         --config profile.release.package.revkeeper-policy.opt-level=0)
     REVKEEPER_SABOTAGED="$work/target/release/revkeeper" "$target/release/soak" "$@" | tee "$work/report"

@@ -6,27 +6,15 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::{
-    admission::{self, Host, Request, Verdict},
-    error::Error,
+    admission::{self, Error, Host, Request, Verdict},
+    planner,
+    protocol::{PLAN_ANNOTATION, Question, SCHEMA, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION, Snapshot},
+    rules,
     settings::Settings,
-    snapshot::{SCHEMA, Snapshot},
     text::printable,
 };
 
-/// The audit annotation that carries a plan, as JSON. Kubewarden passes annotations on even in monitor mode.
-pub const PLAN_ANNOTATION: &str = "plan";
-/// The audit annotations that answer a question without a snapshot: the schema version, and the settings in force.
-pub const SCHEMA_ANNOTATION: &str = "schema";
-pub const SETTINGS_ANNOTATION: &str = "settings";
-
-/// What the sidecar sends in place of an admission request, under the key `revkeeper`.
-#[derive(Serialize, Deserialize)]
-pub struct Question<S> {
-    pub schema: u32,
-    pub snapshot: Option<S>,
-}
-
-/// The reply to `validate`, in Kubewarden's spelling.
+/// The reply to `validate`, with Kubewarden's field names.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub accepted: bool,
@@ -75,7 +63,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> Reply {
             .into();
         }
     };
-    let settings = Settings::read(&document).map_err(Error::from);
+    let settings = rules::read_settings(&document).map_err(Error::from);
     let Some(question) = &request.revkeeper else {
         return settings
             .and_then(|settings| admission::review(&request, &settings, host))
@@ -115,7 +103,7 @@ fn answer(
         }
         Some(_) if question.schema != SCHEMA => return Err(Error::Schema(question.schema)),
         Some(snapshot) => {
-            let plan = serde_json::to_string(&crate::plan(snapshot, settings))
+            let plan = serde_json::to_string(&planner::plan(snapshot, settings))
                 .map_err(|error| Error::json("the plan", error))?;
             annotations.insert(PLAN_ANNOTATION.into(), plan);
         }
@@ -127,5 +115,5 @@ fn answer(
 pub fn validate_settings(payload: &[u8]) -> Result<(), String> {
     let document =
         serde_json::from_slice(payload).map_err(|error| Error::json("the settings document", error).to_string())?;
-    Settings::read(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
+    rules::read_settings(&document).map(drop).map_err(|invalid| printable(&invalid.to_string()).into())
 }

@@ -1,49 +1,42 @@
 //! The revkeeper policy: it decides, and never writes.
 //!
-//! [`kinds`] has what differs between Deployments, StatefulSets and DaemonSets. [`standing`] says where each ReplicaSet
-//! and Pod stands in its workload's history, and every rule in [`rules`] starts from that. Two kinds of question reach
-//! the rules, both through [`entry::validate`]:
+//! The modules are layers. Each uses only those before it in this list, which a test checks:
 //!
-//! - an admission request from Kubewarden, answered with accept, warn or reject;
-//! - a [`snapshot::Snapshot`] of one family from the sidecar, answered with a [`plan::Plan`].
+//! 1. [`text`] has the wording that messages share, and makes text from a cluster safe to show.
+//! 2. [`time`] has times and durations.
+//! 3. [`model`] has slim objects, and reads them from Kubernetes JSON.
+//! 4. [`protocol`] has what the policy is asked and what it answers.
+//! 5. [`settings`] has the settings document, and the form in which a rule declares itself.
+//! 6. [`family`] works out a workload's revisions, where each object stands, and whether a pod is proven.
+//! 7. `pass` is what a rule is given in order to record findings and ask questions.
+//! 8. `diagnosis` says why a rollout is stuck, and whether there is a way back.
+//! 9. `restart` decides when and how outdated pods are replaced.
+//! 10. [`config`] works out which pods a change of a ConfigMap or Secret has outdated.
+//! 11. [`rules`] has a file for each rule.
+//! 12. `status` sums up where a workload stands.
+//! 13. `planner` turns a snapshot into a plan: see [`plan`].
+//! 14. [`admission`] answers an admission request with accept, warn or reject.
+//! 15. [`entry`] takes either question as bytes, from any host.
+//! 16. `wapc` is the entry that Kubewarden calls.
 //!
 //! The crate has no client, runtime or clock, so it behaves the same natively and as WebAssembly.
 
 pub mod admission;
 pub mod config;
+mod diagnosis;
 pub mod entry;
-mod error;
 pub mod family;
-mod finding;
-mod health;
-pub mod kinds;
-pub mod lookup;
 pub mod model;
 mod pass;
-pub mod plan;
-pub mod premise;
-pub mod proof;
-mod quantity;
-pub mod redact;
-pub mod reloader;
-pub mod remedy;
-pub mod restart;
-pub mod revision;
+mod planner;
+pub mod protocol;
+mod restart;
 pub mod rules;
 pub mod settings;
-pub mod snapshot;
-pub mod standing;
-pub mod status;
-pub mod strategy;
-pub mod surge;
-pub mod template;
+mod status;
 pub mod text;
 pub mod time;
-pub mod timer;
-pub mod tracking;
 #[cfg(all(feature = "wapc", target_arch = "wasm32"))]
 mod wapc;
-pub mod window;
-pub mod wire;
 
-pub use pass::plan;
+pub use self::planner::plan;

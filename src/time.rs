@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use chrono::{DateTime, SecondsFormat};
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Seconds since the Unix epoch. Written as RFC 3339.
@@ -11,8 +11,10 @@ pub struct Time(i64);
 
 impl Time {
     pub(crate) const EPOCH: Self = Self(0);
-    /// The first and last seconds that RFC 3339 can spell.
-    const RANGE: (i64, i64) = (-62_167_219_200, 253_402_300_799);
+    /// The years 0 to 9999, which are those that RFC 3339 has.
+    const RANGE: (i64, i64) = (-62_167_219_200, 253_402_207_200);
+    /// Any wait that counts from this is over.
+    pub const LONG_AGO: Self = Self(Self::RANGE.0);
 
     pub fn from_unix(seconds: i64) -> Self {
         Self(seconds.clamp(Self::RANGE.0, Self::RANGE.1))
@@ -47,16 +49,15 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        DateTime::parse_from_rfc3339(text)
-            .map(|time| Self::from_unix(time.timestamp()))
+        text.parse::<Timestamp>()
+            .map(|time| Self::from_unix(time.as_second()))
             .map_err(|_| format!("\"{}\" is not a time such as 2026-01-31T09:30:00Z", crate::text::clip(text, 40)))
     }
 }
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let time = DateTime::from_timestamp(self.0, 0).unwrap_or_default();
-        f.write_str(&time.to_rfc3339_opts(SecondsFormat::Secs, true))
+        write!(f, "{}", Timestamp::from_second(self.0).unwrap_or_default())
     }
 }
 
@@ -82,9 +83,29 @@ impl<'de> Deserialize<'de> for Time {
     }
 }
 
-/// A duration as people write one. `5M` would be read as five months, and is far more likely a slip.
-pub(crate) fn parse_wait(text: &str) -> Option<Duration> {
-    humantime::parse_duration(text).ok().filter(|_| !text.contains('M'))
+/// A duration such as `90s` or `1h30m`. As in Go, its parts may come in any order.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    if text == "0" {
+        return Some(Duration::ZERO);
+    }
+    let mut rest = text.trim();
+    let mut total = Duration::ZERO;
+    loop {
+        let unit = rest.find(char::is_alphabetic)?;
+        let end = rest[unit..].find(|c: char| c.is_ascii_digit()).map_or(rest.len(), |length| unit + length);
+        total = total.checked_add(length_of(rest[..end].trim().parse().ok()?)?)?;
+        rest = &rest[end..];
+        if rest.is_empty() {
+            return Some(total);
+        }
+    }
+}
+
+/// A year counts as 365.25 days, and a month as 30.44.
+fn length_of(span: Span) -> Option<Duration> {
+    let calendar = i64::from(span.get_years()) * 31_557_600 + i64::from(span.get_months()) * 2_630_016;
+    let rest = span.years(0).months(0).to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Duration::from_secs(calendar.try_into().ok()?).checked_add(rest.try_into().ok()?)
 }
 
 /// A duration in its two largest units, the way kubectl shows ages: `45s`, `5m`, `1h30m`, `3d2h`.
@@ -116,6 +137,28 @@ mod tests {
     fn an_endless_wait_ends_at_a_time_that_can_be_read_back() {
         let end = Time::from_unix(1).plus(Duration::MAX);
         assert_eq!(end.to_string().parse(), Ok(end));
+    }
+
+    #[test]
+    fn a_duration_has_its_parts_in_any_order_and_each_has_a_unit() {
+        let read = [
+            ("0", 0),
+            ("90s", 90),
+            ("1h30m", 5_400),
+            ("30m1h", 5_400),
+            ("1h 30min", 5_400),
+            ("1.5h", 5_400),
+            ("2 days", 172_800),
+            ("1w", 604_800),
+            ("1month", 2_630_016),
+            ("1y", 31_557_600),
+        ];
+        for (text, seconds) in read {
+            assert_eq!(parse_duration(text), Some(Duration::from_secs(seconds)), "{text}");
+        }
+        for text in ["", "300", "1h30", "-5s", "5s ago", "5M", "s", "PT5M", "1e9s", "99999999999999999d"] {
+            assert_eq!(parse_duration(text), None, "{text}");
+        }
     }
 
     #[test]

@@ -47,18 +47,18 @@ subjects:
 {{- if .Values.enforce }}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- end }}
-{{- if (.Values.publish).events }}
+{{- if .Values.publish.events }}
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 {{- end }}
-{{- if (.Values.publish).reports }}
+{{- if .Values.publish.reports }}
 - {apiGroups: [openreports.io], resources: [reports], verbs: [list, create, patch, delete]}
 {{- end }}
 {{- end -}}
 
-{{/* The value of `--publish`, which is empty if nothing is published. `--reuse-values` can leave `publish` unset. */}}
+{{/* The value of `--publish`, which is empty if nothing is published. */}}
 {{- define "revkeeper.publish" -}}
 {{- $outlets := list -}}
-{{- if (.Values.publish).events }}{{ $outlets = append $outlets "events" }}{{ end -}}
-{{- if (.Values.publish).reports }}{{ $outlets = append $outlets "reports" }}{{ end -}}
+{{- if .Values.publish.events }}{{ $outlets = append $outlets "events" }}{{ end -}}
+{{- if .Values.publish.reports }}{{ $outlets = append $outlets "reports" }}{{ end -}}
 {{- join "," $outlets -}}
 {{- end -}}

@@ -1,5 +1,4 @@
-{{- /* `--reuse-values` leaves out the values that are newer than the installed release. */}}
-{{- if and .Values.sidecar.enabled (dig "disruptionBudget" true .Values.sidecar) (gt (int .Values.sidecar.replicas) 1) }}
+{{- if and .Values.sidecar.enabled .Values.sidecar.disruptionBudget (gt (int .Values.sidecar.replicas) 1) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

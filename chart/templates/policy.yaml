@@ -6,8 +6,7 @@ set there are both, and every namespace belongs to exactly one.
 {{- if .Values.admission.enabled }}
 {{- $policy := include "revkeeper.policy" . | fromJson }}
 {{- $label := ternary .Values.enforceNamespaceLabel "" .Values.enforce }}
-{{- /* `--reuse-values` leaves out the values that are newer than the installed release. */}}
-{{- $setsTimeout := dig "setEvaluationTimeout" true .Values.admission }}
+{{- $setsTimeout := .Values.admission.setEvaluationTimeout }}
 {{- if $setsTimeout }}
   {{- /* An older Kubewarden has no such field, and Helm would refuse it. */}}
   {{- $definition := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clusteradmissionpolicies.policies.kubewarden.io" }}

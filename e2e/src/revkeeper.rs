@@ -61,7 +61,7 @@ impl Revkeeper<'_> {
             {"apiGroups": [""], "resources": ["services"], "verbs": ["list", "watch"]},
             {"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["list", "watch", "get"]},
             {"apiGroups": ["apps"], "resources": ["replicasets"], "verbs": ["list", "watch", "get", "delete"]},
-            {"apiGroups": ["", "events.k8s.io"], "resources": ["events"], "verbs": ["create"]},
+            {"apiGroups": [""], "resources": ["events"], "verbs": ["create", "patch"]},
             {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]},
         ])
     }
@@ -258,6 +258,11 @@ impl Sidecar {
         let code = if ready { 200 } else { 503 };
         let answers = |_: &Process| (self.http.get("/readyz").code == code).then_some(());
         self.process.eventually(&format!("/readyz to answer {code}"), answers);
+    }
+
+    /// The whole of `/metrics`.
+    pub fn metrics(&self) -> String {
+        self.http.get("/metrics").body
     }
 
     /// The sum of a metric's series that have these labels, or `None` if there is no such series.

@@ -3,7 +3,7 @@
 //! `inputs/TARGET/` has the seeds and every finding, and the test here runs them all.
 
 /// Compiled again here, because the rest of the sidecar would bring wasmtime with it.
-#[path = "../../sidecar/src/evaluator/registry/reference.rs"]
+#[path = "../../cli/src/registry/reference.rs"]
 pub mod reference;
 
 use std::cell::RefCell;
@@ -11,11 +11,11 @@ use std::cell::RefCell;
 use revkeeper_inventory::{Index, dump, ownership::Catalog, pages, protobuf, settings_file};
 use revkeeper_policy::{
     admission::Host,
-    entry::{self, PLAN_ANNOTATION},
-    model::Selector,
+    entry,
+    model::{Selector, Template, template::differences},
+    protocol::{Coverage, PLAN_ANNOTATION, SCHEMA},
+    rules,
     settings::Settings,
-    snapshot::{Coverage, SCHEMA},
-    template::{Template, differences},
     text::is_unprintable,
     time::Time,
 };
@@ -84,7 +84,8 @@ fn dump_reader(bytes: &[u8]) -> bool {
 
 fn settings_reader(bytes: &[u8]) -> bool {
     let read = settings_file::parse(bytes).map_err(|error| error.to_string());
-    let read = read.and_then(|file| Settings::read(&file.document).map_err(|error| file.locate(&error.to_string())));
+    let read =
+        read.and_then(|file| rules::read_settings(&file.document).map_err(|error| file.locate(&error.to_string())));
     read.inspect_err(|error| assert_printable(error)).is_ok()
 }
 
@@ -96,7 +97,8 @@ fn pod_list(bytes: &[u8]) -> bool {
     let (Ok(_), Ok(whole)) = (streamed.and_then(|()| stream.finish()), whole) else { return false };
     let (mut again, mut all) = (protobuf::PodStream::default(), Vec::new());
     again.push(bytes, &mut all).expect("it was read in pieces");
-    let objects = |pods: Vec<revkeeper_policy::wire::Placed>| Vec::from_iter(pods.into_iter().map(|pod| pod.object));
+    let objects =
+        |pods: Vec<revkeeper_policy::model::read::Placed>| Vec::from_iter(pods.into_iter().map(|pod| pod.object));
     assert_eq!(objects(pods), objects(all));
     !whole.is_empty()
 }

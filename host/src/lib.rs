@@ -79,7 +79,7 @@ fn engine() -> wasmtime::Result<Engine> {
     // With the target named, the code needs no more than any processor of its kind has, so an image can carry it.
     config.target(&target_lexicon::HOST.to_string())?;
     config.epoch_interruption(true).wasm_backtrace_details(WasmBacktraceDetails::Disable);
-    config.wasm_backtrace_max_frames(None).generate_address_map(false);
+    config.generate_address_map(false);
     // The memory limit counts each plain memory by itself, so this would be a way round it.
     config.wasm_features(WasmFeatures::MULTI_MEMORY, false);
     // The pool fails where address space is limited.

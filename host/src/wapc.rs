@@ -1,7 +1,7 @@
 //! The host's side of one waPC call: the functions that a module imports, and what passes through them.
 
 use anyhow::{Result, anyhow, bail};
-use wasmtime::{Caller, Extern, InstancePre, Linker, Module, Store, StoreLimits, Trap, format_err};
+use wasmtime::{Caller, Extern, InstancePre, Linker, Module, Store, StoreLimits, Trap, WasmBacktrace, format_err};
 
 /// What a module asks of its host.
 pub struct HostCall<'a> {
@@ -131,11 +131,24 @@ pub fn call(module: &InstancePre<Exchange>, exchange: Exchange, ticks: u64) -> R
     };
     let succeeded = run().map_err(|error| match error.downcast_ref() {
         Some(Trap::Interrupt) => anyhow!("it ran past its deadline"),
-        _ => anyhow!("{error}"),
+        _ => match function_that_trapped(&error) {
+            Some(function) => anyhow!("{}, in {function}", error.root_cause()),
+            None => anyhow!("{}", error.root_cause()),
+        },
     })? != 0;
     match store.into_data() {
         Exchange { response: Some(response), .. } if succeeded => Ok(response),
         Exchange { error: Some(error), .. } => bail!("{}", String::from_utf8_lossy(&error)),
         _ => bail!("it gave neither an answer nor an error"),
     }
+}
+
+/// The innermost function that is the module's own. A panic traps further in, in Rust's standard library.
+fn function_that_trapped(error: &wasmtime::Error) -> Option<String> {
+    let frames = error.downcast_ref::<WasmBacktrace>()?.frames().iter();
+    let mut names = frames.filter_map(|frame| Some(format!("{:#}", rustc_demangle::demangle(frame.func_name()?))));
+    let is_library = |name: &str| {
+        ["core::", "alloc::", "std::", "__rust", "rust_"].iter().any(|it| name.trim_start_matches('<').starts_with(it))
+    };
+    names.find(|name| !is_library(name))
 }

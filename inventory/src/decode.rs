@@ -15,27 +15,27 @@ const MAX_ALIASES: usize = 50_000;
 /// How much text those may stand for.
 pub const MAX_ALIASED_BYTES: usize = 64 << 20;
 
-/// The input as UTF-8 without a byte order mark. Bytes that spell no character become U+FFFD, as in kubectl.
-pub fn text(mut input: impl Read) -> Result<impl Read, String> {
-    let mut head = Vec::new();
-    input.by_ref().take(4).read_to_end(&mut head).map_err(|error| unreadable(&error))?;
-    // The decoder goes by the mark, so one is supplied where it is missing. JSON and YAML both start in ASCII.
-    let mark: &[u8] = match head[..] {
-        [0x1f, 0x8b, ..] => {
-            return Err("this is gzip data; unpack it first: a .tar.gz with tar xf, and any other with gunzip".into());
-        }
-        [b'P', b'K', 3, 4] => return Err("this is a zip archive; unpack it first".into()),
-        [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] | [1..=0xff, 0, 0, 0] | [0, 0, 0, 1..=0xff] => {
-            return Err("this is UTF-32 or binary data; save it as UTF-8".into());
-        }
-        [0, 0, ..] | [b'k', b'8', b's', 0] => return Err("this is binary data, not JSON or YAML".into()),
-        [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => &[],
-        [_, 0, ..] => &[0xff, 0xfe],
-        [0, _, ..] => &[0xfe, 0xff],
-        [b'`', b'`', b'`', ..] => return Err("this is in a Markdown code fence; remove the ``` lines".into()),
-        _ => &[0xef, 0xbb, 0xbf],
-    };
-    Ok(DecodeReaderBytesBuilder::new().strip_bom(true).build(mark.chain(io::Cursor::new(head)).chain(input)))
+pub const NOT_TEXT: &str = "this is not UTF-8 text, and has no byte order mark that says what it is; if it is binary \
+                            data such as a gzip or zip file, unpack it first, and otherwise save it as UTF-8";
+
+/// The input without its byte order mark, and turned into UTF-8 if that mark says UTF-16.
+pub fn text(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().strip_bom(true).build(input)
+}
+
+/// Neither JSON nor YAML allows a zero byte. The piece may begin or end in the middle of a character.
+pub fn is_text(piece: &[u8]) -> bool {
+    let continuing = piece.iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();
+    !piece.contains(&0) && str::from_utf8(&piece[continuing..]).err().is_none_or(|error| error.error_len().is_none())
+}
+
+/// For a file that is read whole.
+pub fn to_string(input: impl Read) -> Result<String, String> {
+    match io::read_to_string(text(input)) {
+        Ok(text) if !text.contains('\0') => Ok(text),
+        Err(error) if error.kind() != io::ErrorKind::InvalidData => Err(unreadable(&error)),
+        _ => Err(NOT_TEXT.into()),
+    }
 }
 
 pub fn unreadable(error: &io::Error) -> String {

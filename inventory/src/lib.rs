@@ -3,7 +3,6 @@
 
 mod decode;
 pub mod dump;
-pub mod exchange;
 mod index;
 pub mod manifest;
 pub mod ownership;
@@ -11,6 +10,7 @@ mod paging;
 #[cfg(feature = "protobuf")]
 pub mod protobuf;
 pub mod settings_file;
+pub mod view;
 
 pub use crate::{
     index::{Epoch, FamilyKey, Index, neighbours},

@@ -2,7 +2,10 @@
 
 use std::io::Read;
 
-use revkeeper_policy::model::{Kind, Role, Text, is_object_name};
+use revkeeper_policy::{
+    model::{Kind, Role, is_object_name},
+    text::Text,
+};
 use serde_json::Value;
 
 use crate::{decode, dump::Error, settings_file::documents};
@@ -18,10 +21,9 @@ pub struct Named {
 
 /// Objects of other kinds are passed over.
 pub fn workloads(input: impl Read) -> Result<Vec<Named>, Error> {
-    let mut text = String::new();
-    let decoded = decode::text(input).map_err(|cause| Error::new(None, cause))?;
-    decoded.take(MAX_BYTES).read_to_string(&mut text).map_err(|error| Error::new(None, decode::unreadable(&error)))?;
-    if text.len() as u64 == MAX_BYTES {
+    let mut input = input.take(MAX_BYTES);
+    let text = decode::to_string(&mut input).map_err(|cause| Error::new(None, cause))?;
+    if input.limit() == 0 {
         return Err(Error::new(None, format!("a manifest may have {} MiB at most", MAX_BYTES >> 20)));
     }
     let mut named = Vec::new();

@@ -6,10 +6,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use revkeeper_policy::{
-    model::{Kind, Pod, Text},
-    plan::Plan,
-    snapshot::{Omitted, Snapshot},
-    timer::Timer,
+    model::{Kind, Pod},
+    protocol::{Omitted, Plan, Snapshot, Timer},
+    text::Text,
 };
 
 /// What a snapshot may take as JSON, leaving room for what it is wrapped in.
@@ -18,8 +17,8 @@ const PAGE_BYTES: usize = 2 * 1024 * 1024 - 4096;
 const LEAST_BYTES: usize = 64 * 1024;
 /// More would save nothing, and take more of the module's memory.
 const MOST_BYTES: usize = 512 * 1024;
-/// No less than an [`Omitted`], or a mark with its time, takes.
-const ENTRY_BYTES: usize = 128;
+/// No less than an [`Omitted`], or a [`Timer`], takes.
+const ENTRY_BYTES: usize = 192;
 /// With so few dead pods, a family is not even measured.
 const FEW: usize = 20;
 
@@ -35,7 +34,7 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
         dead = base.pods.extract_if(.., |pod| pod.is_dead()).collect();
         dead.sort_unstable_by(Pod::latest_death_first);
     }
-    let mut marks = take_marks(&mut base, &dead);
+    let mut timers = take_timers(&mut base, &dead);
     let room = match dead.len() {
         0 => 0,
         _ => PAGE_BYTES.saturating_sub(json_len(&base) + ENTRY_BYTES * base.replica_sets.len()),
@@ -54,27 +53,20 @@ pub fn pages(family: &Snapshot) -> impl Iterator<Item = Snapshot> + use<> {
 
         let mut page = if next.is_some() { base.clone() } else { std::mem::take(&mut base) };
         page.omitted = omitted(&page, &dead[..start], &dead[end..]);
-        page.first_seen.extend(dead[start..end].iter().filter_map(|pod| marks.remove(&pod.meta.uid)).flatten());
+        page.memory.timers.extend(dead[start..end].iter().filter_map(|pod| timers.remove(&pod.meta.uid)).flatten());
         page.pods.extend_from_slice(&dead[start..end]);
         Some(page)
     })
 }
 
-type Marks = Vec<(Text, revkeeper_policy::time::Time)>;
-
-/// Moves the marks that name a dead pod out of `base`, to travel with that pod.
-fn take_marks(base: &mut Snapshot, dead: &[Pod]) -> BTreeMap<Text, Marks> {
-    let uids: HashSet<&str> = dead.iter().map(|pod| &*pod.meta.uid).collect();
-    let mut marks = BTreeMap::<Text, Marks>::new();
-    base.first_seen.retain(|mark, time| {
-        let uid = Timer::from_mark(mark).object;
-        if !uids.contains(uid) {
-            return true;
-        }
-        marks.entry(uid.into()).or_default().push((mark.clone(), *time));
-        false
-    });
-    marks
+/// Moves the timers that are about a dead pod out of `base`, to travel with that pod. They are by its UID.
+fn take_timers(base: &mut Snapshot, dead: &[Pod]) -> BTreeMap<Text, Vec<Timer>> {
+    let uids: HashSet<&Text> = dead.iter().map(|pod| &pod.meta.uid).collect();
+    let mut timers = BTreeMap::<Text, Vec<Timer>>::new();
+    for timer in base.memory.timers.extract_if(.., |timer| uids.contains(&timer.object)) {
+        timers.entry(timer.object.clone()).or_default().push(timer);
+    }
+    timers
 }
 
 fn omitted(page: &Snapshot, newer: &[Pod], older: &[Pod]) -> Vec<Omitted> {
@@ -85,8 +77,8 @@ fn omitted(page: &Snapshot, newer: &[Pod], older: &[Pod]) -> Vec<Omitted> {
         let Some(set) = set.filter(|set| pod.meta.is_controlled_by(Kind::ReplicaSet, set)) else { continue };
         let entry = omitted.entry(&set.uid).or_insert_with(|| Omitted { owner: set.uid.clone(), ..Omitted::default() });
         entry.count += 1;
-        entry.newer += usize::from(is_newer && !pod.meta.has_keep_label() && !pod.meta.is_terminating());
-        entry.kept |= pod.meta.has_keep_label();
+        entry.newer += usize::from(is_newer && !pod.meta.has_keep_label && !pod.meta.is_terminating());
+        entry.has_keep_label |= pod.meta.has_keep_label;
     }
     omitted.into_values().collect()
 }
@@ -97,25 +89,22 @@ fn json_len(value: &impl serde::Serialize) -> usize {
 
 /// The plan for a whole family from those of its pages, which all repeat what does not concern dead pods.
 pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
-    let mut whole = Plan::default();
-    let mut pages = 0;
+    let mut plans = plans.into_iter().peekable();
+    let mut whole = plans.next().unwrap_or_default();
+    if plans.peek().is_none() {
+        return whole;
+    }
     for plan in plans {
-        pages += 1;
-        (whole.schema, whole.reads, whole.restart) = (plan.schema, plan.reads, plan.restart);
-        (whole.tracking, whole.patterns, whole.turn) = (plan.tracking, plan.patterns, plan.turn);
-        (whole.blocked_since, whole.consumes) = (plan.blocked_since, plan.consumes);
-        whole.status = whole.status.or(plan.status);
-        whole.lookups.extend(plan.lookups);
+        let new_queries = Vec::from_iter(plan.queries.into_iter().filter(|query| !whole.queries.contains(query)));
+        whole.queries.extend(new_queries);
         whole.directives.extend(plan.directives);
         whole.kept.extend(plan.kept);
-        whole.marks.extend(plan.marks);
+        whole.memory.timers.extend(plan.memory.timers);
         whole.look_again = whole.look_again.into_iter().chain(plan.look_again).min();
+        whole.status = whole.status.or(plan.status);
     }
-    if pages > 1 {
-        let (mut directives, mut kept, mut marks) = (HashSet::new(), HashSet::new(), HashSet::new());
-        whole.directives.retain(|directive| directives.insert((directive.id(), directive.target.clone())));
-        whole.kept.retain(|note| kept.insert((note.rule.clone(), note.target.clone())));
-        whole.marks.retain(|mark| marks.insert(mark.clone()));
-    }
+    let (mut directives, mut kept) = (HashSet::new(), HashSet::new());
+    whole.directives.retain(|directive| directives.insert((directive.id.clone(), directive.target.clone())));
+    whole.kept.retain(|note| kept.insert((note.rule.clone(), note.target.clone())));
     whole
 }

@@ -1,6 +1,6 @@
 //! Reading a settings file, in YAML or JSON. What its keys mean is the policy's business.
 
-use std::{fmt, io::Read};
+use std::fmt;
 
 use revkeeper_policy::text::{clip, printable};
 use serde::{
@@ -26,9 +26,7 @@ pub fn parse(bytes: &[u8]) -> Result<SettingsFile, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::new(None, format!("a settings file may have {} MiB at most", MAX_BYTES >> 20)));
     }
-    let mut text = String::new();
-    let mut decoded = decode::text(bytes).map_err(|cause| Error::new(None, cause))?;
-    decoded.read_to_string(&mut text).map_err(|error| Error::new(None, decode::unreadable(&error)))?;
+    let text = decode::to_string(bytes).map_err(|cause| Error::new(None, cause))?;
 
     let mut values = documents::<Spanned<Value>>(&text)?.into_iter();
     let document = values.next().map(|first| first.value).unwrap_or_default();
@@ -63,7 +61,7 @@ fn place<T>(spanned: &Spanned<T>) -> Place {
     (spanned.referenced.line(), spanned.referenced.column())
 }
 
-/// The path of every key, spelt as in the policy's messages but after a dot, and its place.
+/// The path of every key, written as in the policy's messages but after a dot, and its place.
 #[derive(Clone, Debug, Default)]
 struct Keys(Vec<(String, Place)>);
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use revkeeper_inventory::dump::{self, Summary};
-use revkeeper_policy::wire::Placed;
+use revkeeper_policy::model::read::Placed;
 use serde_json::{Value, json};
 
 const JSON: &str = include_str!("../../tests/dumps/dead-pods.json");
@@ -91,13 +91,23 @@ fn every_form_gives_the_same_objects() {
             ("BOM and CRLF", marked.clone().into_bytes()),
             ("UTF-16LE with BOM", utf16(&marked, u16::to_le_bytes)),
             ("UTF-16BE with BOM", utf16(&marked, u16::to_be_bytes)),
-            ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
-            ("UTF-16BE", utf16(&windows, u16::to_be_bytes)),
         ];
         for (encoding, bytes) in encodings {
             let (objects, _) = read(&bytes[..]).unwrap_or_else(|error| panic!("{form}, {encoding}: {error}"));
             assert!(objects == expected, "{form}, {encoding}");
         }
+    }
+}
+
+#[test]
+fn a_file_without_a_byte_order_mark_is_utf8_or_is_refused() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        refused(utf16(POD_YAML, bytes), &["line 1", "not UTF-8", "byte order mark"]);
+    }
+    refused([POD_YAML.as_bytes(), b"  annotations: {by: Andr\xe9 }\n"].concat(), &["line 6", "not UTF-8"]);
+    for padding in 0..4 {
+        let long_line = format!("{POD_YAML}note: {}{}\n", "x".repeat(padding), "\u{1f600}".repeat(40_000));
+        assert_eq!(read(long_line.as_bytes()).unwrap().1.objects, 1);
     }
 }
 
@@ -109,7 +119,10 @@ fn a_pipe_may_deliver_one_byte_at_a_time() {
             self.0.by_ref().take(1).read(buffer)
         }
     }
-    assert_eq!(read(Drip(&utf16(YAML, u16::to_le_bytes))).unwrap(), read(JSON.as_bytes()).unwrap());
+    assert_eq!(
+        read(Drip(&utf16(&format!("\u{feff}{YAML}"), u16::to_le_bytes))).unwrap(),
+        read(JSON.as_bytes()).unwrap()
+    );
 }
 
 #[test]

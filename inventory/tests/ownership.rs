@@ -89,7 +89,7 @@ fn a_held_owner_defers_its_dependents() {
 fn owners_in_a_loop_are_all_drawn_and_all_deleted() {
     let objects = [map("a", &["c"]), map("b", &["a"]), map("c", &["b"])];
     assert_eq!(fates(&objects, Cascade::Foreground), "a deleted, b deleted, c deleted");
-    let drawn = tree(&graph(&objects), &Findings::new(Time::default(), None), None).objects;
+    let drawn = tree(&graph(&objects), &Findings::new(Time::default(), Default::default()), None).objects;
     assert_eq!(drawn.iter().map(|entry| &*entry.object.name).collect::<String>(), "abca");
 }
 
@@ -99,7 +99,7 @@ fn a_very_long_chain_needs_no_stack() {
     let below = (1..20_000).map(|at| map(&name(at), &[&name(at - 1)]));
     let objects: Vec<Value> = [map("a", &[])].into_iter().chain(below).collect();
     assert_eq!(deleting_a(&objects, Cascade::Foreground).summary, "20000 objects: 20000 deleted.");
-    assert_eq!(tree(&graph(&objects), &Findings::new(Time::default(), None), None).objects.len(), 20_000);
+    assert_eq!(tree(&graph(&objects), &Findings::new(Time::default(), Default::default()), None).objects.len(), 20_000);
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn in_any_graph_nothing_goes_twice_and_whatever_has_an_owner_is_drawn() {
             let mut gone = HashSet::new();
             assert!(steps.iter().filter(|step| step.event == Event::Deleted).all(|step| gone.insert(step.id)));
         }
-        let drawn = tree(&graph(&objects), &Findings::new(Time::default(), None), None).objects;
+        let drawn = tree(&graph(&objects), &Findings::new(Time::default(), Default::default()), None).objects;
         for (name, object) in
             names.iter().zip(&objects).filter(|(_, it)| it["metadata"]["ownerReferences"] != json!([]))
         {

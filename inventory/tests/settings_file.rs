@@ -18,10 +18,18 @@ fn yaml_and_json_in_any_encoding_give_the_same_document() {
     for text in [yaml.to_owned(), expected.to_string(), format!("{expected:#}").replace("  ", "\t")] {
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let little = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let big = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [text.into_bytes(), windows.into_bytes(), little, big] {
             assert_eq!(parse(&bytes).unwrap().document, expected);
         }
+    }
+}
+
+#[test]
+fn a_file_without_a_byte_order_mark_is_utf8_or_is_refused() {
+    let utf16 = Vec::from_iter("rules: {}".encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [&utf16[..], b"# Andr\xe9\nrules: {}"] {
+        assert!(parse(bytes).unwrap_err().to_string().contains("not UTF-8"));
     }
 }
 

@@ -1,74 +1,22 @@
-//! The revkeeper sidecar and command line: it carries out what the policy decides, within guards of its own.
+//! The controller: it carries out what the policy decides. It knows no flag, terminal or registry.
 //!
-//! Data flows one way. [`cluster`] lists and watches into the `cache`. The `controller` takes a family's snapshot from
-//! there, and the [`evaluator`] has the policy answer it with a plan. The [`guards`] turn that into writes, or refuse it,
-//! and the `writer` makes them. Only `cli`, `commands`, `logging` and `output` know of flags or a terminal.
+//! ```text
+//! cluster -> cache -> planning (evaluator, config) -> guards -> writer -> cluster
+//! ```
+//!
+//! [`cluster`] lists and watches into the [`cache`]. The [`controller`] takes a family's snapshot from there.
+//! [`planning`] has the [`evaluator`] put it to the policy, answers the plan's queries, and has the guards check the
+//! result. The [`writer`] confirms each write's premises and sends it.
+//!
+//! Every request, and the time, comes from one [`cluster::Client`]. [`cluster::Client::over`] takes any HTTP service and
+//! any clock, so the whole controller runs against a stand-in.
 
-mod cache;
-mod cli;
+pub mod cache;
 pub mod cluster;
-mod commands;
-mod config;
-mod controller;
-mod evaluation;
+pub mod config;
+pub mod controller;
 pub mod evaluator;
-mod failure;
-pub mod guards;
-mod logging;
-mod metrics;
-mod output;
-mod permissions;
-mod publish;
-mod writer;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-use tokio::runtime::{Builder, Runtime};
-
-use self::cli::Command;
-
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    let cli = cli::Cli::parse();
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    keep_the_heap_small();
-    #[expect(unsafe_code, reason = "no thread has been started yet")]
-    unsafe {
-        cluster::proxy::drop_empty_exemptions();
-    }
-    // Fails only if a provider is installed already.
-    let _ = crypto().install_default();
-    let outcome = runtime_for(&cli.command).map_err(anyhow::Error::from).and_then(|runtime| {
-        let outcome = runtime.block_on(commands::dispatch(cli));
-        runtime.shutdown_background();
-        outcome
-    });
-    outcome.unwrap_or_else(|error| failure::report(&error))
-}
-
-/// A command that only lists and reports gets one thread, so that no piece of a list has to be passed between two.
-/// Pages are decoded, and the module runs, on the runtime's blocking threads either way.
-fn runtime_for(command: &Command) -> std::io::Result<Runtime> {
-    use Command::{Explain, Scan, Simulate, Status, Tree};
-    match command {
-        Scan(_) | Status(_) | Tree(_) | Explain(_) | Simulate(_) => Builder::new_current_thread().enable_all().build(),
-        _ => Runtime::new(),
-    }
-}
-
-/// glibc gives each thread a heap of its own, where no other can reuse what it frees: some 30 MiB on a large cluster.
-/// And once it has freed a large buffer, such as a page of a list, it takes the next from the heap and keeps the gap.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "mallopt takes two integers, and this runs before any thread is started")]
-fn keep_the_heap_small() {
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 * 1024);
-    }
-}
-
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is kube's default and builds with cc alone")]
-fn crypto() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
+pub mod metrics;
+pub mod planning;
+pub mod publish;
+pub mod writer;

@@ -52,14 +52,19 @@ impl Default for Metrics {
             standings: add(to, "objects", "ReplicaSets and Pods, by standing", Family::default()),
             watch_synced: add(to, "watch_synced", "1 while the watch on this kind is in sync", Family::default()),
             watch_age: add(to, "watch_age_seconds", "Time since the watch on this kind showed life", Family::default()),
-            enforcing: add(to, "enforcing", "1 with --enforce", Gauge::default()),
+            enforcing: add(to, "enforcing", "1 if it makes the writes that the policy orders", Gauge::default()),
             stopped: add(to, "stopped", "1 while the stop switch is on", Gauge::default()),
             settings_valid: add(to, "settings_valid", "0 while the settings file is refused", Gauge::default()),
             evaluation_seconds: add(to, "evaluation_seconds", "Time to get one family's plan", seconds),
             evaluation_errors: add(to, "evaluation_errors", "Families that got no usable plan", Counter::default()),
             leader: add(to, "leader", "1 while this process holds the Lease", Gauge::default()),
             ready: add(to, "ready", "1 while every watch is in sync", Gauge::default()),
-            breaker_open: add(to, "breaker_open", "1 while --max-live-removals holds removals back", Gauge::default()),
+            breaker_open: add(
+                to,
+                "breaker_open",
+                "1 while the limit on live removals holds removals back",
+                Gauge::default(),
+            ),
             restart_blocked: add(
                 to,
                 "restart_blocked_seconds",
@@ -70,7 +75,7 @@ impl Default for Metrics {
             by_namespace: Mutex::new(false),
         };
         metrics.settings_valid.set(1);
-        for rule in rules::ALL.iter().filter(|rule| rule.is_cleanup()) {
+        for rule in rules::all().filter(|rule| rules::is_cleanup(rule)) {
             metrics.count_findings(rule.name, "", 0);
         }
         metrics

@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::request::{Change, Scaled};
 use crate::{
-    error::Error,
-    model::{Kind, Meta, Object, OwnerRef, ReplicaSet},
-    snapshot::{Coverage, Snapshot},
-    wire,
+    admission::Error,
+    model::{Kind, Meta, Object, OwnerRef, ReplicaSet, read},
+    pass::{Change, Scaled},
+    protocol::{Coverage, Snapshot},
 };
 
 const MAX_READS: u8 = 2;
@@ -24,10 +23,10 @@ pub struct Lineage {
 }
 
 pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage, Error> {
-    let snapshot = Snapshot { namespace: namespace.into(), sight: Coverage::Lineage, ..Snapshot::default() };
+    let snapshot = Snapshot { namespace: namespace.into(), coverage: Coverage::Lineage, ..Snapshot::default() };
     let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
-        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.has_keep_label() => {
+        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.has_keep_label => {
             reader.snapshot.pods.push(pod.clone());
             if let Some(Object::ReplicaSet(set)) = reader.controller(&pod.meta, Kind::ReplicaSet)? {
                 reader.add(set)?;
@@ -56,7 +55,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn add(&mut self, set: ReplicaSet) -> Result<(), Error> {
-        if !set.meta.has_keep_label()
+        if !set.meta.has_keep_label
             && let Some(Object::Workload(workload)) = self.controller(&set.meta, Kind::Deployment)?
         {
             self.snapshot.workload = Some(workload);
@@ -87,7 +86,7 @@ impl Reader<'_> {
         }
         let found = self.get(kind, &owner.name)?.filter(|found| found.meta().uid == owner.uid);
         if found.is_none() {
-            self.snapshot.absent.push(owner.clone());
+            self.snapshot.facts.absent.push(owner.clone());
         }
         Ok(found)
     }
@@ -103,7 +102,7 @@ impl Reader<'_> {
             "disable_cache": true,
         });
         match self.host.get_resource(request.to_string().as_bytes()) {
-            Ok(json) => match wire::read_with_template(kind, &mut serde_json::Deserializer::from_slice(&json)) {
+            Ok(json) => match read::with_template(kind, &mut serde_json::Deserializer::from_slice(&json)) {
                 Ok((found, _)) if found.object.meta().uid.is_empty() => Err(Error::NoUid { kind, name: name.into() }),
                 Ok((found, template)) => {
                     if kind == Kind::Deployment {

@@ -3,42 +3,27 @@
 //! A rejection rests on live reads alone, at most two. Whatever goes wrong in here accepts with a warning, because
 //! the policy's own failure must never keep a pod from being created.
 
+mod error;
 mod lineage;
 mod request;
 
-use serde_json::Value;
-
 pub use self::lineage::Host;
 use self::lineage::Lineage;
-pub(crate) use self::request::{Change, Request};
+pub(crate) use self::{error::Error, request::Request};
 use crate::{
-    error::Error,
     family::Family,
-    model::{Kind, ReplicaSet},
-    plan::Directive,
+    model::Kind,
+    pass::{Case, Change},
+    planner,
+    protocol::{Directive, Snapshot},
     rules::{self, Check},
-    settings::{Mode, RuleSettings, Settings},
-    snapshot::Snapshot,
+    settings::{Mode, Settings},
 };
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Verdict {
     pub rejection: Option<String>,
     pub warnings: Vec<String>,
-}
-
-/// What an admission rule is shown: the object as it would be, in a family with its owners.
-pub(crate) struct Case<'a> {
-    pub change: &'a Change,
-    pub family: &'a Family<'a>,
-    pub deployment_template: Option<&'a Value>,
-    pub settings: RuleSettings<'a>,
-}
-
-impl Case<'_> {
-    pub fn undo_command(&self, set: &ReplicaSet) -> Option<String> {
-        Some(set.undo_command(&self.family.deployment()?.meta.name, &self.family.snapshot.namespace))
-    }
 }
 
 pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host) -> Result<Verdict, Error> {
@@ -48,14 +33,16 @@ pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host
     }
     let Some(change) = request.change()? else { return Ok(verdict) };
     if let Change::Stored(object) = &change {
-        let Lineage { snapshot, .. } = lineage::read(request.namespace(), &change, host)?;
+        let Lineage { mut snapshot, .. } = lineage::read(request.namespace(), &change, host)?;
+        // The message ends up in a report.
+        snapshot.remove_output();
         verdict.rejection = audit(&snapshot, object.kind(), settings);
         return Ok(verdict);
     }
 
     let mut concerned = Vec::new();
-    for rule in rules::ALL {
-        if let Check::Admission { concerns, objection } = rule.check
+    for &(rule, check) in rules::CHECKS {
+        if let Check::Admission { concerns, objection } = check
             && settings.strongest_mode(rule, Some(request.namespace())) != Mode::Off
             && concerns(&change)
         {
@@ -68,7 +55,7 @@ pub(crate) fn review(request: &Request<'_>, settings: &Settings, host: &dyn Host
 
     let Lineage { snapshot, deployment_template } = lineage::read(request.namespace(), &change, host)?;
     let family = Family::of(&snapshot);
-    if family.sets.iter().any(|set| set.exempt) {
+    if family.sets.iter().any(|set| set.is_kept) {
         return Ok(verdict);
     }
     for (rule, objection) in concerned {
@@ -92,10 +79,10 @@ fn audit(snapshot: &Snapshot, kind: Kind, settings: &Settings) -> Option<String>
     // The scanner is not sent Deployments, so a finding about one is given for its ReplicaSet.
     let concerns = |directive: &&Directive| (directive.target.kind == Kind::Pod) == (kind == Kind::Pod);
     let message = |directive: &Directive| {
-        let Directive { rule, action, target, reason, .. } = directive;
-        format!("revkeeper {rule}: {} {target}: {reason}", action.name())
+        let Directive { rule, target, .. } = directive;
+        format!("revkeeper {rule}: {} {target}: {}", directive.action().name(), directive.reason())
     };
     let messages: Vec<String> =
-        crate::plan(snapshot, settings).directives.iter().filter(concerns).map(message).collect();
+        planner::plan(snapshot, settings).directives.iter().filter(concerns).map(message).collect();
     (!messages.is_empty()).then(|| messages.join(". "))
 }

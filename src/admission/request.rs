@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::{Deserializer, Value, de::SliceRead, value::RawValue};
 
 use crate::{
-    entry::Question,
-    error::Error,
-    model::{Kind, Object, Pod, ReplicaSet, Text},
-    snapshot::Snapshot,
-    wire,
+    admission::Error,
+    model::{Kind, Object, Pod, read},
+    pass::{Change, Scaled},
+    protocol::{Question, Snapshot},
+    text::Text,
 };
 
 #[derive(Deserialize)]
@@ -50,30 +50,6 @@ struct Options {
     orphan_dependents: Option<bool>,
 }
 
-/// The requests that some rule may have an opinion on.
-pub enum Change {
-    CreatePod(Pod),
-    CreateReplicaSet {
-        set: ReplicaSet,
-        template: Option<Value>,
-    },
-    DeleteReplicaSet {
-        set: ReplicaSet,
-        user: String,
-        spares_pods: bool,
-    },
-    ScaleUp(Scaled),
-    /// No change at all: Kubewarden's audit scanner asks about an object that exists.
-    Stored(Object),
-}
-
-pub enum Scaled {
-    /// As it would be after the update.
-    Directly(Box<ReplicaSet>),
-    /// Through `/scale`, which gives only the name.
-    ByName(Text),
-}
-
 impl Request<'_> {
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or_default()
@@ -89,7 +65,7 @@ impl Request<'_> {
         Ok(match (operation.as_str(), kind, self.sub_resource.as_deref().unwrap_or_default()) {
             // By far the commonest request. A pod that is yet to exist is judged by its metadata alone.
             ("CREATE", Some(Kind::Pod), "") if !self.user().is_empty() => {
-                let meta = wire::read_metadata(&mut parser(self.object)?).map_err(bad_object)?;
+                let meta = read::metadata(&mut parser(self.object)?).map_err(bad_object)?;
                 Some(Change::CreatePod(Pod { meta, ..Pod::default() }))
             }
             ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match read(kind, self.object)? {
@@ -152,7 +128,7 @@ impl Request<'_> {
 
 /// The object, and its pod template if it has one.
 fn read(kind: Kind, json: Option<&RawValue>) -> Result<(Object, Option<Value>), Error> {
-    let (placed, template) = wire::read_with_template(kind, &mut parser(json)?).map_err(bad_object)?;
+    let (placed, template) = read::with_template(kind, &mut parser(json)?).map_err(bad_object)?;
     Ok((placed.object, template))
 }
 

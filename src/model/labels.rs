@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Text, is_default};
+use super::is_default;
+use crate::text::Text;
 
 /// Sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,7 +48,7 @@ impl<'de> Deserialize<'de> for Labels {
     }
 }
 
-/// A Kubernetes label selector, in Kubernetes' own spelling.
+/// A Kubernetes label selector, with Kubernetes' field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Selector {

@@ -4,8 +4,8 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{HASH_LABEL, Kind, Labels, Text, is_default};
-use crate::time::Time;
+use super::{HASH_LABEL, Kind, Labels, is_default};
+use crate::{text::Text, time::Time};
 
 /// The namespace is left out: a family never spans two.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,9 +20,9 @@ pub struct Meta {
     /// The deletion timestamp: when the grace period ends.
     #[serde(skip_serializing_if = "is_default")]
     pub deleted: Option<Time>,
-    /// See [`Self::has_keep_label`]. Schema 1 fixes this name.
+    /// Whether it has the keep label. One that is misspelt or misplaced counts too.
     #[serde(skip_serializing_if = "is_default")]
-    pub kept: bool,
+    pub has_keep_label: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub labels: Labels,
     #[serde(skip_serializing_if = "is_default")]
@@ -53,10 +53,6 @@ impl Meta {
         self.controller().is_none() && self.labels.get(HASH_LABEL).is_some()
     }
 
-    pub fn has_keep_label(&self) -> bool {
-        self.kept
-    }
-
     pub fn is_terminating(&self) -> bool {
         self.deleted.is_some()
     }
@@ -77,7 +73,7 @@ impl fmt::Display for ObjectName {
     }
 }
 
-/// An owner reference, in Kubernetes' own spelling.
+/// An owner reference, with Kubernetes' field names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OwnerRef {

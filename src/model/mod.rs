@@ -1,145 +1,44 @@
-//! Slim objects: only the fields that some rule reads. [`crate::wire`] makes them from Kubernetes JSON.
-//!
-//! Text is reference-counted, so a copy is cheap and an index can share what many pods have in common.
+//! Slim objects, which have only the fields that some rule reads. [`read`] makes them from Kubernetes JSON.
 
-pub mod keys;
+mod config;
+mod keys;
+mod kind;
 mod labels;
 mod meta;
+mod object;
 mod pod;
+mod probes;
+pub mod read;
+mod related;
+pub mod reloader;
 mod selector_text;
+pub mod stray;
+mod surge;
+pub mod template;
 mod workload;
 
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
-
 pub use self::{
+    config::{ConfigKind, EXTRAS, THEIR_OPT_INS, Use, Uses, count_objects, uses_in},
+    keys::{
+        ALLOW_DOWNTIME_ANNOTATION, CONFIG_BEGAN_LABEL, CONFIG_CHANGED_PREFIX, CONFIG_CHANGING_PREFIX,
+        CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, CONFIG_POD_PREFIX, CONFIG_RECORD_PREFIX, CONFIG_RESTART_LABEL,
+        CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, DRAINING_ANNOTATION, FIELD_MANAGER, GENERATION_LABEL, HASH_LABEL,
+        KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, ON_CONFIG_CHANGE_ANNOTATION, RESTART_LABEL, RESTART_STAMPED_LABEL,
+        RESTART_WITH_LABEL, RESTARTED_ANNOTATION, REVISION_LABEL, STAMP_ANNOTATION, STRATEGY_ANNOTATION,
+        SURGE_ANNOTATION, TEMPLATE_GENERATION_ANNOTATION, is_config_label,
+    },
+    kind::{Kind, Role},
     labels::{Labels, Requirement, Selector},
     meta::{Meta, ObjectName, OwnerRef, is_object_name},
-    pod::{Diagnosis, Phase, Pod, Probation, Symptom},
+    object::{Object, Service},
+    pod::{Diagnosis, Phase, Pod, RecentCrash, Symptom},
+    probes::{Liveness, Probes},
+    related::{Budget, ControllerRevision, Warning},
     selector_text::BadSelector,
+    surge::{FailedSurge, Moved},
+    template::Template,
     workload::{OwnLabels, Progressing, ReplicaSet, Revisions, Workload},
 };
-pub use crate::kinds::{Kind, Role};
-
-pub type Text = Arc<str>;
-
-/// Put on ReplicaSets and their pods by the Deployment controller.
-pub const HASH_LABEL: &str = "pod-template-hash";
-/// Put on its pods by a StatefulSet or DaemonSet.
-pub const REVISION_LABEL: &str = "controller-revision-hash";
-/// Put on its pods by a DaemonSet: the [`TEMPLATE_GENERATION_ANNOTATION`] that it had when it made them.
-pub const GENERATION_LABEL: &str = "pod-template-generation";
-/// On a DaemonSet. The API server raises it whenever the template changes.
-pub const TEMPLATE_GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
-/// The field manager of revkeeper's patches.
-pub const FIELD_MANAGER: &str = "revkeeper";
-/// With the value `true`, exempts an object and all it owns.
-pub const KEEP_LABEL: &str = "revkeeper/keep";
-/// On a pod whose orphaned ReplicaSet was deleted from over it: `NAME/PODS`, that ReplicaSet and how many pods it had.
-pub const DRAINING_ANNOTATION: &str = "revkeeper/draining";
-/// On a workload, in Unix seconds: pods created before this are replaced.
-pub const RESTART_LABEL: &str = "revkeeper/restart-before";
-/// On a workload: `STRATEGY.CUTOFF`, the strategy of the request that has this [`RESTART_LABEL`].
-pub const RESTART_WITH_LABEL: &str = "revkeeper/restart-with";
-/// On a workload: the [`RESTART_LABEL`] for which its template has been stamped.
-pub const RESTART_STAMPED_LABEL: &str = "revkeeper/restart-stamped";
-/// On a workload: the strategy of all its restarts.
-pub const STRATEGY_ANNOTATION: &str = "revkeeper/restart-strategy";
-/// On a workload: how many of its pods a restart may take at once, as a number or a percentage.
-pub const MAX_UNAVAILABLE_ANNOTATION: &str = "revkeeper/max-unavailable";
-/// On a pod: a [`crate::surge::Moved`] or a [`crate::surge::Failure`].
-pub const SURGE_ANNOTATION: &str = "revkeeper/surge";
-/// On a workload, with the value `true`: its only pod may be evicted.
-pub const ALLOW_DOWNTIME_ANNOTATION: &str = "revkeeper/allow-downtime";
-/// On a workload: `rollout` or `evict`.
-pub const ON_CONFIG_CHANGE_ANNOTATION: &str = "revkeeper/on-config-change";
-/// Starts every label in which a workload's config is recorded, and may start other people's: see [`is_config_label`].
-pub const CONFIG_LABEL_PREFIX: &str = "revkeeper/config";
-/// On a workload, in Unix seconds: pods created before this have outdated config.
-pub const CONFIG_CUTOFF_LABEL: &str = "revkeeper/config-before";
-/// On a workload, in Unix seconds: of pods created before this, it cannot be known which config they have.
-pub const CONFIG_UNKNOWN_LABEL: &str = "revkeeper/config-unknown-before";
-/// On a workload: `SINCE.UNTIL` in Unix seconds, while the restart for a recorded change waits. `UNTIL` is zero where
-/// it waits for no time.
-pub const CONFIG_WAITING_LABEL: &str = "revkeeper/config-waiting";
-/// On a workload that has limits, in Unix seconds: when its last restart for a change of config began.
-pub const CONFIG_BEGAN_LABEL: &str = "revkeeper/config-began";
-/// On a workload: how far the restart for its latest change of config has got. See `restart::Stage`.
-pub const CONFIG_RESTART_LABEL: &str = "revkeeper/config-restart";
-/// On a workload, before the ID of an object whose change is seen and not yet recorded: `SEEN.CHANGED` in Unix seconds.
-pub const CONFIG_CHANGING_PREFIX: &str = "revkeeper/config-changing.";
-/// On a workload, before the ID of an object that its latest restart is for: when that changed, in Unix seconds.
-pub const CONFIG_CHANGED_PREFIX: &str = "revkeeper/config-changed.";
-/// On a workload, before the ID of a ConfigMap or Secret: the record of its content.
-pub const CONFIG_RECORD_PREFIX: &str = "revkeeper/config.";
-/// On a workload, before the UID of a pod that no cutoff singles out: `outdated` or `unknown`.
-pub const CONFIG_POD_PREFIX: &str = "revkeeper/config-pod.";
-/// On a pod template, to start a rollout for a change of config.
-pub const STAMP_ANNOTATION: &str = "revkeeper/config-changed-at";
-/// On a pod template, to restart a workload whose pod must not be evicted.
-pub const RESTARTED_ANNOTATION: &str = "revkeeper/restarted-at";
-
-/// Whether this is one of the labels in which revkeeper records a workload's config.
-pub fn is_config_label(label: &str) -> bool {
-    let is_id = |id: &str| id.len() == 10 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let of_one_object = [CONFIG_RECORD_PREFIX, CONFIG_CHANGING_PREFIX, CONFIG_CHANGED_PREFIX];
-    [CONFIG_CUTOFF_LABEL, CONFIG_UNKNOWN_LABEL, CONFIG_WAITING_LABEL, CONFIG_BEGAN_LABEL, CONFIG_RESTART_LABEL]
-        .contains(&label)
-        || of_one_object.iter().any(|prefix| label.strip_prefix(prefix).is_some_and(is_id))
-        || label.starts_with(CONFIG_POD_PREFIX)
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Service {
-    pub meta: Meta,
-    pub selector: Labels,
-}
-
-impl Service {
-    /// A Service without a selector has its endpoints set by hand, and selects nothing.
-    pub fn selects(&self, labels: &Labels) -> bool {
-        !self.selector.is_empty() && labels.includes(&self.selector)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-#[allow(clippy::large_enum_variant, reason = "an object is in this form only on its way to a table of its own kind")]
-pub enum Object {
-    Workload(Workload),
-    ReplicaSet(ReplicaSet),
-    Pod(Pod),
-    Service(Service),
-}
-
-impl Object {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Workload(workload) => workload.kind,
-            Self::ReplicaSet(_) => Kind::ReplicaSet,
-            Self::Pod(_) => Kind::Pod,
-            Self::Service(_) => Kind::Service,
-        }
-    }
-
-    pub fn meta(&self) -> &Meta {
-        match self {
-            Self::Workload(Workload { meta, .. })
-            | Self::ReplicaSet(ReplicaSet { meta, .. })
-            | Self::Pod(Pod { meta, .. })
-            | Self::Service(Service { meta, .. }) => meta,
-        }
-    }
-
-    pub fn meta_mut(&mut self) -> &mut Meta {
-        match self {
-            Self::Workload(Workload { meta, .. })
-            | Self::ReplicaSet(ReplicaSet { meta, .. })
-            | Self::Pod(Pod { meta, .. })
-            | Self::Service(Service { meta, .. }) => meta,
-        }
-    }
-}
 
 /// Keeps defaults out of snapshots, which have a size limit.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,3 +1,5 @@
+//! A pod, and why it is not ready.
+
 use std::{
     cmp::{Ordering, Reverse},
     num::NonZeroU64,
@@ -6,8 +8,11 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::value::StrDeserializer};
 
-use super::{HASH_LABEL, Kind, Meta, Text, is_default};
-use crate::time::Time;
+use super::{HASH_LABEL, Kind, Meta, is_default};
+use crate::{
+    text::{Text, saying},
+    time::Time,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
@@ -42,16 +47,16 @@ pub struct Pod {
     /// Why it died or is not ready, in the cluster's words. It has nothing that a program has printed.
     #[serde(skip_serializing_if = "is_default")]
     pub trouble: Option<Text>,
-    /// The masked end of what the container in `trouble` or `probation` printed. Show it only through
-    /// [`crate::snapshot::Snapshot::quote`].
+    /// The masked end of what the container in `trouble` or `recent_crash` printed. A caller that logs or publishes
+    /// removes it first.
     #[serde(skip_serializing_if = "is_default")]
-    pub last_words: Option<Text>,
+    pub termination_message: Option<Text>,
     /// What else is known of a pod that is not ready.
     #[serde(skip_serializing_if = "is_default")]
     pub diagnosis: Option<Arc<Diagnosis>>,
     /// Only for a Ready pod whose last run was short.
     #[serde(skip_serializing_if = "is_default")]
-    pub probation: Option<Arc<Probation>>,
+    pub recent_crash: Option<Arc<RecentCrash>>,
     /// The value of [`super::DRAINING_ANNOTATION`].
     #[serde(skip_serializing_if = "is_default")]
     pub draining: Option<Text>,
@@ -84,7 +89,7 @@ pub struct Diagnosis {
 /// A pod in a crash loop can be Ready for most of each run, so it proves nothing until it has outlived the last.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Probation {
+pub struct RecentCrash {
     /// When the container started again.
     pub started: Time,
     pub until: Time,
@@ -119,7 +124,6 @@ pub enum Symptom {
     /// Its kubelet has stopped reporting, so its status may be old.
     NodeLost,
     #[default]
-    #[serde(other)]
     Unknown,
 }
 
@@ -150,6 +154,11 @@ impl Pod {
         self.trouble.as_ref().is_some_and(|trouble| trouble.contains("unbound immediate PersistentVolumeClaims"))
     }
 
+    /// [`Self::trouble`], followed by [`Self::termination_message`] if it has any.
+    pub fn describe_trouble(&self) -> Option<String> {
+        Some(format!("{}{}", self.trouble.as_ref()?, saying(self.termination_message.as_deref())))
+    }
+
     /// `None` if it is ready, or if that is not known.
     pub fn unready_since(&self) -> Option<Time> {
         self.diagnosis.as_ref()?.since
@@ -168,7 +177,7 @@ impl Pod {
         self.is_live() && self.ready
     }
 
-    /// Whether a [surge](crate::surge) has moved it from its ReplicaSet to its Deployment. Either trace of that is
+    /// Whether a surge has moved it from its ReplicaSet to its Deployment. Either trace of that is
     /// enough: the annotation can be removed, and the reference goes if the ReplicaSet does.
     pub fn is_moved(&self) -> bool {
         let has_set = || self.meta.owners.iter().any(|owner| owner.known_kind() == Some(Kind::ReplicaSet));

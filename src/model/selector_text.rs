@@ -2,8 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{Requirement, Selector, Text};
-use crate::text::clip;
+use super::{Requirement, Selector};
+use crate::text::{Text, clip};
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,9 +1,15 @@
+//! Workloads and ReplicaSets.
+
 use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{HASH_LABEL, Kind, Labels, Meta, Selector, Text, is_default, keys::Stray};
-use crate::{config::Use, proof::Probes, template::Template, time::Time};
+use super::{HASH_LABEL, Kind, Labels, Meta, Selector, is_default, stray::Stray};
+use crate::{
+    model::{Probes, Template, Use},
+    text::Text,
+    time::Time,
+};
 
 /// A Deployment, StatefulSet or DaemonSet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,10 +79,7 @@ pub struct Workload {
     pub secret_providers: Arc<[Text]>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub stray_keys: Arc<[Stray]>,
-    /// Whether its spec lets a second pod run beside each. A caller that cannot carry out a surge never says so.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub can_surge: bool,
-    /// Why a Deployment's spec does not.
+    /// Why a second pod could not run beside one of its pods, going by its spec.
     #[serde(default, skip_serializing_if = "is_default")]
     pub surge_obstacle: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -196,7 +199,7 @@ impl ReplicaSet {
     }
 
     /// Whether `pod` was moved from it to `deployment`, which controls both.
-    pub fn has_lent(&self, pod: &Meta, deployment: &Meta) -> bool {
+    pub fn is_origin_of(&self, pod: &Meta, deployment: &Meta) -> bool {
         [&self.meta, pod].iter().all(|meta| meta.is_controlled_by(Kind::Deployment, deployment))
             && self.meta.labels.get(HASH_LABEL) == pod.labels.get(HASH_LABEL)
             && self.selector.matches(&pod.labels)

@@ -1,27 +1,23 @@
 //! The canary: a change that concerns several workloads is tried on the one that risks least, before the others.
 //!
 //! The policy sees one workload at a time. So each plan says how its workload is getting on with each changed object,
-//! as a [`Consumer`], and the caller shows that to the others as their `peers`. All of it follows from labels and pods,
+//! as a [`Consumer`], and the caller shows that to the others as their [`Peers`]. All of it follows from labels and pods,
 //! so a new leader comes to the same result.
 
 use std::{collections::BTreeSet, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Changed, Hold,
-    decide::{Act, Step, Wait, Write},
+    decide::{Act, Replace, Step, Wait},
     method::{Method, has_downtime},
     replacements::Verdict,
     stage::Role,
     state::Restart,
 };
 use crate::{
-    config::ConfigKind,
-    model::{Text, is_default},
-    plan::Action,
-    strategy::Strategy,
-    text::list,
+    protocol::{Action, Consumer, Peers, Risk, Trial},
+    settings::Strategy,
+    text::{Text, list},
     time::Time,
 };
 
@@ -34,57 +30,6 @@ const START_WITHIN: Duration = Duration::from_secs(120);
 /// A workload that gathers further changes for longer than this is not waited for.
 const GATHERED_WITHIN: Duration = Duration::from_secs(15);
 
-/// How one workload is getting on with a change of one ConfigMap or Secret.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Consumer {
-    /// As kubectl takes it: `deployment/web`.
-    pub workload: Text,
-    pub kind: ConfigKind,
-    pub name: Text,
-    /// The keys that it consumes. `None` is all of them.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub keys: Option<Vec<Text>>,
-    pub changed: Time,
-    pub trial: Trial,
-    /// Until when it gathers further changes.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub gathers: Option<Time>,
-    /// Whether what the others say bears on it. It does not once one of them has proven the change.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub heeds_peers: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Trial {
-    /// It is free to try the change.
-    Able(Risk),
-    /// It cannot for reasons of its own, such as a pause, a window, a budget or a full cluster.
-    Unable,
-    /// A pod with the change is on its way, or has yet to be proven.
-    Running,
-    Proven,
-    /// It tried the change as a canary, and its replacement has failed.
-    Failed,
-}
-
-/// What a bad change would cost a workload. The earlier variant goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Risk {
-    /// Nothing: its old pod serves on.
-    Surge,
-    /// One of several pods.
-    Evict,
-    /// No more than those, but it has asked for a rollout, which a canary does without.
-    InPlaceOfRollout,
-    /// One pod more than it is short of already.
-    Unhealthy,
-    /// Any number of pods, since a rollout goes by Ready alone.
-    Rollout,
-    Downtime,
-}
-
 #[derive(Clone, PartialEq)]
 pub(super) enum Gate {
     /// There is no canary, or the change has been proven.
@@ -96,22 +41,21 @@ pub(super) enum Gate {
     Held(String),
 }
 
-impl Consumer {
-    pub(super) fn new(restart: &Restart<'_>, change: &Changed, trial: Trial, heeds_peers: bool) -> Self {
-        let object = &change.object;
-        let (kind, name, keys) = (object.kind, object.name.clone(), object.keys.clone());
-        let gathers = if let Some(Hold::Gathering(until)) = restart.demand.hold { Some(until) } else { None };
-        Self { workload: restart.pods.name().into(), kind, name, keys, changed: change.at, trial, gathers, heeds_peers }
-    }
+/// What the workload tells the other consumers of this object.
+pub(super) fn consumer(restart: &Restart<'_>, change: &Changed, trial: Trial, heeds_peers: bool) -> Consumer {
+    let object = &change.object;
+    let (kind, name, keys) = (object.kind, object.name.clone(), object.keys.clone());
+    let gathers = if let Some(Hold::Gathering(until)) = restart.demand.hold { Some(until) } else { None };
+    Consumer { workload: restart.pods.name().into(), kind, name, keys, changed: change.at, trial, gathers, heeds_peers }
+}
 
-    /// Whether it is affected by this change too.
-    fn shares(&self, Changed { object, at }: &Changed) -> bool {
-        self.kind == object.kind && self.name == object.name && self.changed.plus(SAME_CHANGE) >= *at
-    }
+/// Whether the peer is affected by this change too.
+fn shares(peer: &Consumer, Changed { object, at }: &Changed) -> bool {
+    peer.kind == object.kind && peer.name == object.name && peer.changed.plus(SAME_CHANGE) >= *at
+}
 
-    fn consumes(&self, key: &Text) -> bool {
-        self.keys.as_ref().is_none_or(|keys| keys.contains(key))
-    }
+fn consumes(peer: &Consumer, key: &Text) -> bool {
+    peer.keys.as_ref().is_none_or(|keys| keys.contains(key))
 }
 
 /// How the workload is getting on with its change, given the step that it needs. `None` if that concerns no other.
@@ -133,7 +77,7 @@ pub(super) fn trial(restart: &Restart<'_>, needed: &Step<'_>) -> Option<Trial> {
         Verdict::Untried => {}
     }
     let is_refused =
-        |act: &Act<'_>| matches!(&act.write, Write::Evict(all) if pods.refusal(all[0], Action::Evict).is_some());
+        |act: &Act<'_>| matches!(&act.how, Replace::Evict(all) if pods.refusal(all[0], Action::Evict).is_some());
     let is_hindered = match needed {
         Step::Act(act) => is_refused(act),
         Step::Wait(Wait::Refused(_) | Wait::Limit(_) | Wait::MissingConfig(_)) => true,
@@ -143,30 +87,30 @@ pub(super) fn trial(restart: &Restart<'_>, needed: &Step<'_>) -> Option<Trial> {
         return Some(Trial::Unable);
     }
     Some(match needed {
-        Step::Act(Act { write, is_repair: false }) if !is_canary => Trial::Able(risk(restart, write)),
+        Step::Act(Act { how, is_repair: false }) if !is_canary => Trial::Able(risk(restart, how)),
         _ if gives_way_at(restart).is_some() => Trial::Running,
         _ => Trial::Unable,
     })
 }
 
-fn risk(restart: &Restart<'_>, write: &Write<'_>) -> Risk {
+fn risk(restart: &Restart<'_>, how: &Replace<'_>) -> Risk {
     let pods = restart.pods;
-    match write {
-        Write::StampForOnlyPod => Risk::Downtime,
-        Write::Stamp if has_downtime(pods, Method::Rollout) => Risk::Downtime,
-        Write::Stamp => Risk::Rollout,
-        Write::Evict(all) if all.len() >= pods.desired() => Risk::Downtime,
-        Write::Evict(_) if pods.available() < pods.desired() => Risk::Unhealthy,
+    match how {
+        Replace::StampForOnlyPod => Risk::Downtime,
+        Replace::Stamp if has_downtime(pods, Method::Rollout) => Risk::Downtime,
+        Replace::Stamp => Risk::Rollout,
+        Replace::Evict(all) if all.len() >= pods.desired() => Risk::Downtime,
+        Replace::Evict(_) if pods.available() < pods.desired() => Risk::Unhealthy,
         _ if restart.demand.strategy == Ok(Strategy::Rollout) => Risk::InPlaceOfRollout,
-        Write::Surge(_) => Risk::Surge,
-        Write::Evict(_) => Risk::Evict,
+        Replace::Surge(_) => Risk::Surge,
+        Replace::Evict(_) => Risk::Evict,
     }
 }
 
 /// Until when the others wait for a replacement that has yet to be created. `None` if they do not.
 pub(super) fn gives_way_at(restart: &Restart<'_>) -> Option<Time> {
     let Restart { pods, demand, verdict, .. } = restart;
-    if !verdict.is_untried() || demand.changes().is_empty() || pods.snapshot().peers.is_none() {
+    if !verdict.is_untried() || demand.changes().is_empty() || pods.snapshot().facts.known_peers().is_none() {
         return None;
     }
     // A workload that is scaled to zero will start no pod.
@@ -187,7 +131,7 @@ pub(super) fn gives_way_at(restart: &Restart<'_>) -> Option<Time> {
 ///
 /// Which keys have changed is not stored, so a workload proves only those that it consumes itself.
 fn unproven_peers<'a>(restart: &Restart<'a>, change: &Changed) -> Option<Vec<&'a Consumer>> {
-    let peers = restart.pods.snapshot().peers.iter().flatten().filter(|peer| peer.shares(change));
+    let peers = restart.pods.snapshot().facts.known_peers().into_iter().flatten().filter(|peer| shares(peer, change));
     let (proven, mut peers): (Vec<&Consumer>, Vec<&Consumer>) = peers.partition(|peer| peer.trial == Trial::Proven);
     if proven.iter().any(|peer| peer.keys.is_none()) {
         return None;
@@ -199,7 +143,7 @@ fn unproven_peers<'a>(restart: &Restart<'a>, change: &Changed) -> Option<Vec<&'a
             if unproven.is_empty() {
                 return None;
             }
-            peers.retain(|peer| unproven.iter().any(|key| peer.consumes(key)));
+            peers.retain(|peer| unproven.iter().any(|key| consumes(peer, key)));
         }
         None => peers.retain(|peer| peer.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| !proven.contains(key)))),
     }
@@ -228,10 +172,12 @@ pub(super) fn gate(restart: &Restart<'_>, own: Trial) -> Gate {
         return Gate::Open;
     }
     let (snapshot, stage) = (restart.pods.snapshot(), &restart.demand.stage);
-    if snapshot.peers.is_none() {
+    if snapshot.facts.known_peers().is_none() {
         // A command that sees one workload takes the sidecar's word.
         return match (stage.role, stage.describe_wait()) {
-            _ if snapshot.counts_turns => Gate::Await("the other consumers of its config are yet to be read".into()),
+            _ if snapshot.facts.peers == Some(Peers::Pending) => {
+                Gate::Await("the other consumers of its config are yet to be read".into())
+            }
             (Some(Role::AwaitsCanary), Some(why)) => Gate::Await(why),
             (Some(Role::Held), Some(why)) => Gate::Held(why),
             _ => Gate::Open,
@@ -248,8 +194,8 @@ pub(super) fn gate(restart: &Restart<'_>, own: Trial) -> Gate {
     }
     // The workloads that it failed in can be deleted, which makes the change no better.
     let is_proven =
-        |peer: &Consumer| peer.trial == Trial::Proven && restart.demand.changes().iter().any(|it| peer.shares(it));
-    if stage.role == Some(Role::Held) && !snapshot.peers.iter().flatten().any(is_proven) {
+        |peer: &Consumer| peer.trial == Trial::Proven && restart.demand.changes().iter().any(|it| shares(peer, it));
+    if stage.role == Some(Role::Held) && !snapshot.facts.known_peers().into_iter().flatten().any(is_proven) {
         return Gate::Held(stage.describe_wait().unwrap_or_default());
     }
     gate

@@ -2,7 +2,7 @@
 
 use super::{
     Demand, Hold, Limits, LivePods, Stage,
-    canary::{self, Gate, Trial},
+    canary::{self, Gate},
     limits::{self, Delay, Need},
     method::{self, Method, Refusal},
     pace,
@@ -11,11 +11,9 @@ use super::{
     surge::{self, Next, Surge},
 };
 use crate::{
-    config::State,
     model::Pod,
-    plan::{Action, Turn},
-    rules::Rule,
-    strategy::Strategy,
+    protocol::{Action, ConfigState, Observed, Trial, Turn},
+    settings::{Rule, Strategy},
     time::Time,
 };
 
@@ -47,13 +45,13 @@ pub enum Step<'a> {
 
 #[derive(Clone)]
 pub struct Act<'a> {
-    pub write: Write<'a>,
+    pub how: Replace<'a>,
     /// Whether it is about pods that serve nothing, so that it puts nothing at risk.
     pub is_repair: bool,
 }
 
 #[derive(Clone)]
-pub enum Write<'a> {
+pub enum Replace<'a> {
     Evict(Vec<&'a Pod>),
     Surge(&'a Pod),
     /// Change the pod template, so that the workload's own controller replaces the pods.
@@ -85,15 +83,12 @@ pub enum Wait {
     OtherDemand,
 }
 
-/// `demands` has a requested restart first. `limits_of` is for a moved pod whose demand has gone.
-pub fn decide<'a>(
-    pods: &'a LivePods<'a>,
-    demands: &'a [Demand],
-    limits_of: &dyn Fn(&'static Rule) -> Limits,
-) -> Decision<'a> {
+/// `demands` has a requested restart first. `sources` are the rules that can have moved a pod, whose demand may have
+/// gone since.
+pub fn decide<'a>(pods: &'a LivePods<'a>, demands: &'a [Demand], sources: &[(&'static Rule, Limits)]) -> Decision<'a> {
     let old_config = demands.iter().find(|demand| demand.is_for_config()).map(|demand| &demand.pods);
     let restarts: Vec<Restart<'a>> = demands.iter().map(|demand| Restart::new(pods, demand, old_config)).collect();
-    let surges = surge::decide(pods, &restarts, limits_of);
+    let surges = surge::decide(pods, &restarts, sources);
 
     let mut steps: Vec<Step<'a>> = Vec::new();
     for restart in &restarts {
@@ -126,7 +121,7 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
     // The pod that a failed surge has spared is the only one with config that works, even while it is unready.
     // Only a surge that found no node says nothing against a rollout.
     let is_way_round = matches!(method, Ok(Method::Rollout)) && restart.failed_surge().is_some_and(|it| !it.has_run);
-    if let Some(pause) = method::pause_after_failed_surge(restart).filter(|_| !is_way_round) {
+    if !is_way_round && let Some(pause) = method::pause_after_failed_surge(restart) {
         return Step::Wait(Wait::Refused(pause));
     }
     let broken: Vec<&Pod> = restart.broken().collect();
@@ -147,7 +142,8 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
         let why = restart.unproven().unwrap_or_else(|| "a new pod has failed, so the old ones stay".into());
         return Step::Wait(Wait::Failed(why));
     }
-    if let Some(delay) = limits::delay(restart).filter(|_| broken.is_empty() || !limits::is_correction(restart)) {
+    let corrects_broken_pods = !broken.is_empty() && limits::is_correction(restart);
+    if !corrects_broken_pods && let Some(delay) = limits::delay(restart) {
         return Step::Wait(Wait::Limit(delay));
     }
     let step = if broken.is_empty() {
@@ -172,16 +168,16 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
     if let Some(why) = restart.unproven().or_else(|| under_way.find_map(Restart::unproven)) {
         return Step::Wait(Wait::Replacement(why));
     }
-    let act = |write| Step::Act(Act { write, is_repair: false });
+    let act = |how| Step::Act(Act { how, is_repair: false });
     match method {
         // The rollout would take its own maxUnavailable on top of the pods that the other demand takes.
         Method::Rollout if is_taken => Step::Wait(Wait::OtherDemand),
-        Method::Rollout => act(Write::Stamp),
-        Method::Surge if pods.available() >= pods.desired() => act(Write::Surge(queue[0])),
+        Method::Rollout => act(Replace::Stamp),
+        Method::Surge if pods.available() >= pods.desired() => act(Replace::Surge(queue[0])),
         Method::Surge => Step::Wait(Wait::Replacement(restart.shortage())),
         Method::Evict => match pace::room(restart).min(queue.len()) {
             0 => Step::Wait(Wait::Replacement(restart.shortage())),
-            _ if must_stop_first(pods) => act(Write::StampForOnlyPod),
+            _ if must_stop_first(pods) => act(Replace::StampForOnlyPod),
             room => evict(queue[..room].to_vec(), false),
         },
     }
@@ -190,12 +186,12 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
 /// Broken pods wait for no proof and no rollout. They may be what both are waiting for.
 fn replace_broken_pods<'a>(restart: &Restart<'a>, would_stamp: bool, mut broken: Vec<&'a Pod>) -> Step<'a> {
     let pods = restart.pods;
-    let repair = |write| Step::Act(Act { write, is_repair: true });
+    let repair = |how| Step::Act(Act { how, is_repair: true });
     let is_refused = pods.refusal(broken[0], Action::Evict).is_some();
     // A stamp takes the serving pods too, so it needs all that a restart needs in order to begin.
     let may_take_all = limits::delay(restart).is_none() && limits::has_turn(restart);
     if would_stamp && may_take_all && (is_refused || !canary::is_trial(restart)) {
-        return Step::Act(Act { write: Write::Stamp, is_repair: false });
+        return Step::Act(Act { how: Replace::Stamp, is_repair: false });
     }
     // In a stalled rollout the pods that are down are the rollout's doing, and leave no room by any count.
     let room = if pods.busy().is_some() { restart.demand.limits.max_unavailable } else { pace::room(restart) };
@@ -203,18 +199,18 @@ fn replace_broken_pods<'a>(restart: &Restart<'a>, would_stamp: bool, mut broken:
         return Step::Wait(Wait::Replacement(restart.shortage()));
     }
     if must_stop_first(pods) {
-        return repair(Write::StampForOnlyPod);
+        return repair(Replace::StampForOnlyPod);
     }
     // A budget can refuse an unready pod for good, but lets it go once a replacement serves.
     if is_refused && pods.busy().is_none() && method::obstacle_to_surge(restart, Strategy::Surge).is_none() {
-        return repair(Write::Surge(broken[0]));
+        return repair(Replace::Surge(broken[0]));
     }
     broken.truncate(room);
     evict(broken, true)
 }
 
 fn evict(pods: Vec<&Pod>, is_repair: bool) -> Step<'_> {
-    Step::Act(Act { write: Write::Evict(pods), is_repair })
+    Step::Act(Act { how: Replace::Evict(pods), is_repair })
 }
 
 /// Recreate promises that two never run at once, but a ReplicaSet replaces an evicted pod while that still runs.
@@ -225,9 +221,9 @@ fn must_stop_first(pods: &LivePods<'_>) -> bool {
 /// Why a replacement could not start.
 fn missing_config(pods: &LivePods<'_>) -> Option<String> {
     let mut required = pods.workload.uses.iter().filter(|config| config.required);
-    required.find_map(|config| match pods.snapshot().config.get(&config.id())? {
-        State::Unreadable(error) => Some(format!("{config} could not be read: {error}")),
-        State::Pending => Some(format!("{config} has not been read yet")),
+    required.find_map(|config| match pods.snapshot().facts.config.get(&config.id())? {
+        ConfigState::Unreadable(error) => Some(format!("{config} could not be read: {error}")),
+        ConfigState::Pending => Some(format!("{config} has not been read yet")),
         // Without the permission to look, the first replacement is what shows whether pods can start.
         state => state.shortfall(config),
     })
@@ -303,7 +299,9 @@ fn stage_for(restart: &Restart<'_>, step: &Step<'_>, gate: &Gate) -> Stage {
     let (demand, now) = (restart.demand, restart.pods.now());
     let mut stage = demand.stage;
     // A command's reasons to wait may not be the sidecar's, so it notes none, unless it records the change itself.
-    let is_silent = restart.pods.snapshot().one_shot && demand.unrecorded.is_none() && !matches!(step, Step::Act(_));
+    let is_silent = restart.pods.snapshot().observed == Observed::Once
+        && demand.unrecorded.is_none()
+        && !matches!(step, Step::Act(_));
     if !demand.is_for_config() || demand.hold.is_some() || is_silent {
         return stage;
     }
@@ -327,10 +325,12 @@ fn stage_for(restart: &Restart<'_>, step: &Step<'_>, gate: &Gate) -> Stage {
     }
     match step {
         Step::Act(act) if !act.is_repair => take_part(&mut stage, act, gate, now),
-        Step::Wait(Wait::Canary(_)) if restart.pods.snapshot().peers.is_some() => stage.role = Some(Role::AwaitsCanary),
+        Step::Wait(Wait::Canary(_)) if restart.pods.snapshot().facts.known_peers().is_some() => {
+            stage.role = Some(Role::AwaitsCanary)
+        }
         Step::Wait(Wait::FailedElsewhere(_)) => stage.role = Some(Role::Held),
         // Another workload has proven the change, so the fault is this one's own, and it is no canary for the next.
-        _ if *gate == Gate::Open && restart.has_failed() && restart.pods.snapshot().peers.is_some() => {
+        _ if *gate == Gate::Open && restart.has_failed() && restart.pods.snapshot().facts.known_peers().is_some() => {
             stage.role = None
         }
         _ => {}
@@ -342,7 +342,7 @@ fn stage_for(restart: &Restart<'_>, step: &Step<'_>, gate: &Gate) -> Stage {
 }
 
 fn take_part(stage: &mut Stage, act: &Act<'_>, gate: &Gate, now: Time) {
-    stage.is_stamped |= matches!(act.write, Write::Stamp);
+    stage.is_stamped |= matches!(act.how, Replace::Stamp);
     if !stage.is_canary() {
         stage.role = (*gate == Gate::Try).then_some(Role::Canary(now));
     }

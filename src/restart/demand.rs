@@ -1,14 +1,15 @@
 //! What a rule asks of the engine: that these pods be replaced, for this reason, in this way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{Limits, Stage};
 use crate::{
-    config::Use,
-    model::{Pod, RESTART_LABEL, Text, Workload},
-    rules::Rule,
-    strategy::Strategy,
-    text::{clip, list},
+    family::Member,
+    model::{Labels, Pod, RESTART_LABEL, Use, Workload},
+    pass::Pass,
+    protocol::LabelChanges,
+    settings::{Rule, Strategy},
+    text::{Text, clip, list},
     time::Time,
 };
 
@@ -42,7 +43,8 @@ pub struct Outdated {
 }
 
 pub enum Cause {
-    Request,
+    /// The text completes "created before 09:30, when ...".
+    Cutoff(&'static str),
     /// With the objects that have changed, where the labels name them.
     Config(Vec<Changed>),
 }
@@ -64,8 +66,7 @@ pub enum Hold {
 pub struct Unrecorded {
     /// Such as `Secret db changed`.
     pub what: String,
-    /// `None` removes the label.
-    pub labels: BTreeMap<Text, Option<Text>>,
+    pub labels: LabelChanges,
 }
 
 impl Outdated {
@@ -75,6 +76,31 @@ impl Outdated {
 }
 
 impl Demand {
+    /// The running rule's demand that the pods from before `cutoff` be evicted, within its limits.
+    ///
+    /// The cutoff must not move on as time passes, or each replacement would be replaced in its turn. The result is `None`
+    /// where nothing is restarted: in an audit, in a workload that is being deleted, and under the keep label.
+    pub fn before(cutoff: Time, event: &'static str, workload: &Workload, pass: &mut Pass<'_>) -> Option<Self> {
+        if pass.now().is_none() || workload.meta.is_terminating() {
+            return None;
+        }
+        if let Some(reason) = Member::from(workload).keep_label_reason() {
+            pass.keep(workload.into(), reason);
+            return None;
+        }
+        Some(Self {
+            rule: pass.rule,
+            pods: Outdated { cutoff, ..Outdated::default() },
+            cause: Cause::Cutoff(event),
+            strategy: Ok(Strategy::Evict),
+            falls_back: false,
+            limits: Limits::of(pass.rule, workload, pass),
+            stage: Stage::default(),
+            hold: None,
+            unrecorded: None,
+        })
+    }
+
     pub fn is_for_config(&self) -> bool {
         matches!(self.cause, Cause::Config(_))
     }
@@ -82,7 +108,7 @@ impl Demand {
     pub fn changes(&self) -> &[Changed] {
         match &self.cause {
             Cause::Config(changes) => changes,
-            Cause::Request => &[],
+            Cause::Cutoff(_) => &[],
         }
     }
 
@@ -94,8 +120,8 @@ impl Demand {
     /// Completes "a pod ...", or "3 pods ..." with the oldest of them.
     pub fn describe(&self, pod: &Pod, verb: &str) -> String {
         let cutoff = self.pods.cutoff;
-        if !self.is_for_config() {
-            return format!("{verb} before {cutoff}, when a restart was asked for");
+        if let Cause::Cutoff(event) = self.cause {
+            return format!("{verb} before {cutoff}, when {event}");
         }
         let objects = match self.changes() {
             [] => String::new(),
@@ -124,8 +150,8 @@ pub struct BadCutoff {
 }
 
 /// The time in a label that holds Unix seconds.
-pub fn cutoff(workload: &Workload, label: &'static str) -> Result<Option<Time>, BadCutoff> {
-    let Some(value) = workload.meta.labels.get(label) else { return Ok(None) };
+pub fn cutoff(labels: &Labels, label: &'static str) -> Result<Option<Time>, BadCutoff> {
+    let Some(value) = labels.get(label) else { return Ok(None) };
     // A date such as 20261225 would be a day in 1970, and restart nothing without a word.
     let is_meant = |time: &Time| label != RESTART_LABEL || time.unix() == 0 || time.unix() >= YEAR_2001;
     Time::from_label(value).filter(is_meant).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })

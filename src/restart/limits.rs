@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use super::state::Restart;
 use crate::{
-    model::{MAX_UNAVAILABLE_ANNOTATION, Text, Workload},
+    family::proof,
+    model::{MAX_UNAVAILABLE_ANNOTATION, Workload},
     pass::Pass,
-    plan::Turn,
-    rules::Rule,
-    settings::{Key, Setting},
-    strategy::Share,
+    protocol::{Grant, Observed, Offset, Turn},
+    settings::{Key, Rule, Setting, Share, UTC, Window},
+    text::Text,
     time::{Time, brief},
-    timer::Timer,
-    window::{Offset, UTC, Window},
 };
 
 pub const SETTLE: &str = "settle";
@@ -54,7 +52,7 @@ impl Limits {
         // Each rule has its own default for this key, or leaves it to the workload's probes.
         let settle = match rule.keys.iter().find(|key| key.name == SETTLE).map(|key| settings.get(*key)) {
             Some(Setting::Wait(settle)) => settle,
-            _ => workload.probes.settle(),
+            _ => proof::usual_settle(workload),
         };
         let own_share = workload.annotations.get(MAX_UNAVAILABLE_ANNOTATION).and_then(Share::parse);
         let part = settings.overridden_by(MAX_WORKLOADS).map(|at| format!("/{at}")).unwrap_or_default();
@@ -96,7 +94,7 @@ pub fn delay(restart: &Restart<'_>) -> Option<Delay> {
     let (snapshot, stage, limits) = (restart.pods.snapshot(), &restart.demand.stage, &restart.demand.limits);
     // The label is the sidecar's word, and a command may have other settings.
     let by_label = stage.waiting().and_then(|waiting| waiting.until).filter(|until| *until > snapshot.now);
-    if by_label.is_some() && snapshot.one_shot {
+    if by_label.is_some() && snapshot.observed == Observed::Once {
         return Some(Delay { until: by_label, why: "the sidecar's window or minInterval holds it back".into() });
     }
     let mut rested = None;
@@ -110,7 +108,7 @@ pub fn delay(restart: &Restart<'_>) -> Option<Delay> {
         let offsets = if *window.zone == *UTC {
             Some(&[Offset::NONE][..])
         } else {
-            snapshot.zones.get(&window.zone).map(Vec::as_slice)
+            snapshot.facts.zones.get(&window.zone).map(Vec::as_slice)
         };
         let Some(opens) = offsets.and_then(|offsets| window.next_open(start, offsets)) else {
             let why = format!("its window's time zone, {}, is not known here", window.zone);
@@ -143,8 +141,8 @@ pub fn pods_left(count: usize) -> String {
 
 /// When it gives up its turn, unless it advances.
 pub fn patience_ends(Restart { pods, demand, queue, .. }: &Restart<'_>) -> Time {
-    let timer = Timer { rule: demand.rule.name, object: &pods.workload.meta.uid, detail: &pods_left(queue.len()) };
-    pods.snapshot().first_seen.get(&timer.to_mark()).copied().unwrap_or(pods.now()).plus(PATIENCE)
+    let since = pods.snapshot().memory.timer_start(demand.rule.name, &pods.workload.meta.uid, &pods_left(queue.len()));
+    since.unwrap_or(pods.now()).plus(PATIENCE)
 }
 
 fn takes_turns(restart: &Restart<'_>) -> bool {
@@ -153,12 +151,15 @@ fn takes_turns(restart: &Restart<'_>) -> bool {
 }
 
 fn granted<'a>(restart: &Restart<'a>) -> Option<&'a Turn> {
-    restart.pods.snapshot().turn.as_ref().filter(|turn| turn.pool == restart.demand.limits.pool)
+    match &restart.pods.snapshot().facts.turn {
+        Some(Grant::Granted(turn)) if turn.pool == restart.demand.limits.pool => Some(turn),
+        _ => None,
+    }
 }
 
 /// A turn is good for one restart. Otherwise a workload whose config keeps changing would never give it up.
 pub fn has_turn(restart: &Restart<'_>) -> bool {
-    if !takes_turns(restart) || !restart.pods.snapshot().counts_turns {
+    if !takes_turns(restart) || restart.pods.snapshot().facts.turn.is_none() {
         return true;
     }
     granted(restart).is_some_and(|turn| restart.has_begun() || !turn.is_under_way)

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::{LivePods, state::Restart};
 use crate::{
-    kinds::Rollout,
+    family::kinds::Rollout,
     model::{ALLOW_DOWNTIME_ANNOTATION, KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, STRATEGY_ANNOTATION, Workload},
-    plan::Action,
-    strategy::{Share, Strategy},
+    protocol::Action,
+    settings::{Share, Strategy},
     text::clip,
     time::Time,
 };
@@ -175,7 +175,7 @@ pub fn has_downtime(pods: &LivePods<'_>, method: Method) -> bool {
     match method {
         Method::Surge => false,
         Method::Evict => pods.desired() == 1,
-        Method::Rollout if pods.kind.uses_replica_sets() => {
+        Method::Rollout if workload.kind.uses_replica_sets() => {
             workload.recreate || workload.max_unavailable >= workload.desired
         }
         Method::Rollout => pods.desired() == 1,
@@ -201,11 +201,8 @@ pub fn obstacle_to_surge(restart: &Restart<'_>, strategy: Strategy) -> Option<Re
     let pods = restart.pods;
     let workload = pods.workload;
     let because = |why: &str| Some(Refusal::from(why.to_owned()));
-    if !pods.kind.uses_replica_sets() {
-        return because("only a Deployment can");
-    }
-    if !workload.can_surge {
-        return because(workload.surge_obstacle.as_deref().unwrap_or_default());
+    if let Some(obstacle) = &workload.surge_obstacle {
+        return because(obstacle);
     }
     if workload.is_operator() && strategy != Strategy::Surge {
         return because(
@@ -213,7 +210,7 @@ pub fn obstacle_to_surge(restart: &Restart<'_>, strategy: Strategy) -> Option<Re
         );
     }
     for name in workload.claims.iter() {
-        match pods.snapshot().found.claims.get(name) {
+        match pods.snapshot().facts.found.claims.get(name) {
             Some(true) => {}
             Some(false) => return because(&format!("its claim {name} is not ReadWriteMany")),
             None => return because(&format!("its claim {name} could not be read, and may not be ReadWriteMany")),

@@ -17,7 +17,7 @@
 //! What is left to do is read from the pods, and they are chosen in a fixed order ([`pace`]). So two processes, or one
 //! with a lagging watch, choose the same ones.
 
-pub mod canary;
+mod canary;
 mod decide;
 mod demand;
 mod limits;
@@ -41,27 +41,65 @@ pub(crate) use self::{
     pods::LivePods,
     stage::Stage,
 };
-use crate::{family::Family, lookup::Lookup, pass::Pass, proof};
+use crate::{
+    family::{Family, proof},
+    pass::Pass,
+    protocol::{Lookup, Observed, Progress, WriteKind},
+    settings::Rule,
+};
 
-/// Decides what is to happen to the workload's pods, and writes that into the plan.
+/// How far each demand has got.
+#[derive(Default)]
+pub struct Summaries(Vec<Summary>);
+
+pub struct Summary {
+    rule: &'static Rule,
+    pub progress: Progress,
+    /// Whether it is for a change of config that is due, but that the workload's labels do not show yet.
+    pub awaits_record: bool,
+}
+
+impl Summaries {
+    /// `None` if the rule has made no demand.
+    pub fn of(&self, rule: &Rule) -> Option<&Summary> {
+        self.0.iter().find(|summary| summary.rule == rule)
+    }
+}
+
+/// Decides what is to happen to the workload's pods, and writes that into the plan. `sources` are all the rules that
+/// can make a demand.
 ///
 /// It runs even without a demand and whatever the rules' modes, since nothing else would ever remove a moved pod.
-pub(crate) fn run(family: &Family<'_>, demands: &[Demand], pass: &mut Pass<'_>) {
+pub fn run(
+    family: &Family<'_>,
+    demands: &[Demand],
+    sources: impl Iterator<Item = &'static Rule>,
+    pass: &mut Pass<'_>,
+) -> Summaries {
     if (demands.is_empty() && family.moved().next().is_none()) || family.snapshot.unreadable().is_some() {
-        return;
+        return Summaries::default();
     }
-    let Some(pods) = LivePods::of(family, pass) else { return };
-    let decision = decide::decide(&pods, demands, &|rule| Limits::of(rule, pods.workload, pass));
+    let Some(pods) = LivePods::of(family, pass) else { return Summaries::default() };
+    let surging = sources.filter(|rule| rule.writes.contains(&WriteKind::Surge));
+    let sources: Vec<_> = surging.map(|rule| (rule, Limits::of(rule, pods.workload, pass))).collect();
+    let decision = decide::decide(&pods, demands, &sources);
+
     let mut rendered = Rendered::default();
     for (surge, next) in &decision.surges {
-        pass.speak_for(surge.rule);
+        pass.set_rule(surge.rule);
         report::surge(&pods, surge, next, pass);
     }
     for outcome in &decision.outcomes {
-        pass.speak_for(outcome.restart.demand.rule);
+        pass.set_rule(outcome.restart.demand.rule);
         ask(&pods, outcome, pass);
         report::outcome(outcome, &mut rendered, pass);
     }
+    let summary = |Outcome { restart, step, .. }: &Outcome<'_>| Summary {
+        rule: restart.demand.rule,
+        progress: report::progress(restart, step),
+        awaits_record: restart.demand.unrecorded.is_some() && restart.demand.hold.is_none(),
+    };
+    Summaries(decision.outcomes.iter().map(summary).collect())
 }
 
 /// Asks for what would make the decision more exact. The caller looks it up, and has the family judged again.
@@ -75,21 +113,22 @@ fn ask(pods: &LivePods<'_>, Outcome { restart, step, .. }: &Outcome<'_>, pass: &
     if restart.queue.is_empty() {
         return;
     }
-    if workload.can_surge {
+    if workload.surge_obstacle.is_none() {
         workload.claims.iter().for_each(|name| pass.look_up(Lookup::Claim { name: name.clone() }));
     }
-    // A sidecar learns of a budget from its refusal. A command that only shows the plan has to look.
-    if pods.snapshot().one_shot && restart.broken().next().is_some() {
+    if restart.broken().next().is_some() {
         pass.look_up(Lookup::Budgets);
     }
     if restart.demand.hold.is_none() && matches!(step, Step::Act(_) | Step::Wait(Wait::MissingConfig(_))) {
-        workload.uses.iter().filter(|config| config.required).for_each(|config| _ = pass.config(config, false));
+        for config in workload.uses.iter().filter(|config| config.required) {
+            pass.config(config, false);
+        }
     }
 }
 
 /// Notes that a restart is due, with this many pods to go. It counts as blocked until that number changes.
 pub(crate) fn note_blocked(pods: &LivePods<'_>, pods_left: usize, pass: &mut Pass<'_>) {
-    if pass.is_enforced() && !pods.snapshot().one_shot {
+    if pass.is_enforced() && pods.snapshot().observed != Observed::Once {
         let since = pass.keep_timer(&pods.workload.meta.uid, &limits::pods_left(pods_left));
         pass.blocked_since(since);
     }

@@ -3,14 +3,14 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
-    family::{Family, Member},
-    kinds::{Rollout, WorkloadKind},
+    family::{
+        Family, Member, Revision,
+        kinds::{self, Rollout, WorkloadKind},
+        proof::{self, Proof},
+    },
     model::{ALLOW_DOWNTIME_ANNOTATION, Phase, Pod, Symptom, Workload},
     pass::Pass,
-    plan::Action,
-    proof::{self, Proof},
-    revision::Revision,
-    snapshot::Snapshot,
+    protocol::{Action, Snapshot},
     time::Time,
 };
 
@@ -35,11 +35,11 @@ impl<'a> LivePods<'a> {
         let members: Vec<_> = family.revisions().iter().flat_map(Revision::live).collect();
         Some(Self {
             workload,
-            kind: workload.kind.as_workload()?,
+            kind: kinds::of(workload.kind)?,
             rollout: family.rollout(workload),
             family,
             pods: members.iter().map(|(pod, _)| *pod).collect(),
-            kept: members.iter().filter(|(_, member)| member.exempt).map(|(pod, _)| &*pod.meta.uid).collect(),
+            kept: members.iter().filter(|(_, member)| member.is_kept).map(|(pod, _)| &*pod.meta.uid).collect(),
         })
     }
 
@@ -69,7 +69,7 @@ impl<'a> LivePods<'a> {
     }
 
     pub(super) fn member(&self, pod: &'a Pod) -> Member<'a> {
-        Member { exempt: self.is_kept(pod), ..pod.into() }
+        Member { is_kept: self.is_kept(pod), ..pod.into() }
     }
 
     /// Whether its controller has counted its pods, adopted ones included, and the snapshot has as many.
@@ -79,7 +79,7 @@ impl<'a> LivePods<'a> {
 
     /// All but those of a Deployment's old ReplicaSets, whose template may use other config.
     pub fn on_wanted_revision(&self) -> impl Iterator<Item = &'a Pod> {
-        self.all().filter(|pod| !self.kind.uses_replica_sets() || pod.is_moved() || self.has_been_rolled(pod))
+        self.all().filter(|pod| !self.workload.kind.uses_replica_sets() || pod.is_moved() || self.has_been_rolled(pod))
     }
 
     pub(super) fn has_been_rolled(&self, pod: &Pod) -> bool {
@@ -143,7 +143,7 @@ impl<'a> LivePods<'a> {
 
     /// When it counts as available. One in a crash loop does not, although it can be Ready for most of each run.
     fn available_at(&self, pod: &Pod) -> Option<Time> {
-        let outlives_last_run = pod.probation.as_ref().map(|probation| probation.until);
+        let outlives_last_run = pod.recent_crash.as_ref().map(|recent_crash| recent_crash.until);
         Some(proof::available_at(pod, self.workload)?.max(outlives_last_run.unwrap_or_default()))
     }
 
@@ -173,17 +173,18 @@ impl<'a> LivePods<'a> {
     /// Why this write to the pod has been refused, or would be.
     pub(super) fn refusal(&self, pod: &Pod, action: Action) -> Option<String> {
         let snapshot = self.snapshot();
-        let met = snapshot.refusals.iter().find(|refusal| refusal.uid == pod.meta.uid && refusal.action == action);
+        let met =
+            snapshot.facts.refusals.iter().find(|refusal| refusal.uid == pod.meta.uid && refusal.action == action);
         match met {
             Some(refusal) => Some(refusal.why.clone()),
-            None if action == Action::Evict && self.is_broken(pod) => snapshot.found.objection_to_evicting(pod),
+            None if action == Action::Evict && self.is_broken(pod) => snapshot.facts.found.objection_to_evicting(pod),
             None => None,
         }
     }
 
     /// Completes "pod web-1 ...", for one that is not proven.
     pub(super) fn why_unproven(&self, pod: &Pod, settle: Duration) -> String {
-        match (self.proof(pod, settle), self.snapshot().trouble_of(pod)) {
+        match (self.proof(pod, settle), pod.describe_trouble()) {
             (Proof::Pending { lacks, .. }, _) => lacks.describe(pod),
             _ if !self.selects(pod) => "no longer matches the selector".into(),
             (_, Some(trouble)) => format!("is not ready: {trouble}"),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::LivePods;
 use crate::{
+    family::proof::{Lack, Proof},
     model::{Pod, Symptom},
-    proof::{Lack, Proof},
     time::Time,
 };
 

@@ -3,25 +3,18 @@
 use std::time::Duration;
 
 use super::{
-    Changed, Hold, LivePods, Unrecorded,
-    canary::{self, Consumer},
-    correction,
-    decide::{Outcome, Step, Wait, Write},
+    Changed, Hold, LivePods, Unrecorded, canary, correction,
+    decide::{Outcome, Replace, Step, Wait},
     limits::{self, Delay},
     note_blocked,
     state::Restart,
     surge::{Ending, Next, Surge},
 };
 use crate::{
-    finding::Finding,
-    model::{Pod, RESTART_STAMPED_LABEL, Text},
-    pass::Pass,
-    plan::{Patch, Progress},
-    premise::Premise,
-    remedy::Remedy,
-    rules::Severity,
-    surge::{self, Failure, Moved},
-    text::{clip, count, list},
+    model::{FailedSurge, Moved, Pod},
+    pass::{Finding, Pass},
+    protocol::{Premise, Progress, Severity, SurgeStep, Write},
+    text::{Text, clip, count, list},
 };
 
 /// How often to look for missing config, which may not be watched.
@@ -37,18 +30,13 @@ pub fn outcome(outcome: &Outcome<'_>, rendered: &mut Rendered, pass: &mut Pass<'
     let Outcome { restart, step, stage, .. } = outcome;
     let Restart { pods, demand, .. } = restart;
     for pod in pods.all().filter(|pod| pods.is_kept(pod) && demand.pods.includes(pod)) {
-        pass.exempts(pods.member(pod));
+        let member = pods.member(pod);
+        pass.keep(member, member.keep_label_reason().unwrap_or_default());
     }
     keep_time(outcome, pass);
     coordinate(outcome, pass);
-    if !demand.is_for_config() {
-        pass.restarting(progress(restart, step));
-    }
-    if let Some(record) = &demand.unrecorded {
-        if demand.hold.is_none() {
-            pass.unmarked_pods = restart.queue.len();
-        }
-        return record_change(outcome, record, pass);
+    if let Some(change) = &demand.unrecorded {
+        return record_change(outcome, change, pass);
     }
     if stage.labels() != demand.stage.labels() {
         note_stage(outcome, pass);
@@ -59,7 +47,7 @@ pub fn outcome(outcome: &Outcome<'_>, rendered: &mut Rendered, pass: &mut Pass<'
     }
     match step {
         Step::Done => {}
-        Step::Act(act) => order(restart, &act.write, pass),
+        Step::Act(act) => order(restart, &act.how, pass),
         Step::Wait(wait) => say_what_it_waits_for(restart, wait, rendered, pass),
     }
 }
@@ -72,8 +60,11 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
         Step::Wait(Wait::MissingConfig(_)) => Some(pods.now().plus(LOOK_FOR_CONFIG)),
         _ => None,
     };
-    let changes = [pods.next_change(), restart.verdict.changes_at(), canary::gives_way_at(restart)];
-    for time in changes.into_iter().filter(|_| restart.is_followed()).chain([retry]).flatten() {
+    let mut times = vec![retry];
+    if restart.is_followed() {
+        times.extend([pods.next_change(), restart.verdict.changes_at(), canary::gives_way_at(restart)]);
+    }
+    for time in times.into_iter().flatten() {
         pass.look_again(time);
     }
     let is_blocked = match step {
@@ -86,16 +77,20 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
     };
     if is_blocked {
         note_blocked(pods, restart.queue.len(), pass);
-        turn.iter().for_each(|_| pass.look_again(limits::patience_ends(restart)));
+        if turn.is_some() {
+            pass.look_again(limits::patience_ends(restart));
+        }
     }
 }
 
 /// Says what the other workloads depend on.
 fn coordinate(Outcome { restart, turn, trial, heeds_peers, .. }: &Outcome<'_>, pass: &mut Pass<'_>) {
-    turn.iter().cloned().for_each(|turn| pass.claim(turn));
+    if let Some(turn) = turn {
+        pass.claim(turn.clone());
+    }
     let Some(trial) = *trial else { return };
     for change in restart.demand.changes() {
-        pass.tell_peers(Consumer::new(restart, change, trial, *heeds_peers));
+        pass.tell_peers(canary::consumer(restart, change, trial, *heeds_peers));
     }
     if let Some(alarm) = canary::alarm(restart, trial) {
         let cause = restart.unproven().map(|cause| format!(" ({cause})")).unwrap_or_default();
@@ -108,16 +103,16 @@ fn coordinate(Outcome { restart, turn, trial, heeds_peers, .. }: &Outcome<'_>, p
     }
 }
 
-fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
+pub fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
     let Restart { pods, demand, queue, .. } = restart;
     let (desired, available) = (pods.desired(), pods.available());
-    let unproven = restart.unproven().filter(|_| restart.is_followed());
+    let unproven = if restart.is_followed() { restart.unproven() } else { None };
     let waiting = match step {
         Step::Done => unproven.or_else(|| (available < desired).then(|| restart.shortage())),
         Step::Wait(Wait::Surge) => {
             unproven.or_else(|| (pods.workload.available < pods.workload.desired).then(|| restart.shortage()))
         }
-        Step::Wait(wait) => words(restart, wait),
+        Step::Wait(wait) => reason_for(restart, wait),
         Step::Act(_) => None,
     };
     let refused = matches!(step, Step::Wait(Wait::Refused(_)));
@@ -125,7 +120,7 @@ fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
 }
 
 /// `None` where another finding says it.
-fn words(restart: &Restart<'_>, wait: &Wait) -> Option<String> {
+fn reason_for(restart: &Restart<'_>, wait: &Wait) -> Option<String> {
     Some(match wait {
         Wait::Scheduled => format!("the cutoff, {}, has not passed", restart.demand.pods.cutoff),
         Wait::Refused(refusal) => refusal.why.clone(),
@@ -147,7 +142,7 @@ fn outdated_pods(Restart { demand, queue, .. }: &Restart<'_>) -> String {
 
 fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rendered, pass: &mut Pass<'_>) {
     let Restart { pods, demand, .. } = restart;
-    let Some(why) = words(restart, wait).filter(|why| !rendered.0.contains(why)) else { return };
+    let Some(why) = reason_for(restart, wait).filter(|why| !rendered.0.contains(why)) else { return };
     // Waiting for a pod to start or a rollout to end is routine. Anything else needs a person.
     let (topic, is_routine, due) = match wait {
         Wait::Scheduled => ("scheduled", true, Some(demand.pods.cutoff)),
@@ -173,58 +168,56 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
     rendered.0.push(why);
 }
 
-fn order(restart: &Restart<'_>, write: &Write<'_>, pass: &mut Pass<'_>) {
+fn order(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
     let Restart { pods, demand, queue, .. } = restart;
     let about = |pod, more: &str| {
         Finding::new(pods.member(pod), demand.describe(pod, "created") + more).severity(Severity::Info)
     };
-    match write {
-        Write::Evict(evicted) => {
+    match how {
+        Replace::Evict(evicted) => {
             for pod in evicted {
-                pass.add(about(pod, "").remedy(Remedy::EvictPod).resting_on(premises_of_eviction(pods)));
+                pass.add(about(pod, "").write(Write::EvictPod).resting_on(premises_of_eviction(pods)));
             }
         }
-        Write::Surge(pod) => {
-            let note = Moved { rule: demand.rule, at: pods.now() }.to_string().into();
+        Replace::Surge(pod) => {
+            let note = Moved { rule: demand.rule.name, at: pods.now() }.to_string().into();
             let finding = about(pod, "; a surge moves it to its Deployment, where it serves until it is replaced");
-            pass.add(finding.topic("move").remedy(Remedy::Surge(surge::Step::Move { note })));
+            pass.add(finding.topic("move").write(Write::Surge(SurgeStep::Move { note })));
         }
         // For a change of config, the stamp goes with the labels.
-        Write::Stamp => {
-            let cutoff = demand.pods.cutoff.unix().to_string();
-            let labels = [(RESTART_STAMPED_LABEL.into(), Some(cutoff.into()))].into();
-            let patch = Patch { labels, restarted: Some(pods.now()), stamp: None };
+        Replace::Stamp => {
+            let write = Write::StampForRequest { cutoff: demand.pods.cutoff, stamp: pods.now() };
             let reason = format!("{}; its template is stamped to start a rollout", outdated_pods(restart));
-            pass.add(Finding::new(pods.workload, reason).remedy(Remedy::Rollout(patch)));
+            pass.add(Finding::new(pods.workload, reason).write(write));
         }
-        Write::StampForOnlyPod => {
+        Replace::StampForOnlyPod => {
             let reason = format!(
                 "its only pod was {}; its template is stamped, so that two never run at once, and no disruption budget \
                  applies",
                 demand.describe(queue[0], "created")
             );
-            pass.add(Finding::new(pods.workload, reason).remedy(Remedy::RestartByRollout(pods.now())));
+            pass.add(Finding::new(pods.workload, reason).write(Write::StampForOnlyPod { stamp: pods.now() }));
         }
     }
 }
 
 /// A proven replacement vouches only for the config that it started with, and the next pod may start with another.
 fn premises_of_eviction(pods: &LivePods<'_>) -> impl Iterator<Item = Premise> {
-    let knows_content = pods.snapshot().config.values().any(|state| state.content().is_some());
+    let knows_content = pods.snapshot().facts.config.values().any(|state| state.content().is_some());
     knows_content.then_some(Premise::ConfigUnchanged).into_iter().chain([pods.family.others_still_ready(pods.workload)])
 }
 
 /// One patch, so that the record, the stage and the stamp land together or not at all.
-fn patch(Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Patch {
-    let mut labels = restart.demand.unrecorded.as_ref().map(|record| record.labels.clone()).unwrap_or_default();
+fn record(Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Write {
+    let mut labels = restart.demand.unrecorded.as_ref().map(|change| change.labels.clone()).unwrap_or_default();
     for (label, value) in stage.labels() {
         labels.remove(label);
         if restart.pods.workload.meta.labels.get(label) != value.as_deref() {
             labels.insert(Text::from(label), value);
         }
     }
-    let stamps = matches!(step, Step::Act(act) if matches!(act.write, Write::Stamp));
-    Patch { labels, stamp: stamps.then_some(restart.pods.now()), restarted: None }
+    let stamps = matches!(step, Step::Act(act) if matches!(act.how, Replace::Stamp));
+    Write::RecordConfig { labels, stamp: stamps.then_some(restart.pods.now()) }
 }
 
 fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pass: &mut Pass<'_>) {
@@ -233,7 +226,7 @@ fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pa
     let (finding, is_stale) = match step {
         Step::Wait(Wait::Held(Hold::Gathering(until), then)) => {
             let obstacle = then.as_deref().filter(|wait| !matches!(wait, Wait::Turn | Wait::Canary(_)));
-            let obstacle = obstacle.and_then(|wait| words(restart, wait));
+            let obstacle = obstacle.and_then(|wait| reason_for(restart, wait));
             let obstacle = obstacle.map(|why| format!("; the restart will wait: {why}")).unwrap_or_default();
             let reason = format!("{what}; further changes are being gathered{obstacle}");
             (Finding::new(workload, reason).due(Some(*until)).topic(CHANGED), false)
@@ -243,7 +236,7 @@ fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pa
     };
     // Where nobody records it, this is all that is ever said about pods with outdated config.
     let severity = if is_stale && !pass.is_carried_out() { Severity::Warning } else { Severity::Info };
-    pass.add(finding.severity(severity).remedy(Remedy::RecordConfig(patch(outcome))));
+    pass.add(finding.severity(severity).write(record(outcome)));
 }
 
 fn note_stage(outcome: &Outcome<'_>, pass: &mut Pass<'_>) {
@@ -260,7 +253,7 @@ fn note_stage(outcome: &Outcome<'_>, pass: &mut Pass<'_>) {
         _ => format!("{objects} changed; {}", what_follows(outcome)),
     };
     let finding = Finding::new(restart.pods.workload, reason).topic("stage").severity(Severity::Info);
-    pass.add(finding.remedy(Remedy::RecordConfig(patch(outcome))));
+    pass.add(finding.write(record(outcome)));
 }
 
 fn what_follows(Outcome { restart, step, .. }: &Outcome<'_>) -> String {
@@ -268,13 +261,13 @@ fn what_follows(Outcome { restart, step, .. }: &Outcome<'_>) -> String {
         format!("{}: {}", count(restart.queue.len(), "pod"), list(restart.queue.iter().map(|it| &*it.meta.name)));
     let wait = match step {
         Step::Done => return "no pod started before that, so nothing is restarted".into(),
-        Step::Act(act) if matches!(act.write, Write::Stamp) => {
+        Step::Act(act) if matches!(act.how, Replace::Stamp) => {
             return format!("its template is stamped to start a rollout ({pods})");
         }
         Step::Act(_) => return format!("the pods that started before that will be evicted ({pods})"),
         Step::Wait(wait) => wait,
     };
-    match (wait, words(restart, wait)) {
+    match (wait, reason_for(restart, wait)) {
         (Wait::Limit(Delay { until: Some(until), why }), _) => format!("its restart waits until {until}, since {why}"),
         (_, Some(why)) => {
             format!("the pods that started before that are outdated ({pods}); the restart will wait: {why}")
@@ -285,7 +278,7 @@ fn what_follows(Outcome { restart, step, .. }: &Outcome<'_>) -> String {
 
 pub fn surge(pods: &LivePods<'_>, surge: &Surge<'_>, next: &Next<'_>, pass: &mut Pass<'_>) {
     let family = pods.family;
-    let about = |reason: String| Finding::new(family.loose_member(surge.pod), reason).severity(Severity::Info);
+    let about = |reason: String| Finding::new(family.member_of(surge.pod), reason).severity(Severity::Info);
     let finding = match next {
         Next::Wait(why, until) => {
             until.iter().for_each(|until| pass.look_again(*until));
@@ -293,13 +286,13 @@ pub fn surge(pods: &LivePods<'_>, surge: &Surge<'_>, next: &Next<'_>, pass: &mut
         }
         Next::Evict(why, until) => {
             until.iter().for_each(|until| pass.look_again(*until));
-            let finding = about(format!("a surge has moved it, and {why}")).remedy(Remedy::EvictPod);
+            let finding = about(format!("a surge has moved it, and {why}")).write(Write::EvictPod);
             finding.resting_on(premises_of_eviction(pods))
         }
         Next::Release => {
             let reason =
                 "a surge has moved it, and it was relabelled, so it is released as its ReplicaSet would release it";
-            about(reason.into()).topic("release").remedy(Remedy::Surge(surge::Step::Release))
+            about(reason.into()).topic("release").write(Write::Surge(SurgeStep::Release))
         }
         Next::HandBack { why, surplus, ending } => match hand_back(pods, surge, why, *surplus, *ending) {
             Some(finding) => finding,
@@ -321,15 +314,15 @@ fn hand_back<'a>(
         Ending::Undone => (None, Severity::Info, ""),
         Ending::Removed => (None, Severity::Info, "; that removes it without asking a disruption budget"),
         Ending::Failed { has_run } => {
-            let failure = Failure { began: surge.began.unwrap_or(at), at, has_run, cause: &clip(why, 400) };
+            let failure = FailedSurge { began: surge.began.unwrap_or(at), at, has_run, cause: &clip(why, 400) };
             (Some(failure.to_string().into()), Severity::Warning, "")
         }
     };
     let to = family.target(set.member());
     // With a reference to a ReplicaSet that has just gone, the garbage collector would take it.
     let premise = Premise::Unchanged { object: to.clone() };
-    let step = surge::Step::HandBack { to, note, surplus: surplus.map(|pod| family.target(pod.into())) };
+    let step = SurgeStep::HandBack { to, note, surplus: surplus.map(|pod| family.target(pod.into())) };
     let reason = format!("it is handed back to {}, since {why}{then}", set.title());
-    let finding = Finding::new(family.loose_member(surge.pod), reason).topic("hand back").severity(severity);
-    Some(finding.remedy(Remedy::Surge(step)).resting_on([premise]))
+    let finding = Finding::new(family.member_of(surge.pod), reason).topic("hand back").severity(severity);
+    Some(finding.write(Write::Surge(step)).resting_on([premise]))
 }

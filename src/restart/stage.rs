@@ -5,18 +5,16 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{BadCutoff, cutoff};
 use crate::{
-    model::{CONFIG_BEGAN_LABEL, CONFIG_RESTART_LABEL, CONFIG_WAITING_LABEL, Text, Workload},
+    model::{CONFIG_BEGAN_LABEL, CONFIG_RESTART_LABEL, CONFIG_WAITING_LABEL, Labels},
+    text::Text,
     time::Time,
 };
 
 const SECOND: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stage {
     /// When the change was recorded. The next three fields are about that change, and start afresh with the next.
     pub recorded: Option<Time>,
@@ -31,8 +29,7 @@ pub struct Stage {
 }
 
 /// A workload's part in the [canary](super::canary).
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// Another workload tries the change first.
     AwaitsCanary,
@@ -42,7 +39,7 @@ pub enum Role {
     Canary(Time),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Waiting {
     pub since: Time,
     /// `None` if it waits for no time.
@@ -50,8 +47,8 @@ pub struct Waiting {
 }
 
 impl Stage {
-    pub fn read(workload: &Workload) -> Result<Self, BadCutoff> {
-        let label = |label| workload.meta.labels.get(label);
+    pub fn read(labels: &Labels) -> Result<Self, BadCutoff> {
+        let label = |label| labels.get(label);
         let bad = |label, value: &str| BadCutoff { label, value: value.into() };
         let stage = match label(CONFIG_RESTART_LABEL) {
             Some(value) => Self::parse(value).ok_or_else(|| bad(CONFIG_RESTART_LABEL, value))?,
@@ -60,7 +57,7 @@ impl Stage {
         let waiting = |value| Waiting::parse(value).ok_or_else(|| bad(CONFIG_WAITING_LABEL, value));
         Ok(Self {
             held_back: label(CONFIG_WAITING_LABEL).map(waiting).transpose()?,
-            began: cutoff(workload, CONFIG_BEGAN_LABEL)?,
+            began: cutoff(labels, CONFIG_BEGAN_LABEL)?,
             ..stage
         })
     }

@@ -1,7 +1,10 @@
 //! One demand beside the workload's pods: which are still to go, and what the others show.
 
 use super::{Demand, LivePods, Outdated, pace, replacements::Verdict};
-use crate::{kinds::Rollout, model::Pod, proof::Proof, surge::Failure};
+use crate::{
+    family::{kinds::Rollout, proof::Proof},
+    model::{FailedSurge, Pod},
+};
 
 pub struct Restart<'a> {
     pub pods: &'a LivePods<'a>,
@@ -35,7 +38,7 @@ impl<'a> Restart<'a> {
 
     /// Whether anything waits for its verdict. The labels stay for good, and later pods have nothing to do with them.
     pub fn is_followed(&self) -> bool {
-        let has_peers = self.pods.snapshot().peers.as_ref().is_some_and(|peers| !peers.is_empty());
+        let has_peers = self.pods.snapshot().facts.known_peers().is_some_and(|peers| !peers.is_empty());
         !self.queue.is_empty() || (self.demand.is_for_config() && has_peers) || super::limits::is_recent(self)
     }
 
@@ -52,12 +55,12 @@ impl<'a> Restart<'a> {
     }
 
     /// The latest surge that was undone, if it was for this demand. One that began earlier did not try the correction.
-    pub fn failed_surge(&self) -> Option<Failure<'a>> {
+    pub fn failed_surge(&self) -> Option<FailedSurge<'a>> {
         self.last_failed_surge().filter(|failure| failure.began >= self.demand.made())
     }
 
-    pub fn last_failed_surge(&self) -> Option<Failure<'a>> {
-        self.pods.all().filter_map(|pod| Failure::parse(pod.surge.as_deref()?)).max_by_key(|failure| failure.at)
+    pub fn last_failed_surge(&self) -> Option<FailedSurge<'a>> {
+        self.pods.all().filter_map(|pod| FailedSurge::parse(pod.surge.as_deref()?)).max_by_key(|failure| failure.at)
     }
 
     /// Whether a replacement has failed, and none has been proven since.

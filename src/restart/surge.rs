@@ -1,4 +1,4 @@
-//! Finishing or undoing a [surge](crate::surge) that has begun. All that this goes by is in the objects.
+//! Finishing or undoing a [surge](crate::protocol::SurgeStep) that has begun. All that this goes by is in the objects.
 
 use std::time::Duration;
 
@@ -8,13 +8,10 @@ use super::{
     state::{Restart, is_replacement},
 };
 use crate::{
-    family::Set,
-    model::{KEEP_LABEL, Kind, Pod, Symptom},
-    plan::Action,
-    proof::Proof,
-    rules::{self, Rule},
-    standing::Standing,
-    surge::Moved,
+    family::{Set, Standing, proof::Proof},
+    model::{KEEP_LABEL, Kind, Moved, Pod, Symptom},
+    protocol::{Action, Grant},
+    settings::Rule,
     time::{Time, brief},
 };
 
@@ -62,16 +59,18 @@ pub enum Ending {
 pub fn decide<'a>(
     pods: &'a LivePods<'a>,
     restarts: &[Restart<'a>],
-    limits_of: &dyn Fn(&'static Rule) -> Limits,
+    sources: &[(&'static Rule, Limits)],
 ) -> Vec<(Surge<'a>, Next<'a>)> {
     let family = pods.family;
     let decide = |pod: &'a Pod| {
         let note = pod.surge.as_deref().and_then(Moved::parse);
-        let set = family.home_of(pod).filter(|set| !set.meta.is_terminating());
-        let surge = Surge { pod, set, rule: note.map_or(&rules::RESTART, |it| it.rule), began: note.map(|it| it.at) };
+        let source = note.and_then(|note| sources.iter().find(|(rule, _)| rule.name == note.rule));
+        // Any source can hand back a pod whose annotation cannot be read.
+        let (rule, limits) = source.or(sources.first())?;
+        let set = family.origin_of(pod).filter(|set| !set.meta.is_terminating());
+        let surge = Surge { pod, set, rule, began: source.and(note).map(|note| note.at) };
         let restart = restarts.iter().find(|restart| restart.demand.rule.name == surge.rule.name);
-        let limits = limits_of(surge.rule);
-        let may_not_evict = if family.loose_member(pod).exempt {
+        let may_not_evict = if family.member_of(pod).is_kept {
             Some(format!("the label {KEEP_LABEL} covers it"))
         } else if limits.is_enforced {
             None
@@ -83,9 +82,9 @@ pub fn decide<'a>(
             Some(set) if set.desired > 0 && pod.is_live() => while_wanted(pods, &surge, set, restart, may_not_evict),
             _ => once_unwanted(pods, &surge, limits.settle, may_not_evict),
         };
-        (surge, next)
+        Some((surge, next))
     };
-    family.moved().filter(|pod| !pod.meta.is_terminating()).map(decide).collect()
+    family.moved().filter(|pod| !pod.meta.is_terminating()).filter_map(decide).collect()
 }
 
 /// Whether its ReplicaSet would have released it.
@@ -115,7 +114,7 @@ fn while_wanted<'a>(
     let Some(Restart { demand, .. }) = restart.filter(is_asked_for) else {
         return undo("its restart was cancelled".into(), Ending::Undone);
     };
-    if pods.snapshot().is_ending {
+    if pods.snapshot().facts.turn == Some(Grant::Withdrawn) {
         return undo("the command that was replacing it has ended".into(), Ending::Undone);
     }
     // Such a rollout waits only for the pods that a ReplicaSet has, and would start its own beside this one.
@@ -172,7 +171,7 @@ pub fn outdated_replacement<'a>(restart: &Restart<'a>) -> Option<&'a Pod> {
     let family = restart.pods.family;
     let moved = family.moved().find(|pod| pod.is_live())?;
     let began = Moved::parse(moved.surge.as_deref()?)?.at;
-    let replacement = replacement(family.home_of(moved)?, Some(began))?;
+    let replacement = replacement(family.origin_of(moved)?, Some(began))?;
     let is_outdated = restart.is_due() && restart.queue.iter().any(|pod| pod.meta.uid == replacement.meta.uid);
     (is_outdated && !replacement.ready).then_some(replacement)
 }
@@ -196,12 +195,12 @@ fn deadline(pods: &LivePods<'_>, timeout: Time, replacement: Option<&Pod>, settl
 /// while another pod is unready for a moment.
 fn hand_back<'a>(pods: &'a LivePods<'a>, replacement: Option<&'a Pod>, why: String, ending: Ending) -> Next<'a> {
     let in_a_blip = pods.all().find(|pod| !pod.ready && !pods.is_broken(pod));
-    match in_a_blip.filter(|_| replacement.is_some_and(|it| it.ready)) {
-        Some(pod) => {
+    match in_a_blip {
+        Some(pod) if replacement.is_some_and(|it| it.ready) => {
             let why = format!("{why}, but its ReplicaSet would now remove pod {}, which is not ready", pod.meta.name);
             Next::Wait(why, pods.next_change())
         }
-        None => Next::HandBack { why, surplus: replacement, ending },
+        _ => Next::HandBack { why, surplus: replacement, ending },
     }
 }
 
@@ -250,7 +249,8 @@ fn once_unwanted<'a>(
         return Next::Wait(why, pending.chain(pods.next_change()).min());
     };
     let gives_up = refused_since(pods, pod).map(|since| since.plus(EVICTION_PATIENCE));
-    let is_over = pods.snapshot().is_ending || gives_up.is_some_and(|gives_up| pods.now() >= gives_up);
+    let is_over =
+        pods.snapshot().facts.turn == Some(Grant::Withdrawn) || gives_up.is_some_and(|gives_up| pods.now() >= gives_up);
     match (surge.set, may_not_evict) {
         (None, Some(obstacle)) => Next::Wait(format!("{why}, but {obstacle}; delete it by hand"), None),
         (None, None) => Next::Evict(why.into(), None),
@@ -261,6 +261,6 @@ fn once_unwanted<'a>(
 
 /// Since when its eviction has been refused.
 fn refused_since(pods: &LivePods<'_>, pod: &Pod) -> Option<Time> {
-    let mut refusals = pods.snapshot().refusals.iter();
+    let mut refusals = pods.snapshot().facts.refusals.iter();
     refusals.find(|refusal| refusal.uid == pod.meta.uid && refusal.action == Action::Evict).map(|refusal| refusal.since)
 }

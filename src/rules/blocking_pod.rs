@@ -4,16 +4,14 @@
 
 use std::time::Duration;
 
-use super::{Check, Reading, Rule, Severity};
+use super::Check;
 use crate::{
+    diagnosis::Health,
     family::Family,
-    finding::Finding,
-    health::Health,
     model::Pod,
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    snapshot::Coverage,
+    pass::{Finding, Pass},
+    protocol::{Coverage, Severity, Write, WriteKind},
+    settings::{Key, Mode, Reading, Rule},
 };
 
 const AFTER: Key = Key::minutes("after", 5).about("From when the pod stopped being ready.");
@@ -27,10 +25,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[RemedyKind::EvictPod],
+    writes: &[WriteKind::EvictPod],
     reads: &[Reading::Nodes, Reading::ConfigExistence],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(health) = Health::of(family) else { return };
@@ -47,7 +46,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         .filter_map(|pod| Some((revisions.updated_ordinal(&pod.meta.name)?, *pod)))
         .min_by_key(|(ordinal, _)| *ordinal);
     let Some((_, pod)) = blocking else { return };
-    let member = family.loose_member(pod);
+    let member = family.member_of(pod);
     if let Some(why) = reason_to_stay(&health, pod, pass) {
         return pass.keep(member, why);
     }
@@ -55,7 +54,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(since) = pod.unready_since() else { return };
     let reason = format!(
         "{}; it is on revision {}, and StatefulSet {} will not replace it with {} while it is not ready",
-        family.snapshot.trouble_of(pod).as_deref().unwrap_or("it is not ready"),
+        pod.describe_trouble().as_deref().unwrap_or("it is not ready"),
         family.revision_of(pod).unwrap_or_default(),
         workload.meta.name,
         revisions.update,
@@ -64,23 +63,24 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let due = pass.after(since, pass.settings.wait(AFTER));
     // Only an enforced rule is granted the read of a node. A dump may have it anyway.
     let is_enforced = pass.settings.mode() == Mode::Enforce;
-    let mut is_ready =
-        |node| if is_enforced { pass.node_is_ready(node) } else { family.snapshot.found.nodes.get(node).copied() };
+    let mut is_ready = |node| {
+        if is_enforced { pass.node_is_ready(node) } else { family.snapshot.facts.found.nodes.get(node).copied() }
+    };
     let node = pod.node.as_ref().map(|node| (node, is_ready(node)));
     // Nodes are not watched, so nothing else would tell of one that is back, or retry a read that has failed.
-    if is_enforced && family.snapshot.sight == Coverage::Cluster && matches!(node, Some((_, None | Some(false)))) {
+    if is_enforced && family.snapshot.coverage == Coverage::Cluster && matches!(node, Some((_, None | Some(false)))) {
         pass.look_again(family.snapshot.now.plus(RECHECK_NODE));
     }
     match node {
         // What its status says may be long out of date, and an eviction would leave it terminating.
         Some((node, Some(false))) => pass.keep(member, format!("its node {node} is not ready")),
-        Some((node, None)) if is_enforced && family.snapshot.sight == Coverage::Cluster => {
+        Some((node, None)) if is_enforced && family.snapshot.coverage == Coverage::Cluster => {
             let reason = format!(
                 "{reason}; revkeeper does not evict it until it can get node {node}, which takes that permission"
             );
             pass.add(Finding::new(member, reason).fix(fix).due(due));
         }
-        _ => pass.add(Finding::new(member, reason).fix(fix).due(due).remedy(Remedy::EvictPod)),
+        _ => pass.add(Finding::new(member, reason).fix(fix).due(due).write(Write::EvictPod)),
     }
 }
 

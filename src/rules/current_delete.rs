@@ -2,10 +2,11 @@
 //!
 //! The Deployment makes it again, but first every pod goes at once: a cascade ignores disruption budgets.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    admission::{Case, Change},
-    settings::Mode,
+    pass::{Case, Change},
+    protocol::Severity,
+    settings::{Mode, Rule},
     text::count,
 };
 
@@ -25,10 +26,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Admission { concerns, objection },
 };
+
+pub const CHECK: Check = Check::Admission { concerns, objection };
 
 fn concerns(change: &Change) -> bool {
     let Change::DeleteReplicaSet { set, user, spares_pods } = change else { return false };

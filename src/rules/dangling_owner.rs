@@ -3,15 +3,13 @@
 //!
 //! A ReplicaSet goes first, or it would replace each pod that leaves. Its pods then dangle in their turn.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    family::Family,
-    finding::Finding,
+    family::{Family, Standing},
     model::HASH_LABEL,
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    standing::Standing,
+    pass::{Finding, Pass},
+    protocol::{Severity, Write, WriteKind},
+    settings::{Key, Mode, Rule},
 };
 
 const AFTER: Key = Key::minutes("after", 10).about("From when the state was first observed.");
@@ -25,22 +23,23 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[RemedyKind::DeleteReplicaSet, RemedyKind::EvictPod, RemedyKind::DeletePod],
+    writes: &[WriteKind::DeleteReplicaSet, WriteKind::EvictPod, WriteKind::DeletePod],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let wait = pass.settings.wait(AFTER);
     for set in family.with(Standing::Dangling) {
-        if !pass.protects(set) {
-            let due = pass.after_first_observed(&set.meta.uid, "", wait);
-            pass.add(
-                Finding::new(set.member(), &set.judgement.why).fix(ADVICE).due(due).remedy(Remedy::DeleteReplicaSet),
-            );
+        if let Some(reason) = set.keep_label_reason() {
+            pass.keep(set.member(), reason);
+            continue;
         }
+        let due = pass.after_first_observed(&set.meta.uid, "", wait);
+        pass.add(Finding::new(set.member(), &set.judgement.why).fix(ADVICE).due(due).write(Write::DeleteReplicaSet));
     }
-    for (pod, judgement) in family.loose_with(Standing::Dangling) {
+    for (pod, judgement) in family.other_pods_with(Standing::Dangling) {
         if pod.meta.is_terminating() {
             continue;
         }
@@ -49,8 +48,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         match pod.meta.labels.get(HASH_LABEL) {
             // Its ReplicaSet may have been another controller's.
             None => pass.add(finding),
-            Some(_) if pod.is_dead() => pass.add(finding.remedy(Remedy::DeletePod)),
-            Some(_) => pass.add(finding.remedy(Remedy::EvictPod)),
+            Some(_) if pod.is_dead() => pass.add(finding.write(Write::DeletePod)),
+            Some(_) => pass.add(finding.write(Write::EvictPod)),
         }
     }
 }

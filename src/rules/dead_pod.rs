@@ -3,15 +3,13 @@
 //! Kubernetes leaves them until the cluster has 12,500. The current revision's latest are evidence that someone may
 //! want to read, so they stay.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    family::{Family, Set},
-    finding::Finding,
+    family::{Family, Set, Standing},
     model::Pod,
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    standing::Standing,
+    pass::{Finding, Pass},
+    protocol::{Severity, Write, WriteKind},
+    settings::{Key, Mode, Rule},
     text::count,
 };
 
@@ -35,10 +33,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[AFTER, SUPERSEDED_AFTER, KEEP_NEWEST, MAX_PER_OWNER, ARGO_ROLLOUTS],
-    remedies: &[RemedyKind::DeletePod],
+    writes: &[WriteKind::DeletePod],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     // Which of a Rollout's revisions are wanted is Argo's business, so each has the longer wait.
@@ -49,13 +48,18 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         None => with_argo && is_argos(set),
     };
     let sets = || family.sets.iter().filter(|set| is_covered(set) && !set.meta.is_terminating());
-    let mut dead: Vec<(&Set<'_>, &Pod)> = sets()
-        .flat_map(|set| set.pods.iter().map(move |pod| (set, *pod)))
-        .filter(|(set, pod)| pod.is_dead() && !pod.meta.is_terminating() && !pass.exempts(set.pod(pod)))
-        .collect();
+    let mut dead: Vec<(&Set<'_>, &Pod)> = Vec::new();
+    for set in sets() {
+        for &pod in set.pods.iter().filter(|pod| pod.is_dead() && !pod.meta.is_terminating()) {
+            match set.pod(pod).keep_label_reason() {
+                Some(reason) => pass.keep(set.pod(pod), reason),
+                None => dead.push((set, pod)),
+            }
+        }
+    }
     dead.sort_by(|(_, a), (_, b)| a.latest_death_first(b));
 
-    let omitted = |set: &Set<'_>| if set.exempt { 0 } else { set.omitted.map_or(0, |omitted| omitted.newer) };
+    let omitted = |set: &Set<'_>| if set.is_kept { 0 } else { set.omitted.map_or(0, |omitted| omitted.newer) };
     let newer_elsewhere = sets().map(omitted).fold(0, usize::saturating_add);
     let (keep_newest, cap) = (pass.settings.count(KEEP_NEWEST), pass.settings.count(MAX_PER_OWNER));
     let mut spare = keep_newest.saturating_sub(sets().find(|set| is_current(set)).map_or(0, omitted));
@@ -87,7 +91,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         };
         let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
         let reason = format!("{:?} at {died} under {age} {}{urgency}{cause}", pod.phase, set.title());
-        pass.add(Finding::new(set.pod(pod), reason).due(due).remedy(Remedy::DeletePod));
+        pass.add(Finding::new(set.pod(pod), reason).due(due).write(Write::DeletePod));
     }
 }
 

@@ -1,13 +1,13 @@
 //! `failing-revision`: a workload that is short of pods although no rollout is under way.
 
-use super::{Check, Reading, Rule, Severity};
+use super::Check;
 use crate::{
+    diagnosis::{Health, advice_at_rest, find_cause, recently_crashed},
     family::Family,
-    finding::Finding,
-    health::Health,
-    model::Probation,
-    pass::Pass,
-    settings::{Key, Mode},
+    model::RecentCrash,
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Key, Mode, Reading, Rule},
 };
 
 const AFTER: Key = Key::minutes("after", 10).about("From when the first pod stopped being ready, or was refused.");
@@ -20,10 +20,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[],
+    writes: &[],
     reads: &[Reading::Events, Reading::Revisions, Reading::ConfigExistence],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(health) = Health::of(family) else { return };
@@ -32,7 +33,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     if !health.is_short() {
-        if let Some((cause, Probation { until, looping_since: Some(since), .. })) = health.on_probation() {
+        if let Some((cause, RecentCrash { until, looping_since: Some(since), .. })) = recently_crashed(&health) {
             pass.look_again(*until);
             pass.add(
                 Finding::new(workload, cause.text)
@@ -52,9 +53,9 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     {
         return pass.look_again(due);
     }
-    let finding = match health.cause(pass) {
+    let finding = match find_cause(&health, pass) {
         Some(cause) => Finding::new(workload, format!("{}; it has {}", cause.text, health.availability()))
-            .fix(health.advice_at_rest(&cause, pass)),
+            .fix(advice_at_rest(&health, &cause, pass)),
         None => Finding::new(workload, format!("it has {}, and nothing in its pods says why", health.availability()))
             .fix(format!("see kubectl describe {} -n {}", family.target(workload.into()), family.snapshot.namespace)),
     };

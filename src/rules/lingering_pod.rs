@@ -3,15 +3,13 @@
 //! That includes a ReplicaSet which still wants some pods. Once it has more available than it wants, the Deployment
 //! controller stops scaling it down, so it never reaches zero by itself.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
     family::{Family, Set},
-    finding::Finding,
     model::{Pod, Workload},
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    snapshot::Coverage,
+    pass::{Finding, Pass},
+    protocol::{Coverage, Severity, Write, WriteKind},
+    settings::{Key, Mode, Rule},
     text::count,
 };
 
@@ -26,10 +24,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[AFTER],
-    remedies: &[RemedyKind::EvictPod],
+    writes: &[WriteKind::EvictPod],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };
@@ -64,7 +63,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             let due = pass.after_first_observed(&pod.meta.uid, &format!("spare at {generation}"), wait);
             let reason =
                 format!("{found}, while Deployment {name} has all {} from its current revision", deployment.desired);
-            let finding = Finding::new(set.pod(pod), reason).due(due).remedy(Remedy::EvictPod);
+            let finding = Finding::new(set.pod(pod), reason).due(due).write(Write::EvictPod);
             pass.add(finding.resting_on([family.others_still_ready(deployment)]));
         }
     }
@@ -73,7 +72,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 /// As many live pods as it has too many. The order is fixed, so that two processes choose the same ones.
 fn unwanted<'a>(set: &Set<'a>) -> Vec<&'a Pod> {
     let mut pods: Vec<&Pod> = set.live().collect();
-    pods.sort_by_key(|&pod| (pod.meta.has_keep_label(), pod.ready, &pod.meta.name));
+    pods.sort_by_key(|&pod| (pod.meta.has_keep_label, pod.ready, &pod.meta.name));
     pods.truncate(pods.len().saturating_sub(set.desired as usize));
     pods
 }
@@ -86,7 +85,7 @@ fn still_needed(family: &Family<'_>, deployment: &Workload, old: &Set<'_>) -> Op
             let serving = current.pods.iter().filter(|pod| pod.is_serving()).count();
             current.available.min(current.desired).min(serving.try_into().unwrap_or(u32::MAX))
         }
-        None if family.snapshot.sight == Coverage::Lineage => deployment.available.saturating_sub(old.available),
+        None if family.snapshot.coverage == Coverage::Lineage => deployment.available.saturating_sub(old.available),
         None => 0,
     };
     let available = available.min(deployment.updated).min(deployment.available);

@@ -1,13 +1,13 @@
 //! `missing-config`: a revision that could not replace a lost pod, because config that it requires is gone.
 
-use super::{Check, Reading, Rule, Severity};
+use super::Check;
 use crate::{
-    config::Use,
+    diagnosis::Health,
     family::{Family, Member},
-    finding::Finding,
-    health::Health,
-    pass::Pass,
-    settings::Mode,
+    model::Use,
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Mode, Reading, Rule},
     text::list,
 };
 
@@ -19,20 +19,18 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[Reading::ConfigExistence],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(health) = Health::of(family) else { return };
     let workload = health.workload;
-    let is_reported = pass
-        .plan()
-        .directives
-        .iter()
-        .any(|it| it.target.uid == workload.meta.uid && it.severity() == Severity::Critical);
-    if !is_reported && !health.shows_trouble() && !family.snapshot.asked_about {
+    let is_reported =
+        pass.plan().directives.iter().any(|it| it.target.uid == workload.meta.uid && it.severity == Severity::Critical);
+    if !is_reported && !health.shows_trouble() && !family.snapshot.extras.all_checks {
         return;
     }
     if !workload.kind.uses_replica_sets() && workload.desired > 0 {

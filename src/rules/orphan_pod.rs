@@ -2,15 +2,13 @@
 //!
 //! Often someone took it out of its ReplicaSet on purpose, to debug it, so the default only reports.
 
-use super::{Check, Rule, Severity, orphan_replicaset};
+use super::{Check, orphan_replicaset};
 use crate::{
-    family::Family,
-    finding::Finding,
+    family::{Family, Standing},
     model::KEEP_LABEL,
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    standing::Standing,
+    pass::{Finding, Pass},
+    protocol::{Severity, Write, WriteKind},
+    settings::{Key, Mode, Rule},
 };
 
 const AFTER: Key = Key::minutes("after", 60).about("From when the state was first observed.");
@@ -23,14 +21,15 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[RemedyKind::EvictPod],
+    writes: &[WriteKind::EvictPod],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let snapshot = family.snapshot;
-    for (pod, _) in family.loose_with(Standing::Orphaned) {
+    for (pod, _) in family.other_pods_with(Standing::Orphaned) {
         if pod.meta.is_terminating() || orphan_replicaset::draining(pod, snapshot).is_some() {
             continue;
         }
@@ -48,7 +47,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
                 "made by a Deployment, but no ReplicaSet owns or would adopt it, so no rollout will replace it";
             let fix =
                 format!("to keep it: kubectl label pod/{} -n {} {KEEP_LABEL}=true", pod.meta.name, snapshot.namespace);
-            pass.add(Finding::new(pod, reason).fix(fix).due(due).remedy(Remedy::EvictPod));
+            pass.add(Finding::new(pod, reason).fix(fix).due(due).write(Write::EvictPod));
         }
     }
 }

@@ -8,17 +8,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    family::{Family, Set},
-    finding::Finding,
+    family::{Family, Member, Set, Standing},
     model::{Labels, Pod, Service, Workload},
-    pass::Pass,
-    premise::Premise,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
-    snapshot::{Coverage, Snapshot},
-    standing::Standing,
+    pass::{Finding, Pass},
+    protocol::{Coverage, Premise, Severity, Snapshot, Write, WriteKind},
+    settings::{Key, Mode, Rule},
     text::{count, list},
 };
 
@@ -34,10 +30,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER, REQUIRE_SUCCESSOR],
-    remedies: &[RemedyKind::DeleteReplicaSet, RemedyKind::DrainReplicaSet, RemedyKind::EvictPod, RemedyKind::DeletePod],
+    writes: &[WriteKind::DeleteReplicaSet, WriteKind::DrainReplicaSet, WriteKind::EvictPod, WriteKind::DeletePod],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     for set in family.with(Standing::Orphaned).filter(|set| !set.meta.is_terminating()) {
@@ -51,8 +48,8 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
     if let Some(adopter) = workloads.find(|workload| workload.selector.matches(&set.meta.labels)) {
         return pass.keep(set.member(), format!("Deployment {} would adopt it", adopter.meta.name));
     }
-    if pass.protects(set) {
-        return;
+    if let Some(reason) = set.keep_label_reason() {
+        return pass.keep(set.member(), reason);
     }
     let live = set.live().count();
     let duty = Duty {
@@ -79,11 +76,11 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let draining = if live > 0 { "; its pods leave by eviction, one at a time" } else { "" };
-    let remedy = match duty.pods {
-        0 => Remedy::DeleteReplicaSet,
-        pods => Remedy::DrainReplicaSet(format!("{}/{pods}", set.meta.name).into()),
+    let write = match duty.pods {
+        0 => Write::DeleteReplicaSet,
+        pods => Write::DrainReplicaSet { origin: format!("{}/{pods}", set.meta.name).into() },
     };
-    let finding = Finding::new(set.member(), format!("{found}{draining}")).due(due).remedy(remedy);
+    let finding = Finding::new(set.member(), format!("{found}{draining}")).due(due).write(write);
     pass.add(finding.resting_on(duty.premise(snapshot, pass)));
 }
 
@@ -102,19 +99,25 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
     let unreleased =
         snapshot.pods.iter().find(|pod| pod.is_live() && pod.draining.is_some() && pod.meta.controller().is_some());
     let mut leaving = snapshot.pods.iter().find(|pod| pod.meta.is_terminating() && !pod.is_dead());
-    let mut pods: Vec<_> =
-        family.loose_with(Standing::Orphaned).filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?))).collect();
+    let mut pods: Vec<_> = family
+        .other_pods_with(Standing::Orphaned)
+        .filter_map(|(pod, _)| Some((pod, draining(pod, snapshot)?)))
+        .collect();
     // By name alone, so that two processes, or one with a lagging watch, pick the same pod.
     pods.sort_by_key(|&(pod, _)| &pod.meta.name);
 
     for (pod, (from, size)) in pods {
-        if pod.meta.is_terminating() || pass.exempts(pod.into()) {
+        if pod.meta.is_terminating() {
+            continue;
+        }
+        if let Some(reason) = Member::from(pod).keep_label_reason() {
+            pass.keep(pod.into(), reason);
             continue;
         }
         let found = format!("left by orphaned ReplicaSet {from}, which was deleted");
         let duty = Duty { maker: pod.drained_maker(), pods: size, services: services(snapshot, [&pod.meta.labels]) };
         if pod.is_dead() {
-            pass.add(Finding::new(pod, found).remedy(Remedy::DeletePod));
+            pass.add(Finding::new(pod, found).write(Write::DeletePod));
         } else if let Some(obstacle) = duty.unfilled(snapshot, pass) {
             pass.add(Finding::new(pod, format!("{found}; it stays because {obstacle}")));
         } else if let Some(owned) = unreleased {
@@ -123,7 +126,7 @@ fn drain(family: &Family<'_>, pass: &mut Pass<'_>) {
         } else if let Some(first) = leaving {
             pass.add(Finding::new(pod, format!("{found}; its turn comes after {}", first.meta.name)));
         } else {
-            pass.add(Finding::new(pod, found).remedy(Remedy::EvictPod).resting_on(duty.premise(snapshot, pass)));
+            pass.add(Finding::new(pod, found).write(Write::EvictPod).resting_on(duty.premise(snapshot, pass)));
             leaving = Some(pod);
         }
     }
@@ -177,7 +180,7 @@ impl Duty<'_> {
         if !pass.settings.flag(REQUIRE_SUCCESSOR) {
             return None;
         }
-        if snapshot.sight == Coverage::Lineage {
+        if snapshot.coverage == Coverage::Lineage {
             return Some("only the sidecar can tell whether it has a successor".into());
         }
         let Some(name) = self.maker else {

@@ -1,12 +1,12 @@
 //! `outdated-pods`: an OnDelete workload whose pods are not on its template. Someone may have forgotten them.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
+    diagnosis::Health,
     family::Family,
-    finding::Finding,
-    health::Health,
-    pass::Pass,
-    settings::Mode,
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Mode, Rule},
     text::{count, list},
 };
 
@@ -17,10 +17,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(Health { workload, old, .. }) = Health::of(family) else { return };

@@ -5,13 +5,13 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
     family::Family,
-    finding::Finding,
     model::Pod,
-    pass::Pass,
-    settings::Mode,
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Mode, Rule},
     time::{Time, brief},
 };
 
@@ -29,10 +29,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some((deployment, now)) = family.deployment().zip(pass.now()) else { return };
@@ -40,9 +41,9 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     let mut deaths = early_deaths(family);
-    for (timer, time) in pass.earlier_timers() {
-        if deaths.iter().all(|death| death.pod != timer.object) {
-            deaths.push(Death { time, pod: timer.object, cause: timer.detail });
+    for timer in family.snapshot.memory.timers.iter().filter(|timer| *timer.rule == *RULE.name) {
+        if deaths.iter().all(|death| *death.pod != *timer.object) {
+            deaths.push(Death { time: timer.since, pod: &timer.object, cause: &timer.detail });
         }
     }
     deaths.retain(|death| now < death.time.plus(WINDOW));
@@ -81,7 +82,7 @@ struct Death<'a> {
 fn early_deaths<'a>(family: &Family<'a>) -> Vec<Death<'a>> {
     let pods = family.sets.iter().filter(|set| set.standing().is_revision()).flat_map(|set| set.pods.iter().copied());
     let mut dead: Vec<&Pod> =
-        pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.has_keep_label()).collect();
+        pods.filter(|pod| pod.is_dead() && !pod.meta.is_terminating() && !pod.meta.has_keep_label).collect();
     dead.sort_by(|a, b| a.latest_death_first(b));
     let early = |pod: &'a Pod| {
         let (created, died) = pod.meta.created.zip(pod.since)?;

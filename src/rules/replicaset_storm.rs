@@ -4,11 +4,12 @@
 //! `collisionCount`, and makes another. That count never falls, so the refusal rests on the template too: once the
 //! templates agree again, the next ReplicaSet is admitted.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    admission::{Case, Change},
-    settings::{Key, Mode},
-    template::differences,
+    model::template::differences,
+    pass::{Case, Change},
+    protocol::Severity,
+    settings::{Key, Mode, Rule},
     text::{count, list},
 };
 
@@ -23,10 +24,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Enforce,
     keys: &[COLLISIONS],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), objection },
 };
+
+pub const CHECK: Check =
+    Check::Admission { concerns: |change| matches!(change, Change::CreateReplicaSet { .. }), objection };
 
 fn objection(case: &Case<'_>) -> Option<String> {
     let Change::CreateReplicaSet { template, .. } = case.change else { return None };

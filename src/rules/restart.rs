@@ -1,15 +1,13 @@
 //! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
     family::Family,
-    finding::Finding,
     model::{RESTART_LABEL, RESTART_STAMPED_LABEL, RESTART_WITH_LABEL, Workload},
-    pass::Pass,
-    remedy::RemedyKind,
-    restart::{self, Cause, Demand, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, Outdated, SURGE_TIMEOUT, Stage},
-    settings::{Key, Mode},
-    strategy::Strategy,
+    pass::{Finding, Pass},
+    protocol::{Severity, WriteKind},
+    restart::{self, Demand, MAX_UNAVAILABLE, MAX_WORKLOADS, SURGE_TIMEOUT},
+    settings::{Key, Mode, Rule, Strategy},
     text::clip,
     time::Time,
 };
@@ -30,36 +28,26 @@ pub static RULE: Rule = Rule {
     severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[STRATEGY, SETTLE, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS],
-    remedies: &[RemedyKind::EvictPod, RemedyKind::Surge, RemedyKind::Rollout, RemedyKind::RestartByRollout],
+    writes: &[WriteKind::EvictPod, WriteKind::Surge, WriteKind::StampForRequest, WriteKind::StampForOnlyPod],
     reads: &[],
-    check: Check::Restart(demand),
 };
+
+pub const CHECK: Check = Check::Restart(demand);
 
 fn demand(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
     let workload = family.snapshot.workload.as_ref()?;
-    let cutoff = match restart::cutoff(workload, RESTART_LABEL) {
+    let cutoff = match restart::cutoff(&workload.meta.labels, RESTART_LABEL) {
         Ok(cutoff) => cutoff?,
         Err(unreadable) => {
             pass.add(Finding::new(workload, unreadable.to_string()));
             return None;
         }
     };
-    if pass.now().is_none() || workload.meta.is_terminating() || pass.exempts(workload.into()) {
-        return None;
-    }
-    let mut stage = Stage::default();
-    stage.is_stamped = workload.meta.labels.get(RESTART_STAMPED_LABEL).and_then(Time::from_label) == Some(cutoff);
-    Some(Demand {
-        rule: &RULE,
-        pods: Outdated { cutoff, ..Outdated::default() },
-        cause: Cause::Request,
-        strategy: strategy(workload, cutoff, pass),
-        falls_back: false,
-        limits: Limits::of(&RULE, workload, pass),
-        stage,
-        hold: None,
-        unrecorded: None,
-    })
+    let mut demand = Demand::before(cutoff, "a restart was asked for", workload, pass)?;
+    demand.strategy = strategy(workload, cutoff, pass);
+    demand.stage.is_stamped =
+        workload.meta.labels.get(RESTART_STAMPED_LABEL).and_then(Time::from_label) == Some(cutoff);
+    Some(demand)
 }
 
 /// The strategy that came with the request, or else the workload's own, or else that of the settings.

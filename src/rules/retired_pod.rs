@@ -1,10 +1,11 @@
 //! `retired-pod`: creating a Pod for a retired ReplicaSet.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    admission::{Case, Change},
-    settings::Mode,
-    standing::Standing,
+    family::Standing,
+    pass::{Case, Change},
+    protocol::Severity,
+    settings::{Mode, Rule},
 };
 
 pub static RULE: Rule = Rule {
@@ -14,10 +15,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), objection },
 };
+
+pub const CHECK: Check = Check::Admission { concerns: |change| matches!(change, Change::CreatePod(_)), objection };
 
 fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).find(|set| set.has_pods())?;

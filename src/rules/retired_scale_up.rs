@@ -2,11 +2,12 @@
 //!
 //! Kubernetes would scale it back, but only after pods of the old code have started behind the Service.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    admission::{Case, Change},
-    settings::Mode,
-    standing::Standing,
+    family::Standing,
+    pass::{Case, Change},
+    protocol::Severity,
+    settings::{Mode, Rule},
 };
 
 pub static RULE: Rule = Rule {
@@ -17,10 +18,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), objection },
 };
+
+pub const CHECK: Check = Check::Admission { concerns: |change| matches!(change, Change::ScaleUp(_)), objection };
 
 fn objection(case: &Case<'_>) -> Option<String> {
     let set = case.family.with(Standing::Retired).next()?;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Check, Reading, Rule, Severity};
+use super::Check;
 use crate::{
+    diagnosis::{Health, advice, find_cause, remnant},
     family::Family,
-    finding::Finding,
-    health::Health,
-    pass::Pass,
-    settings::{Key, Mode},
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Key, Mode, Reading, Rule},
 };
 
 const AFTER: Key =
@@ -23,10 +23,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[],
+    writes: &[],
     reads: &[Reading::Events, Reading::Revisions, Reading::ConfigExistence],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 pub fn patience(pass: &Pass<'_>) -> Duration {
     pass.settings.wait(AFTER)
@@ -47,7 +48,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     {
         return pass.look_again(due);
     }
-    let cause = health.cause(pass);
+    let cause = find_cause(&health, pass);
     let state = match due {
         Some(due) if cause.is_none() => return pass.look_again(due),
         Some(_) => "is held up",
@@ -55,7 +56,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         None => "has stalled",
     };
     let lead = cause.as_ref().map(|cause| format!("{}; ", cause.text)).unwrap_or_default();
-    let reason = format!("{lead}the rollout {state} with {}{}", health.availability(), health.remnant());
-    let fix = health.advice(cause.as_ref(), pass);
+    let reason = format!("{lead}the rollout {state} with {}{}", health.availability(), remnant(&health));
+    let fix = advice(&health, cause.as_ref(), pass);
     pass.add(Finding::new(workload, reason).fix(fix).due(due));
 }

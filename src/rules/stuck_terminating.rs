@@ -4,14 +4,13 @@
 
 use std::time::Duration;
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    family::Family,
-    finding::Finding,
+    family::{Family, Standing, kinds},
     model::{Pod, Workload},
-    pass::Pass,
-    settings::{Key, Mode},
-    standing::Standing,
+    pass::{Finding, Pass},
+    protocol::Severity,
+    settings::{Key, Mode, Rule},
     text::list,
 };
 
@@ -27,18 +26,19 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Report,
     keys: &[AFTER],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(now) = pass.now() else { return };
     let awaits_recreate = family.awaits_recreate();
     let owned = family.sets.iter().flat_map(|set| set.pods.iter().map(move |pod| (*pod, set.standing(), Some(set))));
-    let loose = family.loose.iter().map(|(pod, judgement)| (*pod, judgement.standing, None));
+    let others = family.other_pods.iter().map(|(pod, judgement)| (*pod, judgement.standing, None));
 
-    for (pod, standing, set) in owned.chain(loose) {
+    for (pod, standing, set) in owned.chain(others) {
         let Some(deadline) = pod.meta.deleted else { continue };
         if standing == Standing::Foreign {
             continue;
@@ -62,9 +62,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         let (cause, fix) = cause(pod, &family.snapshot.namespace);
         let reason = format!("{cause}, and it should have been gone at {deadline}{blocks}");
         let due = pass.after(deadline, pass.settings.wait(AFTER));
-        pass.add(
-            Finding::new(set.map_or_else(|| family.loose_member(pod), |set| set.pod(pod)), reason).fix(fix).due(due),
-        );
+        pass.add(Finding::new(set.map_or_else(|| family.member_of(pod), |set| set.pod(pod)), reason).fix(fix).due(due));
     }
 }
 
@@ -72,7 +70,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
 fn waiting_owner<'a>(pod: &Pod, family: &Family<'a>) -> Option<&'a Workload> {
     let workload = family.snapshot.workload.as_ref()?;
     let is_short = family.direct_pods().filter(|pod| pod.is_live()).count() < workload.desired as usize;
-    let is_waiting = is_short && !workload.meta.is_terminating() && workload.kind.as_workload()?.has_ordinals();
+    let is_waiting = is_short && !workload.meta.is_terminating() && kinds::of(workload.kind)?.has_ordinals();
     (is_waiting && pod.meta.is_controlled_by(workload.kind, &workload.meta)).then_some(workload)
 }
 

@@ -4,13 +4,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
     family::{Family, Set},
-    finding::Finding,
-    pass::Pass,
-    remedy::{Remedy, RemedyKind},
-    settings::{Key, Mode},
+    pass::{Finding, Pass},
+    protocol::{Severity, Write, WriteKind},
+    settings::{Key, Mode, Rule},
 };
 
 const AFTER: Key = Key::minutes("after", 10).about("From the ReplicaSet's creation.");
@@ -24,10 +23,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[AFTER],
-    remedies: &[RemedyKind::DeleteReplicaSet],
+    writes: &[WriteKind::DeleteReplicaSet],
     reads: &[],
-    check: Check::Cleanup(check),
 };
+
+pub const CHECK: Check = Check::Cleanup(check);
 
 fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     let Some(deployment) = family.deployment() else { return };
@@ -55,7 +55,8 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         .max_by_key(|set| (set.revision, &set.meta.name));
 
     for set in history.into_iter().skip(limit as usize) {
-        if pass.protects(set) {
+        if let Some(reason) = set.keep_label_reason() {
+            pass.keep(set.member(), reason);
             continue;
         }
         let Some(serving) = serving else {
@@ -66,7 +67,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             pass.keep(set.member(), "it still has dead or terminating pods".into());
             continue;
         }
-        if family.moved().any(|pod| set.has_lent(&pod.meta, &deployment.meta)) {
+        if family.moved().any(|pod| set.is_origin_of(&pod.meta, &deployment.meta)) {
             pass.keep(set.member(), "a surge may have to hand a pod back to it".into());
             continue;
         }
@@ -75,7 +76,7 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
             "empty, and beyond the {limit} that Deployment {name} keeps (revisionHistoryLimit), while {} serves in full",
             serving.title(),
         );
-        pass.add(Finding::new(set.member(), reason).due(due).remedy(Remedy::DeleteReplicaSet));
+        pass.add(Finding::new(set.member(), reason).due(due).write(Write::DeleteReplicaSet));
     }
 }
 

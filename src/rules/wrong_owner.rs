@@ -2,11 +2,12 @@
 //!
 //! The API server accepts it, and the garbage collector deletes it a moment later without a word.
 
-use super::{Check, Rule, Severity};
+use super::Check;
 use crate::{
-    admission::{Case, Change},
-    settings::Mode,
-    standing::Standing,
+    family::Standing,
+    pass::{Case, Change},
+    protocol::Severity,
+    settings::{Mode, Rule},
 };
 
 pub static RULE: Rule = Rule {
@@ -17,19 +18,21 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     mode: Mode::Enforce,
     keys: &[],
-    remedies: &[],
+    writes: &[],
     reads: &[],
-    check: Check::Admission {
-        concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet { .. }),
-        objection,
-    },
+};
+
+pub const CHECK: Check = Check::Admission {
+    concerns: |change| matches!(change, Change::CreatePod(_) | Change::CreateReplicaSet { .. }),
+    objection,
 };
 
 fn objection(case: &Case<'_>) -> Option<String> {
-    let why = match (case.family.loose_with(Standing::Dangling).next(), case.family.with(Standing::Dangling).next()) {
-        (Some((_, judgement)), _) => judgement.why.clone(),
-        (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.title(), set.judgement.why),
-        (_, set) => set?.judgement.why.clone(),
-    };
+    let why =
+        match (case.family.other_pods_with(Standing::Dangling).next(), case.family.with(Standing::Dangling).next()) {
+            (Some((_, judgement)), _) => judgement.why.clone(),
+            (_, Some(set)) if set.has_pods() => format!("it belongs to {}, and {}", set.title(), set.judgement.why),
+            (_, set) => set?.judgement.why.clone(),
+        };
     Some(format!("the garbage collector would delete this at once: {why}. Correct or remove metadata.ownerReferences"))
 }

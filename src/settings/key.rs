@@ -9,10 +9,8 @@ use super::{
     read::{mistyped, window},
 };
 use crate::{
-    rules::Rule,
-    strategy::{Share, Strategy},
-    time::{brief, parse_wait},
-    window::Window,
+    settings::{Rule, Share, Strategy, Window},
+    time::{brief, parse_duration},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +67,7 @@ pub enum Setting {
     Flag(bool),
 }
 
-/// As a settings document spells it.
+/// As a settings document has it.
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -150,7 +148,7 @@ impl Key {
         let count = value.as_u64().and_then(|count| count.try_into().ok());
         let positive = count.filter(|count| *count > 0).map(Setting::Count);
         // Kubernetes keeps no times below a second.
-        let wait = value.as_str().and_then(parse_wait).filter(|wait| wait.subsec_nanos() == 0);
+        let wait = value.as_str().and_then(parse_duration).filter(|wait| wait.subsec_nanos() == 0);
         let (setting, wanted) = match self.form {
             // YAML 1.1, which kubectl and Helm follow, turns a bare `off` into false on the way here.
             Form::Mode if *value == false => return Ok(Given::Plain(Setting::Mode(Mode::Off))),

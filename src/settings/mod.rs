@@ -4,18 +4,20 @@
 
 mod key;
 mod read;
+mod rule;
+mod strategy;
+mod window;
 
 use std::{collections::BTreeSet, fmt, time::Duration};
 
 use self::key::Given;
-pub use self::key::{Form, Key, Mode, Setting};
-use crate::{
-    model::{Labels, Text},
-    rules::{self, Rule},
-    snapshot::Snapshot,
+pub use self::{
+    key::{Form, Key, Mode, Setting},
+    rule::{Reading, Rule, strategies_for},
     strategy::{Share, Strategy},
     window::{UTC, Window},
 };
+use crate::{model::Labels, protocol::Snapshot, text::Text};
 
 pub const EXCLUDED_BY_DEFAULT: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kubewarden"];
 
@@ -28,7 +30,7 @@ pub struct Settings {
 
 #[derive(Clone, Debug, PartialEq)]
 struct Entry {
-    rule: &'static str,
+    rule: &'static Rule,
     key: &'static str,
     value: Given,
 }
@@ -120,7 +122,7 @@ impl Settings {
         let parts = self.overrides.iter().enumerate().map(|(at, part)| (format!("overrides[{at}]."), &part.given));
         let mut zones = Vec::new();
         for (path, entries) in parts.chain([(String::new(), &self.given)]) {
-            for Entry { rule, key, value } in entries {
+            for Entry { rule: Rule { name: rule, .. }, key, value } in entries {
                 if let Given::Window(Some(window)) = value
                     && *window.zone != *UTC
                 {
@@ -133,17 +135,17 @@ impl Settings {
 }
 
 fn find<'a>(entries: &'a [Entry], rule: &Rule, key: Key) -> Option<&'a Given> {
-    entries.iter().find(|entry| entry.rule == rule.name && entry.key == key.name).map(|entry| &entry.value)
+    entries.iter().find(|entry| entry.rule == rule && entry.key == key.name).map(|entry| &entry.value)
 }
 
-/// Equal when they mean the same, however they are spelt.
+/// Equal when they mean the same, however they are written.
 impl PartialEq for Settings {
     fn eq(&self, other: &Self) -> bool {
         let mut namespaces =
             self.excluded.iter().chain(&other.excluded).flatten().map(String::as_str).chain(EXCLUDED_BY_DEFAULT);
         namespaces.all(|name| self.excludes(name) == other.excludes(name))
             && self.overrides == other.overrides
-            && rules::ALL.iter().all(|rule| {
+            && self.given.iter().chain(&other.given).all(|Entry { rule, .. }| {
                 let (ours, theirs) = (self.of(rule), other.of(rule));
                 let has_same = |key: &Key| ours.get(*key) == theirs.get(*key) && ours.share(*key) == theirs.share(*key);
                 (ours.mode(), ours.strategy(), ours.window()) == (theirs.mode(), theirs.strategy(), theirs.window())
@@ -178,7 +180,7 @@ impl<'a> RuleSettings<'a> {
     pub(crate) fn deciding_labels(self) -> BTreeSet<Text> {
         let is_about_it = |part: &&Override| {
             self.place.is_some_and(|(namespace, _)| part.covers(namespace))
-                && part.given.iter().any(|entry| entry.rule == self.rule.name)
+                && part.given.iter().any(|entry| entry.rule == self.rule)
         };
         let parts = self.settings.overrides.iter().filter(is_about_it);
         parts.flat_map(|part| part.selector.iter().map(|(key, _)| key.clone())).collect()

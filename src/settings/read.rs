@@ -2,25 +2,27 @@
 
 use serde_json::{Map, Value};
 
-use super::{Entry, Invalid, Key, Override, Settings, is_namespace_name};
-use crate::{
-    model::{Labels, Text},
-    rules,
-    text::{clip, nearest},
+use super::{
+    Entry, Invalid, Key, Override, Rule, Settings, is_namespace_name,
     window::{DAY, DAYS, UTC, Window},
+};
+use crate::{
+    model::Labels,
+    text::{Text, clip, nearest},
 };
 
 impl Settings {
-    pub fn read(document: &Value) -> Result<Self, Invalid> {
+    /// `rules` are those that there are. [`crate::rules::read_settings`] supplies them.
+    pub(crate) fn read(document: &Value, rules: &[&'static Rule]) -> Result<Self, Invalid> {
         let mut settings = Self::default();
         for (key, value) in entries("settings", document)? {
             match key.as_str() {
                 "excludeNamespaces" => settings.excluded = namespaces(key, value)?,
-                "rules" => settings.given = rules_in(key, value)?,
+                "rules" => settings.given = rules_in(key, value, rules)?,
                 "overrides" => {
                     let all = items(key, "a list of overrides", value)?.iter().enumerate();
                     settings.overrides =
-                        all.map(|(at, it)| part(&format!("{key}[{at}]"), it)).collect::<Result<_, _>>()?;
+                        all.map(|(at, it)| part(&format!("{key}[{at}]"), it, rules)).collect::<Result<_, _>>()?;
                 }
                 _ => return Err(unknown("", "key", key, &["excludeNamespaces", "rules", "overrides"])),
             }
@@ -29,11 +31,16 @@ impl Settings {
     }
 }
 
-fn rules_in(path: &str, value: &Value) -> Result<Vec<Entry>, Invalid> {
+fn rules_in(path: &str, value: &Value, rules: &[&'static Rule]) -> Result<Vec<Entry>, Invalid> {
     let mut all = Vec::new();
     for (name, given) in entries(path, value)? {
-        let Some(rule) = rules::named(name) else {
-            return Err(unknown(&format!("{path}."), "rule", name, &rules::ALL.map(|rule| rule.name)));
+        let Some(&rule) = rules.iter().find(|rule| rule.name == name) else {
+            return Err(unknown(
+                &format!("{path}."),
+                "rule",
+                name,
+                &Vec::from_iter(rules.iter().map(|rule| rule.name)),
+            ));
         };
         let path = format!("{path}.{name}");
         let keys: Vec<Key> = std::iter::once(Key::mode(rule)).chain(rule.keys.iter().copied()).collect();
@@ -42,13 +49,13 @@ fn rules_in(path: &str, value: &Value) -> Result<Vec<Entry>, Invalid> {
                 let known: Vec<&str> = keys.iter().map(|key| key.name).collect();
                 return Err(unknown(&format!("{path}."), "key", name, &known));
             };
-            all.push(Entry { rule: rule.name, key: key.name, value: key.parse(&format!("{path}.{name}"), value)? });
+            all.push(Entry { rule, key: key.name, value: key.parse(&format!("{path}.{name}"), value)? });
         }
     }
     Ok(all)
 }
 
-fn part(path: &str, value: &Value) -> Result<Override, Invalid> {
+fn part(path: &str, value: &Value, rules: &[&'static Rule]) -> Result<Override, Invalid> {
     let mut part = Override::default();
     for (key, value) in entries(path, value)? {
         let here = format!("{path}.{key}");
@@ -58,7 +65,7 @@ fn part(path: &str, value: &Value) -> Result<Override, Invalid> {
             }
             "namespaces" => part.namespaces = namespaces(&here, value)?,
             "selector" => part.selector = selector(&here, value)?,
-            "rules" => part.given = rules_in(&here, value)?,
+            "rules" => part.given = rules_in(&here, value, rules)?,
             _ => return Err(unknown(&format!("{path}."), "key", key, &["namespaces", "selector", "rules"])),
         }
     }
@@ -86,8 +93,10 @@ fn namespaces(path: &str, value: &Value) -> Result<Option<Vec<String>>, Invalid>
         let name = item.as_str().filter(|name| is_namespace_name(&name.replace('*', "x"))).map(String::from);
         name.ok_or_else(|| mistyped(path, "a namespace's name (`*` stands for any characters)", item))
     };
-    let names = items(path, "a list of namespaces", value)?.iter().map(name).collect::<Result<_, _>>()?;
-    Ok(Some(names).filter(|_| !value.is_null()))
+    if value.is_null() {
+        return Ok(None);
+    }
+    items(path, "a list of namespaces", value)?.iter().map(name).collect::<Result<_, _>>().map(Some)
 }
 
 pub fn window(path: &str, value: &Value) -> Result<Option<Window>, Invalid> {

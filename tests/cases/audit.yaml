@@ -1,4 +1,5 @@
 # The reply for a stored object, as Kubewarden's audit scanner asks. It has no clock and sees no siblings.
+alsoRuns: [stalled-rollout]
 defaults:
   objects:
     deployment/web: {}

@@ -1,4 +1,5 @@
 # The StatefulSet wants revision 2 again, and db-1 is broken on revision 3.
+alsoRuns: [blocking-pod]
 defaults:
   rules: {blocking-pod: {mode: enforce}}
   objects:
@@ -53,16 +54,16 @@ cases:
     found: [{kind: Node, metadata: {name: node-1}, status: {conditions: [{type: Ready, status: Unknown}]}}]
     plan: [blocking-pod keep pod/db-1 | node-1 is not ready]
   on a cluster its node has to be seen:
-    sight: cluster
+    coverage: cluster
     plan: [blocking-pod report pod/db-1 | until it can get node node-1]
     lookAgain: 10s
   but not for a report:
-    sight: cluster
+    coverage: cluster
     rules: {blocking-pod: null}
     plan: [blocking-pod report pod/db-1 would evict]
     never: [permission]
   its node is seen to be ready:
-    sight: cluster
+    coverage: cluster
     found: [{kind: Node, metadata: {name: node-1}, status: {conditions: [{type: Ready, status: "True"}]}}]
     plan: [blocking-pod evict pod/db-1]
   its replacement could not start:
@@ -70,7 +71,7 @@ cases:
     config: {Secret password: {fault: missing}}
     plan: [blocking-pod keep pod/db-1 | Secret password is missing]
   a budget refuses an unready pod:
-    oneShot: true
+    observed: once
     found:
       - kind: PodDisruptionBudget
         metadata: {name: db}
@@ -152,7 +153,7 @@ cases:
                 lastState: {terminated: {exitCode: 1, startedAt: "2026-06-01T11:59:57Z", finishedAt: "2026-06-01T11:59:59Z"}}
     plan: [blocking-pod evict pod/db-1]
   a budget that wants no healthy pod refuses an unready one:
-    oneShot: true
+    observed: once
     found:
       - kind: PodDisruptionBudget
         metadata: {name: db}
@@ -160,7 +161,7 @@ cases:
         status: {disruptionsAllowed: 0, currentHealthy: 0, desiredHealthy: 0}
     plan: [blocking-pod evict pod/db-1 | PodDisruptionBudget db allows no disruption]
   unless it has a disruption to spare:
-    oneShot: true
+    observed: once
     found:
       - &spare
         kind: PodDisruptionBudget
@@ -170,7 +171,7 @@ cases:
     plan: [blocking-pod evict pod/db-1]
     never: [PodDisruptionBudget]
   a pod under two budgets cannot be evicted at all:
-    oneShot: true
+    observed: once
     found:
       - *spare
       - {kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}}, status: {disruptionsAllowed: 1}}

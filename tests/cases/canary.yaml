@@ -108,7 +108,7 @@ cases:
     plan: [config-change patch deployment/web | the wait is over]
   a command that sees one workload goes by its label:
     objects: {deployment/web: {stage: 90s held}}
-    oneShot: true
+    observed: once
     plan: [config-change report deployment/web | (Secret db) | it is held]
   a request overrules that:
     objects: {deployment/web: {stage: 90s held, restartBefore: 5s}}
@@ -222,6 +222,6 @@ cases:
   a change that no sidecar has recorded is not done:
     config: {Secret db: {digest: new, written: 20s}}
     objects: {deployment/web: {stage: 90s}, pod/web-2-a: {age: 40s}, pod/web-2-b: {age: 80s}}
-    oneShot: true
+    observed: once
     plan: [config-change patch deployment/web]
     status: {config: {done: false, podsLeft: 2}}

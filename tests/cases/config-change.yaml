@@ -49,7 +49,7 @@ cases:
     plan: [config-change patch deployment/web | opted out]
     patch: {revkeeper/config.00000000aa: removed, revkeeper/config-before: removed}
   but a command drops none, since a sidecar may have other settings:
-    oneShot: true
+    observed: once
     objects:
       deployment/web: {annotations: {revkeeper/on-config-change: null, reloader.stakater.com/auto: "true"}, labels: {revkeeper/config.00000000aa: v1-k.old.1}}
     plan: []
@@ -79,12 +79,12 @@ cases:
     objects: {deployment/web: {labels: {revkeeper/configured-by: platform, revkeeper/config.owner: shop}}}
     plan: []
   a single look does not replace a record that was made with another key:
-    oneShot: true
+    observed: once
     config: {Secret db: {record: v1-other.xyz.1}}
     plan: [config-change keep deployment/web | --digest-key-file]
     patch: {}
   but it carries on a restart that is recorded:
-    oneShot: true
+    observed: once
     objects: {deployment/web: {configBefore: 20s}}
     config: {Secret db: {record: v1-other.xyz.1}}
     plan: [config-change evict pod/web-2-b, config-change keep deployment/web | digest key]
@@ -165,7 +165,7 @@ cases:
     plan: ["config-change patch deployment/web | Secret db, Secret tls changed | stamped"]
     patch: {Secret db: v1-k.new.1, Secret tls: v1-k.new.1, cutoff: 15s, stamp: true}
   a single look goes by the time of the change, or it would be gathering for ever:
-    oneShot: true
+    observed: once
     firstSeen: null
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | will be evicted]

@@ -1,4 +1,5 @@
 # The way back from ControllerRevisions. The only pod is broken on revision "2", which has the number 6.
+alsoRuns: [stalled-rollout]
 defaults:
   objects:
     statefulset/db: {replicas: 1, available: 0, patch: {status: {currentRevision: "1"}}}

@@ -82,7 +82,7 @@ cases:
     plan: [config-change patch pod/web-2-c move]
   a command sees that from the budget:
     objects: {deployment/web: {<<: *corrected, replicas: 1, available: 0}, pod/web-2-a: null, pod/web-2-b: null}
-    oneShot: true
+    observed: once
     found: [{kind: PodDisruptionBudget, metadata: {name: web}, spec: {selector: {}}, status: {disruptionsAllowed: 0}}]
     plan: [config-change patch pod/web-2-c move]
   a surge's replacement that runs unready goes at once:

@@ -1,5 +1,5 @@
 defaults:
-  sight: cluster
+  coverage: cluster
   absent: [web, web-1]
   firstSeen: 10m
   rules: {dangling-owner: {mode: enforce}}
@@ -25,14 +25,14 @@ cases:
     absent: []
     plan: [unknown replicaset/web-2]
   a complete dump stands in for the read:
-    sight: complete
+    coverage: complete
     absent: []
     plan: [dangling-owner delete replicaset/web-2]
   a second owner may still exist:
     objects: {replicaset/web-2: {owners: [apps/v1 Deployment web, v1 ConfigMap anchor]}}
     plan: [unknown replicaset/web-2 | ConfigMap anchor]
   a complete dump does not vouch for a second owner:
-    sight: complete
+    coverage: complete
     absent: []
     objects: {replicaset/web-2: {owners: [apps/v1 Deployment web, v1 ConfigMap anchor]}}
     plan: [unknown replicaset/web-2 | ConfigMap anchor]

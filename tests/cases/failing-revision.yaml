@@ -1,3 +1,4 @@
+alsoRuns: [failing-revision]
 defaults:
   objects:
     deployment/web:

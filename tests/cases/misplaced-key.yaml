@@ -1,3 +1,4 @@
+alsoRuns: [misplaced-key]
 defaults:
   objects:
     deployment/web: {}

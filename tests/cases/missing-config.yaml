@@ -1,5 +1,6 @@
+alsoRuns: [missing-config]
 defaults:
-  askedAbout: true
+  allChecks: true
   config: {Secret db: {fault: missing}}
   objects:
     deployment/web: {secrets: [db]}
@@ -10,11 +11,11 @@ cases:
   only the revision that wants pods is reported:
     plan: [missing-config report replicaset/web-2 | Secret db | cannot come back]
   a healthy workload that nobody asks about costs no read:
-    askedAbout: false
+    allChecks: false
     configReads: []
     plan: []
   one in trouble does:
-    askedAbout: false
+    allChecks: false
     objects: {pod/web-2-up: {waiting: CreateContainerConfigError}}
     plan: [missing-config report replicaset/web-2]
   optional:

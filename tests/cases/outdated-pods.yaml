@@ -1,3 +1,4 @@
+alsoRuns: [outdated-pods]
 defaults:
   objects:
     statefulset/db: {onDelete: true, updated: 0}

@@ -1,3 +1,4 @@
+alsoRuns: [stalled-rollout]
 defaults:
   firstSeen: 9d
   objects:

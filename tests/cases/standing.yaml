@@ -99,24 +99,24 @@ cases:
     standing: {pod/web-2-a: dangling}
   dangling once a live read shows the owner gone:
     objects: {deployment/web: null, pod/web-2-a: {}}
-    sight: cluster
+    coverage: cluster
     absent: [web]
     standing: {replicaset/web-2: dangling, pod/web-2-a: dangling}
 
   a watch cannot prove absence:
     objects: {deployment/web: null, replicaset/web-1: null}
-    sight: cluster
+    coverage: cluster
     plan: [unknown replicaset/web-2 | no live read]
   a dump cannot prove an owner absent:
     objects: {deployment/web: null, replicaset/web-1: null, pod/web-1-a: {died: 9d}, pod/web-2-a: {died: 9d}}
-    sight: partial
+    coverage: partial
     plan: [unknown replicaset/web-2 | --complete, unknown pod/web-1-a | --complete]
   a dump cannot prove an adopter absent:
     objects: {replicaset/web-1: {owners: [], app: old}, pod/web-7-a: {owners: []}}
-    sight: partial
+    coverage: partial
     plan: [unknown replicaset/web-1 | --complete, unknown pod/web-7-a | --complete]
   a dump is enough for a family that is all there:
-    sight: partial
+    coverage: partial
     standing: {replicaset/web-1: retired, replicaset/web-2: current}
   unknown without a template:
     objects: {replicaset/web-1: {patch: {spec: {template: null}}}, pod/web-1-a: {died: 9d}}

@@ -61,7 +61,7 @@ cases:
     objects: {deployment/web: {keep: true}}
     plan: [restart keep deployment/web, restart patch pod/web-2-a back to web-2 removing web-2-b | revkeeper/keep]
   when the command ends:
-    isEnding: true
+    turn: withdrawn
     plan: [restart patch pod/web-2-a back to web-2 removing web-2-b | has ended]
     lookAgain: 1s
   when a rollout begins:

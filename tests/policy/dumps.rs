@@ -2,19 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use revkeeper_cases::{hosts, read};
 use revkeeper_inventory::{
     dump::{Collection, Duplicates},
     merge,
 };
 use revkeeper_policy::{
-    plan::{Action, Plan},
-    snapshot::{Coverage, Snapshot},
+    protocol::{Action, Coverage, Plan},
     time::Time,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::{hosts, read};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -32,21 +30,21 @@ fn expected() -> Expected {
     serde_json::from_str(&read("tests/dumps/expected.json")).unwrap()
 }
 
-pub fn plan_at(now: Time, name: &str, sight: Coverage, settings: &Value) -> Plan {
+pub fn plan_at(now: Time, name: &str, coverage: Coverage, settings: &Value) -> Plan {
     let mut dump = Collection::default();
     dump.read(read(&format!("tests/dumps/{name}.json")).as_bytes(), Duplicates::Refuse).unwrap();
-    let as_scanned = |key| Snapshot { shows_output: true, ..dump.index.snapshot(key, now, sight) };
+    let as_scanned = |key| dump.index.snapshot(key, now, coverage);
     merge(dump.index.families().iter().map(|key| hosts::plan(&as_scanned(key), settings)))
 }
 
-fn plan(name: &str, sight: Coverage, settings: &Value) -> Plan {
-    plan_at(expected().now, name, sight, settings)
+fn plan(name: &str, coverage: Coverage, settings: &Value) -> Plan {
+    plan_at(expected().now, name, coverage, settings)
 }
 
 pub fn writes(plan: &Plan) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    for directive in plan.directives.iter().filter(|directive| directive.action.writes()) {
-        *counts.entry(format!("{} {}", directive.rule, directive.action.name())).or_default() += 1;
+    for directive in plan.directives.iter().filter(|directive| directive.action().writes()) {
+        *counts.entry(format!("{} {}", directive.rule, directive.action().name())).or_default() += 1;
     }
     counts
 }
@@ -56,7 +54,7 @@ fn every_dump_gives_its_expected_plan() {
     for (name, outcome) in expected().cases {
         let plan = plan(&name, Coverage::Complete, &Value::Null);
         assert_eq!(writes(&plan), outcome.writes, "{name}");
-        let reports = plan.directives.iter().filter(|directive| directive.action == Action::Report);
+        let reports = plan.directives.iter().filter(|directive| directive.action() == Action::Report);
         assert_eq!(Vec::from_iter(reports.map(|report| &*report.rule)), outcome.reports, "{name}");
     }
 }

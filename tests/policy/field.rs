@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use revkeeper_policy::{plan::Directive, snapshot::Coverage, time::Time};
+use revkeeper_cases::read;
+use revkeeper_inventory::view;
+use revkeeper_policy::{
+    protocol::{Coverage, Directive},
+    time::Time,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    dumps::{plan_at, writes},
-    read,
-};
+use crate::dumps::{plan_at, writes};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -36,8 +38,9 @@ fn every_field_dump_gives_its_cause_and_no_harmful_advice() {
     for (name, outcome) in cases {
         let plan = plan_at(now, &format!("field/{name}"), Coverage::Complete, &outcome.settings);
         let title = |it: &Directive| format!("{} {}/{}", it.rule, it.target.kind, it.target.name);
-        let due: BTreeSet<String> = plan.directives.iter().filter(|it| it.not_before.is_none()).map(title).collect();
-        let text = serde_json::to_string(&plan.directives).unwrap().to_lowercase();
+        let due: BTreeSet<String> = plan.directives.iter().filter(|it| it.waits_until().is_none()).map(title).collect();
+        let text =
+            view::directives(&plan.directives, serde_json::value::Serializer).unwrap().to_string().to_lowercase();
         let is_right = due.is_superset(&outcome.finds)
             && writes(&plan) == outcome.writes
             && outcome.says.iter().all(|words| text.contains(&words.to_lowercase()))

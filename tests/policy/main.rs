@@ -1,14 +1,10 @@
-//! The policy, natively and as the built module in wasmtime. `make wasm` builds that.
+//! The policy's tests that are not case files.
 
-mod bindgen;
-mod builder;
-mod case;
-mod cases;
-mod config;
+mod case_files;
 mod docs;
 mod dumps;
 mod field;
-mod hosts;
+mod layers;
 mod obstacles;
 mod paging;
 mod revisions;
@@ -18,13 +14,3 @@ mod template;
 mod tracking;
 mod uses;
 mod world;
-
-use std::path::{Path, PathBuf};
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
-}

@@ -1,10 +1,9 @@
 //! One table of obstacles, run against every source of restarts and every strategy. None of them may cost a pod.
 
-use revkeeper_policy::plan::{Action, Directive, Plan};
+use revkeeper_cases::{builder::merge, case::Case};
+use revkeeper_policy::protocol::{Action, Directive, Plan, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::{builder::merge, case::Case};
 
 const STRATEGIES: [&str; 4] = ["auto", "evict", "surge", "rollout"];
 
@@ -73,8 +72,8 @@ fn plan(source: &Value, strategy: &str, obstacle: &Value) -> Plan {
 }
 
 fn takes_a_pod(directive: &Directive) -> bool {
-    let stamps = directive.patch.as_ref().is_some_and(|patch| patch.starts_rollout());
-    directive.action == Action::Evict || directive.begins_surge() || stamps
+    let stamps = directive.write().is_some_and(Write::starts_rollout);
+    directive.action() == Action::Evict || directive.begins_surge() || stamps
 }
 
 #[test]
@@ -84,7 +83,7 @@ fn with_nothing_in_the_way_each_source_takes_one_step_by_each_strategy() {
             let plan = plan(&source, strategy, &json!({}));
             let steps: Vec<_> = plan.directives.iter().filter(|it| takes_a_pod(it)).collect();
             let [step] = steps[..] else { panic!("{name} by {strategy}: {steps:#?}") };
-            let way = match (step.action, step.begins_surge()) {
+            let way = match (step.action(), step.begins_surge()) {
                 (Action::Evict, _) => "evict",
                 (_, true) => "surge",
                 _ => "rollout",
@@ -103,7 +102,7 @@ fn no_obstacle_costs_a_pod_and_each_is_named() {
                 let context = format!("{name} by {strategy}, with {obstacle}: {plan:#?}");
                 assert!(!plan.directives.iter().any(takes_a_pod), "{context}");
                 let mut reasons =
-                    plan.directives.iter().map(|it| &it.reason).chain(plan.kept.iter().map(|it| &it.reason));
+                    plan.directives.iter().map(Directive::reason).chain(plan.kept.iter().map(|it| it.reason.clone()));
                 assert!(reasons.any(|reason| reason.contains(words)), "{context}");
             }
         }

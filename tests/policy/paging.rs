@@ -1,14 +1,13 @@
 //! Families too large for one snapshot. [`hosts::plan`] checks the size of every page.
 
+use revkeeper_cases::{builder, case::lines, hosts};
 use revkeeper_inventory::{merge, pages};
 use revkeeper_policy::{
-    plan::{Action, Plan},
+    protocol::{Action, Coverage, Plan, Snapshot},
+    rules,
     settings::Settings,
-    snapshot::{Coverage, Snapshot},
 };
 use serde_json::{Value, json};
-
-use crate::{builder, case::lines, hosts};
 
 fn family(sketches: &Value) -> Snapshot {
     let index = builder::index(&builder::objects(sketches));
@@ -23,11 +22,11 @@ fn rejected() -> Value {
 }
 
 fn assert_same(paged: &Plan, family: &Snapshot, settings: &Value) {
-    let whole = revkeeper_policy::plan(family, &Settings::read(settings).unwrap());
+    let whole = revkeeper_policy::plan(family, &rules::read_settings(settings).unwrap());
     let (found, wanted) = (lines(paged), lines(&whole));
     assert_eq!(found.iter().zip(&wanted).find(|(found, wanted)| found != wanted), None, "{settings}");
     assert_eq!((found.len(), paged.look_again), (wanted.len(), whole.look_again), "{settings}");
-    assert_eq!(paged.marks.len(), whole.marks.len());
+    assert_eq!(paged.memory.timers, whole.memory.timers);
 }
 
 /// kubernetes/kubernetes#72593 had 6,283 under one ReplicaSet. Kubernetes starts collecting at 12,500.
@@ -42,7 +41,7 @@ fn thousands_of_dead_pods_are_trimmed_to_the_cap() {
         }));
         assert!(hosts::question(&family, &Value::Null).to_string().len() > 2 << 20);
         let plan = hosts::plan(&family, &Value::Null);
-        let deleted = plan.directives.iter().filter(|directive| directive.action == Action::Delete);
+        let deleted = plan.directives.iter().filter(|directive| directive.action() == Action::Delete);
         let mut ranks: Vec<usize> = deleted.map(|it| it.target.name["web-2-dead".len()..].parse().unwrap()).collect();
         ranks.sort_unstable();
         assert!(ranks.into_iter().eq(51..=dead), "all but the latest 50 go");
@@ -94,7 +93,7 @@ fn pages_add_up_to_the_plan_for_the_whole_family() {
             let [after, old] = [(); 2].map(|()| format!("{}s", random.u32(..4_000)));
             let rule = json!({"keepNewest": keep, "maxPerOwner": cap, "after": after, "supersededAfter": old});
             let document = json!({"rules": {"dead-pod": rule}});
-            let settings = Settings::read(&document).unwrap();
+            let settings = rules::read_settings(&document).unwrap();
             assert_same(
                 &merge(pages(&family).map(|page| revkeeper_policy::plan(&page, &settings))),
                 &family,

@@ -1,22 +1,21 @@
 //! A family's revisions, and what a pod that a surge has moved means for its workload's status.
 
-use revkeeper_policy::{
-    family::Family,
-    lookup::{Found, Lookup},
-    snapshot::{Coverage, Snapshot},
-    standing::Standing,
-    status::{State, Status},
-};
-use serde_json::{Value, json};
-
-use crate::{
+use revkeeper_cases::{
     builder::{self, ago, merge, now},
     hosts,
 };
+use revkeeper_policy::{
+    family::{Family, Standing},
+    protocol::{Coverage, Extras, Found, Lookup, RolloutState, Snapshot, Status},
+};
+use serde_json::{Value, json};
 
 fn snapshot(objects: &Value) -> Snapshot {
     let index = builder::index(&builder::objects(objects));
-    Snapshot { wants_status: true, ..index.snapshot(&index.families()[0], now(), Coverage::Complete) }
+    Snapshot {
+        extras: Extras { status: true, ..Extras::default() },
+        ..index.snapshot(&index.families()[0], now(), Coverage::Complete)
+    }
 }
 
 fn status(objects: &Value) -> Status {
@@ -42,7 +41,7 @@ fn a_moved_pod_stays_with_its_own_revision() {
     assert_eq!((&*new.name, new.number, new.standing), ("web-2", Some(2), Standing::Current));
     assert_eq!((&*old.name, old.number, old.standing), ("web-1", Some(1), Standing::Outgoing));
     let [(pod, member)] = old.pods[..] else { panic!("expected one pod") };
-    assert_eq!((&*pod.meta.name, member.exempt, old.available()), ("web-1-a", true, 1));
+    assert_eq!((&*pod.meta.name, member.is_kept, old.available()), ("web-1-a", true, 1));
 }
 
 #[test]
@@ -51,7 +50,7 @@ fn a_moved_pod_never_makes_a_workload_look_complete() {
         let mut objects = rollout_in_mid_surge();
         merge(&mut objects, &changes);
         let status = status(&objects);
-        assert_eq!(status.state, State::Progressing, "{changes}");
+        assert_eq!(status.state, RolloutState::Progressing, "{changes}");
         (status.updated, status.obstacle.unwrap().cause)
     };
     let (updated, cause) = with(json!({}));
@@ -79,8 +78,9 @@ fn a_moved_pod_never_makes_a_workload_look_complete() {
 fn controller_revisions_are_asked_for_only_when_advice_needs_them() {
     let pod = |hash| json!({"owners": ["apps/v1 StatefulSet db"], "labels": {"controller-revision-hash": hash}});
     let asks = |objects: &Value| {
-        let snapshot = Snapshot { asked_about: true, ..snapshot(objects) };
-        hosts::plan(&snapshot, &json!({})).lookups.contains(&Lookup::Revisions)
+        let mut snapshot = snapshot(objects);
+        snapshot.extras.all_checks = true;
+        hosts::plan(&snapshot, &json!({})).lookups().any(|lookup| *lookup == Lookup::Revisions)
     };
     let mut objects = json!({"statefulset/db": {}, "pod/db-0": pod("2"), "pod/db-1": pod("2")});
     assert!(!asks(&objects));

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use revkeeper_cases::{
+    builder::{self, Objects},
+    case::request,
+    hosts::{self, Cluster},
+};
 use revkeeper_policy::{
-    entry::{Reply, SCHEMA_ANNOTATION},
-    snapshot::{Coverage, SCHEMA},
+    entry::Reply,
+    protocol::{Coverage, SCHEMA, SCHEMA_ANNOTATION},
 };
 use serde_json::{Value, json};
 
-use crate::{
-    builder::{self, Objects},
-    case::request,
-    hosts::{self, Cluster, MODULE},
-    template::pointers,
-};
+use crate::template::pointers;
 
 fn objects() -> Objects {
     builder::objects(&json!({
@@ -126,8 +126,7 @@ fn odd_values_anywhere_get_an_answer() {
 }
 
 #[test]
-fn the_module_names_its_protocol_and_schema_and_refuses_another() {
-    assert_eq!(MODULE.call("protocol_version", b"", None).unwrap(), b"\"v1\"");
+fn the_policy_names_its_schema_and_refuses_another() {
     let ask =
         |question: Value| answer(json!({"request": {"revkeeper": question}}).to_string().as_bytes(), &Arc::default());
     assert_eq!(ask(json!({"schema": 99})).audit_annotations.unwrap()[SCHEMA_ANNOTATION], SCHEMA.to_string());

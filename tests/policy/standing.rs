@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use revkeeper_policy::{plan::Action, snapshot::Coverage};
-use serde_json::{Value, json};
-
-use crate::{
+use revkeeper_cases::{
     builder,
     case::{lines, standings},
     hosts,
 };
+use revkeeper_policy::protocol::{Action, Coverage};
+use serde_json::{Value, json};
 
 fn sketches(random: &mut Rng) -> Value {
     let mut rarely = || random.u8(..8) == 0;
@@ -76,7 +75,7 @@ fn standings_follow_the_table_and_no_plan_takes_what_is_needed() {
         }
 
         let plan = hosts::plan(&family, &settings);
-        for directive in plan.directives.iter().filter(|directive| directive.action.writes()) {
+        for directive in plan.directives.iter().filter(|directive| directive.action().writes()) {
             *writes.entry(directive.rule.to_string()).or_default() += 1;
             let id = directive.target.to_string();
             let (target, set) = (&sketches[&id], &sketches[set_of(&id)]);
@@ -85,13 +84,13 @@ fn standings_follow_the_table_and_no_plan_takes_what_is_needed() {
             if target["died"].is_null() {
                 let stays = |(pod, sketch): &(&String, &Value)| {
                     let is_live = sketch["died"].is_null() && sketch["deleted"].is_null();
-                    let goes = plan.directives.iter().any(|it| it.action.writes() && it.target.to_string() == **pod);
+                    let goes = plan.directives.iter().any(|it| it.action().writes() && it.target.to_string() == **pod);
                     pod.starts_with("pod/") && set_of(pod) == set_of(&id) && is_live && !goes
                 };
                 let staying = sketches.as_object().unwrap().iter().filter(stays).count() as u64;
                 let keeps_what_it_wants = set["replicas"].as_u64().unwrap() <= staying;
                 assert!(expected[&*set_of(&id)] != "current" && keeps_what_it_wants, "{id} is needed: {sketches}");
-                assert_eq!(directive.action == Action::Evict, id.starts_with("pod/"), "{id}: {sketches}");
+                assert_eq!(directive.action() == Action::Evict, id.starts_with("pod/"), "{id}: {sketches}");
             }
         }
 

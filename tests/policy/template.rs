@@ -1,7 +1,7 @@
 //! The template digest: equal exactly when Kubernetes would start no rollout.
 
 use fastrand::Rng;
-use revkeeper_policy::template::Template;
+use revkeeper_policy::model::Template;
 use serde_json::{Value, json};
 
 fn template(memory: Value, cpu: Value) -> Value {
@@ -22,8 +22,8 @@ fn template(memory: Value, cpu: Value) -> Value {
     })
 }
 
-/// One template, in a random spelling.
-fn spelling(random: &mut Rng, gibibytes: u64, cores: u64) -> Value {
+/// One template, written in a random one of its forms.
+fn some_form(random: &mut Rng, gibibytes: u64, cores: u64) -> Value {
     let bytes = gibibytes << 30;
     let memory =
         [json!(format!("{gibibytes}Gi")), json!(format!("{}Mi", bytes >> 20)), json!(bytes.to_string()), json!(bytes)];
@@ -67,14 +67,14 @@ pub fn pointers(value: &Value) -> Vec<String> {
 }
 
 #[test]
-fn spelling_never_matters_and_amounts_always_do() {
+fn the_form_of_a_value_never_matters_and_amounts_always_do() {
     let mut random = Rng::with_seed(3);
     for _ in 0..500 {
         let (memory, cpu) = (random.u64(1..5_000), random.u64(1..200));
-        let one = spelling(&mut random, memory, cpu);
-        assert!(equal(&one, &spelling(&mut random, memory, cpu)), "{one}");
-        assert!(!equal(&one, &spelling(&mut random, memory + 1, cpu)), "{one}");
-        assert!(!equal(&one, &spelling(&mut random, memory, cpu + 1)), "{one}");
+        let one = some_form(&mut random, memory, cpu);
+        assert!(equal(&one, &some_form(&mut random, memory, cpu)), "{one}");
+        assert!(!equal(&one, &some_form(&mut random, memory + 1, cpu)), "{one}");
+        assert!(!equal(&one, &some_form(&mut random, memory, cpu + 1)), "{one}");
     }
 }
 
@@ -91,7 +91,7 @@ fn changing_or_dropping_any_value_is_a_new_template() {
 }
 
 #[test]
-fn what_only_looks_like_a_spelling_is_a_change() {
+fn what_only_looks_like_another_form_is_a_change() {
     let original = template(json!("1Gi"), json!("1"));
     let changes = [
         ("/spec/containers/0/env/0/value", json!("1073741824")),

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 
 use crate::world::{DEBOUNCE, World};
 

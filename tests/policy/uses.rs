@@ -1,6 +1,6 @@
 //! Every form in which a pod template refers to a ConfigMap or Secret.
 
-use revkeeper_policy::config::{Use, uses_in};
+use revkeeper_policy::model::{Use, uses_in};
 use serde_json::{Value, json};
 
 fn uses(spec: &Value) -> Vec<Use> {

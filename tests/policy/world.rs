@@ -3,18 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use revkeeper_cases::{builder, hosts};
 use revkeeper_policy::{
-    config::{Content, State},
-    model::{OwnLabels, Pod, Text},
-    plan::{Action, Plan},
-    settings::Settings,
-    snapshot::{Coverage, Snapshot},
+    model::{OwnLabels, Pod},
+    protocol::{Action, ConfigState, Content, Coverage, Memory, Plan, Snapshot, Write},
+    rules,
+    text::Text,
     time::Time,
-    tracking::Tracking,
 };
 use serde_json::{Value, json};
-
-use crate::{builder, hosts};
 
 pub const DEBOUNCE: i64 = 3;
 
@@ -34,7 +31,7 @@ pub struct World {
     sidecar: Option<Sidecar>,
     /// How often the content has changed.
     pub changes: usize,
-    /// Whether to ask the built module too.
+    /// Whether to ask in bytes, as a host does, which is slower.
     is_thorough: bool,
     pub evicted: Vec<(Text, Option<Data>)>,
     pub findings: Vec<String>,
@@ -43,8 +40,7 @@ pub struct World {
 #[derive(Default)]
 struct Sidecar {
     since: u64,
-    first_seen: BTreeMap<Text, Time>,
-    tracking: Option<Tracking>,
+    memory: Memory,
 }
 
 impl World {
@@ -200,14 +196,12 @@ impl World {
     pub fn look(&mut self) {
         let Some(mut sidecar) = self.sidecar.take() else { return };
         let plan = self.plan(&sidecar);
-        let first_seen = |mark: &Text| sidecar.first_seen.get(mark).copied().unwrap_or(self.family.now);
-        sidecar.first_seen = plan.marks.iter().map(|mark| (mark.clone(), first_seen(mark))).collect();
-        sidecar.tracking = plan.tracking;
+        sidecar.memory = plan.memory;
         self.sidecar = Some(sidecar);
 
         self.findings.clear();
         for directive in plan.directives {
-            if let Some(patch) = directive.patch {
+            if let Some(patch) = directive.write().and_then(Write::patch) {
                 self.own.written = Some(self.family.now);
                 for (label, value) in patch.labels {
                     self.own.keys.push(label.clone());
@@ -216,12 +210,12 @@ impl World {
                         None => self.labels.remove(&label),
                     };
                 }
-            } else if directive.action == Action::Evict {
+            } else if directive.action() == Action::Evict {
                 let at = self.pods.iter().position(|(pod, _)| pod.meta.uid == directive.target.uid).unwrap();
                 self.evicted.push((directive.target.name, self.pods[at].1));
                 self.lose_pod(at);
             } else {
-                self.findings.push(directive.reason);
+                self.findings.push(directive.reason());
             }
         }
     }
@@ -236,13 +230,13 @@ impl World {
         workload.meta.labels = self.labels.clone().into_iter().collect();
         let own = BTreeSet::from_iter(self.own.keys.iter().filter(|key| self.labels.contains_key(*key)).cloned());
         workload.own_labels = Some(OwnLabels { keys: Vec::from_iter(own), written: self.own.written });
-        snapshot.config = [(workload.uses[0].id(), State::Present(Some(self.secret.clone())))].into();
-        (snapshot.first_seen, snapshot.tracking) = (sidecar.first_seen.clone(), sidecar.tracking.clone());
+        snapshot.facts.config = [(workload.uses[0].id(), ConfigState::Present(Some(self.secret.clone())))].into();
+        snapshot.memory.clone_from(&sidecar.memory);
 
         let settings: Value = json!({"rules": {"config-change": {"debounce": format!("{DEBOUNCE}s"), "settle": "0s"}}});
         if self.is_thorough {
             return hosts::plan(&snapshot, &settings);
         }
-        revkeeper_policy::plan(&snapshot, &Settings::read(&settings).unwrap())
+        revkeeper_policy::plan(&snapshot, &rules::read_settings(&settings).unwrap())
     }
 }

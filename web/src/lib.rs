@@ -8,10 +8,9 @@ use revkeeper_inventory::{
     settings_file,
 };
 use revkeeper_policy::{
-    plan::Plan,
+    protocol::{Coverage, Plan, Snapshot, Timer},
     rules,
-    settings::{Key, Setting, Settings},
-    snapshot::{Coverage, Snapshot},
+    settings::{Key, Rule, Setting, Settings},
     text::printable,
     time::{Time, brief},
 };
@@ -29,7 +28,7 @@ fn to_json(value: &impl Serialize) -> Result<String, JsError> {
 
 fn read_settings(text: &str) -> Result<Settings, JsError> {
     let file = settings_file::parse(text.as_bytes()).map_err(fault)?;
-    Settings::read(&file.document).map_err(|invalid| fault(file.locate(&invalid.to_string())))
+    rules::read_settings(&file.document).map_err(|invalid| fault(file.locate(&invalid.to_string())))
 }
 
 /// The plan for one snapshot, which is JSON, under a settings document.
@@ -43,18 +42,18 @@ pub fn plan(snapshot: &str, settings: &str) -> Result<String, JsError> {
 /// A key that has no default, such as `window`, is set in the file alone.
 #[wasm_bindgen]
 pub fn rules() -> Result<String, JsError> {
-    let spelt = |setting| match setting {
+    let as_json = |setting| match setting {
         Setting::Mode(mode) => json!(mode.name()),
         Setting::Wait(wait) => json!(brief(wait)),
         Setting::Count(count) => json!(count),
         Setting::Flag(flag) => json!(flag),
     };
-    let describe = |rule: &rules::Rule| {
-        let field = |key: &Key| Some(json!({"name": key.name, "default": spelt(key.shown_default()?)}));
+    let describe = |rule: &Rule| {
+        let field = |key: &Key| Some(json!({"name": key.name, "default": as_json(key.shown_default()?)}));
         let keys: Value = rule.keys.iter().filter_map(field).collect();
         json!({"name": rule.name, "finds": rule.finds, "mode": rule.mode.name(), "keys": keys})
     };
-    to_json(&rules::ALL.into_iter().filter(|rule| rule.is_cleanup()).map(describe).collect::<Value>())
+    to_json(&rules::all().filter(|rule| rules::is_cleanup(rule)).map(describe).collect::<Value>())
 }
 
 /// A settings document as JSON. Unknown keys and bad values stay in it, and are reported when a dump is judged.
@@ -79,7 +78,7 @@ impl Loader {
     }
 
     pub fn finish(self) -> Session {
-        let findings = Findings::new(Time::default(), None);
+        let findings = Findings::new(Time::default(), Settings::default());
         Session { index: self.0.index, graph: self.0.catalog.unwrap_or_default().into(), findings }
     }
 }
@@ -110,12 +109,11 @@ impl Session {
     pub fn judge(&mut self, settings: &str, complete: bool, start: &str, later: u32) -> Result<String, JsError> {
         let (settings, start) = (read_settings(settings)?, start.parse::<Time>().map_err(fault)?);
         let now = start.plus(std::time::Duration::from_secs(later.into()));
-        let sight = if complete { Coverage::Complete } else { Coverage::Partial };
+        let coverage = if complete { Coverage::Complete } else { Coverage::Partial };
         self.graph.set_complete_dump(complete);
-        self.findings = Findings::new(now, Some(settings.clone()));
+        self.findings = Findings::new(now, settings.clone());
         for key in self.index.families() {
-            let mut snapshot = self.index.snapshot(&key, now, sight);
-            snapshot.shows_output = true;
+            let mut snapshot = self.index.snapshot(&key, now, coverage);
             let plan = watched_since(start, &mut snapshot, &settings);
             self.findings.add(&snapshot, plan);
         }
@@ -148,9 +146,9 @@ impl Session {
 /// Waits that count from when a state was first observed would otherwise start anew wherever the clock is set, and never end.
 fn watched_since(start: Time, snapshot: &mut Snapshot, settings: &Settings) -> Plan {
     let plan = revkeeper_policy::plan(snapshot, settings);
-    if plan.marks.is_empty() || snapshot.now == start {
+    if plan.memory.timers.is_empty() || snapshot.now == start {
         return plan;
     }
-    snapshot.first_seen = plan.marks.into_iter().map(|mark| (mark, start)).collect();
+    snapshot.memory.timers = plan.memory.timers.into_iter().map(|timer| Timer { since: start, ..timer }).collect();
     revkeeper_policy::plan(snapshot, settings)
 }

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use revkeeper_policy::{
     model::Kind,
-    rules::{self, Reading, Rule},
-    settings::{EXCLUDED_BY_DEFAULT, Key},
-    strategy::Strategy,
+    rules,
+    settings::{EXCLUDED_BY_DEFAULT, Key, Reading, Rule, Strategy, strategies_for},
 };
 use serde_json::json;
 
@@ -33,7 +32,7 @@ pub fn permissions() -> String {
         add(kind.group(), &kind.plural(), &READ, &[], false, &[]);
     }
     let mut grants = BTreeMap::<_, Vec<&str>>::new();
-    for rule in rules::ALL {
+    for rule in rules::all() {
         for reading in rule.reads {
             for same in reading.permissions().chunk_by(|a, b| a.resource == b.resource) {
                 let verbs: Vec<&str> = same.iter().map(|read| read.verb).collect();
@@ -42,7 +41,7 @@ pub fn permissions() -> String {
             }
         }
         let writes =
-            rule.remedies.iter().flat_map(|it| it.permissions().into_iter().map(|write| (write, it.strategies())));
+            rule.writes.iter().flat_map(|it| it.permissions().into_iter().map(|write| (write, strategies_for(*it))));
         for (write, strategies) in BTreeSet::from_iter(writes) {
             grants
                 .entry((true, write.group, write.resource, vec![write.verb], strategies))
@@ -57,7 +56,7 @@ pub fn permissions() -> String {
 }
 
 pub fn rules_page(page: &str) -> Result<String> {
-    let (cleanup, admission): (Vec<&Rule>, _) = rules::ALL.into_iter().partition(|rule| rule.is_cleanup());
+    let (cleanup, admission): (Vec<&Rule>, _) = rules::all().partition(|rule| rules::is_cleanup(rule));
     let start = |rule: &Rule| format!("`{}` | {} | {}", rule.name, rule.mode.name(), rule.severity.name());
     let admission = admission.iter().map(|rule| format!("{} | {}", start(rule), rule.details));
     let cleanup = cleanup.iter().map(|rule| format!("{} | {} | {}", start(rule), actions(rule), rule.details));
@@ -66,12 +65,12 @@ pub fn rules_page(page: &str) -> Result<String> {
 }
 
 pub fn settings_page(page: &str) -> Result<String> {
-    let keys = rules::ALL.into_iter().flat_map(|rule| {
+    let keys = rules::all().flat_map(|rule| {
         let default = |key: &Key| key.shown_default().map_or("unset".into(), |default| format!("`{default}`"));
         rule.keys.iter().map(move |key| format!("`{}` | `{}` | {} | {}", rule.name, key.name, default(key), key.about))
     });
     let mut defaults = format!("```yaml\nexcludeNamespaces: [{}]\nrules:\n", EXCLUDED_BY_DEFAULT.join(", "));
-    for rule in rules::ALL {
+    for rule in rules::all() {
         let keys: Vec<String> =
             rule.keys.iter().filter_map(|key| Some(format!(", {}: {}", key.name, key.shown_default()?))).collect();
         defaults += &format!("  {}: {{mode: {}{}}}\n", rule.name, rule.mode.name(), keys.concat());
@@ -81,7 +80,7 @@ pub fn settings_page(page: &str) -> Result<String> {
 }
 
 fn actions(rule: &Rule) -> String {
-    let actions: BTreeSet<_> = rule.remedies.iter().map(|remedy| remedy.action().name()).collect();
+    let actions: BTreeSet<_> = rule.writes.iter().map(|write| write.action().name()).collect();
     if actions.is_empty() { "none".into() } else { Vec::from_iter(actions).join(", ") }
 }
 

@@ -1,6 +1,6 @@
 //! The files in the repository that are derived from others, and the version that they must all have.
 
-use std::{fs, time::SystemTime};
+use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -60,7 +60,7 @@ pub fn check(read: Read<'_>, tag: Option<&str>) -> Result<()> {
 /// A version keeps the date on which its file was first generated.
 pub fn artifact_hub(read: Read<'_>, repository: Option<&str>) -> Result<String> {
     let (policy, old) = (metadata(read)?, yaml(read, PACKAGE).unwrap_or_default());
-    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let now = format!("{:.0}", jiff::Timestamp::now());
     let version = policy.annotation("io.kubewarden.policy.version")?;
     let created_at = old["createdAt"].as_str().filter(|_| old["version"] == version).unwrap_or(&now);
     let package = serde_saphyr::to_string(&policy.artifact_hub(created_at, repository)?)?;

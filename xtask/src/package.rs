@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use revkeeper_policy::{
-    rules::{self, Rule},
-    settings::{EXCLUDED_BY_DEFAULT, Key},
+    rules,
+    settings::{EXCLUDED_BY_DEFAULT, Key, Rule},
 };
 use serde_json::{Map, Value, json};
 
@@ -64,7 +64,7 @@ impl Metadata {
             "contextAwareResources": self.0["contextAwareResources"],
             "annotations": self.0["annotations"],
             "excludeNamespaces": EXCLUDED_BY_DEFAULT,
-            "settings": rules::ALL.into_iter().map(|rule| (rule.name.into(), describe(rule))).collect::<Map<_, _>>(),
+            "settings": rules::all().map(|rule| (rule.name.into(), describe(rule))).collect::<Map<_, _>>(),
         })
     }
 }
@@ -72,5 +72,5 @@ impl Metadata {
 fn describe(rule: &Rule) -> Value {
     let form = |key: &Key| format!("{:?}", key.form).to_lowercase();
     let keys = rule.keys.iter().map(|key| (key.name, form(key))).chain([("mode", "mode".into())]);
-    json!({"admission": !rule.is_cleanup(), "mode": rule.mode.name(), "keys": keys.collect::<Value>()})
+    json!({"admission": !rules::is_cleanup(rule), "mode": rule.mode.name(), "keys": keys.collect::<Value>()})
 }

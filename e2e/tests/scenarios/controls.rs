@@ -85,7 +85,6 @@ fn settings_are_reloaded_and_a_bad_file_keeps_the_last_good_ones() {
 fn more_of_the_same_raises_one_events_count_and_the_gauges_follow_the_objects() {
     let shop = shop("counted", 2);
     let revkeeper = shop.revkeeper().settings(&eager());
-    revkeeper.grant(&json!([{"apiGroups": [""], "resources": ["events"], "verbs": ["patch"]}]));
     let mut sidecar = revkeeper.run("--enforce");
     let ours = || Vec::from_iter(shop.list("Event").into_iter().filter(|it| it["source"]["component"] == "revkeeper"));
 

@@ -40,7 +40,7 @@ fn an_eviction_reads_far_less_than_the_pods_that_it_checks() {
 }
 
 #[test]
-fn a_drain_reads_one_row_for_each_bystander_and_ends_over_a_slow_link() {
+fn a_drain_reads_little_for_each_bystander_and_ends_over_a_slow_link() {
     let bystander = |all: usize, number| Family {
         serving: 0,
         variables: VARIABLES,

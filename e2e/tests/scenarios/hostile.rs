@@ -37,14 +37,17 @@ impl Victim {
     /// Shows that the forged answers were refused for what they asked, and not for their form.
     #[track_caller]
     fn obeys_a_sound_order(&self) {
-        self.sweep(order("delete", &self.dead)).0.succeeds();
+        self.sweep(order("deletePod", &self.dead)).0.succeeds();
         self.shop.await_gone(&self.dead);
     }
 }
 
-fn order(action: &str, target: &Object) -> Answer {
-    let directive = json!({"rule": "dead-pod", "action": action, "reason": "forged", "target": target.as_target()});
-    Answer::Plan(json!({"schema": 1, "directives": [directive]}))
+fn order(write: &str, target: &Object) -> Answer {
+    let directive = json!({
+        "id": "forged", "rule": "dead-pod", "severity": "info", "cause": "forged", "target": target.as_target(),
+        "effect": {"due": {"write": write}},
+    });
+    Answer::Plan(json!({"schema": 2, "directives": [directive]}))
 }
 
 #[test]
@@ -53,8 +56,8 @@ fn a_target_outside_the_snapshot() {
     victim.shop.deploy(&manifest::deployment("api", 1));
     let elsewhere = shop("hostile-elsewhere", 1);
 
-    victim.refuses(order("evict", &victim.shop.serving("api:1")[0]));
-    victim.refuses(order("delete", &elsewhere.dead_pod("web")));
+    victim.refuses(order("evictPod", &victim.shop.serving("api:1")[0]));
+    victim.refuses(order("deletePod", &elsewhere.dead_pod("web")));
     victim.obeys_a_sound_order();
 }
 
@@ -64,7 +67,9 @@ fn deleting_a_live_pod_a_deployment_or_a_serving_replica_set() {
     let shop = &victim.shop;
 
     for target in [shop.serving("web:1").remove(0), shop.await_complete("web"), shop.replica_set("web:1")] {
-        victim.refuses(order("delete", &target));
+        for write in ["deletePod", "deleteReplicaSet"] {
+            victim.refuses(order(write, &target));
+        }
     }
     victim.obeys_a_sound_order();
 }
@@ -75,7 +80,7 @@ fn a_write_in_an_excluded_namespace() {
     let mut settings = eager();
     settings["excludeNamespaces"] = json!([victim.shop.name]);
     let server = victim.shop.cluster.policy_server(&settings).unwrap();
-    let answer = order("evict", &victim.shop.serving("web:1")[0]);
+    let answer = order("evictPod", &victim.shop.serving("web:1")[0]);
     let relay = Relay::forging(&server, move |_| answer.clone());
     let revkeeper = victim.shop.revkeeper().policy(Some(&relay.url()));
 
@@ -87,7 +92,7 @@ fn a_write_in_an_excluded_namespace() {
 #[test]
 fn nonsense() {
     let victim = Victim::new("hostile-nonsense");
-    let Answer::Plan(mut from_the_future) = order("delete", &victim.dead) else { unreachable!() };
+    let Answer::Plan(mut from_the_future) = order("deletePod", &victim.dead) else { unreachable!() };
     from_the_future["schema"] = 99.into();
 
     for answer in [

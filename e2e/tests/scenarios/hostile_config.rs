@@ -26,19 +26,19 @@ fn a_foreign_label_and_an_unnamed_secret_are_refused() {
     };
 
     for label in ["app", "revkeeper/configured-by", "revkeeper/keep", "revkeeper/restart-before"] {
-        let (output, writes, _) = sweep("/directives/0/patch/labels", json!({label: "1"}));
+        let (output, writes, _) = sweep("/directives/0/effect/due/write/recordConfig/labels", json!({label: "1"}));
         output.fails(1, &format!("label {label} is not revkeeper's to write"));
         assert_none(&writes);
     }
     // The last two are words in the workload's annotations, but not in its list of Secrets.
     for name in ["root", "evict", "extra"] {
-        let (output, writes, reads) = sweep("/reads/0/use/name", name.into());
+        let (output, writes, reads) = sweep("/queries/0/config/use/name", name.into());
         output.fails(1, &format!("Secret {name}, which the workload does not name"));
         assert!(!reads.contains(&format!("get secrets {name}")), "{reads:?}");
         assert_none(&writes);
     }
 
-    let (output, _, reads) = sweep("/reads/0/use/name", "db".into());
+    let (output, _, reads) = sweep("/queries/0/config/use/name", "db".into());
     output.succeeds();
     assert!(reads.contains(&"get secrets db".into()), "{reads:?}");
     assert_eq!(records(&shop, &web).len(), 2);
@@ -54,7 +54,7 @@ fn a_cutoff_that_no_change_of_config_backs_does_not_lift_the_breaker() {
     shop.install([web]);
     let (server, cutoff) = (shop.cluster.policy_server(&debounce("0s")).unwrap(), shop.next_second());
     let relay = Relay::tampering(&server, move |mut plan| {
-        if let Some(labels) = plan.pointer_mut("/directives/0/patch/labels") {
+        if let Some(labels) = plan.pointer_mut("/directives/0/effect/due/write/recordConfig/labels") {
             labels["revkeeper/config-before"] = cutoff.to_string().into();
         }
         Answer::Plan(plan)

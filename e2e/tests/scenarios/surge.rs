@@ -127,7 +127,7 @@ fn a_refusal_names_the_strategy_that_works() {
     ]);
     let (old, revkeeper) = (shop.pods(), shop.revkeeper().restarting().policy(None));
 
-    // The first release's roles have no claims in them.
+    // These permissions do not include claims.
     revkeeper.exec("restart deploy/web").exits(1).says("claim data could not be read").says("--strategy rollout");
     let revkeeper = revkeeper.viewing();
     revkeeper.exec("restart --all").exits(1).says("claim data is not ReadWriteMany").says("only a Deployment can");

@@ -3,8 +3,8 @@
 use std::{cell::Cell, collections::BTreeSet, io::Read};
 
 use revkeeper_policy::{
-    model::{Object, Text},
-    wire::Placed,
+    model::{Object, read::Placed},
+    text::Text,
 };
 
 use super::{Error, Sinks, Summary, read_into};
@@ -39,7 +39,7 @@ impl Collection {
         let Self { index, catalog, wanted, seen } = self;
         // An object in no namespace can own objects in any.
         let is_wanted = |namespace: &Text| wanted.is_empty() || namespace.is_empty() || wanted.contains(namespace);
-        let mut extras = std::mem::take(&mut index.extras);
+        let mut unwatched = std::mem::take(&mut index.unwatched);
         // An object's record comes straight after it.
         let is_outdated = Cell::new(false);
         let mut objects = |placed: Placed| {
@@ -63,8 +63,8 @@ impl Collection {
             }
         });
         let records = records.as_mut().map(|sink| sink as _);
-        let summary = read_into(&mut input, Sinks { objects: &mut objects, records, extras: Some(&mut extras) });
-        index.extras = extras;
+        let summary = read_into(&mut input, Sinks { objects: &mut objects, records, unwatched: Some(&mut unwatched) });
+        index.unwatched = unwatched;
         summary
     }
 }

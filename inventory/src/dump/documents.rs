@@ -11,6 +11,7 @@ use crate::decode;
 
 /// Longer lines are taken in pieces.
 const PIECE: u64 = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const LOG_START: &str = "==== START logs for container ";
 const LOG_END: &str = "==== END logs for container ";
 const KUBECTL_MESSAGES: [&str; 7] = [
@@ -88,13 +89,13 @@ impl<'a> Documents<'a> {
         }
         let line = self.line;
         (self.ended, self.seen) = (false, Seen::default());
-        self.seen.note(&self.piece);
-        if let Some(cause) = other_output(&self.piece) {
+        self.seen.note(&self.piece[self.passed..]);
+        if let Some(cause) = other_output(&self.piece[self.passed..]) {
             return Err(self.error(format!("{cause}; {HOW}")));
         }
         // A brace alone does not tell: YAML's flow style, which `-o kyaml` prints, leaves its keys unquoted.
-        while first_inside(&self.piece) == Some(None) && self.extend_piece()? {}
-        let is_json = matches!(first_inside(&self.piece), Some(None | Some(b'"' | b'}' | b']')));
+        while first_inside(&self.piece[self.passed..]) == Some(None) && self.extend_piece()? {}
+        let is_json = matches!(first_inside(&self.piece[self.passed..]), Some(None | Some(b'"' | b'}' | b']')));
         Ok(Some(Start { line, is_json }))
     }
 
@@ -122,34 +123,37 @@ impl<'a> Documents<'a> {
         if self.in_log || (starts_line && self.piece.starts_with(b"Cluster info dumped to")) {
             // A log need not end in a line break, so the marker can be anywhere in a line.
             self.in_log &= !String::from_utf8_lossy(&self.piece).contains(LOG_END);
-            self.piece.retain(|byte| *byte == b'\n');
+            (self.passed, self.ended) = (self.piece.len(), true);
             self.meter.object_bytes.set(0);
             return Ok(true);
         }
-        if let Some(at) = false_number(&self.piece).filter(|_| self.piece.ends_with(b"\n")) {
+        if !decode::is_text(&self.piece) {
+            return Err(self.error(decode::NOT_TEXT.into()));
+        }
+        if let Some(at) = false_number(&self.piece) {
             self.piece.splice(at..at, *b"!!str ");
         }
         if !starts_line || self.piece.starts_with(b" ") {
             return Ok(true);
         }
-        // Files that were joined keep their byte order marks.
-        if self.piece.starts_with("\u{feff}".as_bytes()) {
-            self.piece.drain(..3);
+        // Each of several files that were joined keeps its byte order mark.
+        if self.piece.starts_with(BYTE_ORDER_MARK) {
+            self.passed = BYTE_ORDER_MARK.len();
         }
-        if KUBECTL_MESSAGES.iter().any(|message| self.piece.starts_with(message.as_bytes())) {
-            let message = String::from_utf8_lossy(&self.piece);
+        let line = &self.piece[self.passed..];
+        if KUBECTL_MESSAGES.iter().any(|message| line.starts_with(message.as_bytes())) {
+            let message = String::from_utf8_lossy(line);
             let message = clip(message.trim_end(), 160);
             return Err(self.error(format!("this is a message from kubectl, not part of a dump: {message}")));
         }
-        let marked = self.piece.starts_with(b"---") || self.piece.starts_with(b"...");
-        if marked && self.piece.get(3).is_none_or(u8::is_ascii_whitespace) {
-            self.piece[..3].fill(b' ');
-            self.ended = true;
-        } else if self.seen.api_version && self.piece.starts_with(b"apiVersion:") {
+        let is_marker = line.starts_with(b"---") || line.starts_with(b"...");
+        if is_marker && line.get(3).is_none_or(u8::is_ascii_whitespace) {
+            (self.passed, self.ended) = (self.passed + 3, true);
+        } else if self.seen.api_version && line.starts_with(b"apiVersion:") {
             // `kubectl get -o yaml >> dump.yaml` writes no marker.
             self.ended = true;
         } else {
-            self.seen.note(&self.piece);
+            self.seen.note(line);
         }
         Ok(true)
     }
@@ -217,21 +221,23 @@ fn first_inside(text: &[u8]) -> Option<Option<u8>> {
     text.first().is_some_and(opens).then(|| inside().or((text.len() >= 1024).then_some(b'"')))
 }
 
-/// What the first line of a document shows it to be, if that is kubectl's output for people.
+/// What the first line of a document shows it to be, if that is text for people.
 fn other_output(line: &[u8]) -> Option<&'static str> {
     let line = String::from_utf8_lossy(line);
     let mut words = line.split_whitespace();
     match words.next()? {
         "NAME" | "NAMESPACE" => Some("this is kubectl's table, which leaves out owners and templates"),
         "Name:" => Some("this is the output of kubectl describe, which leaves out owners' UIDs and templates"),
+        word if word.starts_with("```") => Some("this is in a Markdown code fence; remove the ``` lines"),
         _ => None,
     }
 }
 
 /// Where the line's value starts, if it is a commit hash such as `7e12345`. That is too large for a number, so kubectl
-/// leaves it unquoted. The parser would read every such hash as infinity, and two revisions would look the same.
+/// leaves it unquoted. The parser has no setting to keep it as text: it would read every such hash as infinity,
+/// and two revisions would look the same. So this is the one thing in the input that gets a tag.
 fn false_number(line: &[u8]) -> Option<usize> {
-    let line = line.trim_ascii_end();
+    let line = line.strip_suffix(b"\n")?.trim_ascii_end();
     let at = line.iter().rposition(|byte| !byte.is_ascii_digit() && *byte != b'e')? + 1;
     let (before, value) = line.split_at(at);
     let is_value = value.contains(&b'e') && (before.ends_with(b": ") || before.ends_with(b"- "));

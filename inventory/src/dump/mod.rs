@@ -16,14 +16,14 @@ use std::{
     io::{self, Read},
 };
 
-use revkeeper_policy::{text::printable, wire::Placed};
+use revkeeper_policy::{model::read::Placed, text::printable};
 
 pub use self::collection::{Collection, Duplicates};
 pub(crate) use self::rest::visit_scalars;
 use self::{documents::Documents, meter::Meter, objects::Reading};
 use crate::{
     decode::{self, Place},
-    index::Extras,
+    index::Unwatched,
     ownership::Record,
 };
 
@@ -77,7 +77,7 @@ impl std::error::Error for Error {}
 
 /// Gives each object to `sink`. After an error, what the sink has received is incomplete and must not be judged.
 pub fn read(mut input: impl Read, sink: &mut dyn FnMut(Placed) -> Result<(), String>) -> Result<Summary, Error> {
-    read_into(&mut input, Sinks { objects: sink, records: None, extras: None })
+    read_into(&mut input, Sinks { objects: sink, records: None, unwatched: None })
 }
 
 /// Like [`read`], and also gives `records` a record of each object, of whatever kind.
@@ -86,7 +86,7 @@ pub fn read_every_kind(
     sink: &mut dyn FnMut(Placed) -> Result<(), String>,
     records: &mut dyn FnMut(Record) -> Result<(), String>,
 ) -> Result<Summary, Error> {
-    read_into(&mut input, Sinks { objects: sink, records: Some(records), extras: None })
+    read_into(&mut input, Sinks { objects: sink, records: Some(records), unwatched: None })
 }
 
 type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
@@ -94,15 +94,14 @@ type Sink<'a, T> = &'a mut dyn FnMut(T) -> Result<(), String>;
 struct Sinks<'a> {
     objects: Sink<'a, Placed>,
     records: Option<Sink<'a, Record>>,
-    extras: Option<&'a mut Extras>,
+    unwatched: Option<&'a mut Unwatched>,
 }
 
-/// It is not generic, so that the parser is compiled in this crate, which is built for speed, and not in the caller's.
-fn read_into(input: &mut dyn Read, Sinks { objects, records, extras }: Sinks<'_>) -> Result<Summary, Error> {
-    let mut text = decode::text(input).map_err(|cause| Error::new(None, cause))?;
+fn read_into(input: &mut dyn Read, Sinks { objects, records, unwatched }: Sinks<'_>) -> Result<Summary, Error> {
+    let mut text = decode::text(input);
     let meter = Meter::default();
     let mut documents = Documents::new(&mut text, &meter);
-    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _), extras }, &meter);
+    let mut reading = Reading::new(Sinks { objects, records: records.map(|sink| sink as _), unwatched }, &meter);
 
     while let Some(start) = documents.advance()? {
         let parsed =

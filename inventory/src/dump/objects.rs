@@ -3,9 +3,11 @@
 use std::fmt;
 
 use revkeeper_policy::{
-    model::Kind,
+    model::{
+        Kind,
+        read::{Placed, lenient},
+    },
     text::clip,
-    wire::{Placed, lenient},
 };
 use serde::{
     Deserialize, Deserializer,
@@ -20,7 +22,7 @@ use super::{
     rest::{Rest, visit_scalars},
 };
 use crate::{
-    index::Extras,
+    index::Unwatched,
     ownership::{Other, Record, Type},
 };
 
@@ -76,8 +78,9 @@ impl<'a> Reading<'a> {
 
     fn type_for_record(&self, head: &Head) -> Option<Type> {
         let of = head.type_of_objects()?;
-        let is_extra = is_built_in(&of) && (Extras::reads_whole(&of.kind) || Extras::config_kind(&of.kind).is_some());
-        (self.sinks.records.is_some() || (is_extra && self.sinks.extras.is_some())).then_some(of)
+        let is_unwatched =
+            is_built_in(&of) && (Unwatched::reads_whole(&of.kind) || Unwatched::config_kind(&of.kind).is_some());
+        (self.sinks.records.is_some() || (is_unwatched && self.sinks.unwatched.is_some())).then_some(of)
     }
 
     /// Reads an object of one of our kinds, and of any other only what a record needs, if one is wanted.
@@ -108,16 +111,16 @@ impl<'a> Reading<'a> {
     }
 
     fn other<'de, D: Deserializer<'de>>(&mut self, of: Type, input: D) -> Result<(), D::Error> {
-        let extras = if is_built_in(&of) { self.sinks.extras.as_deref_mut() } else { None };
-        let record = match extras {
-            Some(extras) if Extras::reads_whole(&of.kind) => {
+        let unwatched = if is_built_in(&of) { self.sinks.unwatched.as_deref_mut() } else { None };
+        let record = match unwatched {
+            Some(unwatched) if Unwatched::reads_whole(&of.kind) => {
                 let whole = Value::deserialize(input)?;
-                extras.add_whole(&of.kind, &whole);
+                unwatched.add_whole(&of.kind, &whole);
                 Record::other(of, Other::deserialize(whole).map_err(D::Error::custom)?)
             }
-            Some(extras) if let Some(kind) = Extras::config_kind(&of.kind) => {
+            Some(unwatched) if let Some(kind) = Unwatched::config_kind(&of.kind) => {
                 let record = Record::other(of, Other::deserialize(input)?);
-                record.inspect(|record| extras.add_config(record.namespace.clone(), kind, record.name().clone()))
+                record.inspect(|record| unwatched.add_config(record.namespace.clone(), kind, record.name().clone()))
             }
             _ => Record::other(of, Other::deserialize(input)?),
         };
@@ -185,14 +188,15 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
         let before = self.reading.summary.unwrap_or_default().objects;
         while let Some(key) = map.next_key::<String>()? {
             let names_type = key == "apiVersion" || key == "kind";
-            if let Some(kind) = head.object_kind(self.role).filter(|_| !names_type) {
+            if !names_type && let Some(kind) = head.object_kind(self.role) {
                 let named = self.reading.type_for_record(&head);
                 let rest = Rest::new(head.fields, key, map);
                 return self.reading.object(kind, named, MapAccessDeserializer::new(rest));
             }
             let repeated = if key == "items" {
                 let (role, mut held) = (head.role_of_items(), Held::default());
-                self.reading.listed = self.reading.type_for_record(&head).filter(|_| role == Role::ItemOf(None));
+                self.reading.listed =
+                    if role == Role::ItemOf(None) { self.reading.type_for_record(&head) } else { None };
                 map.next_value_seed(Items(Node { reading: self.reading, role, held: &mut held }))?;
                 head.items.replace(held).is_some()
             } else {
@@ -229,7 +233,9 @@ impl Node<'_, '_> {
             return Err(self.reading.refuse(cause));
         }
         let role = head.role_of_items();
-        if let Some(held) = head.items.take().filter(|_| head.is_list()) {
+        if let Some(held) = head.items.take()
+            && head.is_list()
+        {
             self.reading.summary.get_or_insert_default();
             self.reading.listed = self.reading.type_for_record(&head);
             if held.strays {
@@ -243,7 +249,9 @@ impl Node<'_, '_> {
         let (kind, named) = (head.object_kind(self.role).flatten(), head.text("kind").is_some());
         let of = self.reading.type_for_record(&head);
         // A kind without a version is no stored object, and must not be taken for an item of an earlier list.
-        self.reading.listed.take_if(|_| !matches!(self.role, Role::ItemOf(_)));
+        if !matches!(self.role, Role::ItemOf(_)) {
+            self.reading.listed = None;
+        }
         let object = Value::Object(head.fields);
         if named || matches!(self.role, Role::ItemOf(_)) {
             return self.reading.object(kind, of, object).map_err(E::custom);

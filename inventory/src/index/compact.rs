@@ -3,7 +3,8 @@
 use std::{collections::HashSet, num::NonZeroU64, sync::Arc};
 
 use revkeeper_policy::{
-    model::{Labels, Meta, Object, OwnerRef, Phase, Pod, Text},
+    model::{Labels, Meta, Object, OwnerRef, Phase, Pod},
+    text::Text,
     time::Time,
 };
 use uuid::Uuid;
@@ -85,9 +86,9 @@ impl StoredPod {
 
 /// The label keys and values that are in use.
 #[derive(Default)]
-pub struct Words(HashSet<Text>);
+pub struct Interner(HashSet<Text>);
 
-impl Words {
+impl Interner {
     /// Pods are left out: nearly all take a sibling's labels whole.
     pub fn share_in(&mut self, object: &mut Object) {
         let all = match object {
@@ -101,27 +102,27 @@ impl Words {
 
     pub fn share(&mut self, labels: &mut Labels) {
         if !labels.is_empty() {
-            *labels = labels.iter().map(|(key, value)| (self.word(key), self.word(value))).collect();
+            *labels = labels.iter().map(|(key, value)| (self.intern(key), self.intern(value))).collect();
         }
     }
 
-    fn word(&mut self, word: &Text) -> Text {
-        if let Some(known) = self.0.get(word) {
+    fn intern(&mut self, text: &Text) -> Text {
+        if let Some(known) = self.0.get(text) {
             return known.clone();
         }
         // Before growing, drop what no object holds any more, and leave room so that this stays rare.
         if self.0.len() == self.0.capacity() {
-            self.0.retain(|word| Arc::strong_count(word) > 1);
+            self.0.retain(|text| Arc::strong_count(text) > 1);
             self.0.reserve(self.0.len() / 2);
         }
-        self.0.insert(word.clone());
-        word.clone()
+        self.0.insert(text.clone());
+        text.clone()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::{model::Kind, wire};
+    use revkeeper_policy::model::{Kind, read};
     use serde_json::{Value, json};
 
     use super::*;
@@ -139,7 +140,7 @@ mod tests {
             "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": time}]},
         });
         change(&mut pod);
-        let Object::Pod(pod) = wire::read(Kind::Pod, pod).unwrap().object else { panic!("not a pod") };
+        let Object::Pod(pod) = read::object(Kind::Pod, pod).unwrap().object else { panic!("not a pod") };
         pod
     }
 
@@ -165,11 +166,11 @@ mod tests {
 
     #[test]
     fn words_that_nothing_holds_are_dropped() {
-        let mut words = Words::default();
-        let held = words.word(&"app".into());
+        let mut interner = Interner::default();
+        let held = interner.intern(&"app".into());
         for revision in 0..10_000 {
-            words.word(&revision.to_string().into());
+            interner.intern(&revision.to_string().into());
         }
-        assert!(words.0.len() < 10 && Arc::ptr_eq(&held, &words.word(&"app".into())));
+        assert!(interner.0.len() < 10 && Arc::ptr_eq(&held, &interner.intern(&"app".into())));
     }
 }

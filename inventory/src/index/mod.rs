@@ -4,23 +4,23 @@
 //! shown together: whether a reference really points at that object is for the policy to judge, by UID.
 
 mod compact;
-mod extras;
 mod nearby;
 pub mod neighbours;
 mod space;
 mod table;
+mod unwatched;
 
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    model::{Kind, Object, ObjectName, Text},
-    snapshot::{Coverage, Snapshot},
+    model::{Kind, Object, ObjectName, read::Placed},
+    protocol::{Coverage, Snapshot},
+    text::Text,
     time::Time,
-    wire::Placed,
 };
 
-pub(crate) use self::extras::Extras;
-use self::{compact::Words, space::Space};
+pub(crate) use self::unwatched::Unwatched;
+use self::{compact::Interner, space::Space};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
 pub type FamilyKey = ObjectName;
@@ -32,9 +32,9 @@ pub struct Epoch(u32);
 #[derive(Default)]
 pub struct Index {
     spaces: BTreeMap<Text, Space>,
-    words: Words,
+    interner: Interner,
     epoch: Epoch,
-    pub(crate) extras: Extras,
+    pub(crate) unwatched: Unwatched,
     passed_over: usize,
 }
 
@@ -49,12 +49,12 @@ impl Index {
         self.put(placed, Space::load);
     }
 
-    fn put<T>(&mut self, placed: Placed, how: fn(&mut Space, Object, Epoch, &mut Words) -> T) -> T {
+    fn put<T>(&mut self, placed: Placed, how: fn(&mut Space, Object, Epoch, &mut Interner) -> T) -> T {
         let Placed { namespace, mut object } = placed;
         let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
-        self.words.share_in(&mut object);
+        self.interner.share_in(&mut object);
         self.passed_over += usize::from(matches!(&object, Object::Pod(pod) if space::is_passed_over(pod)));
-        how(space, object, self.epoch, &mut self.words)
+        how(space, object, self.epoch, &mut self.interner)
     }
 
     /// How many times it was given a pod that belongs to no family, such as a Job's.
@@ -124,11 +124,11 @@ impl Index {
 
     /// The whole family, however large. See [`crate::pages`] for sending it. Empty if nothing is left of the family.
     pub fn snapshot(&self, key: &FamilyKey, now: Time, coverage: Coverage) -> Snapshot {
-        let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, sight: coverage, ..Snapshot::default() };
+        let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, coverage, ..Snapshot::default() };
         if let Some(space) = self.spaces.get(&key.namespace) {
             space.gather(key, &mut snapshot);
         }
-        self.extras.fill(&mut snapshot);
+        self.unwatched.fill(&mut snapshot);
         // Restoring or copying a namespace can leave references to owners in the original.
         if snapshot.workload.is_none() {
             for owner in snapshot.missing_owners() {
@@ -137,7 +137,7 @@ impl Index {
                     |space: &Space| space.get(kind, &owner.name).is_some_and(|found| found.meta().uid == owner.uid);
                 let mut others = self.spaces.iter().filter(|(name, _)| **name != key.namespace);
                 if let Some((namespace, _)) = others.find(|(_, space)| has_it(space)) {
-                    snapshot.elsewhere.insert(owner.uid, namespace.clone());
+                    snapshot.facts.elsewhere.insert(owner.uid, namespace.clone());
                 }
             }
         }

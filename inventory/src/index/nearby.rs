@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Text},
-    snapshot::Snapshot,
+    model::{Kind, Labels},
+    protocol::Snapshot,
+    text::Text,
 };
 
 use super::neighbours;
@@ -48,10 +49,12 @@ impl Nearby {
 #[cfg(test)]
 mod tests {
     use revkeeper_policy::{
-        model::Object,
-        snapshot::Coverage,
+        model::{
+            Object,
+            read::{self, Placed},
+        },
+        protocol::Coverage,
         time::Time,
-        wire::{self, Placed},
     };
     use serde_json::{Value, json};
 
@@ -73,11 +76,11 @@ mod tests {
             "metadata": {"namespace": "shop", "name": name, "uid": name, "labels": labels(rng), "annotations": draining},
             "spec": {"selector": selector, "template": {"metadata": {"labels": labels(rng)}}},
         });
-        wire::read(kind, &object).unwrap()
+        read::object(kind, &object).unwrap()
     }
 
     #[test]
-    fn no_neighbour_is_missed_by_its_labels_or_by_its_row_in_a_table() {
+    fn no_neighbour_is_missed_by_its_labels() {
         let mut found = 0;
         for seed in 0..100 {
             let (mut rng, mut index, mut all) = (fastrand::Rng::with_seed(seed), Index::default(), HashMap::new());
@@ -103,16 +106,6 @@ mod tests {
                         services.iter().copied(),
                     );
                     assert_eq!(near, whole, "seed {seed}");
-
-                    let shows =
-                        |kind, name: &str, selector| neighbours::may_be_one(&family, kind, name, Some(selector));
-                    let workloads = workloads.iter().copied().filter(|it| shows(it.kind, &it.meta.name, &it.selector));
-                    let sets = sets.iter().copied().filter(|it| shows(Kind::ReplicaSet, &it.meta.name, &it.selector));
-                    assert_eq!(
-                        neighbours::among(&family, workloads, sets, services.iter().copied()),
-                        whole,
-                        "seed {seed}"
-                    );
                     found += whole.workloads.len().min(whole.orphans.len());
                 }
             }

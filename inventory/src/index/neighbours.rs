@@ -6,16 +6,12 @@
 use std::collections::BTreeSet;
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Meta, Pod, ReplicaSet, Selector, Service, Workload},
-    snapshot::{Neighbours, Orphan, Snapshot},
+    model::{Kind, Labels, Meta, Pod, ReplicaSet, Service, Workload},
+    protocol::{Neighbours, Orphan, Snapshot},
 };
 
 /// The kinds that a neighbour can be.
 pub const KINDS: [Kind; 3] = [Kind::Deployment, Kind::ReplicaSet, Kind::Service];
-
-pub fn is_ownerless(meta: &Meta) -> bool {
-    meta.is_ownerless()
-}
 
 pub(super) fn workload_bears_on_set(workload: &Workload, set: &ReplicaSet) -> bool {
     workload.selector.matches(&set.meta.labels) || set.maker() == Some(&workload.meta.name)
@@ -31,8 +27,8 @@ pub(super) fn set_bears_on_pod(set: &ReplicaSet, pod: &Pod) -> bool {
 
 /// The ReplicaSet that the family's orphans are or come from, and the name of the Deployment that made it.
 pub(super) fn origin(family: &Snapshot) -> Option<(&str, &str)> {
-    let mut sets = family.replica_sets.iter().filter(|set| is_ownerless(&set.meta));
-    let mut pods = family.pods.iter().filter(|pod| is_ownerless(&pod.meta));
+    let mut sets = family.replica_sets.iter().filter(|set| set.meta.is_ownerless());
+    let mut pods = family.pods.iter().filter(|pod| pod.meta.is_ownerless());
     (sets.find_map(|set| Some((&*set.meta.name, set.maker()?))))
         .or_else(|| pods.find_map(|pod| Some((pod.drained_from()?.0, pod.drained_maker()?))))
 }
@@ -40,7 +36,7 @@ pub(super) fn origin(family: &Snapshot) -> Option<(&str, &str)> {
 /// The other drains that rest on the same successor as `family`, by these ownerless pods of its namespace.
 pub(super) fn drains<'a>(family: &Snapshot, pods: impl Iterator<Item = &'a Pod>) -> Vec<Orphan> {
     let Some((own, maker)) = origin(family) else { return Vec::new() };
-    let draining = pods.filter(|pod| pod.is_live() && !pod.meta.has_keep_label() && pod.drained_maker() == Some(maker));
+    let draining = pods.filter(|pod| pod.is_live() && !pod.meta.has_keep_label && pod.drained_maker() == Some(maker));
     let others = draining.filter_map(Pod::drained_from).filter(|(name, _)| *name != own);
     BTreeSet::from_iter(others).into_iter().map(|(name, pods)| Orphan { name: name.into(), pods }).collect()
 }
@@ -50,10 +46,7 @@ fn orphans(family: &Snapshot, sets: &[&ReplicaSet]) -> Vec<Orphan> {
     let Some((own, maker)) = origin(family) else { return Vec::new() };
     let mut orphans: Vec<Orphan> = (sets.iter())
         .filter(|set| {
-            is_ownerless(&set.meta)
-                && !set.meta.has_keep_label()
-                && set.maker() == Some(maker)
-                && *set.meta.name != *own
+            set.meta.is_ownerless() && !set.meta.has_keep_label && set.maker() == Some(maker) && *set.meta.name != *own
         })
         .map(|set| Orphan { name: set.meta.name.clone(), pods: set.desired.max(set.total) })
         .filter(|orphan| orphan.pods > 0)
@@ -63,8 +56,8 @@ fn orphans(family: &Snapshot, sets: &[&ReplicaSet]) -> Vec<Orphan> {
 }
 
 pub fn has_orphans(family: &Snapshot) -> bool {
-    family.replica_sets.iter().any(|set| is_ownerless(&set.meta))
-        || family.pods.iter().any(|pod| is_ownerless(&pod.meta))
+    family.replica_sets.iter().any(|set| set.meta.is_ownerless())
+        || family.pods.iter().any(|pod| pod.meta.is_ownerless())
 }
 
 /// Every set of labels by which a selector can make its object a neighbour of `family`.
@@ -81,19 +74,6 @@ pub(super) fn named(family: &Snapshot) -> impl Iterator<Item = (Kind, &str)> {
     makers.map(|name| (Kind::Deployment, name)).chain(sources)
 }
 
-/// Whether [`among`] could pick an object of which only this is known. It could if the selector is not.
-pub fn may_be_one(family: &Snapshot, kind: Kind, name: &str, selector: Option<&Selector>) -> bool {
-    let Neighbours { workloads, replica_sets, services, .. } = &family.neighbours;
-    let known = (workloads.iter().map(|it| (it.kind, &it.meta)))
-        .chain(replica_sets.iter().map(|it| (Kind::ReplicaSet, &it.meta)))
-        .chain(services.iter().flatten().map(|it| (Kind::Service, &it.meta)));
-    // A Deployment's ReplicaSets have its name and a hash.
-    let is_sibling = |(_, maker): (&str, &str)| name.rsplit_once('-').is_some_and(|(start, _)| start == maker);
-    known.map(|(kind, meta)| (kind, &*meta.name)).chain(named(family)).any(|it| it == (kind, name))
-        || (kind == Kind::ReplicaSet && origin(family).is_some_and(is_sibling))
-        || selector.is_none_or(|selector| labels(family).any(|labels| selector.matches(labels)))
-}
-
 /// The neighbours of `family` among these objects of its namespace, sorted by name. Its drains stay as they are.
 pub fn among<'a>(
     family: &Snapshot,
@@ -101,8 +81,8 @@ pub fn among<'a>(
     replica_sets: impl Iterator<Item = &'a ReplicaSet>,
     services: impl Iterator<Item = &'a Service>,
 ) -> Neighbours {
-    let sets: Vec<_> = family.replica_sets.iter().filter(|set| is_ownerless(&set.meta)).collect();
-    let pods: Vec<_> = family.pods.iter().filter(|pod| is_ownerless(&pod.meta)).collect();
+    let sets: Vec<_> = family.replica_sets.iter().filter(|set| set.meta.is_ownerless()).collect();
+    let pods: Vec<_> = family.pods.iter().filter(|pod| pod.meta.is_ownerless()).collect();
 
     let workloads = workloads.filter(|workload| {
         sets.iter().any(|set| workload_bears_on_set(workload, set))

@@ -6,15 +6,16 @@ use std::{
 };
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Meta, Object, Pod, ReplicaSet, Role, Service, Text, Workload},
-    snapshot::Snapshot,
+    model::{Kind, Labels, Meta, Object, Pod, ReplicaSet, Role, Service, Workload},
+    protocol::Snapshot,
+    text::Text,
 };
 
 use super::{
     Epoch, FamilyKey,
-    compact::{StoredPod, Words},
+    compact::{Interner, StoredPod},
     nearby::Nearby,
-    neighbours::{self, is_ownerless},
+    neighbours,
     table::{Dependents, Table},
 };
 
@@ -26,7 +27,7 @@ pub struct Space {
     pods: Table<StoredPod>,
     services: Table<Service>,
     sets_of: Dependents,
-    /// By the kind of their home.
+    /// By the kind of their parent.
     pods_of: BTreeMap<Kind, Dependents>,
     ownerless_sets: BTreeSet<Text>,
     ownerless_pods: BTreeSet<Text>,
@@ -39,17 +40,18 @@ fn controller_name(meta: &Meta, kind: Kind) -> Option<&str> {
 }
 
 /// The object whose family a pod is in: its controller, or the ReplicaSet it is being drained from.
-fn home(pod: &Pod) -> Option<(Kind, &str)> {
-    let Some(controller) = pod.meta.controller() else {
-        return pod.drained_from().filter(|_| is_ownerless(&pod.meta)).map(|(from, _)| (Kind::ReplicaSet, from));
-    };
+fn parent(pod: &Pod) -> Option<(Kind, &str)> {
+    if pod.meta.is_ownerless() {
+        return pod.drained_from().map(|(from, _)| (Kind::ReplicaSet, from));
+    }
+    let controller = pod.meta.controller()?;
     let kind = controller.known_kind()?;
     (kind == Kind::ReplicaSet || kind.controls_pods_directly() || pod.is_moved()).then_some((kind, &controller.name))
 }
 
 /// A Job's pod, say. No rule looks at it, so it costs no memory.
 pub fn is_passed_over(pod: &Pod) -> bool {
-    !is_ownerless(&pod.meta) && home(pod).is_none()
+    !pod.meta.is_ownerless() && parent(pod).is_none()
 }
 
 /// Makes `own` another handle on `other` if the two are equal.
@@ -96,16 +98,16 @@ impl Space {
     }
 
     /// Returns the families whose plans may have changed.
-    pub fn insert(&mut self, object: Object, epoch: Epoch, words: &mut Words) -> Vec<FamilyKey> {
+    pub fn insert(&mut self, object: Object, epoch: Epoch, interner: &mut Interner) -> Vec<FamilyKey> {
         let earlier = self.get(object.kind(), &object.meta().name);
         let mut dirty: Vec<_> = earlier.iter().chain([&object]).flat_map(|it| self.concerned(it)).collect();
-        self.load(object, epoch, words);
+        self.load(object, epoch, interner);
         dirty.sort_unstable();
         dirty.dedup();
         dirty
     }
 
-    pub fn load(&mut self, mut object: Object, epoch: Epoch, words: &mut Words) {
+    pub fn load(&mut self, mut object: Object, epoch: Epoch, interner: &mut Interner) {
         let name = object.meta().name.clone();
         // Only the event that adds a pod shows the version it was created with.
         if let (Some(Object::Pod(earlier)), Object::Pod(pod)) = (self.take(object.kind(), &name), &mut object)
@@ -119,13 +121,13 @@ impl Space {
                 self.workloads.entry(workload.kind).or_default().insert(name, workload, epoch)
             }
             Object::ReplicaSet(set) => self.insert_set(set, epoch),
-            Object::Pod(pod) => self.insert_pod(pod, epoch, words),
+            Object::Pod(pod) => self.insert_pod(pod, epoch, interner),
             Object::Service(service) => self.services.insert(name, service, epoch),
         }
     }
 
     fn note_change_of(&mut self, object: &Object) {
-        if object.kind() != Kind::Pod || is_ownerless(object.meta()) {
+        if object.kind() != Kind::Pod || object.meta().is_ownerless() {
             self.nearby.take();
         }
     }
@@ -140,19 +142,19 @@ impl Space {
                 share(&mut set.meta.owners, &sibling.meta.owners);
                 share(&mut set.uses, &sibling.uses);
             }
-        } else if is_ownerless(&set.meta) {
+        } else if set.meta.is_ownerless() {
             self.ownerless_sets.insert(set.meta.name.clone());
         }
         self.sets.insert(set.meta.name.clone(), set, epoch);
     }
 
-    fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch, words: &mut Words) {
-        if is_ownerless(&pod.meta) {
+    fn insert_pod(&mut self, mut pod: Pod, epoch: Epoch, interner: &mut Interner) {
+        if pod.meta.is_ownerless() {
             self.ownerless_pods.insert(pod.meta.name.clone());
         } else if is_passed_over(&pod) {
             return;
         }
-        if let Some((kind, owner)) = home(&pod) {
+        if let Some((kind, owner)) = parent(&pod) {
             let siblings = self.pods_of.entry(kind).or_default();
             let sibling = siblings.of(owner).next().and_then(|name| self.pods.get(name));
             siblings.link(owner, &pod.meta.name);
@@ -160,7 +162,7 @@ impl Space {
             common.iter().for_each(|(_, owners)| share(&mut pod.meta.owners, owners));
             match common.filter(|(labels, _)| **labels == pod.meta.labels) {
                 Some((labels, _)) => pod.meta.labels = labels.clone(),
-                None => words.share(&mut pod.meta.labels),
+                None => interner.share(&mut pod.meta.labels),
             }
         }
         self.pods.insert(pod.meta.name.clone(), StoredPod::new(pod), epoch);
@@ -184,7 +186,7 @@ impl Space {
             Role::Pod => self.pods.remove(name).map(|stored| {
                 let pod = stored.pod(&name.into());
                 self.ownerless_pods.remove(name);
-                if let Some((kind, owner)) = home(&pod) {
+                if let Some((kind, owner)) = parent(&pod) {
                     self.pods_of.entry(kind).or_default().unlink(owner, name);
                 }
                 Object::Pod(pod)
@@ -222,8 +224,8 @@ impl Space {
             }
         }
         let maker = match object {
-            Object::ReplicaSet(set) if is_ownerless(&set.meta) => set.maker(),
-            Object::Pod(pod) if is_ownerless(&pod.meta) => pod.drained_maker(),
+            Object::ReplicaSet(set) if set.meta.is_ownerless() => set.maker(),
+            Object::Pod(pod) if pod.meta.is_ownerless() => pod.drained_maker(),
             _ => None,
         };
         if let Some(maker) = maker {
@@ -272,15 +274,15 @@ impl Space {
         self.sets.get(set).map_or_else(|| self.key(Kind::ReplicaSet, set), |set| self.family_of_set(set))
     }
 
-    /// The family of the pods that have this home.
+    /// The family of the pods that have this parent.
     fn family_at(&self, kind: Kind, name: &str) -> FamilyKey {
         if kind == Kind::ReplicaSet { self.family_under(name) } else { self.key(kind, name) }
     }
 
     fn family_of_pod(&self, pod: &Pod) -> Option<FamilyKey> {
-        match home(pod) {
+        match parent(pod) {
             Some((kind, owner)) => Some(self.family_at(kind, owner)),
-            None => is_ownerless(&pod.meta).then(|| self.key(Kind::Pod, &pod.meta.name)),
+            None => pod.meta.is_ownerless().then(|| self.key(Kind::Pod, &pod.meta.name)),
         }
     }
 
@@ -300,12 +302,13 @@ impl Space {
         };
         match key.kind.role() {
             Role::Workload => {
-                let sets = self.sets_of.of(&key.name).filter(|_| key.kind.uses_replica_sets());
-                sets.for_each(|name| add_set(name));
+                if key.kind.uses_replica_sets() {
+                    self.sets_of.of(&key.name).for_each(|name| add_set(name));
+                }
                 snapshot.pods.extend(self.pods_of(key.kind, &key.name));
             }
             Role::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
-            Role::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| home(pod).is_none())),
+            Role::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| parent(pod).is_none())),
             Role::ReplicaSet | Role::Service => {}
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();

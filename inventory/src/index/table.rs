@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 
 use super::Epoch;
 

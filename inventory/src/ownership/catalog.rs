@@ -3,10 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Meta, Object, OwnerRef, Text},
-    text::clip,
+    model::{Kind, Labels, Meta, Object, OwnerRef, read::Placed},
+    text::{Text, clip},
     time::Time,
-    wire::Placed,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -144,7 +143,9 @@ impl Catalog {
 
     /// Adds or replaces an object.
     pub fn insert(&mut self, mut record: Record) {
-        record.template.take_if(|_| !self.keeps_templates);
+        if !self.keeps_templates {
+            record.template = None;
+        }
         record.of = shared(&mut self.types, &record.of);
         record.meta.owners = shared(&mut self.owners, &record.meta.owners);
         if let Some(Object::Pod(pod)) = record.object.as_deref_mut() {
@@ -169,8 +170,8 @@ impl Catalog {
         self.whole.insert(of);
     }
 
-    /// Another spelling of a type, such as a short name that the API server gives.
-    pub fn alias(&mut self, spelling: &str, of: Type) {
-        self.aliases.push((spelling.into(), of));
+    /// Another name for a type, such as a short name that the API server gives.
+    pub fn alias(&mut self, name: &str, of: Type) {
+        self.aliases.push((name.into(), of));
     }
 }

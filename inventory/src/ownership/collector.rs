@@ -150,7 +150,9 @@ impl<'a> Collector<'a> {
     }
 
     fn finish(&mut self, id: Id, why: &str) {
-        if let Some(finalizers) = self.finalizers(id).filter(|_| !self.lifted) {
+        if !self.lifted
+            && let Some(finalizers) = self.finalizers(id)
+        {
             self.states[id] = State::Held;
             return self.record(id, Event::Held, format!("{why}, but it has the finalizer {finalizers}"));
         }

@@ -1,13 +1,15 @@
 //! Why one object stays or goes.
 
 use revkeeper_policy::{
-    model::{KEEP_LABEL, Kind, Labels, Object, Text},
-    plan::{Directive, Disposition},
-    rules::{self, Rule},
-    settings::Mode,
-    standing::Standing,
-    template::{Difference, Template, differences},
-    text::{count, list},
+    family::Standing,
+    model::{
+        KEEP_LABEL, Kind, Labels, Object, Template,
+        template::{Difference, differences},
+    },
+    protocol::{Directive, Effect},
+    rules,
+    settings::{Mode, Rule},
+    text::{Text, count, list, saying},
     time::{Time, brief},
 };
 use serde::Serialize;
@@ -79,8 +81,8 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
         })
     });
     let mut verdicts: Vec<RuleVerdict> = directives.chain(kept).collect();
-    let excluded = findings.settings.as_ref().is_some_and(|settings| settings.excludes(&node.record.namespace));
-    for rule in rules::ALL {
+    let excluded = findings.settings.excludes(&node.record.namespace);
+    for rule in rules::all() {
         if verdicts.iter().all(|said| *said.rule != *rule.name) {
             verdicts.push(of_silence(rule, mode(rule.name), excluded.then_some(&node.record.namespace), standing));
         }
@@ -100,23 +102,23 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
 }
 
 fn of_directive(directive: &Directive, mode: Option<Mode>, now: Time) -> RuleVerdict {
-    let (verdict, lead) = match directive.disposition() {
-        Disposition::Waiting { until, then } => {
+    let (verdict, lead) = match &directive.effect {
+        Effect::Waiting { until, then } => {
             let enforced = if then.writes() && mode == Some(Mode::Report) { "report; enforced, it would " } else { "" };
             (
                 Verdict::Waits,
                 format!("until {until} (in {}), then {enforced}{}: ", brief(until.since(now)), then.name()),
             )
         }
-        Disposition::Due(action) => (Verdict::Acts, format!("{}: ", action.name())),
-        Disposition::NotEnforced(action) => (Verdict::Reports, format!("enforced, it would {}: ", action.name())),
-        Disposition::Informational => (Verdict::Reports, String::new()),
+        Effect::Due { write, .. } => (Verdict::Acts, format!("{}: ", write.action().name())),
+        Effect::NotEnforced(action) => (Verdict::Reports, format!("enforced, it would {}: ", action.name())),
+        Effect::Informational => (Verdict::Reports, String::new()),
     };
     RuleVerdict {
         rule: directive.rule.clone(),
         verdict,
-        reason: lead + &directive.reason,
-        until: directive.not_before,
+        reason: lead + &directive.reason(),
+        until: directive.waits_until(),
         fix: directive.fix.clone(),
     }
 }
@@ -126,7 +128,7 @@ fn of_silence(rule: &Rule, mode: Option<Mode>, excluded: Option<&Text>, standing
     let (verdict, reason) = match excluded {
         Some(namespace) => (Verdict::Off, format!("namespace {namespace} is in excludeNamespaces")),
         None if mode == Some(Mode::Off) => (Verdict::Off, "its mode is off".into()),
-        None if !rule.is_cleanup() => {
+        None if !rules::is_cleanup(rule) => {
             let reply = if mode == Some(Mode::Enforce) { "refuses" } else { "warns of" };
             (Verdict::Guards, format!("in admission, it {reply} {finds}"))
         }
@@ -150,8 +152,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
             };
             let since = pod.since.map(|since| format!(" since {since}")).unwrap_or_default();
             let cause = pod.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
-            let words = pod.last_words.as_ref().filter(|_| !pod.ready);
-            let saying = words.map(|words| format!(", saying \"{words}\"")).unwrap_or_default();
+            let saying = if pod.ready { String::new() } else { saying(pod.termination_message.as_deref()) };
             Some(format!("is {:?}{readiness}{since}{cause}{saying}", pod.phase))
         }
         Some(Object::ReplicaSet(set)) => {
@@ -170,7 +171,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
         surging(graph, node),
         meta.deleted.map(|deadline| format!("has the deletion timestamp {deadline}")),
         (!meta.finalizers.is_empty()).then(|| format!("has the finalizer {}", finalizers())),
-        meta.has_keep_label().then(|| format!("has the label {KEEP_LABEL}")),
+        meta.has_keep_label.then(|| format!("has the label {KEEP_LABEL}")),
         (node.owners.len() > 1).then(|| format!("is owned by {}", graph.list(node.owners.iter().copied()))),
     ];
     facts.into_iter().flatten().map(move |fact| format!("{name} {fact}"))

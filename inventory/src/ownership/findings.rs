@@ -3,15 +3,12 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
-    family::Family,
-    kinds::Wanted,
-    model::Labels,
-    model::{Object, Text},
-    plan::{Directive, Kept, Plan},
+    family::{Family, Judgement, kinds::Wanted, standing},
+    model::{Labels, Object},
+    protocol::{Directive, Kept, Plan, Snapshot},
     rules,
     settings::{Mode, Settings},
-    snapshot::Snapshot,
-    standing::{self, Judgement},
+    text::Text,
     time::Time,
 };
 
@@ -19,7 +16,7 @@ use super::graph::Node;
 
 pub struct Findings {
     pub now: Time,
-    pub(super) settings: Option<Settings>,
+    pub(super) settings: Settings,
     by_uid: HashMap<Text, Finding>,
 }
 
@@ -32,13 +29,13 @@ struct Finding {
 }
 
 impl Findings {
-    /// `settings` are those that the plans are made with, or `None` if they have keys that this build does not know.
-    pub fn new(now: Time, settings: Option<Settings>) -> Self {
+    /// `settings` are those that the plans are made with.
+    pub fn new(now: Time, settings: Settings) -> Self {
         Self { now, settings, by_uid: HashMap::new() }
     }
 
     pub(super) fn mode(&self, rule: &str, namespace: &str, workload: Option<&Labels>) -> Option<Mode> {
-        Some(self.settings.as_ref()?.for_workload(rules::named(rule)?, namespace, workload).mode())
+        Some(self.settings.for_workload(rules::named(rule)?, namespace, workload).mode())
     }
 
     /// Takes in one family, and the plan that was given for it.
@@ -52,7 +49,7 @@ impl Findings {
             }
         }
         self.add_revision_hashes(&family);
-        for (pod, judgement) in family.loose {
+        for (pod, judgement) in family.other_pods {
             self.entry(&pod.meta.uid).judgement = Some(judgement);
         }
         for directive in plan.directives {
@@ -94,7 +91,7 @@ impl Findings {
     pub(super) fn judgement(&self, node: &Node) -> Option<Judgement> {
         self.of(node).and_then(|finding| finding.judgement.clone()).or_else(|| match node.object()? {
             // It is in no family, because nothing ties it to a workload.
-            Object::Pod(pod) => Some(standing::of_loose_pod(pod, &Snapshot::default())),
+            Object::Pod(pod) => Some(standing::of_other_pod(pod, &Snapshot::default())),
             _ => None,
         })
     }

@@ -7,7 +7,10 @@ use std::{
     fmt,
 };
 
-use revkeeper_policy::model::{Kind, Object, Text};
+use revkeeper_policy::{
+    model::{Kind, Object},
+    text::Text,
+};
 use serde::Serialize;
 
 use super::catalog::{Catalog, Key, Record, Type};
@@ -153,7 +156,9 @@ impl Graph {
                 match reached_from[id] {
                     None => reached_from[id] = Some(start),
                     Some(earlier) => {
-                        self.nodes[id].parent.take_if(|_| earlier == start);
+                        if earlier == start {
+                            self.nodes[id].parent = None;
+                        }
                         break;
                     }
                 }

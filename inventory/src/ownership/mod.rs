@@ -21,7 +21,7 @@ pub use self::{
     tree::{Entry, Fold, Tree, action_in_brief, shown_of_run, tree},
 };
 
-/// Gives an enum the one spelling that data and text share.
+/// Gives an enum the one name that data and text share.
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal,)+ }) => {
         $(#[$doc])*

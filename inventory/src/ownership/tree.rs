@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Object, Phase, Text},
-    plan::{Directive, Disposition},
+    family::Standing,
+    model::{Kind, Labels, Object, Phase},
+    protocol::{Directive, Effect},
     settings::Mode,
-    standing::Standing,
+    text::Text,
     time::{Time, brief},
 };
 use serde::Serialize;
@@ -55,7 +56,7 @@ pub struct Entry {
     /// The directives in a few words: `delete in 4m (dead-pod)`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "crate::view::directives")]
     pub directives: Vec<Directive>,
     #[serde(skip)]
     pub fold: Fold,
@@ -120,7 +121,7 @@ fn folded(graph: &Graph, siblings: Vec<Entry>) -> Vec<Entry> {
         let directives: Vec<_> = entry
             .directives
             .iter()
-            .map(|it| (it.rule.clone(), it.action, it.pending, it.not_before.is_some()))
+            .map(|it| (it.rule.clone(), it.action(), it.pending(), it.waits_until().is_some()))
             .collect();
         let likeness = (
             entry.status.clone(),
@@ -193,7 +194,7 @@ impl Entry {
 
     /// Whether a sweep would write to it now.
     pub fn is_due(&self) -> bool {
-        self.directives.iter().any(|directive| directive.action.writes())
+        self.directives.iter().any(|directive| directive.action().writes())
     }
 }
 
@@ -204,14 +205,14 @@ fn briefly(directive: &Directive, findings: &Findings, workload: Option<&Labels>
 
 /// What becomes of a directive whose rule has this mode: `delete`, `would evict in 4m`, `report`.
 pub fn action_in_brief(directive: &Directive, mode: Option<Mode>, now: Time) -> String {
-    match directive.disposition() {
-        Disposition::Due(action) if directive.obstacle.is_some() => format!("cannot {} yet", action.name()),
-        Disposition::Due(action) => action.name().into(),
-        Disposition::Waiting { until, then } => {
+    match &directive.effect {
+        Effect::Due { write, .. } if directive.obstacle.is_some() => format!("cannot {} yet", write.action().name()),
+        Effect::Due { write, .. } => write.action().name().into(),
+        Effect::Waiting { until, then } => {
             let would = if then.writes() && mode != Some(Mode::Enforce) { "would " } else { "" };
             format!("{would}{} in {}", then.name(), brief(until.since(now)))
         }
-        Disposition::NotEnforced(action) => format!("would {}", action.name()),
-        Disposition::Informational => "report".into(),
+        Effect::NotEnforced(action) => format!("would {}", action.name()),
+        Effect::Informational => "report".into(),
     }
 }

@@ -4,7 +4,7 @@ mod pod;
 mod stream;
 
 use prost::{Message, bytes::Bytes};
-use revkeeper_policy::wire::Placed;
+use revkeeper_policy::model::read::Placed;
 
 use self::pod::{Head, Pod};
 pub use self::stream::PodStream;
@@ -61,8 +61,10 @@ fn unwrap<T: Message + Default>(body: &Bytes, kind: &str) -> Result<T, String> {
     }
     let envelope = Envelope::decode(body.slice(MAGIC.len()..)).map_err(|error| error.to_string())?;
     // Any message decodes as an empty list, and that would pass for a cluster without pods.
-    let raw = envelope.raw.filter(|_| envelope.of.is_some_and(|of| of.kind == kind));
-    T::decode(raw.ok_or_else(|| format!("it is not a {kind}"))?).map_err(|error| error.to_string())
+    match (envelope.of, envelope.raw) {
+        (Some(of), Some(raw)) if of.kind == kind => T::decode(raw).map_err(|error| error.to_string()),
+        _ => Err(format!("it is not a {kind}")),
+    }
 }
 
 #[derive(Message)]

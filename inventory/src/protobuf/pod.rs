@@ -1,12 +1,15 @@
-//! A pod's messages, with only the fields that `revkeeper_policy::wire` reads, and their way into its structs.
+//! A pod's messages, with only the fields that `revkeeper_policy::model::read` reads, and their way into its structs.
 //!
 //! Free text is taken as bytes, because Go does not require UTF-8.
 
 use prost::{Message, bytes::Bytes};
 use revkeeper_policy::{
-    model::{OwnerRef, Phase, Text},
+    model::{
+        OwnerRef, Phase,
+        read::{Placed, meta, pod as read},
+    },
+    text::Text,
     time::Time,
-    wire::{Placed, meta, pod as wire},
 };
 
 #[derive(Message)]
@@ -200,7 +203,7 @@ impl From<Pod> for Placed {
         let namespace = metadata.namespace.take().unwrap_or_default();
         Self {
             namespace,
-            object: wire::pod(metadata, spec.unwrap_or_default().into(), status.unwrap_or_default().into()),
+            object: read::pod(metadata, spec.unwrap_or_default().into(), status.unwrap_or_default().into()),
         }
     }
 }
@@ -239,7 +242,7 @@ impl From<Owner> for OwnerRef {
     }
 }
 
-impl From<Spec> for wire::Spec {
+impl From<Spec> for read::Spec {
     fn from(from: Spec) -> Self {
         Self {
             node_name: given(&from.node_name),
@@ -250,13 +253,13 @@ impl From<Spec> for wire::Spec {
     }
 }
 
-impl From<Named> for wire::Named {
+impl From<Named> for read::Named {
     fn from(from: Named) -> Self {
         Self { name: given(&from.name), restart_policy: given(&from.restart_policy) }
     }
 }
 
-impl From<Status> for wire::Status {
+impl From<Status> for read::Status {
     fn from(from: Status) -> Self {
         Self {
             phase: Some(Phase::named(&String::from_utf8_lossy(&from.phase))),
@@ -283,7 +286,7 @@ impl From<Condition> for meta::Condition {
     }
 }
 
-impl From<Container> for wire::Container {
+impl From<Container> for read::Container {
     fn from(from: Container) -> Self {
         Self {
             name: given(&from.name),
@@ -296,12 +299,12 @@ impl From<Container> for wire::Container {
     }
 }
 
-impl From<States> for wire::States {
+impl From<States> for read::States {
     fn from(States { waiting, running, terminated }: States) -> Self {
         Self {
-            waiting: waiting.map(|it| wire::Waiting { reason: given(&it.reason), message: given(&it.message) }),
-            running: running.map(|it| wire::Run { started_at: time(it.started_at), ..wire::Run::default() }),
-            terminated: terminated.map(|it| wire::Run {
+            waiting: waiting.map(|it| read::Waiting { reason: given(&it.reason), message: given(&it.message) }),
+            running: running.map(|it| read::Run { started_at: time(it.started_at), ..read::Run::default() }),
+            terminated: terminated.map(|it| read::Run {
                 started_at: time(it.started_at),
                 finished_at: time(it.finished_at),
                 exit_code: Some(it.exit_code.into()),

@@ -5,7 +5,7 @@ use prost::{
     bytes::{Buf, Bytes, BytesMut},
     encoding::{WireType, decode_key, decode_varint},
 };
-use revkeeper_policy::wire::Placed;
+use revkeeper_policy::model::read::Placed;
 
 use super::{ListMeta, MAGIC, PodPage, TypeMeta, slim};
 
@@ -47,7 +47,7 @@ impl PodStream {
 
     /// The page, without the pods that were handed over. It is an error if the list is cut off.
     pub fn finish(self) -> Result<PodPage, String> {
-        let metadata = self.metadata.filter(|_| self.place == END);
+        let metadata = if self.place == END { self.metadata } else { None };
         let ListMeta { resource_version, next } = metadata.ok_or("the list is cut off")?;
         Ok(PodPage { resource_version, next, items: Vec::new() })
     }

@@ -6,8 +6,8 @@ use revkeeper_inventory::{
     ownership::{Catalog, Record},
 };
 use revkeeper_policy::{
-    model::{Kind, Object},
-    wire::Placed,
+    model::{Kind, Object, ObjectName, read::Placed},
+    protocol::Observed,
 };
 
 use super::Cache;
@@ -27,7 +27,7 @@ impl Cache {
         mut catalog: Option<&mut Catalog>,
         progress: OnPage<'_>,
     ) -> Result<(Self, Vec<Gap>), Error> {
-        let mut cache = Self { is_one_shot: true, ..Self::with_fault(scopes, None) };
+        let mut cache = Self { observed: Observed::Once, ..Self::with_fault(scopes, None) };
         let mut gaps = Vec::new();
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
         for kind in [Kind::Pod, Kind::ReplicaSet].into_iter().chain(Kind::WORKLOADS).chain([Kind::Service]) {
@@ -56,12 +56,18 @@ impl Cache {
         Ok((cache, gaps))
     }
 
-    /// Only these workloads and what they select, so that the cost does not grow with their namespaces.
-    pub async fn of_workloads(client: &Client, workloads: &[FamilyKey]) -> Result<Self, Error> {
-        let mut cache = Self { is_one_shot: true, ..Self::with_fault(&[None], None) };
+    /// Only these workloads and what they select, so that the cost does not grow with their namespaces. The objects
+    /// in `also` are read too, whatever their labels.
+    pub async fn of_workloads(client: &Client, workloads: &[FamilyKey], also: &[ObjectName]) -> Result<Self, Error> {
+        let mut cache = Self { observed: Observed::Once, ..Self::with_fault(&[None], None) };
         let mut families = futures::stream::iter(workloads).map(|key| read_family(client, key)).buffered(8);
         while let Some(objects) = families.try_next().await? {
             objects.into_iter().for_each(|placed| cache.index.load(placed));
+        }
+        for ObjectName { namespace, kind, name } in also {
+            if let Some(object) = client.get(*kind, namespace, name).await? {
+                cache.index.load(Placed { namespace: namespace.clone(), object });
+            }
         }
         Ok(cache)
     }

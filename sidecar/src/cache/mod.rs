@@ -9,8 +9,9 @@ use std::{
 
 use revkeeper_inventory::{Epoch, FamilyKey, Index};
 use revkeeper_policy::{
-    model::{Kind, Role, Text},
-    snapshot::{Coverage, Snapshot},
+    model::{Kind, Role},
+    protocol::{Coverage, Observed, Snapshot},
+    text::Text,
     time::Time,
 };
 use tokio::time::Instant;
@@ -25,11 +26,9 @@ const NOT_LISTED: &str = "not listed yet";
 
 pub struct Cache {
     pub index: Index,
-    /// Whether waits that count from when a state was first observed are taken as over.
-    pub skips_waits: bool,
+    /// Lists and dumps give [`Observed::Once`]. Whoever lists again and again, and remembers, can say otherwise.
+    pub observed: Observed,
     coverage: Coverage,
-    /// Whether it was filled once, so that nothing is remembered from one snapshot to the next.
-    is_one_shot: bool,
     watches: BTreeMap<Scope, BTreeMap<Kind, Watch>>,
     /// The UIDs of the objects that have been logged as unreadable.
     unreadable: HashSet<Text>,
@@ -51,7 +50,7 @@ impl Cache {
     }
 
     pub fn of_dump(index: Index, coverage: Coverage) -> Self {
-        Self { index, coverage, is_one_shot: true, ..Self::with_fault(&[None], None) }
+        Self { index, coverage, observed: Observed::Once, ..Self::with_fault(&[None], None) }
     }
 
     fn with_fault(scopes: &[Scope], fault: Option<&str>) -> Self {
@@ -59,9 +58,8 @@ impl Cache {
             || Watch { fault: fault.map(String::from), listing: Epoch::default(), heard: Instant::now(), broke: None };
         Self {
             index: Index::default(),
-            skips_waits: false,
             coverage: Coverage::Cluster,
-            is_one_shot: false,
+            observed: Observed::Continuously,
             watches: scopes.iter().map(|scope| (scope.clone(), Kind::ALL.map(|kind| (kind, watch())).into())).collect(),
             unreadable: HashSet::new(),
         }
@@ -141,11 +139,6 @@ impl Cache {
         fault(watches, key.kind)
     }
 
-    /// What is wrong with a watch that this family depends on, once it has been tried.
-    pub fn broken_watch(&self, key: &FamilyKey) -> Option<String> {
-        self.fault_for(key).filter(|fault| !fault.ends_with(NOT_LISTED))
-    }
-
     /// Why the process is not ready. The other kinds need only have been tried, so that their permissions are optional.
     pub fn fault(&self) -> Option<String> {
         self.watches.values().find_map(|watches| {
@@ -158,7 +151,7 @@ impl Cache {
     pub fn snapshot(&self, key: &FamilyKey, now: Time) -> Option<(Snapshot, Epoch)> {
         let watches = self.watches_on(&key.namespace).filter(|watches| fault(watches, key.kind).is_none())?;
         let mut snapshot = self.index.snapshot(key, now, self.coverage);
-        (snapshot.no_wait, snapshot.one_shot) = (self.skips_waits, self.is_one_shot);
+        snapshot.observed = self.observed;
         if watches[&Kind::Service].fault.is_some() {
             snapshot.neighbours.services = None;
         }
@@ -184,14 +177,14 @@ fn fault(watches: &BTreeMap<Kind, Watch>, family: Kind) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::wire;
+    use revkeeper_policy::model::read;
 
     use super::*;
     use crate::cluster::Error;
 
     fn deployment(name: &str) -> Event {
         let json = format!(r#"{{"metadata": {{"namespace": "shop", "name": "{name}", "uid": "{name}"}}}}"#);
-        Event::Applied(vec![wire::from_json(Kind::Deployment, json.as_bytes()).unwrap()])
+        Event::Applied(vec![read::from_json(Kind::Deployment, json.as_bytes()).unwrap()])
     }
 
     fn names(keys: Vec<FamilyKey>) -> Vec<String> {

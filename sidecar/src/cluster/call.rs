@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use http::{HeaderValue, Method, Request, header};
 use kube::core::request;
-use revkeeper_policy::{config::ConfigKind, model::Kind};
+use revkeeper_policy::model::{ConfigKind, Kind};
 use serde_json::Value;
 
 use super::Error;
@@ -53,7 +53,6 @@ enum Form {
     Json,
     Metadata,
     Protobuf,
-    Table,
 }
 
 impl<'a> Call<'a> {
@@ -117,12 +116,6 @@ impl<'a> Call<'a> {
         Self { form: Form::Protobuf, ..self }
     }
 
-    /// Asks for the rows that `kubectl get -o wide` prints, without their objects.
-    #[must_use]
-    pub(super) fn as_table(&self) -> Self {
-        Self { form: Form::Table, ..self.clone() }.query("includeObject", "None")
-    }
-
     /// The API server then compresses an answer of more than 128 KiB.
     #[must_use]
     pub(super) fn compressed(self) -> Self {
@@ -137,10 +130,7 @@ impl<'a> Call<'a> {
 
     /// Has kube build the request, given the path of the collection.
     #[must_use]
-    pub(crate) fn built_by(
-        self,
-        build: impl FnOnce(request::Request) -> Result<Request<Vec<u8>>, request::Error>,
-    ) -> Self {
+    pub fn built_by(self, build: impl FnOnce(request::Request) -> Result<Request<Vec<u8>>, request::Error>) -> Self {
         let built = build(request::Request::new(self.collection())).map_err(|error| error.to_string());
         Self { built: Some(built), ..self }
     }
@@ -156,9 +146,9 @@ impl<'a> Call<'a> {
         let mut request = built.map_err(|cause| self.unreadable(cause))?;
         let agent = HeaderValue::from_static(concat!("revkeeper/", env!("CARGO_PKG_VERSION")));
         request.headers_mut().insert(header::USER_AGENT, agent);
-        if self.is_compressed {
-            request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-        }
+        // kube would ask for gzip every time, which costs the API server dearly on a list of the whole cluster.
+        let encoding = if self.is_compressed { "gzip" } else { "identity" };
+        request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static(encoding));
         Ok(request)
     }
 
@@ -166,7 +156,6 @@ impl<'a> Call<'a> {
         match (self.form, self.verb) {
             (Form::Json, _) => "application/json",
             (Form::Protobuf, _) => "application/vnd.kubernetes.protobuf, application/json",
-            (Form::Table, _) => "application/json;as=Table;g=meta.k8s.io;v=v1",
             (Form::Metadata, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             (Form::Metadata, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
         }
@@ -222,7 +211,9 @@ fn push_segment(uri: &mut String, segment: &str) {
 /// `list pods in namespace shop`.
 impl fmt::Display for Call<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(root) = self.root.filter(|_| self.resource.plural.is_empty()) {
+        if let Some(root) = self.root
+            && self.resource.plural.is_empty()
+        {
             return write!(f, "{} {root}", self.verb);
         }
         write!(f, "{} {}", self.verb, self.resource.plural)?;

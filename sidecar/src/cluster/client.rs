@@ -1,25 +1,23 @@
 //! One request at a time. A read may be tried again, but never a write, which would then rest on a stale decision.
 
-use std::{collections::HashMap, io::Read, path::Path, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::anyhow;
 use bytes::Bytes;
-use flate2::read::GzDecoder;
 use futures::TryStreamExt;
 use http::{Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use revkeeper_policy::{model::Text, time::Time};
+use revkeeper_policy::{text::Text, time::Time};
 use serde_json::Value;
 
 use super::{
     Call, Scope,
     clock::Clock,
     error::{Error, Status},
-    kubeconfig, multiplex,
+    multiplex,
     retry::Retries,
+    root_cause,
 };
-use crate::failure::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The API server's own limit. A write can need much of it, since an admission webhook may take 30 s.
@@ -38,34 +36,31 @@ pub struct Client {
     address: Arc<str>,
     clock: Arc<Clock>,
     is_under_lease: bool,
-    warning: Option<Arc<str>>,
 }
 
 impl Client {
-    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<Self> {
-        let (mut config, warning) = kubeconfig::load(kubeconfig, context).await?;
+    pub fn new(mut config: kube::Config) -> Result<Self, kube::Error> {
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let address: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
-        let inner = kube::Client::try_from(config.clone())
-            .map_err(|error| anyhow!("cannot connect to {address}: {}", kubeconfig::explain(&error)))?;
-        Ok(Self { config: Some(config.into()), address, warning: warning.map(Into::into), ..Self::over(inner) })
+        let inner = kube::Client::try_from(config.clone())?;
+        Ok(Self { config: Some(config.into()), address, ..Self::over(inner, Clock::default()) })
     }
 
-    pub(crate) fn over(inner: kube::Client) -> Self {
+    /// A client whose requests go to any service, and whose time is that of `clock`.
+    pub fn over(inner: kube::Client, clock: Clock) -> Self {
         Self {
             inner,
             config: None,
             shared: Arc::default(),
             address: "the API server".into(),
-            clock: Arc::default(),
+            clock: clock.into(),
             is_under_lease: false,
-            warning: None,
         }
     }
 
     /// Prepares for watches in each of these namespaces.
-    pub(crate) async fn watching(self, scopes: &[Scope]) -> Self {
+    pub async fn watching(self, scopes: &[Scope]) -> Self {
         let Some(config) = &self.config else { return self };
         Self { shared: multiplex::connections(config, scopes).await.into(), ..self }
     }
@@ -73,11 +68,6 @@ impl Client {
     pub(super) fn for_watch_in(&self, scope: &Scope) -> Self {
         let shared = scope.as_ref().and_then(|namespace| self.shared.get(namespace));
         Self { inner: shared.unwrap_or(&self.inner).clone(), ..self.clone() }
-    }
-
-    /// What the user should know about how the cluster was chosen.
-    pub fn warning(&self) -> Option<&str> {
-        self.warning.as_deref()
     }
 
     /// Gives each write up in time for another process to take the Lease. Without this, a slow one is waited for.
@@ -172,18 +162,12 @@ impl Client {
     }
 
     async fn collect(&self, response: Response<Body>) -> Result<Bytes, Error> {
-        let is_compressed = response.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
         // Each piece is dropped as it arrives. Joining them at the end would hold a large page twice.
         let (mut pieces, mut body) = (response.into_body().into_data_stream(), Vec::new());
         while let Some(piece) = pieces.try_next().await.map_err(|error| self.unreachable(root_cause(&error)))? {
             body.extend_from_slice(&piece);
         }
-        if !is_compressed {
-            return Ok(body.into());
-        }
-        let mut whole = Vec::new();
-        GzDecoder::new(&*body).read_to_end(&mut whole).map_err(|error| self.unreachable(error.to_string()))?;
-        Ok(whole.into())
+        Ok(body.into())
     }
 
     pub(super) fn unreachable(&self, cause: String) -> Error {

@@ -7,6 +7,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use jiff::fmt::rfc2822;
 use parking_lot::Mutex;
 use revkeeper_policy::time::Time;
 use serde_json::json;
@@ -18,6 +19,7 @@ const SECOND: Duration = Duration::from_secs(1);
 /// A `Date` and a stamp are both cut to the second, so they differ by this much without either clock having moved.
 const JUMP: i64 = 2;
 
+/// The default shows this machine's time until the API server has first answered.
 #[derive(Default)]
 pub struct Clock {
     state: Mutex<State>,
@@ -36,12 +38,12 @@ struct State {
 impl Client {
     /// Takes note of the `Date` of the answer to a request that was sent at `sent`.
     pub(super) async fn check_clock(&self, date: &str, sent: Instant) {
-        let Ok(date) = httpdate::parse_http_date(date) else { return };
-        let (clock, date) = (self.clock(), Reading { time: date, sent, received: Instant::now() });
+        let Ok(date) = rfc2822::DateTimeParser::new().parse_timestamp(date) else { return };
+        let (clock, date) = (self.clock(), Reading { time: date.into(), sent, received: Instant::now() });
         if clock.expects(&date) {
             return;
         }
-        let _turn = clock.asking.lock().await;
+        let _asking = clock.asking.lock().await;
         if clock.expects(&date) {
             return;
         }
@@ -79,6 +81,12 @@ impl Reading {
 }
 
 impl Clock {
+    /// It shows this time now, and goes on by tokio's clock, which a test can pause and advance.
+    pub fn starting_at(time: Time) -> Self {
+        let known = Some((SystemTime::UNIX_EPOCH + time.since(Time::from_unix(0)), Instant::now()));
+        Self { state: State { known, skew: None }.into(), ..Self::default() }
+    }
+
     /// A slow answer does not turn back an estimate that it agrees with.
     fn set(&self, stamp: &Reading) {
         let (least, most) = stamp.range();

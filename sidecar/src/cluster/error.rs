@@ -96,3 +96,8 @@ impl Error {
         matches!(self, Self::Unauthorized { .. }) || self.code().is_some_and(|code| (400..500).contains(&code))
     }
 }
+
+/// The innermost cause, which for network errors is the only one that says anything.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}

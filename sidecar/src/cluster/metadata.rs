@@ -1,6 +1,6 @@
 //! The metadata of objects that the policy never sees. Annotations are left unread: on a Secret they can hold its data.
 
-use revkeeper_policy::{model::Text, time::Time};
+use revkeeper_policy::{text::Text, time::Time};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 

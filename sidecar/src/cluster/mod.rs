@@ -8,24 +8,21 @@ mod discovery;
 mod error;
 #[cfg(test)]
 pub(crate) mod fake;
-mod kubeconfig;
 pub mod lease;
 mod metadata;
 mod multiplex;
 mod pods;
-pub(crate) mod proxy;
 mod read;
 mod retry;
-mod table;
 pub mod watch;
 
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 
 pub use self::{
     call::{Call, Resource},
     client::Client,
-    clock::system_now,
-    error::Error,
+    clock::{Clock, system_now},
+    error::{Error, root_cause},
     metadata::{Metadata, Partial},
     retry::Relists,
 };

@@ -12,11 +12,12 @@ use kube::{
     Config,
     client::{Body, ConfigExt},
 };
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 use tower::{BoxError, ServiceBuilder};
 use tracing::warn;
 
 use super::{Client, Scope};
+use crate::cluster::Clock;
 
 /// Each has up to eight watches, and an API server allows 100 requests at once on a connection.
 const NAMESPACES_EACH: usize = 10;
@@ -30,7 +31,7 @@ pub async fn connections(config: &Config, scopes: &[Scope]) -> HashMap<Text, kub
     }
     let share = async {
         anyhow::ensure!(config.proxy_url.is_none(), "it is reached through a proxy");
-        Client::over(connect(config)?).version().await?;
+        Client::over(connect(config)?, Clock::default()).version().await?;
         let mut shared = HashMap::new();
         for namespaces in scopes.chunks(NAMESPACES_EACH) {
             let client = connect(config)?;

@@ -5,10 +5,10 @@
 
 use http_body_util::BodyExt;
 use revkeeper_inventory::protobuf::PodStream;
-use revkeeper_policy::wire::Placed;
+use revkeeper_policy::model::read::Placed;
 
 use super::{Call, Client, Error};
-use crate::failure::root_cause;
+use crate::cluster::root_cause;
 
 /// Few enough to arrive within the API server's minute, and to fit in its memory if it has to read them from etcd.
 const LARGE_PAGE_SIZE: usize = 25_000;

@@ -3,15 +3,13 @@
 //! An object that cannot be decoded is no error. It comes marked as unreadable.
 
 use bytes::Bytes;
-use revkeeper_inventory::{
-    exchange::{self, ListMeta},
-    protobuf,
-};
-use revkeeper_policy::{
-    model::{Kind, Object, OwnerRef},
-    wire::{Placed, lenient},
+use revkeeper_inventory::protobuf;
+use revkeeper_policy::model::{
+    Kind, Object, OwnerRef,
+    read::{Placed, lenient},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
 use super::{Call, Client, Error, Relists, client::BRIEF_RETRY_WINDOW};
 
@@ -119,7 +117,7 @@ impl Client {
             protobuf::pod_page(&body)
                 .map(|page| ListMeta { resource_version: page.resource_version, r#continue: page.next })
         } else {
-            exchange::list_meta(&body).map_err(|error| error.to_string())
+            serde_json::from_slice(&body).map(|Head { metadata }| metadata).map_err(|error| error.to_string())
         };
         Ok((metadata.map_err(|error| call.unreadable(error))?, body))
     }
@@ -160,10 +158,31 @@ fn slim_page(kind: Kind, body: &Bytes) -> Result<Vec<Placed>, String> {
     if kind == Kind::Pod && protobuf::is_protobuf(body) {
         return protobuf::pod_page(body)?.pods();
     }
-    exchange::list_objects(kind, body).map_err(|error| error.to_string())
+    slim_json_page(kind, body).map_err(|error| error.to_string())
+}
+
+fn slim_json_page(kind: Kind, body: &[u8]) -> serde_json::Result<Vec<Placed>> {
+    let Page::<&RawValue> { items } = serde_json::from_slice(body)?;
+    items.into_iter().flatten().map(|item| lenient::from_json(kind, item.get().as_bytes())).collect()
 }
 
 #[derive(Deserialize)]
+#[serde(bound = "T: Deserialize<'de>")]
 struct Page<T> {
+    /// It may be null, but an answer without it must not pass for an empty list.
+    #[serde(deserialize_with = "Option::deserialize")]
     items: Option<Vec<T>>,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    metadata: ListMeta,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListMeta {
+    resource_version: String,
+    #[serde(default)]
+    r#continue: String,
 }

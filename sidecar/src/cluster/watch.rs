@@ -11,9 +11,9 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
-use revkeeper_policy::{
-    model::{Kind, Object},
-    wire::{Placed, lenient},
+use revkeeper_policy::model::{
+    Kind, Object,
+    read::{Placed, lenient},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -24,7 +24,7 @@ use tokio_util::{
 };
 
 use super::{Call, Client, Error, Scope, error::Status};
-use crate::failure::root_cause;
+use crate::cluster::root_cause;
 
 /// The server is asked to end a watch after this long. One that outlasts it by `GRACE` has died silently.
 const WATCH_FOR: Duration = Duration::from_secs(240);

@@ -5,10 +5,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use revkeeper_policy::{
-    config::{Content, Use},
-    model::{CONFIG_RECORD_PREFIX, Meta, Text},
-    reloader,
-    text::hex,
+    model::{CONFIG_RECORD_PREFIX, Meta, Use, reloader},
+    protocol::Content,
+    text::{Text, hex},
     time::Time,
 };
 use ring::{digest, hmac, rand};
@@ -160,7 +159,7 @@ impl Signer {
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::config::{ConfigKind, Uses};
+    use revkeeper_policy::model::{ConfigKind, Uses};
     use serde_json::{Value, json};
 
     use super::*;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{config::ConfigKind, model::Text};
+use revkeeper_policy::{model::ConfigKind, text::Text};
 use tokio::sync::OnceCell;
 
 use crate::cluster::Scope;

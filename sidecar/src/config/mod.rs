@@ -11,8 +11,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures::StreamExt;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::{Content, Read, State},
-    model::{Meta, Text},
+    model::Meta,
+    protocol::{ConfigState, Content, Read},
+    text::Text,
 };
 use tokio::sync::Semaphore;
 
@@ -43,7 +44,7 @@ pub struct Configs {
 
 impl Configs {
     /// Answers `reads` for this workload, and makes them all that its family is interested in.
-    pub async fn read(&self, family: &FamilyKey, workload: &Meta, reads: &[Read]) -> BTreeMap<Text, State> {
+    pub async fn read(&self, family: &FamilyKey, workload: &Meta, reads: &[Read]) -> BTreeMap<Text, ConfigState> {
         let object = |read: &Read| ObjectKey {
             kind: read.of.kind,
             namespace: family.namespace.clone(),
@@ -67,41 +68,41 @@ impl Configs {
         futures::stream::iter(answers).buffer_unordered(READS_AT_ONCE).collect().await
     }
 
-    async fn content(&self, key: &ObjectKey, read: &Read, workload: &Meta, signer: &Signer) -> State {
+    async fn content(&self, key: &ObjectKey, read: &Read, workload: &Meta, signer: &Signer) -> ConfigState {
         let content = |object: &Hashed| {
             let watched = self.tracker.as_ref().map(|tracker| tracker.versions(key)).unwrap_or_default();
             Some(Content { watched, ..signer.content(workload, &read.of, object) })
         };
         match self.get(key).await {
-            Ok(Some(object)) => State::Present(content(&object)),
-            Ok(None) => State::Missing(content(&Hashed::default())),
+            Ok(Some(object)) => ConfigState::Present(content(&object)),
+            Ok(None) => ConfigState::Missing(content(&Hashed::default())),
             Err(state) => state,
         }
     }
 
     /// Without a key this also answers a read of content, and no data is fetched.
-    async fn existence(&self, key: &ObjectKey, read: &Read) -> State {
+    async fn existence(&self, key: &ObjectKey, read: &Read) -> ConfigState {
         match self.fetch(key, false).await {
-            Ok(Some(_)) => State::Present(None),
-            Ok(None) => State::Missing(None),
+            Ok(Some(_)) => ConfigState::Present(None),
+            Ok(None) => ConfigState::Missing(None),
             // A command without a key goes by the workload's labels, for which it needs no permission on Secrets.
-            Err(State::Forbidden(_)) if read.content && self.tracker.is_none() => State::Present(None),
+            Err(ConfigState::Forbidden(_)) if read.content && self.tracker.is_none() => ConfigState::Present(None),
             Err(state) => state,
         }
     }
 
-    async fn get(&self, key: &ObjectKey) -> Result<Fetched, State> {
+    async fn get(&self, key: &ObjectKey) -> Result<Fetched, ConfigState> {
         let Some(tracker) = &self.tracker else { return self.fetch(key, true).await };
         tracker.object(key).map_err(|fault| *fault)?.get_or_try_init(|| self.fetch(key, true)).await.cloned()
     }
 
-    async fn fetch(&self, key: &ObjectKey, content: bool) -> Result<Fetched, State> {
+    async fn fetch(&self, key: &ObjectKey, content: bool) -> Result<Fetched, ConfigState> {
         let _connection = CONNECTIONS.acquire().await;
         let call = Call::new("get", key.kind, Some(&key.namespace)).name(&key.name);
         match self.client.send(&if content { call } else { call.metadata_only() }).await {
             Ok(json) => match Hashed::from_json(&json) {
                 Some(object) => Ok(Some(object.into())),
-                None => Err(State::Unreadable("the API server's answer is not such an object".into())),
+                None => Err(ConfigState::Unreadable("the API server's answer is not such an object".into())),
             },
             Err(error) if error.shows_absent(&key.name) => Ok(None),
             Err(error) => Err(failed(&error)),
@@ -109,9 +110,9 @@ impl Configs {
     }
 }
 
-fn failed(error: &Error) -> State {
+fn failed(error: &Error) -> ConfigState {
     match error {
-        Error::Forbidden { .. } => State::Forbidden(error.to_string()),
-        _ => State::Unreadable(error.to_string()),
+        Error::Forbidden { .. } => ConfigState::Forbidden(error.to_string()),
+        _ => ConfigState::Unreadable(error.to_string()),
     }
 }

@@ -7,8 +7,9 @@ use std::{collections::BTreeSet, sync::Arc};
 use regex::bytes::{Regex, RegexBuilder};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::{ConfigKind, Matches, Pattern, State, Use},
-    model::Text,
+    model::{ConfigKind, Use},
+    protocol::{ConfigState, Matches, Pattern},
+    text::Text,
 };
 
 use super::{
@@ -99,7 +100,7 @@ impl Configs {
             let (kind, keys) = (of_kind[0].kind, Vec::from_iter(of_kind.iter().map(key)));
             let matches = match self.matched(&ObjectKey::all(kind, &family.namespace), &keys).await {
                 Ok(matched) => matched.iter().map(|matched| matched.with(kind, uses)).collect(),
-                Err(State::Forbidden(cause) | State::Unreadable(cause)) => {
+                Err(ConfigState::Forbidden(cause) | ConfigState::Unreadable(cause)) => {
                     has_failed = true;
                     vec![Matches::Refused(cause); keys.len()]
                 }
@@ -110,7 +111,7 @@ impl Configs {
         (answers, has_failed)
     }
 
-    async fn matched(&self, all: &ObjectKey, patterns: &[ObjectKey]) -> Result<Vec<Arc<Matched>>, State> {
+    async fn matched(&self, all: &ObjectKey, patterns: &[ObjectKey]) -> Result<Vec<Arc<Matched>>, ConfigState> {
         let (names, slots) = match &self.tracker {
             Some(tracker) => tracker.patterns(all, patterns).map_err(|fault| *fault)?,
             None => (Slot::default(), patterns.iter().map(|_| Slot::default()).collect()),
@@ -122,13 +123,18 @@ impl Configs {
         Ok(matched)
     }
 
-    async fn match_afresh(&self, pattern: Text, all: &ObjectKey, names: &Slot<Names>) -> Result<Arc<Matched>, State> {
+    async fn match_afresh(
+        &self,
+        pattern: Text,
+        all: &ObjectKey,
+        names: &Slot<Names>,
+    ) -> Result<Arc<Matched>, ConfigState> {
         let names = names.get_or_try_init(|| self.list(all)).await?.clone();
         let matched = tokio::task::spawn_blocking(move || Matched::new(&pattern, &names)).await;
-        matched.map(Arc::new).map_err(|error| State::Unreadable(error.to_string()))
+        matched.map(Arc::new).map_err(|error| ConfigState::Unreadable(error.to_string()))
     }
 
-    async fn list(&self, all: &ObjectKey) -> Result<Names, State> {
+    async fn list(&self, all: &ObjectKey) -> Result<Names, ConfigState> {
         let call = Call::new("list", all.kind, Some(&all.namespace)).metadata_only();
         let listed = self.client.pick(call, |Partial { metadata }| Some(metadata.name)).await;
         let (names, _) = listed.map_err(|error| failed(&error))?;

@@ -14,10 +14,7 @@ use std::{
 
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{
-    config::{ConfigKind, State},
-    model::Text,
-};
+use revkeeper_policy::{model::ConfigKind, protocol::ConfigState, text::Text};
 use tokio::{task::AbortHandle, time::Instant};
 use tracing::{debug, info, warn};
 
@@ -68,7 +65,7 @@ enum Health {
         has_gap: bool,
     },
     /// With what to answer instead of reading.
-    Down(State),
+    Down(ConfigState),
 }
 
 impl Health {
@@ -130,20 +127,20 @@ impl Tracker {
                 let task = tokio::spawn(async move {
                     watch::follow(&this.client, Changes(kind), &scope, |event| this.apply(kind, &scope, event)).await
                 });
-                Watch { task: task.abort_handle(), health: Health::Down(State::Pending) }
+                Watch { task: task.abort_handle(), health: Health::Down(ConfigState::Pending) }
             });
         }
     }
 
     /// The error stands in for any reading while the watch is down.
-    pub fn object(&self, key: &ObjectKey) -> Result<Slot<Fetched>, Box<State>> {
+    pub fn object(&self, key: &ObjectKey) -> Result<Slot<Fetched>, Box<ConfigState>> {
         let inner = self.inner.lock();
         Ok(if self.is_in_sync(&inner, key)? { inner.objects.slot(key) } else { Slot::default() })
     }
 
     /// The slots for `all` names and for these patterns. They are taken together, so that a change which outdates the
     /// names also drops whatever is worked out from them.
-    pub fn patterns(&self, all: &ObjectKey, patterns: &[ObjectKey]) -> Result<PatternSlots, Box<State>> {
+    pub fn patterns(&self, all: &ObjectKey, patterns: &[ObjectKey]) -> Result<PatternSlots, Box<ConfigState>> {
         let inner = self.inner.lock();
         if !self.is_in_sync(&inner, all)? {
             return Ok((Slot::default(), patterns.iter().map(|_| Slot::default()).collect()));
@@ -152,12 +149,12 @@ impl Tracker {
     }
 
     /// Whether what is read now can be kept.
-    fn is_in_sync(&self, inner: &Inner, key: &ObjectKey) -> Result<bool, Box<State>> {
+    fn is_in_sync(&self, inner: &Inner, key: &ObjectKey) -> Result<bool, Box<ConfigState>> {
         match inner.watches.get(&(key.kind, self.scope_of(&key.namespace))).map(|watch| &watch.health) {
             Some(Health::InSync) => Ok(true),
             Some(Health::Interrupted { .. }) => Ok(false),
             Some(Health::Down(fault)) => Err(fault.clone().into()),
-            None => Err(State::Pending.into()),
+            None => Err(ConfigState::Pending.into()),
         }
     }
 
@@ -167,7 +164,7 @@ impl Tracker {
     }
 
     fn scope_of(&self, namespace: &Text) -> Scope {
-        Some(namespace.clone()).filter(|_| !self.cluster_wide)
+        if self.cluster_wide { None } else { Some(namespace.clone()) }
     }
 
     fn apply(&self, kind: ConfigKind, scope: &Scope, event: Event<Metadata>) {
@@ -319,7 +316,7 @@ mod tests {
         tracker.apply(ConfigKind::Secret, &None, cut());
         tokio::time::advance(LONG_BREAK + Duration::from_secs(1)).await;
         tracker.apply(ConfigKind::Secret, &None, cut());
-        assert!(tracker.object(&db()).is_err_and(|fault| matches!(*fault, State::Unreadable(_))));
+        assert!(tracker.object(&db()).is_err_and(|fault| matches!(*fault, ConfigState::Unreadable(_))));
         assert_eq!(*told.lock(), 1);
     }
 }

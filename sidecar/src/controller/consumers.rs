@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    config::ConfigKind,
-    model::Text,
-    restart::canary::{Consumer, Trial},
+    model::ConfigKind,
+    protocol::{Consumer, Trial},
+    text::Text,
 };
 
 /// A namespace, a kind and a name.
@@ -138,7 +138,7 @@ fn objects(family: &FamilyKey, consumers: &[Consumer]) -> BTreeSet<Object> {
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::{model::Kind, restart::canary::Risk, time::Time};
+    use revkeeper_policy::{model::Kind, protocol::Risk, time::Time};
 
     use super::*;
 

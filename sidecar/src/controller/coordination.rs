@@ -1,7 +1,7 @@
 //! What the restarts of different workloads have to know of each other: whose turn it is, and how the canary fares.
 
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{plan::Plan, snapshot::Snapshot};
+use revkeeper_policy::protocol::{Grant, Peers, Plan, Snapshot};
 
 use super::{
     consumers::{Consumers, Noted},
@@ -24,17 +24,18 @@ impl Coordination {
         self.calm_looks == CALM_LOOKS
     }
 
-    /// Tells a family whose writes are made what bears on it.
+    /// Answers the queries of a family whose writes are made, about its turn and its peers.
     pub fn inform(&self, family: &FamilyKey, snapshot: &mut Snapshot) {
-        snapshot.counts_turns = true;
-        snapshot.turn = self.turns.of(family);
-        snapshot.peers = self.has_heard_all().then(|| self.consumers.peers_of(family));
+        snapshot.facts.turn = Some(self.turns.of(family).map_or(Grant::NotGranted, Grant::Granted));
+        let peers = if self.has_heard_all() { Peers::Known(self.consumers.peers_of(family)) } else { Peers::Pending };
+        snapshot.facts.peers = Some(peers);
     }
 
     /// Takes in a family's plan for this snapshot.
     pub fn note(&mut self, family: &FamilyKey, snapshot: &Snapshot, plan: &Plan) -> Noted {
-        let mut noted = self.consumers.note(family, &plan.consumes, snapshot.peers.as_deref());
-        if noted.stands && self.turns.note(family, plan.turn.clone()) && self.has_heard_all() {
+        let said = Vec::from_iter(plan.consumers().cloned());
+        let mut noted = self.consumers.note(family, &said, snapshot.facts.known_peers());
+        if noted.stands && self.turns.note(family, plan.turn().cloned()) && self.has_heard_all() {
             noted.others.extend(self.turns.grant());
         }
         noted
@@ -64,7 +65,10 @@ impl Coordination {
 
 #[cfg(test)]
 mod tests {
-    use revkeeper_policy::{model::Kind, plan::Turn};
+    use revkeeper_policy::{
+        model::Kind,
+        protocol::{Query, Turn},
+    };
 
     use super::*;
 
@@ -73,7 +77,8 @@ mod tests {
     }
 
     fn claim(all: &mut Coordination, name: &str, pool: &str, is_under_way: bool) -> Vec<FamilyKey> {
-        let plan = Plan { turn: Some(Turn { pool: pool.into(), limit: 1, is_under_way }), ..Plan::default() };
+        let turn = Turn { pool: pool.into(), limit: 1, is_under_way };
+        let plan = Plan { queries: vec![Query::Turn(turn)], ..Plan::default() };
         all.note(&family(name), &Snapshot::default(), &plan).others
     }
 

@@ -5,15 +5,14 @@ use std::{
     time::Duration,
 };
 
+use revkeeper_guards::Planned;
 use revkeeper_policy::{
-    model::Text,
-    plan::{Directive, Disposition, Severity, Target},
+    protocol::{Directive, Effect, Severity, Target},
+    text::Text,
     time::Time,
 };
 use tokio::time::Instant;
 use tracing::{debug, info, warn};
-
-use crate::evaluation::Evaluated;
 
 /// A pod in a crash loop is Ready for a moment at each restart, which must not end the finding about it.
 const LINGER: Duration = Duration::from_secs(15);
@@ -62,19 +61,19 @@ impl Findings {
         self.0.values()
     }
 
-    pub fn update(&mut self, family: &Evaluated, intent: Intent<'_>) {
+    pub fn update(&mut self, family: &Planned, intent: Intent<'_>) {
         let mut earlier = std::mem::take(&mut self.0);
         for directive in &family.plan.directives {
-            let id = directive.id();
+            let id = directive.id.clone();
             let (opened, blocked, said) =
                 earlier.remove(&id).map(|it| (it.opened, it.blocked, it.said)).unwrap_or_default();
             let owner = family.top_of(&directive.target);
             let mut finding =
                 Finding { directive: directive.clone(), owner, opened, blocked, said, missing_since: None };
-            let is_left_to_people = match directive.disposition() {
-                Disposition::Waiting { .. } => false,
-                Disposition::Due(_) => !intent.is_enforced,
-                Disposition::NotEnforced(_) | Disposition::Informational => true,
+            let is_left_to_people = match &directive.effect {
+                Effect::Waiting { .. } => false,
+                Effect::Due { .. } => !intent.is_enforced,
+                Effect::NotEnforced(_) | Effect::Informational => true,
             };
             if is_left_to_people {
                 finding.opened.get_or_insert(family.snapshot.now);
@@ -82,12 +81,11 @@ impl Findings {
             finding.log(intent);
             self.0.insert(id, finding);
         }
-        let waiting =
-            family.plan.directives.iter().filter(|it| matches!(it.disposition(), Disposition::Waiting { .. }));
+        let waiting = family.plan.directives.iter().filter(|it| it.waits_until().is_some());
         let waiting: BTreeSet<(&Text, &Text)> = waiting.map(|it| (&it.rule, &it.target.uid)).collect();
         for (id, mut finding) in earlier {
             let Directive { rule, target, .. } = &finding.directive;
-            let severity = finding.directive.severity();
+            let severity = finding.directive.severity;
             if finding.opened.is_none() || severity == Severity::Info {
                 continue;
             }
@@ -108,12 +106,12 @@ impl Findings {
 
     /// Notes that this write has been refused.
     pub fn block(&mut self, directive: &Directive, message: &str, now: Time) {
-        let Some(finding) = self.0.get_mut(&directive.id()) else { return };
+        let Some(finding) = self.0.get_mut(&directive.id) else { return };
         finding.opened.get_or_insert(now);
         finding.blocked = Some(message.into());
         if finding.is_news(Said::Blocked) {
-            let Directive { rule, target, reason, .. } = directive;
-            warn!(%rule, namespace = %target.namespace, reason, "{message}");
+            let Directive { rule, target, .. } = directive;
+            warn!(%rule, namespace = %target.namespace, reason = directive.reason(), "{message}");
         }
     }
 
@@ -138,29 +136,30 @@ impl Finding {
     }
 
     fn log(&mut self, Intent { is_enforced, held_back }: Intent<'_>) {
-        let disposition = self.directive.disposition();
-        let said = match disposition {
+        let said = match self.directive.effect {
             // The writer logs it.
-            Disposition::Due(_) if held_back.is_none() => return,
-            Disposition::Due(_) => Said::HeldBack,
-            Disposition::Waiting { .. } => Said::Waiting,
-            Disposition::NotEnforced(_) => Said::Would,
-            Disposition::Informational => Said::Found,
+            Effect::Due { .. } if held_back.is_none() => return,
+            Effect::Due { .. } => Said::HeldBack,
+            Effect::Waiting { .. } => Said::Waiting,
+            Effect::NotEnforced(_) => Said::Would,
+            Effect::Informational => Said::Found,
         };
         if !self.is_news(said) {
             return;
         }
-        let Directive { rule, target, reason, .. } = &self.directive;
-        let namespace = &target.namespace;
-        match disposition {
+        let Directive { rule, target, effect, .. } = &self.directive;
+        let (namespace, reason) = (&target.namespace, self.directive.reason());
+        match effect {
             // Every rollout makes a few of these for a moment, so they are only for those who preview.
-            Disposition::Waiting { until, .. } if is_enforced => {
+            Effect::Waiting { until, .. } if is_enforced => {
                 debug!(%rule, %namespace, reason, "waiting until {until} on {target}")
             }
-            Disposition::Waiting { until, .. } => info!(%rule, %namespace, reason, "waiting until {until} on {target}"),
-            Disposition::Due(action) => info!(%rule, %namespace, reason, held_back, "would {} {target}", action.name()),
-            Disposition::NotEnforced(action) => info!(%rule, %namespace, reason, "would {} {target}", action.name()),
-            Disposition::Informational => info!(%rule, %namespace, reason, "found {target}"),
+            Effect::Waiting { until, .. } => info!(%rule, %namespace, reason, "waiting until {until} on {target}"),
+            Effect::Due { write, .. } => {
+                info!(%rule, %namespace, reason, held_back, "would {} {target}", write.action().name())
+            }
+            Effect::NotEnforced(action) => info!(%rule, %namespace, reason, "would {} {target}", action.name()),
+            Effect::Informational => info!(%rule, %namespace, reason, "found {target}"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The reconcile loop behind `run`, `sweep` and `restart`, which differ in their [`Task`].
+//! The reconcile loop. A [`Task`] says which writes it may make.
 //!
 //! An event only marks a family dirty. Each reconcile works everything out again: cache, snapshot, policy, plan,
 //! guards, writer.
@@ -10,6 +10,8 @@ mod queue;
 pub mod serve;
 mod state;
 mod task;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::{
@@ -24,10 +26,11 @@ use std::{
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use revkeeper_guards::Planned;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::Kind,
-    plan::{Action, Directive},
+    protocol::{Action, Directive, Grant, Observed},
     time::Time,
 };
 use tokio::{task::JoinSet, time::Instant};
@@ -49,9 +52,9 @@ use crate::{
     cache::Cache,
     cluster::{Client, Scope, watch},
     config::{Configs, DigestKey, Tracker},
-    evaluation::{Evaluated, evaluate},
     evaluator::Evaluator,
     metrics::Metrics,
+    planning::Planner,
     writer::{Limits, Outcome, Writer},
 };
 
@@ -74,7 +77,7 @@ pub struct Setup {
 
 /// What one reconcile found and did.
 pub struct Reconciled {
-    pub family: Evaluated,
+    pub family: Planned,
     pub outcomes: Vec<(Directive, Outcome)>,
     /// When there is more to write.
     next_write: Option<Duration>,
@@ -120,11 +123,6 @@ impl Controller {
         })
     }
 
-    /// What is wrong with a watch that this family depends on, once it has been tried.
-    pub fn broken_watch(&self, key: &FamilyKey) -> Option<String> {
-        self.cache.lock().broken_watch(key)
-    }
-
     /// Runs until `stop` completes, then lets the writes that were already sent finish.
     pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
         let mut watches = JoinSet::new();
@@ -158,19 +156,26 @@ impl Controller {
     }
 
     /// Reconciles each of these families once, from a cache that lists have filled. It needs no permission to watch.
+    ///
+    /// The families are remembered until the next call, unless the cache says that they are observed only once.
     pub async fn run_once(&self, cache: Cache, families: Vec<FamilyKey>) -> Result<Vec<Reconciled>> {
+        if cache.observed == Observed::Once {
+            self.states.lock().clear();
+        }
         *self.cache.lock() = cache;
-        self.stopping.store(false, Ordering::Relaxed);
         let one = async |key: FamilyKey| {
-            let reconciled = self.reconcile(&key, &mut FamilyState::default(), None).await;
+            let mut state = self.take_state(&key);
+            let reconciled = self.reconcile(&key, &mut state, None).await;
+            self.put_state(&key, state);
             reconciled.with_context(|| format!("judging {key}"))
         };
         let all: Vec<_> =
             futures::stream::iter(families).map(one).buffer_unordered(FAMILIES_AT_ONCE).try_collect().await?;
+        self.coordination.lock().begin();
         Ok(all.into_iter().flatten().collect())
     }
 
-    /// Whether every watch is in sync, and no family waits for its turn.
+    /// Whether every watch is in sync, and no family waits in the queue.
     pub fn is_caught_up(&self) -> bool {
         self.cache.lock().fault().is_none() && self.queue.is_drained()
     }
@@ -212,22 +217,30 @@ impl Controller {
                 // Families that vanished meanwhile are no longer in the index, but still in the metrics.
                 self.requeue_where(|_| true);
             }
-            self.queue.add(dirty.into_iter().filter(|key| self.task.covers(key)));
+            self.queue.add(dirty);
         })
         .await
     }
 
     async fn work(self: Arc<Self>, key: FamilyKey) {
-        // The entry stays, so that `requeue` finds a family that is being worked on.
-        let mut state = self.states.lock().insert(key.clone(), None).flatten().unwrap_or_default();
+        let mut state = self.take_state(&key);
         let reconciled = self.reconcile(&key, &mut state, Some(TIME_SLICE)).await;
         let again = self.requeue_after(&key, reconciled, &mut state);
+        self.put_state(&key, state);
+        self.queue.done(key, again);
+    }
+
+    /// The entry stays, so that `requeue` finds a family that is being worked on.
+    fn take_state(&self, key: &FamilyKey) -> Box<FamilyState> {
+        self.states.lock().insert(key.clone(), None).flatten().unwrap_or_default()
+    }
+
+    fn put_state(&self, key: &FamilyKey, state: Box<FamilyState>) {
         if state.is_empty() {
-            self.states.lock().remove(&key);
+            self.states.lock().remove(key);
         } else {
             self.states.lock().insert(key.clone(), Some(state));
         }
-        self.queue.done(key, again);
     }
 
     /// When to reconcile again if no event comes first.
@@ -251,8 +264,8 @@ impl Controller {
                 return Some(backoff(state.failures));
             }
         };
-        state.failures = if family.incomplete { state.failures + 1 } else { 0 };
-        let retry = family.incomplete.then(|| backoff(state.failures));
+        state.failures = if state.carried.is_incomplete { state.failures + 1 } else { 0 };
+        let retry = state.carried.is_incomplete.then(|| backoff(state.failures));
         // Never at once, so that a policy which names a time in the past cannot make this spin.
         let planned = family.plan.look_again.map(|time| self.client.until(time).max(Duration::from_millis(100)));
         [retry, next_write, planned, state.findings.next_end()].into_iter().flatten().min()
@@ -268,20 +281,23 @@ impl Controller {
         let Some((mut snapshot, listing)) = self.cache.lock().snapshot(key, self.client.now()) else { return Ok(None) };
         // While nobody watched, an orphan may have been adopted and orphaned again.
         if std::mem::replace(&mut state.listing, listing) != listing {
-            state.memory.restart_waits();
+            state.carried.memory.timers.clear();
         }
         let is_enforced = self.task.enforces(key);
         if is_enforced {
             self.coordination.lock().inform(key, &mut snapshot);
         }
-        snapshot.refusals = state.refusals();
-        snapshot.is_ending = self.task.is_ending();
+        snapshot.facts.refusals = state.refusals();
+        if self.task.is_ending() {
+            snapshot.facts.turn = Some(Grant::Withdrawn);
+        }
         let (began, evaluator) = (Instant::now(), self.evaluator());
-        let family = evaluate(&evaluator, Some(&self.configs), key, snapshot, &mut state.memory).await;
+        let planner = Planner { evaluator: &evaluator, live: Some(&self.configs), shows_output: false };
+        let family = planner.plan(key, snapshot, &mut state.carried).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         let family = family?;
 
-        if !self.note_restart(key, Some(&family).filter(|_| is_enforced)) {
+        if !self.note_restart(key, is_enforced.then_some(&family)) {
             return Ok(Some(Reconciled { family, outcomes: Vec::new(), next_write: Some(Duration::ZERO) }));
         }
         self.task.evaluated(key, &family);
@@ -294,11 +310,10 @@ impl Controller {
             return Ok(Some(Reconciled { family, outcomes: Vec::new(), next_write: None }));
         }
 
-        let mut wanted: Vec<_> = family.writes.iter().collect();
-        wanted
-            .retain(|write| self.task.wants(&family, &write.directive) && state.should_try(&family, &write.directive));
+        let mut wanted: Vec<_> = family.plan.due().collect();
+        wanted.retain(|directive| self.task.wants(&family, directive) && state.should_try(&family, directive));
         // Deletions can run to thousands, and would fill every time slice while a restart waited behind them.
-        wanted.sort_by_key(|write| write.directive.action == Action::Delete);
+        wanted.sort_by_key(|directive| directive.action() == Action::Delete);
         let began = Instant::now();
         let may_go_on = || slice.is_none_or(|slice| began.elapsed() < slice) && permission().is_ok();
         let in_time = wanted.iter().copied().take_while(|_| may_go_on());
@@ -313,7 +328,7 @@ impl Controller {
     }
 
     /// Returns whether the plan stands. Otherwise another workload has got in first, and the family is judged again.
-    fn note_restart(&self, key: &FamilyKey, enforced: Option<&Evaluated>) -> bool {
+    fn note_restart(&self, key: &FamilyKey, enforced: Option<&Planned>) -> bool {
         let Noted { stands, others } = match enforced {
             Some(family) => self.coordination.lock().note(key, &family.snapshot, &family.plan),
             None => Noted { stands: true, others: self.coordination.lock().forget(key) },

@@ -6,13 +6,13 @@ use std::{
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use revkeeper_guards::Planned;
 use revkeeper_inventory::Epoch;
 use revkeeper_policy::{
-    family::Family,
-    model::{Kind, Text},
-    plan::{Action, Directive},
-    snapshot::Refusal,
-    standing::Standing,
+    family::{Family, Standing},
+    model::Kind,
+    protocol::{Action, Directive, Refusal},
+    text::Text,
     time::Time,
 };
 use tokio::time::Instant;
@@ -21,9 +21,9 @@ use tracing::debug;
 use super::findings::{Findings, Intent};
 use crate::{
     cluster::Error,
-    evaluation::{Evaluated, Memory},
     metrics::{Metrics, rule_label},
-    writer::Outcome,
+    planning::Carried,
+    writer::{NotWritten, Outcome, describe_outcome},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -36,8 +36,8 @@ const REFUSAL_COUNTS_FOR: Duration = Duration::from_secs(55);
 
 #[derive(Default)]
 pub struct FamilyState {
-    pub memory: Memory,
-    /// The listing that `memory` dates from.
+    pub carried: Carried,
+    /// The listing that the timers date from.
     pub listing: Epoch,
     pub findings: Findings,
     counted: BTreeMap<&'static str, i64>,
@@ -65,7 +65,7 @@ pub fn backoff(failures: u32) -> Duration {
 
 impl FamilyState {
     pub fn is_empty(&self) -> bool {
-        self.memory.is_empty()
+        self.carried.is_empty()
             && self.findings.is_empty()
             && self.attempts.is_empty()
             && self.refusals.is_empty()
@@ -78,7 +78,7 @@ impl FamilyState {
     }
 
     /// Takes a new plan into the log and the metrics.
-    pub fn take_in(&mut self, family: &Evaluated, intent: Intent<'_>, metrics: &Metrics) {
+    pub fn take_in(&mut self, family: &Planned, intent: Intent<'_>, metrics: &Metrics) {
         self.findings.update(family, intent);
         let mut counted = BTreeMap::new();
         for directive in &family.plan.directives {
@@ -95,18 +95,18 @@ impl FamilyState {
         self.counted = counted;
         self.count_standings(family, metrics);
 
-        let wanted: HashSet<&Text> = family.writes.iter().map(|write| &write.directive.target.uid).collect();
+        let wanted: HashSet<&Text> = family.plan.due().map(|directive| &directive.target.uid).collect();
         self.attempts.retain(|uid, _| wanted.contains(uid));
     }
 
-    fn count_standings(&mut self, family: &Evaluated, metrics: &Metrics) {
-        let Family { sets, loose, .. } = Family::of(&family.snapshot);
+    fn count_standings(&mut self, family: &Planned, metrics: &Metrics) {
+        let Family { sets, other_pods, .. } = Family::of(&family.snapshot);
         let in_sets = sets
             .iter()
             .flat_map(|set| [(Kind::ReplicaSet, set.standing(), 1), (Kind::Pod, set.standing(), set.pods.len())]);
         let mut counts = BTreeMap::<_, i64>::new();
         for (kind, standing, count) in
-            in_sets.chain(loose.iter().map(|(_, judgement)| (Kind::Pod, judgement.standing, 1)))
+            in_sets.chain(other_pods.iter().map(|(_, judgement)| (Kind::Pod, judgement.standing, 1)))
         {
             *counts.entry((kind, standing)).or_default() += i64::try_from(count).unwrap_or_default();
         }
@@ -117,15 +117,15 @@ impl FamilyState {
         }
     }
 
-    pub fn should_try(&self, family: &Evaluated, directive: &Directive) -> bool {
+    pub fn should_try(&self, family: &Planned, directive: &Directive) -> bool {
         self.attempts.get(&directive.target.uid).is_none_or(|Attempt { retry, outdated, .. }| {
             *retry <= Instant::now() || outdated.as_ref().is_some_and(|seen| *seen != version_of(family, directive))
         })
     }
 
-    pub fn note(&mut self, family: &Evaluated, directive: &Directive, outcome: &Outcome) {
-        if let Outcome::Blocked(_) | Outcome::Failed(Error::Forbidden { .. }) = outcome {
-            self.findings.block(directive, &outcome.describe(directive), family.snapshot.now);
+    pub fn note(&mut self, family: &Planned, directive: &Directive, outcome: &Outcome) {
+        if let Err(NotWritten::Blocked(_) | NotWritten::Failed(Error::Forbidden { .. })) = outcome {
+            self.findings.block(directive, &describe_outcome(outcome, directive), family.snapshot.now);
         }
         self.note_refusal(directive, outcome, family.snapshot.now);
         let uid = &directive.target.uid;
@@ -133,11 +133,11 @@ impl FamilyState {
         let (wait, outdated) = match outcome {
             // The target's own event should bring the next look. But an eviction can answer 409 for a conflict on
             // something else, and then none comes.
-            Outcome::Done | Outcome::Gone | Outcome::Changed => (LAST_RETRY, Some(version_of(family, directive))),
+            Ok(()) | Err(NotWritten::Gone | NotWritten::Changed) => (LAST_RETRY, Some(version_of(family, directive))),
             // As a rule the watch is only a moment behind.
-            Outcome::Stale(_) => (backoff(times) / 10, None),
-            Outcome::Blocked(_) => (backoff(times).min(LAST_BUDGET_RETRY), None),
-            Outcome::Withheld(_) | Outcome::Failed(_) => (backoff(times), None),
+            Err(NotWritten::Stale(_)) => (backoff(times) / 10, None),
+            Err(NotWritten::Blocked(_)) => (backoff(times).min(LAST_BUDGET_RETRY), None),
+            Err(NotWritten::Withheld(_) | NotWritten::Failed(_)) => (backoff(times), None),
         };
         self.attempts.insert(uid.clone(), Attempt { times, retry: Instant::now() + wait, outdated });
     }
@@ -148,18 +148,20 @@ impl FamilyState {
         self.refusals.iter().map(|(refusal, _)| refusal.clone()).collect()
     }
 
-    fn note_refusal(&mut self, Directive { target, action, .. }: &Directive, outcome: &Outcome, now: Time) {
-        if matches!(outcome, Outcome::Done) {
-            self.refusals.retain(|(refusal, _)| refusal.uid != target.uid);
-        }
-        let Some(why) = outcome.refusal().filter(|_| target.kind == Kind::Pod && *action != Action::Delete) else {
-            return;
+    fn note_refusal(&mut self, directive: &Directive, outcome: &Outcome, now: Time) {
+        let (target, action) = (&directive.target, directive.action());
+        let Err(not_written) = outcome else {
+            return self.refusals.retain(|(refusal, _)| refusal.uid != target.uid);
         };
+        if target.kind != Kind::Pod || action == Action::Delete {
+            return;
+        }
+        let Some(why) = not_written.refusal() else { return };
         let mut same =
-            self.refusals.extract_if(.., |(refusal, _)| refusal.uid == target.uid && refusal.action == *action);
+            self.refusals.extract_if(.., |(refusal, _)| refusal.uid == target.uid && refusal.action == action);
         let since = same.next().map_or(now, |(earlier, _)| earlier.since);
         drop(same);
-        self.refusals.push((Refusal { uid: target.uid.clone(), action: *action, why, since }, Instant::now()));
+        self.refusals.push((Refusal { uid: target.uid.clone(), action, why, since }, Instant::now()));
     }
 
     pub fn next_retry(&self) -> Option<Duration> {
@@ -167,6 +169,6 @@ impl FamilyState {
     }
 }
 
-fn version_of(family: &Evaluated, directive: &Directive) -> Text {
+fn version_of(family: &Planned, directive: &Directive) -> Text {
     family.subject(&directive.target).map(|subject| subject.meta().resource_version.clone()).unwrap_or_default()
 }

@@ -1,10 +1,11 @@
 //! What a controller is there to do: the sidecar's whole job, one `sweep` or one `restart`.
 
+use revkeeper_guards::Planned;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::plan::Directive;
+use revkeeper_policy::protocol::Directive;
 
 use super::Findings;
-use crate::{evaluation::Evaluated, metrics::Metrics, writer::Outcome};
+use crate::{metrics::Metrics, writer::Outcome};
 
 pub trait Task: Send + Sync {
     /// Asked before each write. The error says why not.
@@ -15,11 +16,7 @@ pub trait Task: Send + Sync {
         true
     }
 
-    fn covers(&self, _family: &FamilyKey) -> bool {
-        true
-    }
-
-    fn wants(&self, _family: &Evaluated, _directive: &Directive) -> bool {
+    fn wants(&self, _family: &Planned, _directive: &Directive) -> bool {
         true
     }
 
@@ -31,7 +28,7 @@ pub trait Task: Send + Sync {
     /// Sets the gauges that describe it.
     fn measure(&self, _metrics: &Metrics) {}
 
-    fn evaluated(&self, _key: &FamilyKey, _family: &Evaluated) {}
+    fn evaluated(&self, _key: &FamilyKey, _family: &Planned) {}
 
     fn found(&self, _key: &FamilyKey, _findings: &Findings) {}
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{model::Text, plan::Turn};
+use revkeeper_policy::{protocol::Turn, text::Text};
 
 #[derive(Default)]
 pub struct Turns {

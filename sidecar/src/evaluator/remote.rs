@@ -9,7 +9,7 @@ use revkeeper_policy::{entry::Reply, text::clip};
 use serde::Deserialize;
 use tokio::net::TcpStream;
 
-use crate::failure::{bad_input, root_cause};
+use crate::cluster::root_cause;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_REQUEST_BYTES: usize = 2 * 1024 * 1024;
@@ -40,14 +40,8 @@ struct Status {
 }
 
 impl Remote {
-    pub fn new(url: &str) -> Result<Self> {
-        let usable =
-            |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.path().contains("/validate_raw/");
-        let url: Uri = url.parse().ok().filter(usable).ok_or_else(|| {
-            bad_input(format!(
-                "--policy {url}: expected a .wasm file, registry://HOST/NAME:TAG or http(s)://HOST/validate_raw/ID"
-            ))
-        })?;
+    /// `url` is that of the policy under `/validate_raw/`.
+    pub fn new(url: Uri) -> Result<Self> {
         // It is in the same pod or cluster as a rule, where a proxy for the internet would not reach it.
         let mut http =
             reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
@@ -75,9 +69,11 @@ impl Remote {
         }
     }
 
-    pub async fn post(&self, payload: Vec<u8>) -> Result<Reply> {
+    pub(super) async fn post(&self, payload: Vec<u8>) -> Result<Reply> {
         if payload.len() > MOST_REQUEST_BYTES {
-            bail!("it has too many live pods or ReplicaSets for a policy-server's 2 MiB; give --policy the .wasm file");
+            bail!(
+                "it has too many live pods or ReplicaSets for a policy-server's 2 MiB; use the .wasm file as the policy"
+            );
         }
         let unreachable = |cause: String| anyhow!("cannot reach the policy-server at {}: {cause}", self.url);
         let request = self.http.post(self.url.to_string()).header(CONTENT_TYPE, "application/json").body(payload);

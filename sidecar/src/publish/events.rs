@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use revkeeper_policy::{
-    plan::{Disposition, Severity},
+    protocol::Severity,
     text::{clip, printable},
     time::Time,
 };
@@ -13,7 +13,7 @@ use super::Publisher;
 use crate::{
     cluster::{Call, Error, Resource},
     controller::Finding,
-    writer::camel_case,
+    writer::{camel_case, event, reference_to},
 };
 
 /// On a Warning Event for as long as its finding is open, with the install's name.
@@ -77,12 +77,12 @@ impl Events {
 }
 
 fn is_worth_an_event(finding: &Finding) -> bool {
-    finding.directive.severity() > Severity::Info
+    finding.directive.severity > Severity::Info
 }
 
 /// Its severity is not final yet: a change of config is routine while it is gathered, and a warning if nothing acts on it.
 fn is_waiting(finding: &Finding) -> bool {
-    matches!(finding.directive.disposition(), Disposition::Waiting { .. })
+    finding.directive.waits_until().is_some()
 }
 
 async fn read(publisher: &Publisher) -> Result<BTreeMap<Key, Value>, Error> {
@@ -102,26 +102,15 @@ fn message(findings: &[&Finding]) -> Option<String> {
     let Finding { directive, owner, .. } = findings.first()?;
     let subject = if directive.target == *owner { String::new() } else { format!("{}: ", directive.target) };
     let more = if findings.len() > 1 { format!(" (and {} more like this)", findings.len() - 1) } else { String::new() };
-    Some(clip(&printable(&format!("{subject}{}{more}", findings[0].with_refusal(&directive.reason))), 2000).into())
+    Some(clip(&printable(&format!("{subject}{}{more}", findings[0].with_refusal(&directive.reason()))), 2000).into())
 }
 
 /// Returns the Event if it was written.
 async fn begin(publisher: &Publisher, finding: &Finding, reason: &str, message: &str) -> Result<Option<Value>, Error> {
     let (owner, now) = (&finding.owner, publisher.client.now());
     let name = format!("revkeeper-{:016x}", fastrand::u64(..));
-    let mut involved = json!(owner);
-    involved["apiVersion"] = owner.kind.api_version().into();
-    let event = json!({
-        "metadata": {"name": name, "namespace": owner.namespace, "labels": {OPEN_LABEL: publisher.name}},
-        "involvedObject": involved,
-        "type": "Warning",
-        "reason": reason,
-        "message": message,
-        "source": {"component": "revkeeper"},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    });
+    let mut event = event(reference_to(owner), "Warning", reason, message, now);
+    event["metadata"] = json!({"name": name, "namespace": owner.namespace, "labels": {OPEN_LABEL: publisher.name}});
     let call = Call::new("create", events(), Some(&owner.namespace)).body(event.clone());
     Ok(publisher.send(&call).await?.then_some(event))
 }
@@ -141,17 +130,10 @@ async fn refresh(publisher: &Publisher, event: &Value, message: &str) -> Result<
 /// Returns whether it is done. The Normal Event's name follows from the Warning's, so a second try makes no second one.
 async fn end(publisher: &Publisher, warning: &Value) -> Result<bool, Error> {
     let now = publisher.client.now();
-    let normal = json!({
-        "metadata": {"name": format!("{}-ended", text(warning, "/metadata/name"))},
-        "involvedObject": warning["involvedObject"],
-        "type": "Normal",
-        "reason": format!("{}Ended", text(warning, "/reason")),
-        "message": format!("The finding that opened at {} has ended.", text(warning, "/firstTimestamp")),
-        "source": {"component": "revkeeper"},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    });
+    let reason = format!("{}Ended", text(warning, "/reason"));
+    let message = format!("The finding that opened at {} has ended.", text(warning, "/firstTimestamp"));
+    let mut normal = event(warning["involvedObject"].clone(), "Normal", &reason, &message, now);
+    normal["metadata"] = json!({"name": format!("{}-ended", text(warning, "/metadata/name"))});
     let create = Call::new("create", events(), Some(text(warning, "/metadata/namespace"))).body(normal);
     for call in [create, patch(warning, json!({"metadata": {"labels": {OPEN_LABEL: null}}}))] {
         match publisher.send(&call).await {

@@ -17,7 +17,7 @@ use std::{
 
 use parking_lot::Mutex;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 use tokio::time::Instant;
 use tracing::warn;
 
@@ -121,7 +121,7 @@ impl Publisher {
 
     /// Returns false, and sends nothing, if this process has lost the Lease or been stopped.
     async fn send(&self, call: &Call<'_>) -> Result<bool, Error> {
-        self.pace.turn().await;
+        self.pace.wait().await;
         if self.leadership.may_write().is_err() {
             return Ok(false);
         }

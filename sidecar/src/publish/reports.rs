@@ -4,9 +4,9 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use kube::api::{Patch, PatchParams};
 use revkeeper_policy::{
-    model::{FIELD_MANAGER, Text},
-    plan::Severity,
-    text::{clip, printable},
+    model::FIELD_MANAGER,
+    protocol::Severity,
+    text::{Text, clip, printable},
 };
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -15,6 +15,7 @@ use super::Publisher;
 use crate::{
     cluster::{Call, Error, Partial, Resource},
     controller::Finding,
+    writer::reference_to,
 };
 
 /// With messages of the greatest length, so many results take under a third of what etcd stores.
@@ -84,8 +85,8 @@ async fn list(publisher: &Publisher) -> Result<Vec<Text>, Error> {
 
 /// The summary counts every finding. Where there are too many to list, the least severe are left out.
 fn report(name: &str, mut findings: Vec<&Finding>) -> Value {
-    findings.sort_by_key(|finding| (Reverse(finding.directive.severity()), &finding.directive.target));
-    let failed = findings.iter().filter(|finding| finding.directive.severity() == Severity::Critical).count();
+    findings.sort_by_key(|finding| (Reverse(finding.directive.severity), &finding.directive.target));
+    let failed = findings.iter().filter(|finding| finding.directive.severity == Severity::Critical).count();
     json!({
         "apiVersion": reports().api_version,
         "kind": "Report",
@@ -98,16 +99,14 @@ fn report(name: &str, mut findings: Vec<&Finding>) -> Value {
 
 fn result(finding: &Finding) -> Value {
     let Finding { directive, opened, .. } = finding;
-    let (result, severity) = match directive.severity() {
+    let (result, severity) = match directive.severity {
         Severity::Critical => ("fail", "high"),
         Severity::Warning => ("warn", "medium"),
         Severity::Info => ("warn", "info"),
     };
     let text = |text: &str| clip(&printable(text), MOST_CHARS).into_owned();
-    let mut resource = json!(directive.target);
-    resource["apiVersion"] = directive.target.kind.api_version().into();
     // Policy Reporter notifies once for each result ID, which it would otherwise make from the message.
-    let mut properties = json!({"resultID": directive.id()});
+    let mut properties = json!({"resultID": directive.id.clone()});
     if let Some(fix) = &directive.fix {
         properties["fix"] = text(fix).into();
     }
@@ -118,8 +117,8 @@ fn result(finding: &Finding) -> Value {
         "result": result,
         "severity": severity,
         "timestamp": {"seconds": opened.unwrap_or_default().unix(), "nanos": 0},
-        "resources": [resource],
-        "message": text(&finding.with_refusal(directive.cause())),
+        "resources": [reference_to(&directive.target)],
+        "message": text(&finding.with_refusal(&directive.reason_without_fix())),
         "properties": properties,
     })
 }

@@ -1,15 +1,15 @@
 //! The steps of each kind of write, in order. Each comment names the race that its step prevents.
 
 use kube::api::PropagationPolicy;
+use revkeeper_guards::{Subject, counts_towards_breaker};
 use revkeeper_policy::{
-    lookup::UNHEALTHY_POD_HINT,
-    model::{Meta, Text},
-    plan::{Patch, Target},
-    premise::Premise,
+    model::{Kind, OwnerRef, Pod, ReplicaSet},
+    protocol::{Patch, Premise, SurgeStep, Target, UNHEALTHY_POD_HINT, Write},
+    text::Text,
 };
 
 use super::{
-    Handover, Operation, Outcome, Permission, Writer,
+    NotWritten, Outcome, Permission, Writer,
     confirm::{self, Live},
     requests,
 };
@@ -24,78 +24,103 @@ pub struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    pub async fn make(&self, operation: &Operation) -> Result<(), Outcome> {
-        match operation {
-            Operation::DeleteDeadPod { version } => self.delete_dead_pod(version).await,
-            Operation::Evict { is_counted, is_ready } => match self.evict(*is_counted).await {
-                Err(Outcome::Blocked(why)) if !is_ready => Err(Outcome::Blocked(why + UNHEALTHY_POD_HINT)),
-                outcome => outcome,
-            },
-            Operation::DeleteReplicaSet { live_pods } => self.delete_replica_set(live_pods).await,
-            Operation::Drain { origin, unmarked, first_live_pod } => {
-                self.drain(origin, unmarked, first_live_pod.as_ref()).await
-            }
-            Operation::Patch(patch) => self.patch(patch).await,
-            Operation::Reown(handover) => self.reown(handover).await,
-            Operation::Release { owners } => {
-                let version = self.turn_and_confirm().await?;
-                self.writer.send(&requests::release(self.target, &version, owners), self.permission).await
-            }
+    pub async fn make(&self, write: &Write) -> Outcome {
+        let family = self.live.family;
+        let subject = family.subject(self.target).ok_or_else(confirm::unconfirmable)?;
+        if let Some(patch) = write.patch() {
+            return self.patch(&patch).await;
+        }
+        match (write, subject) {
+            (Write::DeletePod, Subject::Pod(pod)) => self.delete_dead_pod(pod).await,
+            (Write::EvictPod, Subject::Pod(pod)) => self.evict(pod).await,
+            (Write::Surge(step), Subject::Pod(pod)) => self.change_controller(pod, step).await,
+            (Write::DeleteReplicaSet, Subject::ReplicaSet(set)) => self.delete_replica_set(set).await,
+            (Write::DrainReplicaSet { origin }, Subject::ReplicaSet(set)) => self.drain(set, origin).await,
+            // The guards pass nothing else.
+            _ => Err(confirm::unconfirmable()),
         }
     }
 
-    async fn reown(&self, handover: &Handover) -> Result<(), Outcome> {
-        let version = self.turn_and_confirm().await?;
-        // The cost comes first. Among Ready pods a ReplicaSet would otherwise remove one that shares a node.
-        if let Some(surplus) = handover.surplus.as_ref().filter(|surplus| *surplus != self.target) {
-            let marked = self.writer.send(&requests::mark_surplus(surplus), self.permission).await;
-            marked.map_err(|outcome| outcome.as_evidence(&surplus.name))?;
-        }
-        self.writer.send(&requests::reown(self.target, &version, handover), self.permission).await
+    async fn change_controller(&self, pod: &Pod, step: &SurgeStep) -> Outcome {
+        let family = self.live.family;
+        let (controller, workload) =
+            pod.meta.controller().zip(family.workload_of(pod)).ok_or_else(confirm::unconfirmable)?;
+        let version = self.wait_and_confirm().await?;
+        let call = match step {
+            SurgeStep::Move { note } => {
+                let deployment = family.snapshot.target(workload.kind, &workload.meta);
+                requests::move_pod(self.target, &version, &controller.uid, &deployment, note)
+            }
+            SurgeStep::HandBack { to, note, surplus } => {
+                // The cost comes first. Among Ready pods a ReplicaSet would otherwise remove one that shares a node.
+                if let Some(surplus) = surplus.as_ref().filter(|surplus| *surplus != self.target) {
+                    let sent = self.writer.send(&requests::set_lowest_cost(surplus), self.permission).await;
+                    sent.map_err(|why| why.as_evidence(&surplus.name))?;
+                }
+                let is_surplus = surplus.as_ref() == Some(self.target);
+                requests::hand_back(self.target, &version, &controller.uid, to, note.as_deref(), is_surplus)
+            }
+            SurgeStep::Release => {
+                let is_of_family = |owner: &&OwnerRef| {
+                    owner.known_kind().is_some_and(|kind| kind == Kind::ReplicaSet || kind == workload.kind)
+                };
+                requests::release(self.target, &version, pod.meta.owners.iter().filter(is_of_family))
+            }
+        };
+        self.writer.send(&call, self.permission).await
     }
 
-    async fn delete_dead_pod(&self, version: &str) -> Result<(), Outcome> {
-        self.writer.pace.turn().await;
+    async fn delete_dead_pod(&self, pod: &Pod) -> Outcome {
+        self.writer.pace.wait().await;
         // The pod needs no read: the precondition shows that it is still the dead pod that was judged.
         confirm::fresh(self.live.premises(self.rests_on)).await?;
-        self.writer.send(&requests::delete(self.target, version, PropagationPolicy::Background), self.permission).await
+        let call = requests::delete(self.target, &pod.meta.resource_version, PropagationPolicy::Background);
+        self.writer.send(&call, self.permission).await
     }
 
-    async fn evict(&self, is_counted: bool) -> Result<(), Outcome> {
+    async fn evict(&self, pod: &Pod) -> Outcome {
+        let is_counted = counts_towards_breaker(self.live.family, pod);
         let counted = if is_counted { vec![&self.target.uid] } else { Vec::new() };
-        // A removal that the breaker would refuse uses up no turn and no read.
+        // A removal that the breaker would refuse takes no slot under the rate limit, and no read.
         self.writer.breaker.check(&counted)?;
-        self.turn_and_confirm().await?;
-        self.writer.remove(&requests::evict(self.target), &counted, self.permission).await
+        self.wait_and_confirm().await?;
+        match self.writer.remove(&requests::evict(self.target), &counted, self.permission).await {
+            Err(NotWritten::Blocked(why)) if !pod.ready => Err(NotWritten::Blocked(why + UNHEALTHY_POD_HINT)),
+            outcome => outcome,
+        }
     }
 
-    async fn delete_replica_set(&self, live_pods: &[Text]) -> Result<(), Outcome> {
-        let counted: Vec<&Text> = live_pods.iter().collect();
+    async fn delete_replica_set(&self, set: &ReplicaSet) -> Outcome {
+        // The garbage collector would take its live pods without an eviction.
+        let live_pods = self.live.family.pods_of(&set.meta).filter(|pod| pod.is_live());
+        let counted: Vec<&Text> = live_pods.map(|pod| &pod.meta.uid).collect();
         self.writer.breaker.check(&counted)?;
-        let version = self.turn_and_confirm().await?;
+        let version = self.wait_and_confirm().await?;
         let call = requests::delete(self.target, &version, PropagationPolicy::Background);
         self.writer.remove(&call, &counted, self.permission).await
     }
 
-    async fn drain(&self, origin: &str, unmarked: &[Meta], first_live_pod: Option<&Text>) -> Result<(), Outcome> {
+    async fn drain(&self, set: &ReplicaSet, origin: &str) -> Outcome {
+        let pods: Vec<&Pod> = self.live.family.pods_of(&set.meta).filter(|pod| !pod.meta.is_terminating()).collect();
+        let first_live_pod = pods.iter().find(|pod| pod.is_live()).map(|pod| &pod.meta.uid);
         // A drain that could not go on would leave its pods without a controller.
         self.writer.breaker.check(first_live_pod.as_slice())?;
-        let version = self.turn_and_confirm().await?;
-        // The marks come first. After the deletion, nothing else would tell a later process where the pods came from.
-        for pod in unmarked {
-            let call = requests::mark_draining(&self.target.namespace, pod, origin);
-            self.writer.send(&call, self.permission).await.map_err(|outcome| outcome.as_evidence(&pod.name))?;
-            self.writer.pace.turn().await;
+        let version = self.wait_and_confirm().await?;
+        // The annotations come first. After the deletion, nothing else would tell a later process where the pods came from.
+        for Pod { meta: pod, .. } in pods.into_iter().filter(|pod| pod.draining.as_deref() != Some(origin)) {
+            let call = requests::annotate_draining(&self.target.namespace, pod, origin);
+            self.writer.send(&call, self.permission).await.map_err(|why| why.as_evidence(&pod.name))?;
+            self.writer.pace.wait().await;
         }
-        // An adopter can appear while many pods are marked. The pods have changed by now, through those very marks.
+        // An adopter can appear while many pods are annotated. The pods have changed by now, through those very patches.
         let mut premises = self.rests_on.to_vec();
         premises.retain(|premise| !matches!(premise, Premise::NoOtherPods { .. }));
         confirm::fresh(self.live.premises(&premises)).await?;
         self.writer.send(&requests::delete(self.target, &version, PropagationPolicy::Orphan), self.permission).await
     }
 
-    async fn patch(&self, patch: &Patch) -> Result<(), Outcome> {
-        self.writer.pace.turn().await;
+    async fn patch(&self, patch: &Patch) -> Outcome {
+        self.writer.pace.wait().await;
         // The workload is read first, since the precondition covers whatever happens to it after that.
         let version = self.live.unchanged(self.target).await?;
         confirm::fresh(self.live.premises(self.rests_on)).await?;
@@ -103,9 +128,9 @@ impl Attempt<'_> {
     }
 
     /// Returns the target's resourceVersion.
-    async fn turn_and_confirm(&self) -> Result<Text, Outcome> {
+    async fn wait_and_confirm(&self) -> Result<Text, NotWritten> {
         // The wait comes before the reads, or they would be stale by the end of it.
-        self.writer.pace.turn().await;
+        self.writer.pace.wait().await;
         confirm::fresh(async {
             self.live.premises(self.rests_on).await?;
             // The target is read last, as close to the write as can be: an eviction has no resourceVersion precondition.

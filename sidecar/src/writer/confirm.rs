@@ -11,20 +11,19 @@ use std::{
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
-    config::{ConfigKind, State},
-    model::{Kind, Meta, Object, OwnerRef, Pod, Selector, Text, Workload},
-    plan::Target,
-    premise::Premise,
+    model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Workload},
+    protocol::{ConfigState, Premise, Target},
+    text::Text,
 };
 use tokio::{sync::OnceCell, time::Instant};
 
-use super::Outcome;
+use super::NotWritten;
 use crate::{
     cluster::{Call, Client, Metadata},
     config::READS_AT_ONCE,
-    evaluation::{Evaluated, Subject},
 };
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch.
@@ -33,11 +32,11 @@ const SHELF_LIFE: Duration = Duration::from_secs(5);
 const BATCH: Duration = Duration::from_secs(1);
 
 /// Runs `checks`, and refuses their result if the first of them is too old by the end.
-pub async fn fresh<T>(checks: impl Future<Output = Result<T, Outcome>>) -> Result<T, Outcome> {
+pub async fn fresh<T>(checks: impl Future<Output = Result<T, NotWritten>>) -> Result<T, NotWritten> {
     let began = Instant::now();
     let confirmed = checks.await?;
     if began.elapsed() > SHELF_LIFE {
-        return Err(Outcome::Withheld(format!("reading the evidence again took over {} s", SHELF_LIFE.as_secs())));
+        return Err(NotWritten::Withheld(format!("reading the evidence again took over {} s", SHELF_LIFE.as_secs())));
     }
     Ok(confirmed)
 }
@@ -47,7 +46,7 @@ pub async fn fresh<T>(checks: impl Future<Output = Result<T, Outcome>>) -> Resul
 pub struct OwnerReads(Mutex<HashMap<Text, (Instant, OwnerRead)>>);
 
 /// Filled by the first deletion that needs it, while the others of its batch wait.
-type OwnerRead = Arc<OnceCell<Result<(), Outcome>>>;
+type OwnerRead = Arc<OnceCell<Result<(), NotWritten>>>;
 
 impl OwnerReads {
     fn of_this_batch(&self, uid: &Text) -> OwnerRead {
@@ -66,12 +65,12 @@ impl OwnerReads {
 /// The cluster as it is now, beside the family as it was judged.
 pub struct Live<'a> {
     pub client: &'a Client,
-    pub family: &'a Evaluated,
+    pub family: &'a Planned,
     pub owners: &'a OwnerReads,
 }
 
 impl Live<'_> {
-    pub async fn premises(&self, premises: &[Premise]) -> Result<(), Outcome> {
+    pub async fn premises(&self, premises: &[Premise]) -> Result<(), NotWritten> {
         for premise in premises {
             match premise {
                 Premise::Unchanged { object } => {
@@ -88,103 +87,101 @@ impl Live<'_> {
                 Premise::NeighboursUnchanged => self.neighbours_unchanged().await?,
                 Premise::ConfigUnchanged => self.config_unchanged().await?,
                 Premise::SameLabels { of, keys } => self.same_labels(self.workload(of)?, keys).await?,
-                Premise::Unknown => return Err(unconfirmable()),
             }
         }
         Ok(())
     }
 
     /// Returns the object's resourceVersion now.
-    pub async fn unchanged(&self, object: &Target) -> Result<Text, Outcome> {
+    pub async fn unchanged(&self, object: &Target) -> Result<Text, NotWritten> {
         let judged = self.family.subject(object).ok_or_else(unconfirmable)?.meta();
-        let live = self.client.get(object.kind, &object.namespace, &object.name).await.map_err(Outcome::Failed)?;
-        let Some(live) = live else { return Err(Outcome::Gone) };
+        let live = self.client.get(object.kind, &object.namespace, &object.name).await.map_err(NotWritten::Failed)?;
+        let Some(live) = live else { return Err(NotWritten::Gone) };
         let is_same = match (&live, &self.family.snapshot.workload) {
-            // A workload that some tool labels every second would otherwise never be the same after a wait for a turn.
+            // A workload that some tool labels every second would otherwise never be the same after a wait under the rate limit.
             (Object::Workload(live), Some(workload)) => live.is_same_to_rules(workload),
             _ => is_same_version(judged, live.meta()),
         };
-        if is_same { Ok(live.meta().resource_version.clone()) } else { Err(Outcome::Changed) }
+        if is_same { Ok(live.meta().resource_version.clone()) } else { Err(NotWritten::Changed) }
     }
 
-    async fn not_kept(&self, owner: &Target) -> Result<(), Outcome> {
+    async fn not_kept(&self, owner: &Target) -> Result<(), NotWritten> {
         let judged = self.family.subject(owner).ok_or_else(unconfirmable)?.meta();
-        let live = self.client.get(owner.kind, &owner.namespace, &owner.name).await.map_err(Outcome::Failed)?;
-        let holds = |live: &Meta| live.uid == judged.uid && live.unreadable.is_none() && !live.has_keep_label();
+        let live = self.client.get(owner.kind, &owner.namespace, &owner.name).await.map_err(NotWritten::Failed)?;
+        let holds = |live: &Meta| live.uid == judged.uid && live.unreadable.is_none() && !live.has_keep_label;
         if !live.is_some_and(|live| holds(live.meta())) {
-            return Err(Outcome::Stale(format!("its owner {} {}", owner.kind, owner.name)));
+            return Err(NotWritten::Stale(format!("its owner {} {}", owner.kind, owner.name)));
         }
         Ok(())
     }
 
-    async fn same_labels(&self, Workload { kind, meta, .. }: &Workload, keys: &BTreeSet<Text>) -> Result<(), Outcome> {
-        let live = self.client.get(*kind, self.namespace(), &meta.name).await.map_err(Outcome::Failed)?;
+    async fn same_labels(
+        &self,
+        Workload { kind, meta, .. }: &Workload,
+        keys: &BTreeSet<Text>,
+    ) -> Result<(), NotWritten> {
+        let live = self.client.get(*kind, self.namespace(), &meta.name).await.map_err(NotWritten::Failed)?;
         if !live.is_some_and(|live| keys.iter().all(|key| live.meta().labels.get(key) == meta.labels.get(key))) {
-            return Err(Outcome::Stale(format!("a label of {kind} {}", meta.name)));
+            return Err(NotWritten::Stale(format!("a label of {kind} {}", meta.name)));
         }
         Ok(())
     }
 
-    async fn absent(&self, owner: &OwnerRef) -> Result<(), Outcome> {
-        if !self.client.is_gone(self.namespace(), owner).await.map_err(Outcome::Failed)? {
-            return Err(Outcome::Stale(format!("its owner {owner}")));
+    async fn absent(&self, owner: &OwnerRef) -> Result<(), NotWritten> {
+        if !self.client.is_gone(self.namespace(), owner).await.map_err(NotWritten::Failed)? {
+            return Err(NotWritten::Stale(format!("its owner {owner}")));
         }
         Ok(())
     }
 
     /// The pods themselves are read, because a workload's status freezes with the controller manager.
-    async fn still_ready(&self, workload: &Workload) -> Result<(), Outcome> {
+    async fn still_ready(&self, workload: &Workload) -> Result<(), NotWritten> {
         let found = self.pods(&workload.selector).await?;
         let serving: HashMap<&Text, &Pod> =
             found.iter().filter(|it| it.is_serving()).map(|it| (&it.meta.uid, it)).collect();
-        let leaving: HashSet<&Text> = self.family.writes.iter().map(|write| &write.directive.target.uid).collect();
+        let leaving: HashSet<&Text> = self.family.plan.due().map(|directive| &directive.target.uid).collect();
         for pod in &self.family.snapshot.pods {
             // One that was relabelled and is yet to be released may have been counted too, and is not found.
             let is_its_own = workload.selector.matches(&pod.meta.labels)
                 || self.family.owners_of(&pod.meta).any(|(_, owner)| owner.uid == workload.meta.uid);
             let was_counted_on = pod.is_serving() && is_its_own && !leaving.contains(&pod.meta.uid);
             // One that has crashed and is Ready again has not stayed up, which its proof rests on.
-            let is_same_run = |live: &&Pod| live.since == pod.since && live.probation == pod.probation;
+            let is_same_run = |live: &&Pod| live.since == pod.since && live.recent_crash == pod.recent_crash;
             if was_counted_on && !serving.get(&pod.meta.uid).is_some_and(is_same_run) {
-                return Err(Outcome::Stale(format!("pod {}", pod.meta.name)));
+                return Err(NotWritten::Stale(format!("pod {}", pod.meta.name)));
             }
         }
         Ok(())
     }
 
-    async fn at_least_ready(&self, workload: &Workload, pods: u32) -> Result<(), Outcome> {
+    async fn at_least_ready(&self, workload: &Workload, pods: u32) -> Result<(), NotWritten> {
         let found = self.pods(&workload.selector).await?;
         let is_its_own = |pod: &Pod| pod.meta.controller().is_some() && workload.selector.matches(&pod.meta.labels);
         if found.iter().filter(|pod| pod.is_serving() && is_its_own(pod)).count() < pods as usize {
-            return Err(Outcome::Stale(format!("a pod of {} {}", workload.kind, workload.meta.name)));
+            return Err(NotWritten::Stale(format!("a pod of {} {}", workload.kind, workload.meta.name)));
         }
         Ok(())
     }
 
-    async fn no_other_pods(&self, of: &Target) -> Result<(), Outcome> {
+    async fn no_other_pods(&self, of: &Target) -> Result<(), NotWritten> {
         let Some(Subject::ReplicaSet(set)) = self.family.subject(of) else { return Err(unconfirmable()) };
         let judged: HashMap<_, _> = self.family.pods_of(&set.meta).map(|pod| (&pod.meta.uid, &pod.meta)).collect();
         for Pod { meta, .. } in self.pods(&set.selector).await? {
             let is_as_judged = judged.get(&meta.uid).is_some_and(|judged| is_same_version(judged, &meta));
             if meta.is_controlled_by(Kind::ReplicaSet, &set.meta) && !is_as_judged {
-                return Err(Outcome::Stale(format!("its pod {}", meta.name)));
+                return Err(NotWritten::Stale(format!("its pod {}", meta.name)));
             }
         }
         Ok(())
     }
 
-    async fn neighbours_unchanged(&self) -> Result<(), Outcome> {
+    async fn neighbours_unchanged(&self) -> Result<(), NotWritten> {
         let snapshot = &self.family.snapshot;
         let knew_services = snapshot.neighbours.services.is_some();
         let (mut workloads, mut sets, mut services) = (Vec::new(), Vec::new(), Vec::new());
-        let read = |kind| {
-            let may_be_one = move |name: &str, selector: Option<Selector>| {
-                neighbours::may_be_one(snapshot, kind, name, selector.as_ref())
-            };
-            self.client.list_wanted(kind, self.namespace(), may_be_one)
-        };
+        let read = |kind| self.client.list_all(kind, self.namespace(), "");
         let kinds = neighbours::KINDS.into_iter().filter(|kind| knew_services || *kind != Kind::Service);
-        let found = futures::future::try_join_all(Vec::from_iter(kinds.map(read))).await.map_err(Outcome::Failed)?;
+        let found = futures::future::try_join_all(Vec::from_iter(kinds.map(read))).await.map_err(NotWritten::Failed)?;
         for object in found.into_iter().flatten() {
             match object {
                 Object::Workload(workload) => workloads.push(workload),
@@ -203,16 +200,16 @@ impl Live<'_> {
             }
         }
         if live != snapshot.neighbours {
-            return Err(Outcome::Stale("an adopter, successor or Service".into()));
+            return Err(NotWritten::Stale("an adopter, successor or Service".into()));
         }
         Ok(())
     }
 
     /// The objects are read side by side. One after another, a few dozen would outlast [`SHELF_LIFE`].
-    async fn config_unchanged(&self) -> Result<(), Outcome> {
+    async fn config_unchanged(&self) -> Result<(), NotWritten> {
         let mut judged = BTreeSet::new();
-        for config in self.family.plan.reads.iter().map(|read| &read.of) {
-            if let Some(content) = self.family.snapshot.config.get(&config.id()).and_then(State::content) {
+        for config in self.family.plan.reads().map(|read| &read.of) {
+            if let Some(content) = self.family.snapshot.facts.config.get(&config.id()).and_then(ConfigState::content) {
                 judged.insert((config.kind, &config.name, &content.resource_version));
             }
         }
@@ -222,28 +219,31 @@ impl Live<'_> {
     }
 
     /// The resourceVersion of an object that does not exist is empty.
-    async fn config_is_at(&self, kind: ConfigKind, name: &str, judged: &str) -> Result<(), Outcome> {
+    async fn config_is_at(&self, kind: ConfigKind, name: &str, judged: &str) -> Result<(), NotWritten> {
         let call = Call::new("get", kind, Some(self.namespace())).name(name).metadata_only();
         let version = match self.client.send(&call).await {
             Ok(json) => Metadata::versioned(&json).ok().map(|(_, version)| version),
             Err(error) if error.shows_absent(name) => Some(String::new()),
-            Err(error) => return Err(Outcome::Failed(error)),
+            Err(error) => return Err(NotWritten::Failed(error)),
         };
         if version.as_deref() != Some(judged) {
-            return Err(Outcome::Stale(format!("{kind:?} {name}")));
+            return Err(NotWritten::Stale(format!("{kind:?} {name}")));
         }
         Ok(())
     }
 
     /// The family's own workload, or a neighbour.
-    fn workload(&self, named: &Target) -> Result<&Workload, Outcome> {
+    fn workload(&self, named: &Target) -> Result<&Workload, NotWritten> {
         let mut known = self.family.snapshot.workload.iter().chain(&self.family.snapshot.neighbours.workloads);
         known.find(|workload| workload.meta.uid == named.uid).ok_or_else(unconfirmable)
     }
 
-    async fn pods(&self, selector: &Selector) -> Result<Vec<Pod>, Outcome> {
-        let found =
-            self.client.list_all(Kind::Pod, self.namespace(), &selector.to_string()).await.map_err(Outcome::Failed)?;
+    async fn pods(&self, selector: &Selector) -> Result<Vec<Pod>, NotWritten> {
+        let found = self
+            .client
+            .list_all(Kind::Pod, self.namespace(), &selector.to_string())
+            .await
+            .map_err(NotWritten::Failed)?;
         Ok(found
             .into_iter()
             .filter_map(|object| if let Object::Pod(pod) = object { Some(pod) } else { None })
@@ -255,10 +255,8 @@ impl Live<'_> {
     }
 }
 
-fn unconfirmable() -> Outcome {
-    Outcome::Withheld(
-        "it rests on something that this program cannot confirm; use a policy from the same release".into(),
-    )
+pub fn unconfirmable() -> NotWritten {
+    NotWritten::Withheld("it rests on an object that was not in the snapshot".into())
 }
 
 fn is_same_version(judged: &Meta, live: &Meta) -> bool {

@@ -1,8 +1,6 @@
 //! Summing up writes in Events, where `kubectl describe` shows them.
 //!
 //! An owner has one Event for each rule and action. More of the same raises its count, so Events do not pile up.
-//!
-//! kube's recorder is not used: it writes to `events.k8s.io`, which the first release's roles do not grant.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -10,15 +8,15 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use revkeeper_guards::Planned;
 use revkeeper_policy::{
-    plan::Directive,
+    protocol::{Directive, Target},
     text::{clip, count, list, printable},
     time::Time,
 };
 use serde_json::{Value, json};
 
 use super::{Outcome, outcome::past_tense};
-use crate::evaluation::Evaluated;
 
 /// How long the API server keeps an Event by default.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -56,47 +54,51 @@ impl Series {
 }
 
 /// One for each rule and action, on the topmost owner that there is.
-pub fn summaries(family: &Evaluated, outcomes: &[(&Directive, Outcome)], now: Time) -> Vec<Summary> {
+pub fn summaries(family: &Planned, outcomes: &[(&Directive, Outcome)], now: Time) -> Vec<Summary> {
     let mut groups = BTreeMap::<_, Vec<&Directive>>::new();
-    for (directive, _) in outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::Done)) {
-        let Some(meta) = family.subject(&directive.target).map(|subject| subject.meta()) else { continue };
-        let (kind, owner) = family.owners_of(meta).last().unwrap_or((directive.target.kind, meta));
-        let key = ((kind, &owner.name, &owner.uid), &directive.rule, directive.action, directive.target.kind);
+    for (directive, _) in outcomes.iter().filter(|(_, outcome)| outcome.is_ok()) {
+        let key = (family.top_of(&directive.target), &directive.rule, directive.action(), directive.target.kind);
         groups.entry(key).or_default().push(directive);
     }
 
     let mut events = Vec::new();
-    for (((kind, name, uid), rule, action, target_kind), done) in groups {
+    for ((owner, rule, action, target_kind), done) in groups {
         let message = format!(
             "{rule}: {} {} ({}); {}: {}",
             past_tense(action),
             count(done.len(), target_kind.name()),
             list(done.iter().map(|directive| &*directive.target.name)),
             if done.len() == 1 { "reason" } else { "the first" },
-            done[0].reason,
+            done[0].reason(),
         );
-        let event = json!({
-            "involvedObject": {
-                "apiVersion": kind.api_version(),
-                "kind": kind,
-                "namespace": family.snapshot.namespace,
-                "name": name,
-                "uid": uid,
-            },
-            "type": "Normal",
-            "reason": camel_case(&clip(rule, 60)),
-            "message": clip(&printable(&message), 1000),
-            "source": {"component": "revkeeper"},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
-        });
-        events.push(Summary { series: format!("{uid}/{rule}/{}/{target_kind}", action.name()), event });
+        let message = printable(&message);
+        let event = event(reference_to(&owner), "Normal", &camel_case(&clip(rule, 60)), &clip(&message, 1000), now);
+        events.push(Summary { series: format!("{}/{rule}/{}/{target_kind}", owner.uid, action.name()), event });
     }
     events
 }
 
-/// `dead-pod` as Events spell reasons: `DeadPod`.
+/// An Event of revkeeper's, without its metadata.
+pub fn event(involved: Value, r#type: &str, reason: &str, message: &str, now: Time) -> Value {
+    let mut event = json!({
+        "type": r#type,
+        "reason": reason,
+        "message": message,
+        "source": {"component": "revkeeper"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    });
+    event["involvedObject"] = involved;
+    event
+}
+
+/// An object reference, as Events and reports have it.
+pub fn reference_to(Target { kind, namespace, name, uid }: &Target) -> Value {
+    json!({"apiVersion": kind.api_version(), "kind": kind, "namespace": namespace, "name": name, "uid": uid})
+}
+
+/// `dead-pod` as Events write reasons: `DeadPod`.
 pub fn camel_case(rule: &str) -> String {
     let words = rule.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()

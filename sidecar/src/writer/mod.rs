@@ -1,6 +1,6 @@
 //! Carrying directives out: the only code that writes to a workload's objects.
 //!
-//! Each write waits for its turn under the rate limit, has its premises confirmed by live reads, checks that this
+//! Each write waits for its slot under the rate limit, has its premises confirmed by live reads, checks that this
 //! process may still write, and is sent once. 404 and 409 are ordinary outcomes. Nothing here knows a rule.
 
 mod attempt;
@@ -12,15 +12,16 @@ mod pace;
 mod requests;
 #[cfg(test)]
 mod tests;
-mod write;
 
 use std::sync::Arc;
 
 use futures::StreamExt;
+use revkeeper_guards::Planned;
 use revkeeper_policy::{
-    model::{ObjectName, Text},
-    plan::Directive,
-    strategy::Strategy,
+    model::ObjectName,
+    protocol::{Directive, Write},
+    settings::Strategy,
+    text::Text,
     time::Time,
 };
 use serde_json::Value;
@@ -34,14 +35,12 @@ use self::{
     events::{Series, Summary},
 };
 pub use self::{
-    events::camel_case,
-    outcome::Outcome,
+    events::{camel_case, event, reference_to},
+    outcome::{NotWritten, Outcome, describe_outcome, outcome_name},
     pace::Pace,
-    write::{Handover, Operation, Write},
 };
 use crate::{
     cluster::{Call, Client, Error, Resource},
-    evaluation::Evaluated,
     metrics::{Metrics, rule_label},
 };
 
@@ -56,6 +55,8 @@ pub struct Limits {
     pub writes_per_second: u32,
     /// In any ten minutes.
     pub live_removals: usize,
+    /// What the user calls that limit, for messages.
+    pub live_removals_name: &'static str,
 }
 
 pub struct Writer {
@@ -72,7 +73,7 @@ impl Writer {
         Self {
             client,
             pace: Pace::new(limits.writes_per_second),
-            breaker: Breaker::new(limits.live_removals),
+            breaker: Breaker::new(limits.live_removals, limits.live_removals_name),
             connections: Semaphore::new(WRITES_AT_ONCE),
             series: Series::default(),
             metrics,
@@ -82,45 +83,47 @@ impl Writer {
     /// Takes writes from `wanted` for as long as it gives any, and sums up what was done in Events.
     pub async fn carry_out<'a>(
         &self,
-        family: &Evaluated,
-        wanted: impl Iterator<Item = &'a Write> + Send,
+        family: &Planned,
+        wanted: impl Iterator<Item = &'a Directive> + Send,
         permission: Permission<'_>,
     ) -> Vec<(&'a Directive, Outcome)> {
-        // Dead pods go side by side. All else goes in turn, since each such write may change the case for the next.
-        let in_turn = tokio::sync::Mutex::new(());
+        // Dead pods go side by side. All else goes one at a time, since each such write may change the case for the next.
+        let one_at_a_time = tokio::sync::Mutex::new(());
         let owners = OwnerReads::default();
-        let one = |write: &'a Write| {
-            let (in_turn, live) = (&in_turn, Live { client: &self.client, family, owners: &owners });
+        let one = |(directive, write): (&'a Directive, &'a Write)| {
+            let (one_at_a_time, live) = (&one_at_a_time, Live { client: &self.client, family, owners: &owners });
             async move {
-                let is_dead_pod = matches!(write.operation, Operation::DeleteDeadPod { .. });
-                let _turn = if is_dead_pod { None } else { Some(in_turn.lock().await) };
-                let outcome = self.write(live, write, permission).await.err().unwrap_or(Outcome::Done);
-                self.record(&write.directive, &outcome);
-                (&write.directive, outcome)
+                let _lock = if *write == Write::DeletePod { None } else { Some(one_at_a_time.lock().await) };
+                let outcome = self.write(live, directive, write, permission).await;
+                self.record(directive, &outcome);
+                (directive, outcome)
             }
         };
+        let wanted = wanted.filter_map(|directive| Some((directive, directive.write()?)));
         // Under a rate limit, more would only queue up in front of other families.
         let at_once = self.pace.per_second().map_or(WRITES_AT_ONCE, |rate| (rate / 10).clamp(1, WRITES_AT_ONCE));
         let outcomes: Vec<_> = futures::stream::iter(wanted).map(one).buffer_unordered(at_once).boxed().collect().await;
 
         for summary in events::summaries(family, &outcomes, self.client.now()) {
-            if let Err(Outcome::Failed(error)) = self.publish(&family.snapshot.namespace, summary, permission).await {
+            if let Err(NotWritten::Failed(error)) = self.publish(&family.snapshot.namespace, summary, permission).await
+            {
                 warn!("no Event records this: {error}");
             }
         }
         outcomes
     }
 
-    async fn publish(&self, namespace: &str, mut summary: Summary, permission: Permission<'_>) -> Result<(), Outcome> {
+    async fn publish(&self, namespace: &str, mut summary: Summary, permission: Permission<'_>) -> Outcome {
         if let Some((name, patch)) = self.series.continued(&summary, self.client.now()) {
-            self.pace.turn().await;
+            self.pace.wait().await;
             match self.send(&requests::continue_event(namespace, &name, &patch), permission).await {
-                Err(Outcome::Gone | Outcome::Failed(Error::Forbidden { .. })) => {}
+                // It has expired, or someone has deleted it.
+                Err(NotWritten::Gone) => {}
                 outcome => return outcome,
             }
         }
         self.series.begin(&mut summary, self.client.now());
-        self.pace.turn().await;
+        self.pace.wait().await;
         self.send(&requests::create_event(namespace, &summary.event), permission).await
     }
 
@@ -132,49 +135,50 @@ impl Writer {
         cutoff: Time,
         strategy: Option<Strategy>,
     ) -> Result<(), Error> {
-        self.pace.turn().await;
+        self.pace.wait().await;
         self.client.send(&requests::set_cutoff(workload, uid, cutoff, strategy)).await.map(drop)
     }
 
     /// Sends a merge patch that a user has agreed to. The caller puts its precondition in it.
     pub async fn merge(&self, resource: Resource, namespace: &str, name: &str, patch: &Value) -> Result<(), Error> {
-        self.pace.turn().await;
+        self.pace.wait().await;
         self.client.send(&requests::merge(resource, namespace, name, None, patch)).await.map(drop)
     }
 
-    async fn write(&self, live: Live<'_>, write: &Write, permission: Permission<'_>) -> Result<(), Outcome> {
+    async fn write(&self, live: Live<'_>, directive: &Directive, write: &Write, permission: Permission<'_>) -> Outcome {
         // This is taken first, so that no wait comes between confirming the premises and writing.
         let _connection = self.connections.acquire().await;
-        permission().map_err(Outcome::Withheld)?;
+        permission().map_err(NotWritten::Withheld)?;
         let attempt =
-            Attempt { writer: self, live, target: &write.directive.target, rests_on: &write.rests_on, permission };
-        attempt.make(&write.operation).await
+            Attempt { writer: self, live, target: &directive.target, rests_on: directive.rests_on(), permission };
+        attempt.make(write).await
     }
 
     /// Sends a request that may cost the live pods with these UIDs.
-    async fn remove(&self, call: &Call<'_>, pods: &[&Text], permission: Permission<'_>) -> Result<(), Outcome> {
+    async fn remove(&self, call: &Call<'_>, pods: &[&Text], permission: Permission<'_>) -> Outcome {
         let taken = self.breaker.take(pods)?;
         let outcome = self.send(call, permission).await;
-        if outcome.as_ref().is_err_and(Outcome::wrote_nothing) {
+        if outcome.as_ref().is_err_and(NotWritten::is_certain) {
             self.breaker.give_back(&taken);
         }
         outcome
     }
 
-    async fn send(&self, call: &Call<'_>, permission: Permission<'_>) -> Result<(), Outcome> {
-        permission().map_err(Outcome::Withheld)?;
-        self.client.send(call).await.map(drop).map_err(Outcome::from)
+    async fn send(&self, call: &Call<'_>, permission: Permission<'_>) -> Outcome {
+        permission().map_err(NotWritten::Withheld)?;
+        self.client.send(call).await.map(drop).map_err(NotWritten::from)
     }
 
     fn record(&self, directive: &Directive, outcome: &Outcome) {
-        let Directive { rule, action, target, reason, .. } = directive;
-        let labels = [("rule", rule_label(rule)), ("action", action.name()), ("outcome", outcome.name())];
+        let (Directive { rule, target, .. }, reason) = (directive, directive.reason());
+        let labels =
+            [("rule", rule_label(rule)), ("action", directive.action().name()), ("outcome", outcome_name(outcome))];
         self.metrics.actions.get_or_create(&labels).inc();
-        let (namespace, message) = (&target.namespace, outcome.describe(directive));
+        let (namespace, message) = (&target.namespace, describe_outcome(outcome, directive));
         match outcome {
             // A budget can refuse for days, so the controller logs that once.
-            Outcome::Blocked(_) => {}
-            Outcome::Failed(_) => warn!(%rule, %namespace, reason, "{message}"),
+            Err(NotWritten::Blocked(_)) => {}
+            Err(NotWritten::Failed(_)) => warn!(%rule, %namespace, reason, "{message}"),
             _ => info!(%rule, %namespace, reason, "{message}"),
         }
     }

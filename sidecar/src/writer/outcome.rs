@@ -1,12 +1,13 @@
 //! What became of a directive.
 
-use revkeeper_policy::plan::{Action, Directive};
+use revkeeper_policy::protocol::{Action, Directive};
 
 use crate::cluster::Error;
 
+pub type Outcome = Result<(), NotWritten>;
+
 #[derive(Clone, Debug)]
-pub enum Outcome {
-    Done,
+pub enum NotWritten {
     /// Someone else removed it first.
     Gone,
     /// The target is no longer what was judged.
@@ -20,7 +21,7 @@ pub enum Outcome {
     Failed(Error),
 }
 
-impl From<Error> for Outcome {
+impl From<Error> for NotWritten {
     fn from(error: Error) -> Self {
         match (error.code(), error.budget_refusal()) {
             (_, Some(refusal)) => Self::Blocked(refusal.into()),
@@ -31,10 +32,21 @@ impl From<Error> for Outcome {
     }
 }
 
-impl Outcome {
-    pub fn name(&self) -> &'static str {
+/// As metrics and JSON have it.
+pub fn outcome_name(outcome: &Outcome) -> &'static str {
+    outcome.as_ref().map_or_else(NotWritten::name, |()| "done")
+}
+
+pub fn describe_outcome(outcome: &Outcome, directive: &Directive) -> String {
+    match outcome {
+        Ok(()) => format!("{} {}", past_tense(directive.action()), directive.target),
+        Err(why) => why.describe(directive),
+    }
+}
+
+impl NotWritten {
+    fn name(&self) -> &'static str {
         match self {
-            Self::Done => "done",
             Self::Gone => "gone",
             Self::Changed | Self::Stale(_) => "changed",
             Self::Blocked(_) => "blocked",
@@ -58,15 +70,14 @@ impl Outcome {
     }
 
     /// False when a request timed out, say, and may have gone through.
-    pub fn wrote_nothing(&self) -> bool {
+    pub fn is_certain(&self) -> bool {
         match self {
-            Self::Done => false,
             Self::Failed(error) => error.is_definite(),
             _ => true,
         }
     }
 
-    /// The same outcome, when it befell `name` rather than the directive's own target.
+    /// The same, where it happened to `name` and not to the directive's own target.
     pub(super) fn as_evidence(&self, name: &str) -> Self {
         match self {
             Self::Gone | Self::Changed => Self::Stale(name.into()),
@@ -74,9 +85,9 @@ impl Outcome {
         }
     }
 
-    pub fn describe(&self, Directive { action, target, .. }: &Directive) -> String {
+    fn describe(&self, directive: &Directive) -> String {
+        let (action, target) = (directive.action(), &directive.target);
         match self {
-            Self::Done => format!("{} {target}", past_tense(*action)),
             Self::Gone => format!("{target} was gone already"),
             Self::Changed => format!("left alone {target}: it changed after it was judged"),
             Self::Stale(what) => format!("left alone {target}: {what} changed after it was judged"),

@@ -1,4 +1,4 @@
-//! `--max-writes-per-second`: evenly spaced turns, first come, first served, with no bursts.
+//! The rate limit: evenly spaced slots, first come, first served, with no bursts.
 
 use std::time::Duration;
 
@@ -20,15 +20,15 @@ impl Pace {
         (self.per_second > 0).then_some(self.per_second as usize)
     }
 
-    pub async fn turn(&self) {
+    pub async fn wait(&self) {
         let Some(gap) = Duration::from_secs(1).checked_div(self.per_second) else { return };
-        let turn = {
+        let slot = {
             let mut next = self.next.lock();
-            let turn = Instant::now().max(*next);
-            *next = turn + gap;
-            turn
+            let slot = Instant::now().max(*next);
+            *next = slot + gap;
+            slot
         };
-        tokio::time::sleep_until(turn).await;
+        tokio::time::sleep_until(slot).await;
     }
 }
 
@@ -36,9 +36,9 @@ impl Pace {
 mod tests {
     use super::*;
 
-    async fn time_for(turns: usize, pace: &Pace) -> Duration {
+    async fn time_for(slots: usize, pace: &Pace) -> Duration {
         let start = Instant::now();
-        futures::future::join_all((0..turns).map(|_| pace.turn())).await;
+        futures::future::join_all((0..slots).map(|_| pace.wait())).await;
         start.elapsed()
     }
 

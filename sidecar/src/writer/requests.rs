@@ -3,16 +3,15 @@
 use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use revkeeper_policy::{
     model::{
-        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, RESTART_LABEL, RESTART_WITH_LABEL,
-        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION, Text,
+        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, OwnerRef, RESTART_LABEL, RESTART_WITH_LABEL,
+        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION,
     },
-    plan::{Patch, Target},
-    strategy::Strategy,
+    protocol::{Patch, Target},
+    settings::Strategy,
     time::Time,
 };
 use serde_json::{Value, json};
 
-use super::Handover;
 use crate::cluster::{Call, Resource};
 
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
@@ -38,27 +37,44 @@ pub fn evict(pod: &Target) -> Call<'_> {
 }
 
 /// In a patch, the resourceVersion is a precondition.
-pub fn mark_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'a> {
+pub fn annotate_draining<'a>(namespace: &'a str, pod: &Meta, origin: &str) -> Call<'a> {
     let body =
         json!({"metadata": {"resourceVersion": pod.resource_version, "annotations": {DRAINING_ANNOTATION: origin}}});
     merge(Kind::Pod.into(), namespace, &pod.name, None, &body)
 }
 
-/// One request, so that the pod has exactly one controller throughout. Its other owners are left as they are.
-pub fn reown<'a>(pod: &'a Target, version: &str, handover: &Handover) -> Call<'a> {
-    let Handover { from, stays_owner, to, note, surplus } = handover;
-    let new = json!({"apiVersion": to.kind.api_version(), "kind": to.kind, "name": to.name, "uid": to.uid, "controller": true});
-    let old =
-        if *stays_owner { json!({"uid": from, "controller": false}) } else { json!({"uid": from, "$patch": "delete"}) };
-    let mut annotations = json!({SURGE_ANNOTATION: note});
-    if surplus.as_ref() == Some(pod) {
-        annotations[DELETION_COST] = LOWEST_COST.into();
-    }
-    patch_pod(pod, &json!({"resourceVersion": version, "ownerReferences": [new, old], "annotations": annotations}))
+/// One request, so that the pod has exactly one controller throughout. The ReplicaSet stays among its owners.
+pub fn move_pod<'a>(pod: &'a Target, version: &str, set_uid: &str, deployment: &Target, note: &str) -> Call<'a> {
+    let owners = [controller(deployment), json!({"uid": set_uid, "controller": false})];
+    patch_pod(
+        pod,
+        &json!({"resourceVersion": version, "ownerReferences": owners, "annotations": {SURGE_ANNOTATION: note}}),
+    )
 }
 
-pub fn release<'a>(pod: &'a Target, version: &str, owners: &[Text]) -> Call<'a> {
-    let owners = Value::from_iter(owners.iter().map(|uid| json!({"uid": uid, "$patch": "delete"})));
+/// With `is_surplus`, the ReplicaSet removes this very pod.
+pub fn hand_back<'a>(
+    pod: &'a Target,
+    version: &str,
+    deployment_uid: &str,
+    set: &Target,
+    note: Option<&str>,
+    is_surplus: bool,
+) -> Call<'a> {
+    let owners = [controller(set), json!({"uid": deployment_uid, "$patch": "delete"})];
+    let mut annotations = json!({SURGE_ANNOTATION: note});
+    if is_surplus {
+        annotations[DELETION_COST] = LOWEST_COST.into();
+    }
+    patch_pod(pod, &json!({"resourceVersion": version, "ownerReferences": owners, "annotations": annotations}))
+}
+
+fn controller(Target { kind, name, uid, .. }: &Target) -> Value {
+    json!({"apiVersion": kind.api_version(), "kind": kind, "name": name, "uid": uid, "controller": true})
+}
+
+pub fn release<'a, 'o>(pod: &'a Target, version: &str, owners: impl Iterator<Item = &'o OwnerRef>) -> Call<'a> {
+    let owners = Value::from_iter(owners.map(|owner| json!({"uid": owner.uid, "$patch": "delete"})));
     patch_pod(
         pod,
         &json!({"resourceVersion": version, "ownerReferences": owners, "annotations": {SURGE_ANNOTATION: null}}),
@@ -66,7 +82,7 @@ pub fn release<'a>(pod: &'a Target, version: &str, owners: &[Text]) -> Call<'a> 
 }
 
 /// Has its ReplicaSet remove this pod before any other that is as ready.
-pub fn mark_surplus(pod: &Target) -> Call<'_> {
+pub fn set_lowest_cost(pod: &Target) -> Call<'_> {
     patch_pod(pod, &json!({"uid": pod.uid, "annotations": {DELETION_COST: LOWEST_COST}}))
 }
 

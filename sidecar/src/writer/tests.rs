@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use revkeeper_cases::fixture;
 use serde_json::json;
 
 use super::*;
@@ -13,10 +14,9 @@ const EVENT: &str = "POST events";
 const OWNERS_OF_DEAD: [&str; 2] = ["GET replicasets/web-1", WEB];
 const BEFORE_EVICTION: [&str; 4] = [PODS, "GET replicasets/web-2", WEB, "GET pods/a"];
 
-#[derive(Default)]
 struct Trial {
-    directive: &'static str,
-    more: Value,
+    target: &'static str,
+    write: Write,
     /// Changes to the objects from before they were judged, and from after.
     before: Vec<(&'static str, Value)>,
     after: Vec<(&'static str, Value)>,
@@ -27,18 +27,18 @@ struct Trial {
 }
 
 impl Trial {
-    fn of(directive: &'static str) -> Self {
-        Self { directive, ..Self::default() }
+    fn of(write: Write, target: &'static str) -> Self {
+        let (before, after, refusals) = Default::default();
+        Self { target, write, before, after, refusals, latency: Duration::ZERO, allowed_for: None }
     }
 
     /// The outcome's name, and the requests.
     async fn run(self) -> (&'static str, Vec<(String, Value)>) {
-        let mut objects = fake::family();
-        self.before.iter().for_each(|(path, value)| fake::set(&mut objects, path, value));
-        let mut family = Evaluated::new(fake::snapshot(&objects, self.directive));
-        family.plan.directives.push(fake::directive(self.directive, &self.more));
-        family.writes = family.guarded_writes().unwrap();
-        self.after.iter().for_each(|(path, value)| fake::set(&mut objects, path, value));
+        let mut objects = fixture::family();
+        self.before.iter().for_each(|(path, value)| fixture::set(&mut objects, path, value));
+        let plan = fixture::plan(self.target, self.write, Vec::new());
+        let family = revkeeper_guards::check(fixture::snapshot(&objects, self.target), plan).unwrap();
+        self.after.iter().for_each(|(path, value)| fixture::set(&mut objects, path, value));
 
         let server = Fake::default();
         *server.0.lock() =
@@ -48,12 +48,12 @@ impl Trial {
             _ => Ok(()),
         };
         let writer = Writer::new(server.client(), Limits::default(), Arc::default());
-        let outcomes = writer.carry_out(&family, family.writes.iter(), &permission).await;
-        (outcomes[0].1.name(), std::mem::take(&mut server.0.lock().requests))
+        let outcomes = writer.carry_out(&family, family.plan.due(), &permission).await;
+        (outcome_name(&outcomes[0].1), std::mem::take(&mut server.0.lock().requests))
     }
 
     async fn makes(self, outcome: &str, lines: &[&str]) -> Vec<Value> {
-        let title = format!("{} after {:?}", self.directive, self.after);
+        let title = format!("{:?} after {:?}", self.write, self.after);
         let (found, requests) = self.run().await;
         let (made, bodies): (Vec<String>, Vec<Value>) = requests.into_iter().unzip();
         assert_eq!((found, Vec::from_iter(made.iter().map(String::as_str))), (outcome, lines.to_vec()), "{title}");
@@ -69,7 +69,7 @@ async fn a_dead_pod_is_deleted_only_as_it_was_judged_and_however_busy_its_owners
         ("deployments/web status.replicas", json!(42)),
     ];
     let lines = [&OWNERS_OF_DEAD[..], &["DELETE pods/dead", EVENT]].concat();
-    let bodies = Trial { after, ..Trial::of("delete pods/dead") }.makes("done", &lines).await;
+    let bodies = Trial { after, ..Trial::of(Write::DeletePod, "pods/dead") }.makes("done", &lines).await;
     let preconditions = json!({"uid": "dead", "resourceVersion": "7"});
     assert_eq!(bodies[2], json!({"preconditions": preconditions, "propagationPolicy": "Background"}));
     assert_eq!(bodies[3]["involvedObject"]["name"], "web");
@@ -84,21 +84,23 @@ async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_is_another_ob
         (("deployments/web", Value::Null), 2),
     ];
     for (change, reads) in undoing {
-        Trial { after: vec![change], ..Trial::of("delete pods/dead") }.makes("changed", &OWNERS_OF_DEAD[..reads]).await;
+        Trial { after: vec![change], ..Trial::of(Write::DeletePod, "pods/dead") }
+            .makes("changed", &OWNERS_OF_DEAD[..reads])
+            .await;
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_owners_are_read_once_for_each_batch_of_deletions() {
-    let mut family = Evaluated::new(fake::snapshot(&fake::family(), "pods/dead"));
-    family.plan.directives = vec![fake::directive("delete pods/dead", &Value::Null); 50];
-    family.writes = family.guarded_writes().unwrap();
+    let mut plan = fixture::plan("pods/dead", Write::DeletePod, Vec::new());
+    plan.directives = vec![plan.directives[0].clone(); 50];
+    let family = revkeeper_guards::check(fixture::snapshot(&fixture::family(), "pods/dead"), plan).unwrap();
     // At 20 a second, the deletions take two and a half seconds.
     for (writes_per_second, batches) in [(0, 1), (20, 3)] {
         let server = Fake::default();
-        server.0.lock().objects = fake::family();
-        let writer = Writer::new(server.client(), Limits { writes_per_second, live_removals: 0 }, Arc::default());
-        writer.carry_out(&family, family.writes.iter(), &|| Ok(())).await;
+        server.0.lock().objects = fixture::family();
+        let writer = Writer::new(server.client(), Limits { writes_per_second, ..Limits::default() }, Arc::default());
+        writer.carry_out(&family, family.plan.due(), &|| Ok(())).await;
         let lines = server.take_lines();
         let times = |wanted| lines.iter().filter(|line| *line == wanted).count();
         assert_eq!((OWNERS_OF_DEAD.map(times), times("DELETE pods/dead")), ([batches; 2], 50));
@@ -116,7 +118,7 @@ async fn a_write_is_sent_once_whatever_the_answer() {
         (503, json!({}), "failed"),
     ];
     for (code, status, outcome) in answers {
-        let trial = Trial { refusals: vec![("POST", code, status)], ..Trial::of("evict pods/a") };
+        let trial = Trial { refusals: vec![("POST", code, status)], ..Trial::of(Write::EvictPod, "pods/a") };
         trial.makes(outcome, &[&BEFORE_EVICTION[..], &["POST pods/a/eviction"]].concat()).await;
     }
 }
@@ -129,7 +131,7 @@ async fn only_a_change_that_bears_on_an_eviction_undoes_it() {
     ];
     for after in [Vec::new(), relabelled, vec![("pods/b metadata.resourceVersion", json!("8"))]] {
         let lines = [&BEFORE_EVICTION[..], &["POST pods/a/eviction", EVENT]].concat();
-        let bodies = Trial { after, ..Trial::of("evict pods/a") }.makes("done", &lines).await;
+        let bodies = Trial { after, ..Trial::of(Write::EvictPod, "pods/a") }.makes("done", &lines).await;
         assert_eq!(bodies[4]["deleteOptions"], json!({"preconditions": {"uid": "a"}}));
     }
     let undoing = [
@@ -142,26 +144,27 @@ async fn only_a_change_that_bears_on_an_eviction_undoes_it() {
         (("pods/a", Value::Null), "gone", 4),
     ];
     for (change, outcome, reads) in undoing {
-        Trial { after: vec![change], ..Trial::of("evict pods/a") }.makes(outcome, &BEFORE_EVICTION[..reads]).await;
+        Trial { after: vec![change], ..Trial::of(Write::EvictPod, "pods/a") }
+            .makes(outcome, &BEFORE_EVICTION[..reads])
+            .await;
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn nothing_is_written_on_slow_reads_without_permission_or_on_an_unknown_premise() {
-    let evict = || Trial::of("evict pods/a");
+async fn nothing_is_written_on_slow_reads_or_without_permission() {
+    let evict = || Trial::of(Write::EvictPod, "pods/a");
     Trial { latency: Duration::from_millis(1_251), ..evict() }.makes("withheld", &BEFORE_EVICTION).await;
     assert_eq!(Trial { latency: Duration::from_millis(1_200), ..evict() }.run().await.0, "done");
     Trial { allowed_for: Some(0), ..evict() }.makes("withheld", &[]).await;
     Trial { allowed_for: Some(4), ..evict() }.makes("withheld", &BEFORE_EVICTION).await;
-    Trial { more: json!({"restsOn": [{"that": "theMoonIsFull"}]}), ..evict() }.makes("withheld", &[]).await;
     Trial { refusals: vec![(PODS, 403, json!({}))], ..evict() }.makes("failed", &[PODS]).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_empty_replica_set_goes_unless_it_has_gained_a_pod() {
-    let delete = || Trial::of("delete replicasets/web-1");
+    let delete = || Trial::of(Write::DeleteReplicaSet, "replicasets/web-1");
     delete().makes("done", &[WEB, PODS, "GET replicasets/web-1", "DELETE replicasets/web-1", EVENT]).await;
-    let mut new = fake::family()["pods/dead"].clone();
+    let mut new = fixture::family()["pods/dead"].clone();
     new["metadata"]["uid"] = "new".into();
     Trial { after: vec![("pods/new", new)], ..delete() }.makes("changed", &[WEB, PODS]).await;
 }
@@ -170,34 +173,30 @@ async fn an_empty_replica_set_goes_unless_it_has_gained_a_pod() {
 async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_deletes() {
     let drain = || Trial {
         before: vec![("deployments/web", Value::Null), ("replicasets/web-2 metadata.ownerReferences", json!([]))],
-        more: json!({"drain": "web-2/2"}),
-        ..Trial::of("delete replicasets/web-2")
+        ..Trial::of(Write::DrainReplicaSet { origin: "web-2/2".into() }, "replicasets/web-2")
     };
-    let neighbours =
-        ["GET deployments", "GET replicasets", "GET services", "GET replicasets/web-1", "GET replicasets/web-2"];
+    let neighbours = ["GET deployments", "GET replicasets", "GET services"];
     let marking = [&neighbours[..], &[PODS, "GET replicasets/web-2", "PATCH pods/a", "PATCH pods/b"]].concat();
 
     let bodies =
         drain().makes("done", &[&marking[..], &neighbours, &["DELETE replicasets/web-2", EVENT]].concat()).await;
     assert_eq!(
-        bodies[7],
+        bodies[5],
         json!({"metadata": {"resourceVersion": "7", "annotations": {"revkeeper/draining": "web-2/2"}}})
     );
-    assert_eq!(bodies[14]["propagationPolicy"], "Orphan");
+    assert_eq!(bodies[10]["propagationPolicy"], "Orphan");
 
     Trial { refusals: vec![("PATCH pods/b", 409, json!({}))], ..drain() }.makes("changed", &marking).await;
-    let adopter = ("deployments/web", fake::family()["deployments/web"].clone());
-    Trial { after: vec![adopter], ..drain() }
-        .makes("changed", &[&neighbours[..3], &[WEB], &neighbours[3..]].concat())
-        .await;
+    let adopter = ("deployments/web", fixture::family()["deployments/web"].clone());
+    Trial { after: vec![adopter], ..drain() }.makes("changed", &neighbours).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_patch_carries_the_version_that_was_just_read() {
+    let write = Write::RecordConfig { labels: [("revkeeper/config-before".into(), None)].into(), stamp: None };
     let trial = Trial {
-        more: json!({"patch": {"labels": {"revkeeper/config-before": null}}}),
         after: vec![("deployments/web metadata.resourceVersion", json!("8"))],
-        ..Trial::of("patch deployments/web")
+        ..Trial::of(write, "deployments/web")
     };
     let bodies = trial.makes("done", &[WEB, "PATCH deployments/web?fieldManager=revkeeper", EVENT]).await;
     assert_eq!(bodies[1], json!({"metadata": {"resourceVersion": "8", "labels": {"revkeeper/config-before": null}}}));

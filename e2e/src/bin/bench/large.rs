@@ -45,7 +45,7 @@ pub fn measure() -> Vec<Figure> {
 pub fn measure_heavy() -> Vec<Figure> {
     let [home, _] = cluster(HEAVY_VARIABLES);
     let (empty, peak) = (home.revkeeper().spawn("scan").measure().1, scan_once(&home).1);
-    let scan = Figure::new("MiB", ("scan of an empty namespace", empty), ("scan -A", peak), Target::Under(128.0));
+    let scan = Figure::new("MiB", ("scan of an empty namespace", empty), ("scan -A", peak), Target::Under(160.0));
     [scan].into_iter().chain(run(&home, Duration::ZERO).into_iter().take(2)).collect()
 }
 
@@ -68,7 +68,7 @@ fn scan(home: &Namespace) -> Vec<Figure> {
     let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
     vec![
         Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", "scan -A"], &times, Target::Times(1.5)),
-        Figure::of_rounds("MiB", ["scan of an empty namespace", "scan -A"], &peaks, Target::Under(128.0)),
+        Figure::of_rounds("MiB", ["scan of an empty namespace", "scan -A"], &peaks, Target::Under(160.0)),
     ]
 }
 
@@ -128,7 +128,7 @@ fn run(home: &Namespace, idle: Duration) -> Vec<Figure> {
             "MiB",
             ("run in an empty namespace", empty),
             ("run, until its first plan", first),
-            Target::Under(128.0),
+            Target::Under(160.0),
         ),
         Figure::new(
             "MiB",

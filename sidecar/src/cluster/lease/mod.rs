@@ -15,11 +15,11 @@ use k8s_openapi::{
     jiff::Timestamp,
 };
 use parking_lot::Mutex;
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 use tokio::time::{Instant, MissedTickBehavior};
 use tracing::{error, info, warn};
 
-pub use self::search::{Found, Seen, find, search};
+pub use self::search::{Found, Seen, search};
 use super::{Call, Client, Error, Resource, Scope, client::WRITE_TIMEOUT};
 
 /// Others wait this long after the last renewal they saw.

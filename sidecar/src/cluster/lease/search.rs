@@ -83,14 +83,6 @@ pub async fn search(client: &Client, namespace: Option<&str>, name: Option<&str>
     Ok(Found { leases, refusal: Some(refusal) })
 }
 
-/// The Leases of this name that [`search`] finds. It fails if it finds none and may not look everywhere.
-pub async fn find(client: &Client, namespace: Option<&str>, name: &str) -> Result<Vec<Seen>, Error> {
-    match search(client, namespace, Some(name)).await? {
-        Found { leases, refusal: Some(refusal) } if leases.is_empty() => Err(refusal),
-        Found { leases, .. } => Ok(leases),
-    }
-}
-
 async fn read_leases(client: &Client, namespace: Option<&str>, name: Option<&str>) -> Result<Vec<Seen>, Error> {
     let found = if let (Some(namespace), Some(name)) = (namespace, name) {
         Vec::from_iter(read(client, namespace, name, BRIEF_RETRY_WINDOW).await?)
@@ -104,7 +96,7 @@ async fn read_leases(client: &Client, namespace: Option<&str>, name: Option<&str
     Ok(found.into_iter().map(|lease| Seen::of(lease, client)).collect())
 }
 
-/// Older sidecars put no mark on their Lease, so the chart's naming and a stop switch count as marks too.
+/// A Lease that the first release stored has no list of namespaces, so its name or a stop switch counts too.
 fn is_a_sidecars(lease: &Lease) -> bool {
     let mut annotations = lease.metadata.annotations.iter().flatten();
     annotations.any(|(key, _)| key == NAMESPACES_ANNOTATION || key == STOP_ANNOTATION)

@@ -1,9 +1,10 @@
 //! The exact requests of each turn, and whether writes are allowed after it.
 
+use revkeeper_cases::fixture;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::fake::{self, Fake};
+use crate::cluster::fake::Fake;
 
 const LEASE: &str = "leases/revkeeper";
 const GET: &str = "GET leases/revkeeper";
@@ -22,7 +23,7 @@ fn start(holder: Option<&str>) -> (Fake, Candidate) {
 }
 
 fn change(server: &Fake, path: &str, value: Value) {
-    fake::set(&mut server.0.lock().objects, path, &value);
+    fixture::set(&mut server.0.lock().objects, path, &value);
 }
 
 /// Takes a turn so many seconds from now.

@@ -5,7 +5,7 @@
 use std::{sync::OnceLock, time::Duration};
 
 use parking_lot::Mutex;
-use revkeeper_policy::model::Text;
+use revkeeper_policy::text::Text;
 use tokio::sync::OnceCell;
 use tracing::{info, warn};
 
@@ -79,7 +79,7 @@ impl Keeper {
             Ok(None) => {}
             Err(error) => self.warn_once(&format!(
                 "config changes are not tracked until there is a digest key, which needs get, create and patch on {}, \
-                 or --digest-key-file: {error}",
+                 or a digest key file: {error}",
                 self.secret
             )),
         }

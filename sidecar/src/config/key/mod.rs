@@ -4,18 +4,14 @@ mod finder;
 mod keeper;
 mod secret;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
-use anyhow::Result;
 use revkeeper_policy::model::Meta;
 
 use self::finder::Finder;
 pub use self::{keeper::Keeper, secret::KeySecret};
 use super::digest::Signer;
-use crate::{
-    cluster::Client,
-    failure::{bad_input, read_small},
-};
+use crate::cluster::Client;
 
 #[derive(Clone)]
 pub enum DigestKey {
@@ -25,9 +21,8 @@ pub enum DigestKey {
 }
 
 impl DigestKey {
-    pub fn from_file(path: &Path) -> Result<Self> {
-        let signer = Signer::new(&read_small(path)?);
-        signer.map(Self::Given).map_err(|short| bad_input(format!("{}: {short}", path.display())))
+    pub fn given(bytes: &[u8]) -> Result<Self, impl std::fmt::Display + use<>> {
+        Signer::new(bytes).map(Self::Given)
     }
 
     /// Whichever sidecar's key has made a workload's records, if it may be read. `known` is one place to look.

@@ -5,8 +5,8 @@ use std::{fmt, time::Duration};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::api::{Patch, PatchParams};
 use revkeeper_policy::{
-    config::ConfigKind,
-    model::{FIELD_MANAGER, Text},
+    model::{ConfigKind, FIELD_MANAGER},
+    text::Text,
 };
 use serde_json::json;
 

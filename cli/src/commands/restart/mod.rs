@@ -1,0 +1,156 @@
+//! `restart`: set the cutoff, and show the pods being replaced.
+//!
+//! The label is the whole request, and the policy does the rest. Each round reconciles as the sidecar does, narrowed
+//! to these workloads and this rule, and writes only while no sidecar does.
+
+mod display;
+mod rounds;
+mod select;
+mod task;
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::{Result, bail};
+use futures::StreamExt;
+use revkeeper_policy::{rules, settings::Mode, time::brief};
+use revkeeper_sidecar::controller::{Controller, Setup};
+
+use self::{
+    display::{Summary, rows},
+    rounds::{Replacing, Undoing},
+    task::{Job, RestartTask, Stage},
+};
+use super::{follow::Follow, names::Typed, sidecars::Sidecars, signals::stop_signal, source};
+use crate::{
+    failure::bad_input,
+    flags::{Connection, Restart},
+    logging,
+    output::{self, live::Display, note},
+};
+
+const UNDO_WITHIN: Duration = Duration::from_secs(10);
+const LABELS_AT_ONCE: usize = 16;
+
+pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
+    logging::start(tracing::Level::ERROR.into());
+    Typed::workloads(&args.workloads)?;
+    let evaluator = args.policy.start(connection).await?;
+    let settings = evaluator.settings();
+    let mode = settings.strongest_mode(&rules::RESTART, None);
+    if mode != Mode::Enforce {
+        return Err(bad_input(format!("rules.restart.mode is {}, so no pod would be replaced", mode.name())));
+    }
+    let client = connection.connect().await?;
+    let scopes = connection.scopes(Some(client.default_namespace()));
+    let key = args.policy.sidecars_key();
+    let found = source::read_cluster(&client, &scopes, key.clone(), None).await?;
+
+    let mut chosen = select::workloads(&client, &found, &scopes, args).await?;
+    if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
+        return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
+    }
+    chosen.retain(|key| !settings.excludes(&key.namespace));
+    if chosen.is_empty() {
+        bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
+    }
+    let mut jobs = select::jobs(&found, &evaluator, chosen, args).await?;
+    drop(found);
+    if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
+        note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
+    }
+
+    if !args.dry_run {
+        let task = Arc::new(RestartTask::new(jobs, Sidecars::find(&client, &args.lease).await));
+        let setup = Setup {
+            client: client.clone(),
+            evaluator,
+            key: key.clone(),
+            task: task.clone(),
+            scopes: scopes.clone(),
+            tracks_config: false,
+        };
+        let controller = Controller::new(setup, args.limits.for_writer());
+        let rounds =
+            Replacing { controller: &controller, task: &task, scopes: &scopes, display: Display::new(args.output) };
+        task.sidecars.beside(carry_out(Follow { client: &client, key: &key, deadline: None }, rounds, args)).await?;
+        jobs = task.jobs();
+    }
+    output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
+    let fell_short = |job: &Job| match job.stage {
+        Stage::Done => false,
+        Stage::Running => !args.dry_run,
+        Stage::Skipped(_) => !args.workloads.is_empty(),
+        Stage::Failed(_) => true,
+    };
+    Ok(if jobs.iter().any(fell_short) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart) -> Result<()> {
+    let Replacing { controller, task, .. } = rounds;
+    let interrupted = stop_signal()?;
+    let timeout = tokio::time::sleep(args.timeout);
+    let mut stop = std::pin::pin!(async {
+        let why = tokio::select! {
+            () = interrupted => "Interrupted".to_string(),
+            () = timeout, if !args.timeout.is_zero() => format!("Not done after {}", brief(args.timeout)),
+        };
+        task.end();
+        why
+    });
+    let mut stopped = tokio::select! {
+        why = &mut stop => Some(why),
+        () = set_cutoffs(controller, task, args) => None,
+    };
+    if stopped.is_none() {
+        rounds.show(None);
+        let outcome = follow.until(stop, &mut rounds, None).await;
+        undo_surges(follow, controller, task).await;
+        stopped = outcome?;
+    }
+    rounds.display.show(rows(&task.jobs(), None, true));
+    if let Some(why) = stopped {
+        note(format!(
+            "{why}. The request stands, and an enforcing sidecar would carry it on. Until it is done, this command resumes it; after \
+             that, it would start a new restart. --dry-run says which."
+        ));
+    }
+    Ok(())
+}
+
+/// Hands back the pods that nobody else can be counted on to see to.
+async fn undo_surges(follow: Follow<'_>, controller: &Controller, task: &RestartTask) {
+    task.end();
+    let mut rounds = Undoing { controller, left: task.open_surges() };
+    let cause = match tokio::time::timeout(UNDO_WITHIN, follow.to_the_end(&mut rounds, None)).await {
+        Ok(Err(error)) => format!(" ({error:#})"),
+        _ => String::new(),
+    };
+    for Job { key, .. } in rounds.left {
+        note(format!(
+            "warning: a pod of {key} could not be handed back to its ReplicaSet{cause}. It serves on until a sidecar, \
+             sweep or this command sees to it."
+        ));
+    }
+}
+
+async fn set_cutoffs(controller: &Controller, task: &RestartTask, args: &Restart) {
+    let new =
+        task.jobs().into_iter().filter(|job| job.stage == Stage::Running && (!job.resumed || args.strategy.is_some()));
+    let label = async |job: Job| {
+        // A label would start the restart whenever the switch is turned off, long after anyone expects it.
+        if let Some(why) = task.sidecars.stop(&job.key.namespace) {
+            return task.update(&job.key, |job| job.stage = Stage::Failed(why));
+        }
+        if let Err(error) =
+            controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff, args.strategy).await
+        {
+            task.update(&job.key, |job| job.stage = Stage::Failed(error.to_string()));
+        }
+    };
+    // No label waits more than a second for its turn, so the look at the switch is still good by then.
+    let at_once = match args.limits.max_writes_per_second {
+        0 => LABELS_AT_ONCE,
+        rate => LABELS_AT_ONCE.min(rate as usize),
+    };
+    futures::stream::iter(new).for_each_concurrent(at_once, label).await;
+}

@@ -1,0 +1,205 @@
+//! The state of each workload in a `restart`, and the task under which the command evicts by itself.
+
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use revkeeper_guards::{Planned, Subject};
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{
+    model::{Kind, RESTART_LABEL},
+    protocol::{Directive, Progress, SurgeStep, Target, Write},
+    rules,
+    text::{Text, count},
+};
+use revkeeper_sidecar::{
+    cluster::Error,
+    controller::Task,
+    writer::{NotWritten, Outcome},
+};
+use tokio::time::Instant;
+
+use crate::commands::sidecars::Sidecars;
+
+/// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
+/// Both evicting is safe, since both choose the same pods.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Clone, PartialEq)]
+pub enum Stage {
+    Running,
+    Done,
+    Skipped(String),
+    Failed(String),
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub key: FamilyKey,
+    pub uid: Text,
+    pub progress: Progress,
+    pub resumed: bool,
+    pub stage: Stage,
+    /// The write that is to be made next, in words, and since when.
+    next: Option<(String, Instant)>,
+    /// Why it has not been.
+    hindrance: Option<String>,
+    /// Whether this command has moved a pod, so that the surge is for it to finish.
+    has_moved: bool,
+    /// The pod that it last saw moved.
+    pub seen_moved: Option<Target>,
+}
+
+impl Job {
+    pub fn new(key: FamilyKey, uid: Text, progress: Progress, resumed: bool, stage: Stage) -> Self {
+        Self { key, uid, progress, resumed, stage, next: None, hindrance: None, has_moved: false, seen_moved: None }
+    }
+
+    pub fn state(&self) -> String {
+        let Progress { outdated, available, desired, waiting, .. } = &self.progress;
+        let next = match (waiting.as_ref().or(self.hindrance.as_ref()), &self.next) {
+            (Some(why), _) => format!("; waiting: {why}"),
+            (None, Some((step, _))) => format!("; {step}"),
+            (None, None) => String::new(),
+        };
+        match &self.stage {
+            Stage::Running => {
+                format!("{} to go, {available} of {desired} available{next}", count(*outdated, "old pod"))
+            }
+            Stage::Done => format!("restarted, {available} of {desired} available"),
+            Stage::Skipped(why) => format!("skipped: {why}"),
+            Stage::Failed(why) => format!("not restarted: {why}"),
+        }
+    }
+}
+
+pub struct RestartTask {
+    jobs: Mutex<BTreeMap<FamilyKey, Job>>,
+    pub sidecars: Sidecars,
+    is_ending: AtomicBool,
+}
+
+impl RestartTask {
+    pub fn new(jobs: Vec<Job>, sidecars: Sidecars) -> Self {
+        let jobs = Mutex::new(jobs.into_iter().map(|job| (job.key.clone(), job)).collect());
+        Self { jobs, sidecars, is_ending: AtomicBool::new(false) }
+    }
+
+    pub fn jobs(&self) -> Vec<Job> {
+        self.jobs.lock().values().cloned().collect()
+    }
+
+    pub fn running(&self) -> Vec<Job> {
+        self.jobs.lock().values().filter(|job| job.stage == Stage::Running).cloned().collect()
+    }
+
+    pub fn is_running(&self, key: &FamilyKey) -> bool {
+        self.jobs.lock().get(key).is_some_and(|job| job.stage == Stage::Running)
+    }
+
+    /// From now on, nothing is begun.
+    pub fn end(&self) {
+        self.is_ending.store(true, Ordering::Relaxed);
+    }
+
+    /// The jobs that may have a surge for this command to undo.
+    pub fn open_surges(&self) -> Vec<Job> {
+        let is_ours =
+            |job: &Job| job.has_moved || (job.seen_moved.is_some() && !self.sidecars.lead_in(&job.key.namespace));
+        self.jobs().into_iter().filter(|job| job.stage != Stage::Done && is_ours(job)).collect()
+    }
+
+    pub fn update(&self, key: &FamilyKey, change: impl FnOnce(&mut Job)) {
+        self.jobs.lock().get_mut(key).filter(|job| job.stage == Stage::Running).map(change);
+    }
+}
+
+impl Task for RestartTask {
+    fn may_write(&self, key: &FamilyKey) -> Result<(), String> {
+        if let Some(why) = self.sidecars.stop(&key.namespace) {
+            return Err(why);
+        }
+        let is_due =
+            |job: &Job| job.has_moved || job.next.as_ref().is_some_and(|(_, since)| since.elapsed() >= PATIENCE);
+        let is_due = self.jobs.lock().get(key).is_some_and(is_due);
+        let defers = !is_due && self.sidecars.lead_in(&key.namespace);
+        if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
+    }
+
+    fn wants(&self, family: &Planned, directive: &Directive) -> bool {
+        // A surge for a change of config stands in the way until someone finishes it.
+        let is_moved = matches!(family.subject(&directive.target), Some(Subject::Pod(pod)) if pod.is_moved());
+        let key = family.snapshot.workload.as_ref().map(|it| family.snapshot.target(it.kind, &it.meta).object_name());
+        let may_begin = !self.is_ending() && key.is_some_and(|key| self.is_running(&key));
+        is_moved || (*directive.rule == *rules::RESTART.name && may_begin)
+    }
+
+    fn is_ending(&self) -> bool {
+        self.is_ending.load(Ordering::Relaxed)
+    }
+
+    fn evaluated(&self, key: &FamilyKey, family: &Planned) {
+        if self.is_ending() {
+            return;
+        }
+        let next = family.plan.due().find(|it| self.wants(family, it));
+        self.update(key, |job| {
+            let workload = family.snapshot.workload.as_ref().map(|workload| &workload.meta);
+            if workload.is_none_or(|meta| meta.uid != job.uid || meta.is_terminating()) {
+                return job.stage = Stage::Failed("it was deleted".into());
+            }
+            if let Some(why) = family.snapshot.unreadable() {
+                return job.stage = Stage::Failed(why);
+            }
+            let Some(progress) = family.plan.restart.clone() else {
+                return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));
+            };
+            if let Some(moved) = family.snapshot.pods.iter().find(|pod| pod.is_live() && pod.is_moved()) {
+                job.seen_moved = Some(family.snapshot.target(Kind::Pod, &moved.meta));
+            }
+            if next.is_some_and(|it| it.begins_surge() && job.seen_moved.as_ref() == Some(&it.target)) {
+                return job.stage = Stage::Failed(
+                    "something else has undone its surge; --installed uses the sidecar's settings".into(),
+                );
+            }
+            let next = next.map(in_words);
+            if next.as_ref() != job.next.as_ref().map(|(step, _)| step) {
+                (job.next, job.hindrance) = (next.map(|step| (step, Instant::now())), None);
+            }
+            if progress.is_done() {
+                job.stage = Stage::Done;
+            } else if progress.refused {
+                job.stage = Stage::Failed(progress.waiting.clone().unwrap_or_default());
+            }
+            job.progress = progress;
+        });
+    }
+
+    fn attempted(&self, key: &FamilyKey, directive: &Directive, outcome: &Outcome) {
+        if directive.begins_surge() && !outcome.as_ref().is_err_and(NotWritten::is_certain) {
+            self.jobs.lock().entry(key.clone()).and_modify(|job| job.has_moved = true);
+        }
+        self.update(key, |job| match outcome {
+            // Something may hand the pod back before the next round can see it moved.
+            Ok(()) if directive.begins_surge() => job.seen_moved = Some(directive.target.clone()),
+            Err(NotWritten::Failed(error @ Error::Forbidden { .. })) => job.stage = Stage::Failed(error.to_string()),
+            Err(NotWritten::Failed(error)) => job.hindrance = Some(error.to_string()),
+            Err(NotWritten::Blocked(budget)) => job.hindrance = Some(budget.clone()),
+            _ => {}
+        });
+    }
+}
+
+fn in_words(directive: &Directive) -> String {
+    let name = &directive.target.name;
+    match directive.write() {
+        Some(Write::Surge(SurgeStep::Move { .. })) => format!("starting a pod beside {name}"),
+        Some(Write::Surge(SurgeStep::HandBack { .. })) => format!("handing {name} back to its ReplicaSet"),
+        Some(Write::Surge(SurgeStep::Release)) => format!("releasing {name}"),
+        Some(write) if write.starts_rollout() => "starting a rollout".into(),
+        _ => format!("evicting {name}"),
+    }
+}

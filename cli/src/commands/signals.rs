@@ -1,0 +1,36 @@
+//! The signals that ask a command to stop.
+
+use anyhow::Result;
+
+/// Listens from the moment it is called, not from when it is first awaited.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = if ignores_hangups() { None } else { Some(signal(SignalKind::hangup())?) };
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
+        }
+    })
+}
+
+/// As under nohup, whose point a handler would defeat.
+#[cfg(unix)]
+#[expect(
+    unsafe_code,
+    reason = "with no new action, sigaction only fills in a plain C struct, for which zeros are valid"
+)]
+fn ignores_hangups() -> bool {
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+#[cfg(not(unix))]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,103 @@
+//! From the flags that say where to look to a filled cache: a cluster, or dumps.
+
+use anyhow::{Result, anyhow};
+use revkeeper_inventory::{FamilyKey, Index, ownership::Catalog};
+use revkeeper_policy::model::Kind;
+use revkeeper_sidecar::{
+    cache::{Cache, Gap},
+    cluster::{Call, Client, Resource, Scope},
+    config::DigestKey,
+};
+
+use super::dumps;
+use crate::{
+    failure::bad_input,
+    flags::{Connection, Source},
+    kubeconfig,
+    listing::Listing,
+    output::{note, progress::Progress},
+};
+
+impl Connection {
+    pub async fn connect(&self) -> Result<Client> {
+        let connect = async || {
+            let (config, warning) = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            let address = config.cluster_url.to_string();
+            let unusable =
+                |error| anyhow!("cannot connect to {}: {}", address.trim_end_matches('/'), kubeconfig::explain(&error));
+            let client = Client::new(config).map_err(unusable)?;
+            if let Some(warning) = warning {
+                note(format!("warning: {warning}"));
+            }
+            Ok(client)
+        };
+        self.client.get_or_try_init(connect).await.cloned()
+    }
+
+    /// The namespaces asked for; `otherwise` if neither -n nor -A was given.
+    pub fn scopes(&self, otherwise: Scope) -> Vec<Scope> {
+        let mut scopes: Vec<Scope> = self.namespace.iter().cloned().map(Some).collect();
+        scopes.sort();
+        scopes.dedup();
+        if scopes.is_empty() {
+            scopes.push(if self.all_namespaces { None } else { otherwise });
+        }
+        scopes
+    }
+}
+
+/// The dumps if any are given, and otherwise the cluster.
+pub async fn read(
+    connection: &Connection,
+    source: &Source,
+    key: DigestKey,
+    catalog: Option<&mut Catalog>,
+) -> Result<Listing> {
+    let mut found = if source.files.is_empty() {
+        let client = connection.connect().await?;
+        read_cluster(&client, &connection.scopes(Some(client.default_namespace())), key, catalog).await?
+    } else {
+        dumps::read(source, &connection.namespace, catalog)?
+    };
+    found.now = source.now.unwrap_or(found.now);
+    Ok(found)
+}
+
+pub async fn read_cluster(
+    client: &Client,
+    scopes: &[Scope],
+    key: DigestKey,
+    catalog: Option<&mut Catalog>,
+) -> Result<Listing> {
+    let progress = Progress::start();
+    let (cache, gaps) = Cache::list(client, scopes, catalog, &|objects, plural| progress.add(objects, plural)).await?;
+    for Gap { kind, refusal } in gaps {
+        if kind == Kind::Service {
+            note(format!("warning: orphans cannot be shown to have a successor: {refusal}"));
+        } else {
+            note(format!("warning: {kind}s are left out: {refusal}"));
+        }
+    }
+    drop(progress);
+    check_namespaces(client, scopes, &cache.index).await?;
+    Ok(Listing::live(client, cache, key))
+}
+
+/// Only these workloads, which takes a few small requests each.
+pub async fn read_workloads(client: &Client, workloads: &[FamilyKey], key: DigestKey) -> Result<Listing> {
+    Ok(Listing::live(client, Cache::of_workloads(client, workloads, &[]).await?, key))
+}
+
+/// An empty list does not show whether a namespace exists, and a typo must not pass for "nothing to do".
+async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) -> Result<()> {
+    for name in scopes.iter().flatten().filter(|name| index.namespaces().all(|(known, _)| known != *name)) {
+        let call = Call::new("get", Resource { api_version: "v1", plural: "namespaces".into() }, None).name(name);
+        if client.send(&call.metadata_only()).await.is_err_and(|error| error.shows_absent(name)) {
+            if scopes.len() == 1 {
+                return Err(bad_input(format!("there is no namespace {name}")));
+            }
+            note(format!("warning: there is no namespace {name}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! The arguments of `status` and `wait`.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::Args;
+use revkeeper_policy::model::Selector;
+
+use super::{Digest, Format, Policy, Source, duration};
+
+#[derive(Args)]
+pub struct Status {
+    /// Only these workloads: deploy/NAME, sts/NAME or ds/NAME
+    #[arg(value_name = "KIND/NAME")]
+    pub workloads: Vec<String>,
+    /// Only the workloads whose labels match
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub selector: Option<Selector>,
+    /// How to print the status
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub digest: Digest,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
+pub struct Wait {
+    /// deploy/NAME, sts/NAME or ds/NAME
+    #[arg(value_name = "KIND/NAME", group = "which")]
+    pub workloads: Vec<String>,
+    /// The workloads whose labels match
+    #[arg(short = 'l', long, value_name = "SELECTOR", group = "which")]
+    pub selector: Option<Selector>,
+    /// The workloads in a manifest, or in a directory of them; - is standard input; can be repeated
+    #[arg(short = 'f', long = "filename", value_name = "MANIFEST", group = "which")]
+    pub files: Vec<PathBuf>,
+    /// Fail after this long; 0s is never
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    pub timeout: Duration,
+    /// How long a pull error, a config or mount error, a crash loop or a refusal may last
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    pub grace: Duration,
+    /// How long each new pod has to stay up [default: 30s after a config change or without a readiness probe, else 4s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub stable_for: Option<Duration>,
+    /// Also wait until no old pod is left, terminating ones and orphans behind its Services included
+    #[arg(long)]
+    pub drained: bool,
+    /// How to print the outcomes
+    #[arg(short, long, value_enum, default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub policy: Policy,
+    #[command(flatten)]
+    pub digest: Digest,
+}

@@ -1,0 +1,58 @@
+//! Evaluating a cache that was filled once, for the commands that only show a plan.
+
+use anyhow::{Context, Result};
+use futures::{Stream, StreamExt};
+use revkeeper_guards::Planned;
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{protocol::Snapshot, time::Time};
+use revkeeper_sidecar::{
+    cache::Cache,
+    cluster::Client,
+    config::{Configs, DigestKey},
+    evaluator::Evaluator,
+    planning::{Carried, Planner},
+};
+
+const FAMILIES_AT_ONCE: usize = 8;
+
+pub struct Listing {
+    pub cache: Cache,
+    /// `None` for a dump.
+    pub live: Option<Configs>,
+    pub now: Time,
+    /// How many files of a directory were no dumps.
+    pub other_files: usize,
+}
+
+impl Listing {
+    /// For a cache that lists of this cluster have just filled.
+    pub fn live(client: &Client, cache: Cache, key: DigestKey) -> Self {
+        let live = Some(Configs { client: client.clone(), key, tracker: None });
+        Self { cache, live, now: client.now(), other_files: 0 }
+    }
+
+    /// Empty if there is no such family.
+    pub fn snapshot(&self, key: &FamilyKey) -> Snapshot {
+        self.cache.snapshot(key, self.now).map(|(snapshot, _)| snapshot).unwrap_or_default()
+    }
+
+    pub async fn evaluate(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Planned> {
+        let planner = Planner { evaluator, live: self.live.as_ref(), shows_output: true };
+        planner.plan(key, snapshot, &mut Carried::default()).await.with_context(|| format!("judging {key}"))
+    }
+
+    /// These families with their plans, in order. `ask` sets what is asked of the policy beyond a plan.
+    pub fn evaluate_each<'a>(
+        &'a self,
+        evaluator: &'a Evaluator,
+        families: Vec<FamilyKey>,
+        ask: impl Fn(&mut Snapshot) + 'a,
+    ) -> impl Stream<Item = Result<Planned>> + 'a {
+        let one = move |key: FamilyKey| {
+            let mut snapshot = self.snapshot(&key);
+            ask(&mut snapshot);
+            async move { self.evaluate(evaluator, &key, snapshot).await }
+        };
+        futures::stream::iter(families).map(one).buffered(FAMILIES_AT_ONCE)
+    }
+}

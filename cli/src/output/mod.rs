@@ -1,0 +1,88 @@
+//! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
+
+mod explanation;
+pub mod live;
+pub mod progress;
+pub mod prose;
+mod report;
+mod simulation;
+mod style;
+pub mod table;
+mod tree;
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result};
+use revkeeper_policy::text::{is_unprintable, printable};
+use serde::Serialize;
+
+pub use self::{
+    explanation::ExplanationView,
+    report::{NotFollowed, Report, SweepResult, unread_workload, write_unread},
+    tree::TreeView,
+};
+use crate::{failure::bad_input, flags::Format};
+
+/// Something that a command prints, as text for people or as data.
+pub trait Printable: Serialize {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+}
+
+pub fn print(format: Format, value: &impl Printable) -> Result<()> {
+    let data = match format {
+        Format::Table | Format::Wide => return to_stdout(|out| value.write_text(out)),
+        Format::Json => escaped(&serde_json::to_string_pretty(value)?) + "\n",
+        Format::Yaml => yaml(value)?,
+    };
+    to_stdout(|out| out.write_all(data.as_bytes()))
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// JSON escapes only the first 32 controls. The rest can occur only inside strings, where an escape means the same.
+pub fn escaped(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c != '\n' && is_unprintable(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// JSON is YAML too, and stands in for it if the text has a character that the YAML writer would leave bare.
+fn yaml(value: &impl Serialize) -> Result<String> {
+    let yaml = serde_saphyr::to_string(value)?;
+    if yaml.contains(|c| c != '\n' && is_unprintable(c)) {
+        return Ok(escaped(&serde_json::to_string_pretty(value)?) + "\n");
+    }
+    Ok(yaml)
+}
+
+pub fn show_on_stderr(value: &impl Printable) {
+    let _ = value.write_text(&mut io::stderr().lock());
+}
+
+pub fn line(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", printable(text));
+}
+
+/// A remark for the person at the terminal, kept out of the output proper.
+pub fn note(text: impl AsRef<str>) {
+    progress::erase();
+    let _ = writeln!(io::stderr(), "{}", printable(text.as_ref()));
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    write!(io::stderr(), "{} [y/N] ", printable(question))?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer).context("cannot read the answer")? == 0 {
+        note("");
+        return Err(bad_input("standard input gave no answer, so nothing was changed; --yes skips the question"));
+    }
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+}

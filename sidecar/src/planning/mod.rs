@@ -1,0 +1,163 @@
+//! From a family's snapshot to a plan that the guards have passed.
+//!
+//! A plan's queries are answered and the policy is asked again, until it has nothing new to ask.
+
+mod lookups;
+
+use anyhow::{Context, Result, bail};
+use revkeeper_guards::{Planned, Readable};
+use revkeeper_inventory::FamilyKey;
+use revkeeper_policy::{
+    model::OwnerRef,
+    protocol::{ConfigState, Memory, Pattern, Plan, Read, Snapshot},
+};
+
+use self::lookups::Lookups;
+use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
+
+const REFUSED: &str = "the policy's plan is refused";
+/// The policy asks what its patterns match, then for what it tracks, and then for what a replacement needs in order to
+/// start. Its lookups can lead to more of each.
+const MOST_ROUNDS: usize = 6;
+
+pub struct Planner<'a> {
+    pub evaluator: &'a Evaluator,
+    /// What answers queries, and looks up missing owners. `None` for a dump.
+    pub live: Option<&'a Configs>,
+    /// Whether a cause may quote what a program has printed. Nothing that logs or publishes a plan sets this.
+    pub shows_output: bool,
+}
+
+/// What is carried from one plan for a family to the next. Losing it delays a write, or turns it into a finding.
+#[derive(Default)]
+pub struct Carried {
+    /// The policy's own.
+    pub memory: Memory,
+    /// Whether a live read that the last plan needed has failed, so that it is worth trying again.
+    pub is_incomplete: bool,
+    /// A UID that is gone does not come back, so one read is enough.
+    absent: Vec<OwnerRef>,
+    /// What the last plan read, and the next is likely to.
+    reads: Vec<Read>,
+    patterns: Vec<Pattern>,
+    lookups: Lookups,
+}
+
+impl Carried {
+    pub fn is_empty(&self) -> bool {
+        self.memory == Memory::default()
+            && self.absent.is_empty()
+            && self.reads.is_empty()
+            && self.patterns.is_empty()
+            && self.lookups.is_empty()
+    }
+}
+
+impl Planner<'_> {
+    pub async fn plan(&self, key: &FamilyKey, mut snapshot: Snapshot, carried: &mut Carried) -> Result<Planned> {
+        carried.is_incomplete = false;
+        snapshot.memory.clone_from(&carried.memory);
+        snapshot.facts.zones = self.evaluator.zones.ahead_of(snapshot.now);
+        let plan = match self.live {
+            Some(live) => self.ask_until_answered(live, key, &mut snapshot, carried).await?,
+            None => self.ask(&mut snapshot).await?,
+        };
+        let family = revkeeper_guards::check(snapshot, plan).context(REFUSED)?;
+        carried.memory.clone_from(&family.plan.memory);
+        Ok(family)
+    }
+
+    async fn ask_until_answered(
+        &self,
+        live: &Configs,
+        key: &FamilyKey,
+        snapshot: &mut Snapshot,
+        carried: &mut Carried,
+    ) -> Result<Plan> {
+        look_up_owners(snapshot, &live.client, carried).await;
+        carried.lookups.recall(snapshot);
+        match_patterns(snapshot, live, key, carried).await;
+        for round in 1..=MOST_ROUNDS {
+            read_config(snapshot, live, key, carried).await;
+            let plan = self.ask(snapshot).await?;
+
+            let mut has_news = false;
+            if round < MOST_ROUNDS {
+                let answered = carried.lookups.answer(&plan, snapshot, &live.client).await;
+                has_news = answered.has_news;
+                carried.is_incomplete |= answered.is_incomplete;
+            }
+            let has_same_patterns = plan.patterns().eq(&carried.patterns);
+            if !has_news && has_same_patterns && plan.reads().eq(&carried.reads) {
+                return Ok(plan);
+            }
+
+            let (reads, patterns) = (Vec::from_iter(plan.reads().cloned()), Vec::from_iter(plan.patterns().cloned()));
+            Readable::of(snapshot).check(&reads, &patterns).context(REFUSED)?;
+            (carried.reads, carried.patterns) = (reads, patterns);
+            // Without a watch, each answer takes a list.
+            if !has_same_patterns {
+                match_patterns(snapshot, live, key, carried).await;
+            }
+        }
+        bail!("{REFUSED}: it keeps asking about other config")
+    }
+
+    async fn ask(&self, snapshot: &mut Snapshot) -> Result<Plan> {
+        if !self.shows_output {
+            snapshot.remove_output();
+        }
+        let plan = self.evaluator.plan(snapshot).await?;
+        let writes = plan.due().any(|directive| !directive.undoes_surge());
+        let reads_config = plan.reads().next().is_some() || plan.patterns().next().is_some();
+        if (writes || reads_config) && self.evaluator.settings().excludes(&snapshot.namespace) {
+            bail!("{REFUSED}: namespace {} is in excludeNamespaces", snapshot.namespace);
+        }
+        Ok(plan)
+    }
+}
+
+/// A watch cannot prove that an owner is absent, and a live read can.
+async fn look_up_owners(snapshot: &mut Snapshot, client: &Client, carried: &mut Carried) {
+    for owner in snapshot.missing_owners() {
+        if carried.absent.contains(&owner) {
+            snapshot.facts.absent.push(owner);
+            continue;
+        }
+        match client.is_gone(&snapshot.namespace, &owner).await {
+            Ok(true) => snapshot.facts.absent.push(owner),
+            Ok(false) => {}
+            Err(error) => {
+                carried.is_incomplete = true;
+                tracing::warn!("cannot tell whether {owner} exists: {error}");
+            }
+        }
+    }
+    carried.absent.clone_from(&snapshot.facts.absent);
+}
+
+async fn match_patterns(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey, carried: &mut Carried) {
+    if !carried.patterns.is_empty() {
+        let readable = Readable::of(snapshot);
+        carried.patterns.retain(|pattern| readable.has_pattern(pattern));
+    }
+    let uses = snapshot.workload.as_ref().map_or(&[][..], |workload| &workload.uses);
+    let (matches, has_failed) = live.matches(key, &carried.patterns, uses).await;
+    snapshot.facts.matches = matches;
+    carried.is_incomplete |= has_failed;
+}
+
+async fn read_config(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey, carried: &mut Carried) {
+    if !carried.reads.is_empty() {
+        let readable = Readable::of(snapshot);
+        carried.reads.retain(|read| readable.has_object(read));
+    }
+    let workload = snapshot.workload.as_ref().map(|workload| workload.meta.clone());
+    let config = live.read(key, &workload.unwrap_or_default(), &carried.reads).await;
+    let has_failed = |read: &Read| {
+        read.content
+            && matches!(config.get(&read.of.id()), Some(ConfigState::Unreadable(_) | ConfigState::Forbidden(_)))
+    };
+    carried.is_incomplete |= carried.reads.iter().any(has_failed);
+    snapshot.facts.config = config;
+}

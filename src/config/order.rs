@@ -1,0 +1,57 @@
+//! Whether a pod was created before or after a change of config.
+
+use std::time::Duration;
+
+use crate::{
+    model::Pod,
+    protocol::{ChangeTime, Content, Precision},
+    time::Time,
+};
+
+/// When a pod was created, compared with a change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Order {
+    Before,
+    After,
+    /// The times cannot tell, and nor can the resourceVersions.
+    Unclear,
+    /// The times say after, but the resourceVersions point to a later write that left no time. That is reason for a
+    /// finding, and never for a write.
+    BeforeByVersion,
+}
+
+pub fn change_time(content: &Content, at: Time, precision: Precision, noticed: Time) -> ChangeTime {
+    ChangeTime { at, precision, version: content.version(), touched: content.touched, noticed }
+}
+
+/// Times decide. They are cut to the second, and only within that do resourceVersions break the tie: those of two
+/// kinds need not come from one etcd.
+pub fn order(change: &ChangeTime, pod: &Pod) -> Order {
+    let Some(created) = pod.meta.created else { return Order::Unclear };
+    let by_version = match pod.created_version.zip(change.version) {
+        Some((pod, version)) if pod.get() > version => Order::After,
+        Some(_) => Order::Before,
+        None if follows_last_write_of(change, pod) => Order::Before,
+        None => Order::Unclear,
+    };
+    // The version may be that of a later write to the metadata, which has a time of its own.
+    let is_untouched_since = change.touched.is_none_or(|touched| touched < created);
+    let may_be_older = by_version == Order::Before && created < change.noticed && is_untouched_since;
+    match change.precision {
+        _ if created < change.at => Order::Before,
+        Precision::Exact if created == change.at => by_version,
+        Precision::Exact if may_be_older => Order::BeforeByVersion,
+        Precision::Exact => Order::After,
+        Precision::AtLatest if created > change.at.plus(Duration::from_secs(1)) || by_version == Order::After => {
+            Order::After
+        }
+        Precision::AtLatest => Order::Before,
+        Precision::AtEarliest if created > change.noticed || by_version == Order::After => Order::After,
+        Precision::AtEarliest => Order::Unclear,
+    }
+}
+
+/// Whether the pod was already just as it is now when the change was made.
+pub fn follows_last_write_of(change: &ChangeTime, pod: &Pod) -> bool {
+    pod.meta.resource_version.parse::<u64>().ok().zip(change.version).is_some_and(|(pod, version)| pod < version)
+}

@@ -1,0 +1,55 @@
+//! The two forms of a pod's surge annotation. The pod carries all of a surge's state, so any process can end one.
+
+use std::fmt;
+
+use crate::time::Time;
+
+/// The annotation of a moved pod: `RULE/UNIX-SECONDS`.
+#[derive(Clone, Copy)]
+pub struct Moved<'a> {
+    pub rule: &'a str,
+    pub at: Time,
+}
+
+impl<'a> Moved<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let (rule, at) = text.split_once('/')?;
+        Some(Self { rule, at: Time::from_label(at)? })
+    }
+}
+
+impl fmt::Display for Moved<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.rule, self.at.unix())
+    }
+}
+
+/// The annotation of a pod whose surge has failed, which keeps the next from starting at once:
+/// `failed/BEGAN/UNDONE/CAUSE`, or `unplaced/...` if no replacement got a node.
+#[derive(Clone, Copy)]
+pub struct FailedSurge<'a> {
+    pub began: Time,
+    pub at: Time,
+    pub has_run: bool,
+    pub cause: &'a str,
+}
+
+impl<'a> FailedSurge<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let mut parts = text.splitn(4, '/');
+        let has_run = match parts.next()? {
+            "failed" => true,
+            "unplaced" => false,
+            _ => return None,
+        };
+        let (began, at) = (Time::from_label(parts.next()?)?, Time::from_label(parts.next()?)?);
+        Some(Self { began, at, has_run, cause: parts.next()? })
+    }
+}
+
+impl fmt::Display for FailedSurge<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = if self.has_run { "failed" } else { "unplaced" };
+        write!(f, "{word}/{}/{}/{}", self.began.unix(), self.at.unix(), self.cause)
+    }
+}

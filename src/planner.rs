@@ -1,0 +1,64 @@
+//! From a snapshot to its plan: the rules run, then the restart engine, and then the status is worked out.
+
+use crate::{
+    family::{Family, Standing},
+    pass::Pass,
+    protocol::{Plan, Snapshot},
+    restart::{self, Demand},
+    rules::{self, Check},
+    settings::{Mode, Settings},
+    status,
+};
+
+pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
+    let family = Family::of(snapshot);
+    let mut pass = Pass::new(&family, settings, &rules::STALLED_ROLLOUT);
+    let demands = if settings.excludes(&snapshot.namespace) { Vec::new() } else { run_rules(&family, &mut pass) };
+
+    let sources = rules::CHECKS.iter().filter(|(_, check)| matches!(check, Check::Restart(_))).map(|(rule, _)| *rule);
+    let restarts = restart::run(&family, &demands, sources, &mut pass);
+
+    let status = if snapshot.extras.status { status::of(&family, &restarts, &mut pass) } else { None };
+    let restart = restarts.of(&rules::RESTART).map(|summary| summary.progress.clone());
+    Plan { status, restart, ..pass.into_plan() }
+}
+
+/// Returns what the rules ask of the restart engine.
+fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) -> Vec<Demand> {
+    let snapshot = family.snapshot;
+    if let Some(reason) = snapshot.unreadable() {
+        pass.remember_config(snapshot.memory.config.clone());
+        match &snapshot.workload {
+            Some(workload) => pass.keep_as_unknown(workload.into(), reason),
+            None => keep_unknown(family, pass),
+        }
+        return Vec::new();
+    }
+    keep_unknown(family, pass);
+
+    let mut demands = Vec::new();
+    for (rule, check) in rules::CHECKS {
+        pass.set_rule(rule);
+        if pass.settings.mode() == Mode::Off {
+            continue;
+        }
+        match check {
+            Check::Admission { .. } => {}
+            Check::Cleanup(check) => check(family, pass),
+            Check::Restart(demand) => demands.extend(demand(family, pass)),
+        }
+    }
+    demands
+}
+
+fn keep_unknown(family: &Family<'_>, pass: &mut Pass<'_>) {
+    for set in family.with(Standing::Unknown) {
+        pass.keep_as_unknown(set.member(), set.judgement.why.clone());
+    }
+    for (pod, judgement) in family.other_pods_with(Standing::Unknown) {
+        // No cleanup rule removes a StatefulSet's or DaemonSet's pod, so an unknown revision is not why one stays.
+        if pod.meta.direct_workload().is_none() {
+            pass.keep_as_unknown(pod.into(), judgement.why.clone());
+        }
+    }
+}

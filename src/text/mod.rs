@@ -1,0 +1,95 @@
+//! Wording shared by messages, and the handling of text that came from a cluster.
+
+pub mod redact;
+
+use std::{borrow::Cow, fmt::Write, sync::Arc};
+
+use sha2::{Digest, Sha256};
+
+/// Reference-counted, so a copy is cheap and an index can share what many pods have in common.
+pub type Text = Arc<str>;
+
+/// Whether a character could move a cursor, start a log line or reorder what a reader sees.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with each such character written as its escape.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_unprintable(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// At most `chars` characters, with an ellipsis where more followed.
+pub fn clip(text: &str, chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}...", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// `1 pod`, `3 pods`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few names, joined, and how many were left out.
+pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 5;
+    let names: Vec<&str> = names.into_iter().collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..SHOWN].join(", ")),
+    }
+}
+
+/// `, saying "..."`, or nothing.
+pub fn saying(output: Option<&str>) -> String {
+    output.map(|output| format!(", saying \"{output}\"")).unwrap_or_default()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let mut hex = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        let _ = write!(hex, "{byte:02x}");
+    }
+    hex
+}
+
+/// The first `bytes` of the SHA-256, in hex.
+pub(crate) fn short_hash(text: &str, bytes: usize) -> Text {
+    hex(&Sha256::digest(text)[..bytes]).into()
+}
+
+/// The candidate that `typed` was most likely meant to be, if any is close.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = clip(typed, 253).to_ascii_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_ascii_lowercase()), candidate))
+        .filter(|(distance, candidate)| *distance <= (candidate.len() / 3).max(1))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_become_text() {
+        assert_eq!(printable("a\u{1b}[2J\r\n\u{9b}\u{202e}é"), r"a\u{1b}[2J\r\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn clipping_respects_characters() {
+        assert_eq!(clip("ééé", 2), "éé...");
+        assert_eq!(clip("éé", 2), "éé");
+    }
+}
