@@ -24,6 +24,8 @@ impl Http {
         config.root_cert = Some(trust.iter().map(|certificate| certificate.der()).collect());
         config.auth_info.token = token.map(Into::into);
         config.default_retry = false;
+        // A proxy that is built on this has to pass an answer on as it is.
+        config.disable_compression = true;
         config.read_timeout = Some(PATIENCE * 5);
         let _runtime = RUNTIME.enter();
         Self(Client::try_from(config).expect("cannot make an HTTP client"))

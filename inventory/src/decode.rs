@@ -15,8 +15,8 @@ const MAX_ALIASES: usize = 50_000;
 /// How much text those may stand for.
 pub const MAX_ALIASED_BYTES: usize = 64 << 20;
 
-pub const NOT_TEXT: &str = "this is not UTF-8 text, and has no byte order mark that says what it is; if it is binary \
-                            data such as a gzip or zip file, unpack it first, and otherwise save it as UTF-8";
+pub const NOT_TEXT: &str = "this is not UTF-8, and has no byte order mark; if it is text, save it as UTF-8, and if it is \
+                            binary data such as a gzip or zip file, unpack it first: a .tar.gz with tar xf";
 
 /// The input without its byte order mark, and turned into UTF-8 if that mark says UTF-16.
 pub fn text(input: impl Read) -> impl Read {

@@ -2,7 +2,7 @@
 //!
 //! A command lists and does not watch. So it needs no permission to watch, and each round sees the present.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use revkeeper_inventory::FamilyKey;
@@ -11,10 +11,12 @@ use revkeeper_sidecar::{
     cache::Cache,
     cluster::{self, Client, Scope},
     config::DigestKey,
+    controller::{Controller, Setup, Task},
+    evaluator::Evaluator,
 };
 use tokio::time::Instant;
 
-use crate::listing::Listing;
+use crate::{flags::Limits, listing::Listing};
 
 /// With this pause for each workload, a command stays near 30 requests a second.
 const PAUSE_PER_WORKLOAD: Duration = Duration::from_millis(100);
@@ -65,6 +67,13 @@ pub struct Follow<'a> {
 }
 
 impl Follow<'_> {
+    /// For a command that writes. It hands each round to [`Controller::run_once`].
+    pub fn controller(&self, evaluator: Evaluator, task: Arc<dyn Task>, limits: &Limits) -> Arc<Controller> {
+        let (client, key) = (self.client.clone(), self.key.clone());
+        let setup = Setup { client, evaluator, key, task, scopes: Vec::new(), tracks_config: false };
+        Controller::new(setup, limits.for_writer())
+    }
+
     /// Returns once nothing is open, or after the last round. The first takes `listed`, if it is given.
     pub async fn to_the_end(&self, rounds: &mut impl Rounds, listed: Option<Listing>) -> Result<()> {
         self.until(std::future::pending(), rounds, listed).await.map(|_: Option<()>| ())

@@ -3,6 +3,7 @@
 //! An object that cannot be decoded is no error. It comes marked as unreadable.
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
 use revkeeper_inventory::protobuf;
 use revkeeper_policy::model::{
     Kind, Object, OwnerRef,
@@ -11,10 +12,11 @@ use revkeeper_policy::model::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{Call, Client, Error, Relists, client::BRIEF_RETRY_WINDOW};
+use super::{Call, Client, Error, Metadata, Partial, Relists, client::BRIEF_RETRY_WINDOW};
 
 /// A page of real pods is about 5 MB.
 pub(super) const PAGE_SIZE: usize = 500;
+const GETS_AT_ONCE: usize = 16;
 
 impl Client {
     /// `None` only if the API server says that there is no such object.
@@ -146,6 +148,32 @@ impl Client {
         let call = Call::new("list", kind, Some(namespace)).query("labelSelector", labels);
         let all = self.gather(kind, call.compressed().retry_within(BRIEF_RETRY_WINDOW)).await?;
         Ok(all.into_iter().map(|placed| placed.object).collect())
+    }
+
+    /// All of a kind in a namespace, as they are now. It lists only their metadata, and fetches just those objects that
+    /// `cached` does not have at the same resourceVersion.
+    pub async fn refresh_all(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        cached: impl Fn(&str) -> Option<Object>,
+    ) -> Result<Vec<Object>, Error> {
+        let list = Call::new("list", kind, Some(namespace)).metadata_only().compressed();
+        let (listed, _) =
+            self.pick(list.retry_within(BRIEF_RETRY_WINDOW), |Partial { metadata }| Some(metadata)).await?;
+        let (mut objects, mut changed) = (Vec::new(), Vec::new());
+        for Metadata { name, uid, resource_version, .. } in listed {
+            match cached(&name) {
+                Some(object) if object.meta().uid == uid && object.meta().resource_version == resource_version => {
+                    objects.push(object);
+                }
+                _ => changed.push(name),
+            }
+        }
+        let fetches = Vec::from_iter(changed.iter().map(|name| self.get(kind, namespace, name)));
+        let fetched: Vec<_> = futures::stream::iter(fetches).buffer_unordered(GETS_AT_ONCE).try_collect().await?;
+        objects.extend(fetched.into_iter().flatten());
+        Ok(objects)
     }
 }
 

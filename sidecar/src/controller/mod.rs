@@ -317,8 +317,9 @@ impl Controller {
         let began = Instant::now();
         let may_go_on = || slice.is_none_or(|slice| began.elapsed() < slice) && permission().is_ok();
         let in_time = wanted.iter().copied().take_while(|_| may_go_on());
+        let cached = |kind, name: &str| self.cache.lock().index.get(&key.namespace, kind, name);
         let mut outcomes = Vec::new();
-        for (directive, outcome) in self.writer.carry_out(&family, in_time, &permission).await {
+        for (directive, outcome) in self.writer.carry_out(&family, in_time, &cached, &permission).await {
             self.task.attempted(key, directive, &outcome);
             state.note(&family, directive, &outcome);
             outcomes.push((directive.clone(), outcome));

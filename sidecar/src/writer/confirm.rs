@@ -20,7 +20,7 @@ use revkeeper_policy::{
 };
 use tokio::{sync::OnceCell, time::Instant};
 
-use super::NotWritten;
+use super::{Cached, NotWritten};
 use crate::{
     cluster::{Call, Client, Metadata},
     config::READS_AT_ONCE,
@@ -66,6 +66,7 @@ impl OwnerReads {
 pub struct Live<'a> {
     pub client: &'a Client,
     pub family: &'a Planned,
+    pub cached: Cached<'a>,
     pub owners: &'a OwnerReads,
 }
 
@@ -179,7 +180,13 @@ impl Live<'_> {
         let snapshot = &self.family.snapshot;
         let knew_services = snapshot.neighbours.services.is_some();
         let (mut workloads, mut sets, mut services) = (Vec::new(), Vec::new(), Vec::new());
-        let read = |kind| self.client.list_all(kind, self.namespace(), "");
+        let read = |kind| async move {
+            match kind {
+                // They are small, and a role needs no `get` on them.
+                Kind::Service => self.client.list_all(kind, self.namespace(), "").await,
+                _ => self.client.refresh_all(kind, self.namespace(), |name| (self.cached)(kind, name)).await,
+            }
+        };
         let kinds = neighbours::KINDS.into_iter().filter(|kind| knew_services || *kind != Kind::Service);
         let found = futures::future::try_join_all(Vec::from_iter(kinds.map(read))).await.map_err(NotWritten::Failed)?;
         for object in found.into_iter().flatten() {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use revkeeper_guards::Planned;
 use revkeeper_policy::{
-    model::ObjectName,
+    model::{Kind, Object, ObjectName},
     protocol::{Directive, Write},
     settings::Strategy,
     text::Text,
@@ -48,6 +48,9 @@ const WRITES_AT_ONCE: usize = 16;
 
 /// Asked just before each write is sent. The error says why it may not be.
 pub type Permission<'a> = &'a (dyn Fn() -> Result<(), String> + Sync);
+
+/// Gives an object of the family's namespace by its name, as the cache has it. That only saves reading one that is unchanged.
+pub type Cached<'a> = &'a (dyn Fn(Kind, &str) -> Option<Object> + Sync);
 
 /// Zero lifts a limit.
 #[derive(Clone, Copy, Default)]
@@ -85,13 +88,15 @@ impl Writer {
         &self,
         family: &Planned,
         wanted: impl Iterator<Item = &'a Directive> + Send,
+        cached: Cached<'_>,
         permission: Permission<'_>,
     ) -> Vec<(&'a Directive, Outcome)> {
         // Dead pods go side by side. All else goes one at a time, since each such write may change the case for the next.
         let one_at_a_time = tokio::sync::Mutex::new(());
         let owners = OwnerReads::default();
         let one = |(directive, write): (&'a Directive, &'a Write)| {
-            let (one_at_a_time, live) = (&one_at_a_time, Live { client: &self.client, family, owners: &owners });
+            let (one_at_a_time, live) =
+                (&one_at_a_time, Live { client: &self.client, family, cached, owners: &owners });
             async move {
                 let _lock = if *write == Write::DeletePod { None } else { Some(one_at_a_time.lock().await) };
                 let outcome = self.write(live, directive, write, permission).await;

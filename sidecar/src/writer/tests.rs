@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use revkeeper_cases::fixture;
+use revkeeper_policy::model::read;
 use serde_json::json;
 
 use super::*;
@@ -38,6 +39,10 @@ impl Trial {
         self.before.iter().for_each(|(path, value)| fixture::set(&mut objects, path, value));
         let plan = fixture::plan(self.target, self.write, Vec::new());
         let family = revkeeper_guards::check(fixture::snapshot(&objects, self.target), plan).unwrap();
+        let judged = objects.clone();
+        let cached = |kind: Kind, name: &str| {
+            Some(read::object(kind, judged.get(&format!("{}/{name}", kind.plural()))?).unwrap().object)
+        };
         self.after.iter().for_each(|(path, value)| fixture::set(&mut objects, path, value));
 
         let server = Fake::default();
@@ -48,7 +53,7 @@ impl Trial {
             _ => Ok(()),
         };
         let writer = Writer::new(server.client(), Limits::default(), Arc::default());
-        let outcomes = writer.carry_out(&family, family.plan.due(), &permission).await;
+        let outcomes = writer.carry_out(&family, family.plan.due(), &cached, &permission).await;
         (outcome_name(&outcomes[0].1), std::mem::take(&mut server.0.lock().requests))
     }
 
@@ -100,7 +105,7 @@ async fn the_owners_are_read_once_for_each_batch_of_deletions() {
         let server = Fake::default();
         server.0.lock().objects = fixture::family();
         let writer = Writer::new(server.client(), Limits { writes_per_second, ..Limits::default() }, Arc::default());
-        writer.carry_out(&family, family.plan.due(), &|| Ok(())).await;
+        writer.carry_out(&family, family.plan.due(), &|_, _| None, &|| Ok(())).await;
         let lines = server.take_lines();
         let times = |wanted| lines.iter().filter(|line| *line == wanted).count();
         assert_eq!((OWNERS_OF_DEAD.map(times), times("DELETE pods/dead")), ([batches; 2], 50));
@@ -188,7 +193,33 @@ async fn a_drain_marks_every_pod_and_looks_for_an_adopter_again_before_it_delete
 
     Trial { refusals: vec![("PATCH pods/b", 409, json!({}))], ..drain() }.makes("changed", &marking).await;
     let adopter = ("deployments/web", fixture::family()["deployments/web"].clone());
-    Trial { after: vec![adopter], ..drain() }.makes("changed", &neighbours).await;
+    Trial { after: vec![adopter], ..drain() }.makes("changed", &[&neighbours[..], &[WEB]].concat()).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bystander_is_read_only_if_the_cache_has_another_version_or_another_object() {
+    let mut bystander = fixture::family()["deployments/web"].clone();
+    (bystander["metadata"]["name"], bystander["spec"]["selector"]["matchLabels"]["app"]) = ("api".into(), "api".into());
+    let drain = |after| Trial {
+        before: vec![
+            ("deployments/web", Value::Null),
+            ("deployments/api", bystander.clone()),
+            ("replicasets/web-1", Value::Null),
+            ("replicasets/web-2 metadata.ownerReferences", json!([])),
+        ],
+        after,
+        ..Trial::of(Write::DrainReplicaSet { origin: "web-2/2".into() }, "replicasets/web-2")
+    };
+    let made_again = vec![
+        ("deployments/api metadata.uid", json!("new")),
+        ("deployments/api spec.selector.matchLabels.app", json!("web")),
+    ];
+    let scaled = vec![("deployments/api metadata.resourceVersion", json!("8"))];
+    for (after, expected) in [(Vec::new(), ("done", false)), (scaled, ("done", true)), (made_again, ("changed", true))]
+    {
+        let (outcome, requests) = drain(after).run().await;
+        assert_eq!((outcome, requests.iter().any(|(line, _)| line == "GET deployments/api")), expected);
+    }
 }
 
 #[tokio::test(start_paused = true)]

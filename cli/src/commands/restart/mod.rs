@@ -13,7 +13,7 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 use anyhow::{Result, bail};
 use futures::StreamExt;
 use revkeeper_policy::{rules, settings::Mode, time::brief};
-use revkeeper_sidecar::controller::{Controller, Setup};
+use revkeeper_sidecar::controller::Controller;
 
 use self::{
     display::{Summary, rows},
@@ -61,18 +61,11 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
 
     if !args.dry_run {
         let task = Arc::new(RestartTask::new(jobs, Sidecars::find(&client, &args.lease).await));
-        let setup = Setup {
-            client: client.clone(),
-            evaluator,
-            key: key.clone(),
-            task: task.clone(),
-            scopes: scopes.clone(),
-            tracks_config: false,
-        };
-        let controller = Controller::new(setup, args.limits.for_writer());
+        let follow = Follow { client: &client, key: &key, deadline: None };
+        let controller = follow.controller(evaluator, task.clone(), &args.limits);
         let rounds =
             Replacing { controller: &controller, task: &task, scopes: &scopes, display: Display::new(args.output) };
-        task.sidecars.beside(carry_out(Follow { client: &client, key: &key, deadline: None }, rounds, args)).await?;
+        task.sidecars.beside(carry_out(follow, rounds, args)).await?;
         jobs = task.jobs();
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;

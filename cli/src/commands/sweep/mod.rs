@@ -19,7 +19,7 @@ use revkeeper_policy::{
 };
 use revkeeper_sidecar::{
     cluster::Scope,
-    controller::{Controller, Coordination, Setup, Task},
+    controller::{Controller, Coordination, Task},
     evaluator::Evaluator,
     writer::{Outcome, describe_outcome, outcome_name},
 };
@@ -137,20 +137,12 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     let heeds_sidecars = !args.policy.no_installed && agreed.len() > 0;
     let sidecars = if heeds_sidecars { Some(Sidecars::find(&client, &args.lease).await) } else { None };
     let task = Arc::new(SweepTask { agreed: agreed.into(), sidecars });
-    let setup = Setup {
-        client: client.clone(),
-        evaluator,
-        key: key.clone(),
-        task: task.clone(),
-        scopes: scopes.clone(),
-        tracks_config: false,
-    };
-    let controller = Controller::new(setup, args.limits.for_writer());
+    let follow = Follow { client: &client, key: &key, deadline: None };
+    let controller = follow.controller(evaluator, task.clone(), &args.limits);
     *controller.coordination.lock() = coordination;
     let (began, results) = (Instant::now(), Vec::new());
     let mut sweeper =
         Sweeper { args, scopes: &scopes, task: &task, controller, began, idle_rounds: 0, has_given_up: false, results };
-    let follow = Follow { client: &client, key: &key, deadline: None };
     let rounds = follow.to_the_end(&mut sweeper, found);
     // A failure ends the rounds, but what was done until then is still printed.
     let rounds = match &task.sidecars {
