@@ -140,13 +140,15 @@ impl<'a> Family<'a> {
         }
     }
 
-    /// One of [`Self::other_pods`], which the workload's keep label covers if the workload is its controller.
+    /// Any of its pods, which an owner's keep label covers too. [`Set::pod`] is quicker for one of a known ReplicaSet.
     pub fn member_of(&self, pod: &'a Pod) -> Member<'a> {
         let is_kept_owner = |it: &Workload| it.meta.has_keep_label && pod.meta.is_controlled_by(it.kind, &it.meta);
+        let is_kept_set = |set: &Set<'_>| set.is_kept && pod.meta.is_controlled_by(Kind::ReplicaSet, &set.meta);
         let has_kept_origin = pod.is_moved() && self.origin_of(pod).is_some_and(|set| set.is_kept);
         Member {
             is_kept: pod.meta.has_keep_label
                 || has_kept_origin
+                || self.sets.iter().any(is_kept_set)
                 || self.snapshot.workload.as_ref().is_some_and(is_kept_owner),
             ..pod.into()
         }

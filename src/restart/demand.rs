@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Limits, Stage};
+use super::{Limits, Stage, own_strategy};
 use crate::{
     family::Member,
-    model::{Labels, Pod, RESTART_LABEL, Use, Workload},
+    model::{Labels, Pod, Use, Workload, is_config_label},
     pass::Pass,
     protocol::LabelChanges,
     settings::{Rule, Strategy},
@@ -88,11 +88,15 @@ impl Demand {
             pass.keep(workload.into(), reason);
             return None;
         }
+        let strategy = own_strategy(workload).and_then(|own| match own {
+            None | Some(Strategy::Auto | Strategy::Evict) => Ok(Strategy::Evict),
+            Some(other) => Err(format!("it asks for the strategy {}, and this rule can only evict", other.name())),
+        });
         Some(Self {
             rule: pass.rule,
             pods: Outdated { cutoff, ..Outdated::default() },
             cause: Cause::Cutoff(event),
-            strategy: Ok(Strategy::Evict),
+            strategy,
             falls_back: false,
             limits: Limits::of(pass.rule, workload, pass),
             stage: Stage::default(),
@@ -152,8 +156,9 @@ pub struct BadCutoff {
 /// The time in a label that holds Unix seconds.
 pub fn cutoff(labels: &Labels, label: &'static str) -> Result<Option<Time>, BadCutoff> {
     let Some(value) = labels.get(label) else { return Ok(None) };
-    // A date such as 20261225 would be a day in 1970, and restart nothing without a word.
-    let is_meant = |time: &Time| label != RESTART_LABEL || time.unix() == 0 || time.unix() >= YEAR_2001;
+    // Only revkeeper writes the config labels. In any other, a date such as 20261225 would be a day in 1970,
+    // and restart nothing without a word.
+    let is_meant = |time: &Time| is_config_label(label) || time.unix() == 0 || time.unix() >= YEAR_2001;
     Time::from_label(value).filter(is_meant).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })
 }
 

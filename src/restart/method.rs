@@ -6,7 +6,7 @@ use super::{LivePods, state::Restart};
 use crate::{
     family::kinds::Rollout,
     model::{ALLOW_DOWNTIME_ANNOTATION, KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, STRATEGY_ANNOTATION, Workload},
-    protocol::Action,
+    protocol::{Action, WriteKind},
     settings::{Share, Strategy},
     text::clip,
     time::Time,
@@ -224,6 +224,9 @@ pub fn obstacle_to_surge(restart: &Restart<'_>, strategy: Strategy) -> Option<Re
 fn alternatives(restart: &Restart<'_>, can_surge: bool) -> String {
     let pods = restart.pods;
     let accept = format!("annotate it {ALLOW_DOWNTIME_ANNOTATION}=true");
+    if !restart.demand.rule.writes.contains(&WriteKind::Surge) {
+        return format!("to accept downtime, {accept}");
+    }
     let strategy = if !means_downtime(pods) {
         Strategy::Evict
     } else if can_surge {

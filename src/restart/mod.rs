@@ -20,19 +20,19 @@
 mod canary;
 mod decide;
 mod demand;
+mod directives;
 mod limits;
 mod method;
 mod pace;
 mod pods;
 mod replacements;
-mod report;
 mod stage;
 mod state;
 mod surge;
 
 use self::{
     decide::{Outcome, Step, Wait},
-    report::Rendered,
+    directives::Rendered,
 };
 pub(crate) use self::{
     demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff, is_older},
@@ -87,16 +87,16 @@ pub fn run(
     let mut rendered = Rendered::default();
     for (surge, next) in &decision.surges {
         pass.set_rule(surge.rule);
-        report::surge(&pods, surge, next, pass);
+        directives::surge(&pods, surge, next, pass);
     }
     for outcome in &decision.outcomes {
         pass.set_rule(outcome.restart.demand.rule);
         ask(&pods, outcome, pass);
-        report::outcome(outcome, &mut rendered, pass);
+        directives::outcome(outcome, &mut rendered, pass);
     }
     let summary = |Outcome { restart, step, .. }: &Outcome<'_>| Summary {
         rule: restart.demand.rule,
-        progress: report::progress(restart, step),
+        progress: directives::progress(restart, step),
         awaits_record: restart.demand.unrecorded.is_some() && restart.demand.hold.is_none(),
     };
     Summaries(decision.outcomes.iter().map(summary).collect())

@@ -20,7 +20,7 @@ struct Expected {
     cases: BTreeMap<String, Outcome>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, PartialEq, Deserialize)]
 struct Outcome {
     writes: BTreeMap<String, usize>,
     reports: Vec<String>,
@@ -51,12 +51,16 @@ pub fn writes(plan: &Plan) -> BTreeMap<String, usize> {
 
 #[test]
 fn every_dump_gives_its_expected_plan() {
+    let mut faults = Vec::new();
     for (name, outcome) in expected().cases {
         let plan = plan(&name, Coverage::Complete, &Value::Null);
-        assert_eq!(writes(&plan), outcome.writes, "{name}");
         let reports = plan.directives.iter().filter(|directive| directive.action() == Action::Report);
-        assert_eq!(Vec::from_iter(reports.map(|report| &*report.rule)), outcome.reports, "{name}");
+        let found = Outcome { writes: writes(&plan), reports: reports.map(|report| report.rule.to_string()).collect() };
+        if found != outcome {
+            faults.push(format!("{name}: expected {outcome:?}, found {found:?}"));
+        }
     }
+    assert!(faults.is_empty(), "tests/dumps/expected.json differs:\n{}", faults.join("\n"));
 }
 
 #[test]

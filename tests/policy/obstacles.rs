@@ -1,29 +1,43 @@
 //! One table of obstacles, run against every source of restarts and every strategy. None of them may cost a pod.
 
-use revkeeper_cases::{builder::merge, case::Case};
+use revkeeper_cases::{
+    builder::{ago, merge},
+    case::Case,
+};
 use revkeeper_policy::protocol::{Action, Directive, Plan, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const STRATEGIES: [&str; 4] = ["auto", "evict", "surge", "rollout"];
+const EVERY_STRATEGY: &[&str] = &["auto", "evict", "surge", "rollout"];
 
-/// Each asks for the three pods of `web` to be replaced.
-fn sources() -> [(&'static str, Value); 4] {
-    let request = json!({"restartBefore": "100s"});
+struct Source {
+    name: &'static str,
+    /// These are enforced, whatever their default mode.
+    rules: &'static [&'static str],
+    /// Those that it can follow. `Demand::before` alone gives `auto` and `evict`.
+    strategies: &'static [&'static str],
+    /// Merged into `deployment/web`. It asks for the three pods to be replaced, as of 100 seconds ago.
+    workload: Value,
+}
+
+fn sources() -> Vec<Source> {
+    let request = json!({"labels": {"revkeeper/restart-before": ago("100s").unix().to_string()}});
     let change = |opt_in: Value| json!({"configBefore": "100s", "stage": "90s", "annotations": opt_in});
     let own = change(json!({"revkeeper/on-config-change": "evict"}));
+    let reloaders = change(json!({"reloader.stakater.com/auto": "true"}));
     let mut both = own.clone();
     merge(&mut both, &request);
-    [
-        ("a request", request),
-        ("a change of config", own),
-        ("Reloader's opt-in", change(json!({"reloader.stakater.com/auto": "true"}))),
-        ("a request and a change", both),
+    let strategies = EVERY_STRATEGY;
+    vec![
+        Source { name: "a request", rules: &["restart"], strategies, workload: request },
+        Source { name: "a change of config", rules: &["config-change"], strategies, workload: own },
+        Source { name: "Reloader's opt-in", rules: &["config-change"], strategies, workload: reloaders },
+        Source { name: "a request and a change", rules: &["restart", "config-change"], strategies, workload: both },
     ]
 }
 
 /// What stands in the way, and words that the plan has to say about it.
-fn obstacles() -> Vec<(Value, &'static str)> {
+fn obstacles(source: &Source) -> Vec<(Value, &'static str)> {
     let web = |change: Value| json!({"objects": {"deployment/web": change}});
     let replacement = |pod: Value| {
         let mut objects = json!({"objects": {"pod/web-2-c": {"age": "50s"}}});
@@ -47,14 +61,15 @@ fn obstacles() -> Vec<(Value, &'static str)> {
         (replacement(json!({"readyFor": "1s", "crashed": "2 2s"})), "has crashed"),
         (replacement(json!({"waiting": "CrashLoopBackOff"})), "CrashLoopBackOff"),
         (replacement(json!({"waiting": "ImagePullBackOff"})), "ImagePullBackOff"),
-        (
-            json!({"turn": "none", "rules": {"restart": {"maxWorkloads": 1}, "config-change": {"maxWorkloads": 1}}}),
-            "not its turn",
-        ),
+        (json!({"turn": "none", "rules": for_each_rule(source, &json!({"maxWorkloads": 1}))}), "not its turn"),
     ]
 }
 
-fn plan(source: &Value, strategy: &str, obstacle: &Value) -> Plan {
+fn for_each_rule(source: &Source, settings: &Value) -> Value {
+    source.rules.iter().map(|rule| (*rule, settings.clone())).collect()
+}
+
+fn plan(source: &Source, strategy: &str, obstacle: &Value) -> Plan {
     let mut case = json!({
         "objects": {
             "deployment/web": {"replicas": 3, "secrets": ["db"], "annotations": {"revkeeper/restart-strategy": strategy}},
@@ -66,7 +81,8 @@ fn plan(source: &Value, strategy: &str, obstacle: &Value) -> Plan {
         "config": {"Secret db": {"record": "v1-k.old.1", "changed": "100s"}},
         "rules": {"config-change": {"waveAndReloader": true}},
     });
-    merge(&mut case["objects"]["deployment/web"], source);
+    merge(&mut case["objects"]["deployment/web"], &source.workload);
+    merge(&mut case["rules"], &for_each_rule(source, &json!({"mode": "enforce"})));
     merge(&mut case, obstacle);
     Case::deserialize(case).unwrap().plan()
 }
@@ -78,8 +94,9 @@ fn takes_a_pod(directive: &Directive) -> bool {
 
 #[test]
 fn with_nothing_in_the_way_each_source_takes_one_step_by_each_strategy() {
-    for (name, source) in sources() {
-        for strategy in STRATEGIES {
+    for source in sources() {
+        let name = source.name;
+        for &strategy in source.strategies {
             let plan = plan(&source, strategy, &json!({}));
             let steps: Vec<_> = plan.directives.iter().filter(|it| takes_a_pod(it)).collect();
             let [step] = steps[..] else { panic!("{name} by {strategy}: {steps:#?}") };
@@ -95,11 +112,11 @@ fn with_nothing_in_the_way_each_source_takes_one_step_by_each_strategy() {
 
 #[test]
 fn no_obstacle_costs_a_pod_and_each_is_named() {
-    for (obstacle, words) in obstacles() {
-        for (name, source) in sources() {
-            for strategy in STRATEGIES {
+    for source in sources() {
+        for (obstacle, words) in obstacles(&source) {
+            for strategy in source.strategies {
                 let plan = plan(&source, strategy, &obstacle);
-                let context = format!("{name} by {strategy}, with {obstacle}: {plan:#?}");
+                let context = format!("{} by {strategy}, with {obstacle}: {plan:#?}", source.name);
                 assert!(!plan.directives.iter().any(takes_a_pod), "{context}");
                 let mut reasons =
                     plan.directives.iter().map(Directive::reason).chain(plan.kept.iter().map(|it| it.reason.clone()));

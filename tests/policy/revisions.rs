@@ -111,3 +111,14 @@ fn only_a_liveness_probes_latest_failure_is_noted() {
     }
     assert_eq!(found.probes, [("a".into(), Some(ago("30s"))), ("b".into(), Some(ago("20s")))].into());
 }
+
+#[test]
+fn an_owners_keep_label_covers_a_replica_sets_pod() {
+    for kept in ["deployment/web", "replicaset/web-2", "replicaset/web-1"] {
+        let mut objects =
+            json!({"deployment/web": {}, "replicaset/web-1": {}, "replicaset/web-2": {}, "pod/web-2-a": {}});
+        objects[kept]["keep"] = true.into();
+        let snapshot = snapshot(&objects);
+        assert_eq!(Family::of(&snapshot).member_of(&snapshot.pods[0]).is_kept, kept != "replicaset/web-1", "{kept}");
+    }
+}

@@ -47,7 +47,7 @@ pub fn outcome(outcome: &Outcome<'_>, rendered: &mut Rendered, pass: &mut Pass<'
     }
     match step {
         Step::Done => {}
-        Step::Act(act) => order(restart, &act.how, pass),
+        Step::Act(act) => replace_pods(restart, &act.how, pass),
         Step::Wait(wait) => say_what_it_waits_for(restart, wait, rendered, pass),
     }
 }
@@ -168,7 +168,7 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
     rendered.0.push(why);
 }
 
-fn order(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
+fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
     let Restart { pods, demand, queue, .. } = restart;
     let about = |pod, more: &str| {
         Finding::new(pods.member(pod), demand.describe(pod, "created") + more).severity(Severity::Info)
