@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{HASH_LABEL, Kind, Labels, Meta, Selector, is_default, stray::Stray};
 use crate::{
-    model::{Probes, Template, Use},
+    model::{Pod, Probes, Template, Use},
     text::Text,
     time::Time,
 };
@@ -193,6 +193,12 @@ pub struct ReplicaSet {
 }
 
 impl ReplicaSet {
+    /// Whether it has a controller, and the same template hash as the pod.
+    pub fn is_owned_with_hash_of(&self, pod: &Pod) -> bool {
+        let hash = self.meta.labels.get(HASH_LABEL);
+        self.meta.controller().is_some() && hash.is_some() && hash == pod.meta.labels.get(HASH_LABEL)
+    }
+
     /// The name of the Deployment that made it, going by its own name and hash label.
     pub fn maker(&self) -> Option<&str> {
         self.meta.name.strip_suffix(self.meta.labels.get(HASH_LABEL)?)?.strip_suffix('-')

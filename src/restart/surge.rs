@@ -144,6 +144,10 @@ fn while_wanted<'a>(
     if set.standing() != Standing::Current {
         return undo("a rollout has begun".into(), Ending::Undone);
     }
+    // A ReplicaSet that is scaled down removes its unready pods first, which takes the replacement.
+    if replacement.is_none() && set.live().count() >= set.desired as usize {
+        return undo("it was scaled down, so no replacement will come".into(), Ending::Undone);
+    }
 
     let shortage = match verdict.unproven() {
         Some(unproven) => format!("replacement {} {}", unproven.meta.name, pods.why_unproven(unproven, settle)),

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use super::Check;
 use crate::{
     family::{Family, Member, Set, Standing},
-    model::{Labels, Pod, Service, Workload},
+    model::{Labels, Pod, ReplicaSet, Service, Workload},
     pass::{Finding, Pass},
     protocol::{Coverage, Premise, Severity, Snapshot, Write, WriteKind},
     settings::{Key, Mode, Rule},
@@ -86,10 +86,14 @@ fn remove(snapshot: &Snapshot, set: &Set<'_>, pass: &mut Pass<'_>) {
 
 /// The name and size of the deleted ReplicaSet that this ownerless pod is being drained from.
 /// The annotation means nothing while that ReplicaSet lives, or when another would adopt the pod.
+/// Nor does it beside a live ReplicaSet of the pod's template: that had adopted the pod, until someone relabelled it.
 pub fn draining<'a>(pod: &'a Pod, snapshot: &Snapshot) -> Option<(&'a str, u32)> {
     let (name, pods) = pod.drained_from()?;
-    let claimed = (snapshot.replica_sets.iter().chain(&snapshot.neighbours.replica_sets))
-        .any(|set| !set.meta.is_terminating() && (*set.meta.name == *name || set.selector.matches(&pod.meta.labels)));
+    let claims = |set: &ReplicaSet| {
+        *set.meta.name == *name || set.selector.matches(&pod.meta.labels) || set.is_owned_with_hash_of(pod)
+    };
+    let mut sets = snapshot.replica_sets.iter().chain(&snapshot.neighbours.replica_sets);
+    let claimed = sets.any(|set| !set.meta.is_terminating() && claims(set));
     (!claimed && pod.meta.owners.is_empty()).then_some((name, pods))
 }
 

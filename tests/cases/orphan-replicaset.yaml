@@ -125,6 +125,13 @@ cases:
       pod/web-1-p: {<<: *left, count: 1}
       pod/web-1-a: {draining: web-1/2, owners: ["-", v1 ConfigMap anchor]}
     plan: [orphan-replicaset evict pod/web-1-p1, orphan-pod keep pod/web-1-a | ConfigMap anchor]
+  a pod that was adopted in mid-drain and then relabelled is not drained:
+    objects:
+      replicaset/web-1: null
+      deployment/api: {template: 1, app: web, replicas: 0}
+      replicaset/api-1: {app: web}
+      pod/web-1-p: {<<: *left, count: 1, app: debug}
+    plan: [orphan-pod report pod/web-1-p1 would evict]
   a drain stops if the successor falters:
     objects: {replicaset/web-1: null, pod/web-1-p: {<<: *left, count: 1}, deployment/web: {available: 1}}
     plan: [orphan-replicaset report pod/web-1-p1 | 1 of the 2]

@@ -64,6 +64,12 @@ cases:
     turn: withdrawn
     plan: [restart patch pod/web-2-a back to web-2 removing web-2-b | has ended]
     lookAgain: 1s
+  when a scale-down has taken its replacement and left an old pod:
+    objects:
+      deployment/web: {available: 1}
+      replicaset/web-2: {available: 1}
+      pod/web-2-b: {age: 1d, unready: false, readyFor: 1d}
+    plan: [restart patch pod/web-2-a back to web-2 | scaled down]
   when a rollout begins:
     objects: {deployment/web: {template: 3}, replicaset/web-3: {replicas: 1, available: 0}}
     plan: [restart patch pod/web-2-a back to web-2 removing web-2-b | a rollout has begun]

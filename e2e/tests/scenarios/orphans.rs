@@ -150,3 +150,19 @@ fn what_the_garbage_collector_left_goes_replica_set_first() {
     assert_eq!(sorted(writes[1..].to_vec()), pods.iter().map(eviction).collect::<Vec<_>>());
     assert_eq!(delete_options(&revkeeper, &set)["propagationPolicy"], "Background");
 }
+
+#[test]
+fn a_sweep_says_what_a_drain_waits_for_and_what_it_has_done_when_it_is_interrupted() {
+    let shop = shop("orphan-interrupted", 2);
+    shop.kubectl(&format!("label pods --all {HANG_LABEL}=true"));
+    orphan(&shop);
+    shop.deploy(&manifest::successor("web", 2));
+    let revkeeper = shop.revkeeper().settings(&eager());
+
+    let mut sweep = revkeeper.spawn("sweep --yes -o json");
+    sweep.eventually("it to wait for the first pod", |it| it.stderr().contains("Waiting, until").then_some(()));
+
+    let results = sweep.terminate().fails(1, "Interrupted").json()["results"].take();
+    let outcomes = Vec::from_iter(results.as_array().unwrap().iter().map(|result| &result["outcome"]));
+    assert_eq!(outcomes, ["done", "done", "withheld"]);
+}

@@ -1,6 +1,6 @@
 //! `revkeeper restart`: choosing workloads, what it prints, and stopping and resuming.
 
-use revkeeper_e2e::{Namespace, Write, manifest};
+use revkeeper_e2e::{Namespace, Write, eventually, manifest};
 use serde_json::json;
 
 use crate::support::{assert_contains, assert_none, shop, three_kinds};
@@ -86,4 +86,19 @@ fn it_leaves_the_evictions_to_a_sidecar_that_holds_the_lease() {
     assert!(matches!(&*asked, [label] if label.is("patch", "deployments")), "{asked:#?}");
     assert_eq!(leader.workload_writes().into_iter().filter(Write::succeeded).count(), 2);
     assert_eq!(shop.created("web"), 4);
+}
+
+#[test]
+fn a_pod_that_is_unready_after_a_restart_has_finished_does_not_make_the_next_one_a_resumption() {
+    let shop = shop("restart-again", 2);
+    let revkeeper = shop.revkeeper().restarting().policy(None);
+    revkeeper.exec("restart deploy/web").succeeds();
+    let restarted = eventually("the old pods to go", || Some(shop.pods()).filter(|pods| pods.len() == 2));
+    shop.crash_new_pods(true);
+    shop.kubectl("scale deployment/web --replicas=3");
+    shop.await_crash("web");
+    shop.kubectl(&format!("label {} revkeeper/keep=true", restarted[0]));
+
+    let spared = format!("not replaced, because of the label revkeeper/keep: {}", restarted[0].name());
+    revkeeper.exec("restart deploy/web --dry-run").succeeds().says("would replace 2 pods").says(&spared);
 }

@@ -140,3 +140,21 @@ fn a_refusal_names_the_strategy_that_works() {
         assert_eq!(shop.created(workload.name()), 2);
     }
 }
+
+#[test]
+fn a_scale_down_that_takes_the_replacement_does_not_stall_the_restart() {
+    let shop = Namespace::shared("surge-scaled-down");
+    let [web] = shop.install([manifest::deployment("web", 2)]);
+    let (old, revkeeper) = (shop.pods(), shop.revkeeper().restarting().policy(None));
+    shop.crash_new_pods(true);
+    let restart = revkeeper.spawn("restart deploy/web --strategy surge");
+    let replacement = shop.await_crash("web");
+
+    shop.kubectl("scale deployment/web --replicas=1");
+    shop.await_gone(&replacement);
+    shop.crash_new_pods(false);
+
+    restart.finish().succeeds();
+    shop.await_replaced(&web, &old);
+    assert_eq!(await_whole(&shop, &web).len(), 1);
+}

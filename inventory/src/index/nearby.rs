@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use revkeeper_policy::{
-    model::{Kind, Labels},
+    model::{HASH_LABEL, Kind, Labels},
     protocol::Snapshot,
     text::Text,
 };
@@ -15,6 +15,7 @@ type Name = (Kind, Text);
 #[derive(Default)]
 pub struct Nearby {
     /// Each object is under one of the labels that its selector requires: the one that the fewest others require.
+    /// One that requires a template hash is under that too, which a relabelled pod still has.
     by_label: HashMap<(Text, Text), Vec<Name>>,
     /// Those that require none.
     anywhere: Vec<Name>,
@@ -27,6 +28,9 @@ impl Nearby {
         let (mut nearby, mut uses) = (Self::default(), HashMap::<_, usize>::new());
         selectors.iter().flat_map(|(_, labels)| labels.iter()).for_each(|label| *uses.entry(label).or_default() += 1);
         for (name, labels) in selectors {
+            for hash in labels.iter().filter(|(key, _)| **key == *HASH_LABEL) {
+                nearby.by_label.entry(hash.clone()).or_default().push(name.clone());
+            }
             match labels.iter().min_by_key(|label| uses[label]) {
                 Some(rarest) => nearby.by_label.entry(rarest.clone()).or_default().push(name),
                 None => nearby.anywhere.push(name),

@@ -22,7 +22,8 @@ pub(super) fn workload_bears_on_pod(workload: &Workload, pod: &Pod) -> bool {
 }
 
 pub(super) fn set_bears_on_pod(set: &ReplicaSet, pod: &Pod) -> bool {
-    set.selector.matches(&pod.meta.labels) || pod.drained_from().is_some_and(|(from, _)| *from == *set.meta.name)
+    let ends_drain = |(from, _): (&str, u32)| *from == *set.meta.name || set.is_owned_with_hash_of(pod);
+    set.selector.matches(&pod.meta.labels) || pod.drained_from().is_some_and(ends_drain)
 }
 
 /// The ReplicaSet that the family's orphans are or come from, and the name of the Deployment that made it.

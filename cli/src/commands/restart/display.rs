@@ -56,14 +56,18 @@ impl Summary {
             message: match (dry_run && job.stage == Stage::Running, &job.progress.waiting) {
                 (false, _) => job.state(),
                 (true, waiting) => format!(
-                    "would {} {}{}",
+                    "would {} {}{}{}",
                     if job.resumed { "resume, and replace" } else { "replace" },
                     count(job.progress.outdated, "pod"),
                     waiting.as_ref().map(|why| format!(", but wait at first: {why}")).unwrap_or_default(),
+                    job.remark(),
                 ),
             },
             resumed: job.resumed,
-            progress: job.progress.clone(),
+            progress: Progress {
+                waiting: job.progress.waiting.clone().or(job.hindrance.clone()),
+                ..job.progress.clone()
+            },
         };
         Self { dry_run, workloads: jobs.iter().map(entry).collect() }
     }

@@ -103,8 +103,8 @@ async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart
     rounds.display.show(rows(&task.jobs(), None, true));
     if let Some(why) = stopped {
         note(format!(
-            "{why}. The request stands, and an enforcing sidecar would carry it on. Until it is done, this command resumes it; after \
-             that, it would start a new restart. --dry-run says which."
+            "{why}. The request stands, and an enforcing sidecar would carry it on. While an old pod is left, this \
+             command resumes it; after that, it would start a new restart. --dry-run says which."
         ));
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::{Result, anyhow};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{KEEP_LABEL, Kind, RESTART_LABEL, RESTART_WITH_LABEL},
+    model::{KEEP_LABEL, Kind, Pod, RESTART_LABEL, RESTART_WITH_LABEL},
     protocol::{Progress, Snapshot},
     rules,
     settings::{Mode, Strategy},
@@ -17,7 +17,7 @@ use revkeeper_sidecar::{
     evaluator::Evaluator,
 };
 
-use super::task::{Job, Stage};
+use super::task::{Job, Stage, is_older};
 use crate::{
     commands::names::{self, Typed},
     failure::bad_input,
@@ -25,8 +25,8 @@ use crate::{
     listing::Listing,
 };
 
-/// A workload that only waits for its last replacement counts as unfinished for this long after its cutoff, and a
-/// finished one as part of an unfinished restart. Later, the same command is taken to ask for a new restart.
+/// For this long after its cutoff, a finished workload counts as part of a restart that is unfinished elsewhere. Later, the
+/// same command is taken to ask for a new restart of it.
 const SAME_REQUEST: Duration = Duration::from_secs(3600);
 
 const CLOCK_LAG: Duration = Duration::from_secs(2);
@@ -85,13 +85,19 @@ pub async fn jobs(
         // A cutoff in the future is a restart scheduled for later, and this one is wanted now.
         earlier.push((key, progress.filter(|progress| progress.cutoff <= next_second.plus(CLOCK_LAG))));
     }
-    let is_unfinished = |it: &Progress| it.outdated > 0 || (!it.is_done() && is_recent(it.cutoff));
-    let all_progress = earlier.iter().filter_map(|(_, progress)| progress.as_ref());
-    let open: BTreeSet<Time> = all_progress.filter(|it| is_unfinished(it)).map(|it| it.cutoff).collect();
+    // With no old pod left, an unready pod may be the last replacement, or may have come long after. To resume then could
+    // report a restart that replaces nothing.
+    let is_unfinished = |key: &FamilyKey, it: &Progress| {
+        let is_leaving = |pod: &Pod| !pod.is_dead() && pod.meta.is_terminating() && is_older(pod, it.cutoff);
+        it.outdated > 0 || (!it.is_done() && is_recent(it.cutoff) && found.snapshot(key).pods.iter().any(is_leaving))
+    };
+    let unfinished = earlier.iter().filter_map(|(key, progress)| progress.as_ref().filter(|it| is_unfinished(key, it)));
+    let open: BTreeSet<Time> = unfinished.map(|it| it.cutoff).collect();
 
     let (mut jobs, settings) = (Vec::new(), evaluator.settings());
     for (key, earlier) in earlier {
-        let resumed = earlier.filter(|it| is_unfinished(it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
+        let resumed =
+            earlier.filter(|it| is_unfinished(&key, it) || (open.contains(&it.cutoff) && is_recent(it.cutoff)));
         let snapshot =
             Snapshot { now: next_second, ..requested(found.snapshot(&key), Some(next_second), args.strategy) };
         let Some(workload) = &snapshot.workload else { continue };
@@ -108,7 +114,9 @@ pub async fn jobs(
             Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
             Some(_) => Stage::Running,
         };
-        jobs.push(Job::new(key, meta.uid, progress.unwrap_or_default(), is_resumed, stage));
+        let mut job = Job::new(key, meta.uid, progress.unwrap_or_default(), is_resumed, stage);
+        job.note_kept_pods(&found.snapshot(&job.key));
+        jobs.push(job);
     }
     Ok(jobs)
 }

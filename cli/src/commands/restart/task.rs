@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{Kind, RESTART_LABEL},
-    protocol::{Directive, Progress, SurgeStep, Target, Write},
+    model::{KEEP_LABEL, Kind, Pod, RESTART_LABEL},
+    protocol::{Directive, Progress, Snapshot, SurgeStep, Target, Write},
     rules,
-    text::{Text, count},
+    text::{Text, count, list},
+    time::Time,
 };
 use revkeeper_sidecar::{
     cluster::Error,
@@ -46,16 +47,45 @@ pub struct Job {
     /// The write that is to be made next, in words, and since when.
     next: Option<(String, Instant)>,
     /// Why it has not been.
-    hindrance: Option<String>,
+    pub hindrance: Option<String>,
     /// Whether this command has moved a pod, so that the surge is for it to finish.
     has_moved: bool,
     /// The pod that it last saw moved.
     pub seen_moved: Option<Target>,
+    /// Whether its replicas have changed since then, which is a reason for anyone to hand that pod back.
+    was_scaled: bool,
+    /// The old pods that stay because of their keep label.
+    kept: Vec<Text>,
 }
 
 impl Job {
     pub fn new(key: FamilyKey, uid: Text, progress: Progress, resumed: bool, stage: Stage) -> Self {
-        Self { key, uid, progress, resumed, stage, next: None, hindrance: None, has_moved: false, seen_moved: None }
+        Self {
+            key,
+            uid,
+            progress,
+            resumed,
+            stage,
+            next: None,
+            hindrance: None,
+            has_moved: false,
+            seen_moved: None,
+            was_scaled: false,
+            kept: Vec::new(),
+        }
+    }
+
+    pub fn note_kept_pods(&mut self, snapshot: &Snapshot) {
+        let is_kept = |pod: &&Pod| pod.is_live() && pod.meta.has_keep_label && is_older(pod, self.progress.cutoff);
+        self.kept = snapshot.pods.iter().filter(is_kept).map(|pod| pod.meta.name.clone()).collect();
+    }
+
+    /// Empty unless the keep label spares a pod.
+    pub fn remark(&self) -> String {
+        if self.kept.is_empty() {
+            return String::new();
+        }
+        format!("; not replaced, because of the label {KEEP_LABEL}: {}", list(self.kept.iter().map(|name| &**name)))
     }
 
     pub fn state(&self) -> String {
@@ -69,7 +99,7 @@ impl Job {
             Stage::Running => {
                 format!("{} to go, {available} of {desired} available{next}", count(*outdated, "old pod"))
             }
-            Stage::Done => format!("restarted, {available} of {desired} available"),
+            Stage::Done => format!("restarted, {available} of {desired} available{}", self.remark()),
             Stage::Skipped(why) => format!("skipped: {why}"),
             Stage::Failed(why) => format!("not restarted: {why}"),
         }
@@ -154,16 +184,22 @@ impl Task for RestartTask {
             if let Some(why) = family.snapshot.unreadable() {
                 return job.stage = Stage::Failed(why);
             }
+            if workload.is_some_and(|meta| meta.has_keep_label) {
+                return job.stage = Stage::Failed(format!("it has been given the label {KEEP_LABEL}"));
+            }
             let Some(progress) = family.plan.restart.clone() else {
                 return job.stage = Stage::Failed(format!("its label {RESTART_LABEL} was removed or overruled"));
             };
             if let Some(moved) = family.snapshot.pods.iter().find(|pod| pod.is_live() && pod.is_moved()) {
                 job.seen_moved = Some(family.snapshot.target(Kind::Pod, &moved.meta));
             }
+            job.was_scaled |= progress.desired != job.progress.desired;
             if next.is_some_and(|it| it.begins_surge() && job.seen_moved.as_ref() == Some(&it.target)) {
-                return job.stage = Stage::Failed(
-                    "something else has undone its surge; --installed uses the sidecar's settings".into(),
-                );
+                if !job.was_scaled {
+                    let why = "something else has undone its surge; --installed uses the sidecar's settings";
+                    return job.stage = Stage::Failed(why.into());
+                }
+                (job.seen_moved, job.was_scaled) = (None, false);
             }
             let next = next.map(in_words);
             if next.as_ref() != job.next.as_ref().map(|(step, _)| step) {
@@ -175,6 +211,7 @@ impl Task for RestartTask {
                 job.stage = Stage::Failed(progress.waiting.clone().unwrap_or_default());
             }
             job.progress = progress;
+            job.note_kept_pods(&family.snapshot);
         });
     }
 
@@ -191,6 +228,10 @@ impl Task for RestartTask {
             _ => {}
         });
     }
+}
+
+pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
+    pod.meta.created.is_some_and(|created| created < cutoff)
 }
 
 fn in_words(directive: &Directive) -> String {

@@ -10,8 +10,10 @@ use revkeeper_policy::{
 };
 use revkeeper_sidecar::{
     controller::Reconciled,
-    writer::{NotWritten, Outcome},
+    writer::{NotWritten, Outcome, describe_outcome},
 };
+
+const CARRY_ON: &str = "; sweep again to carry on";
 
 /// By the target's UID.
 #[derive(Default)]
@@ -44,6 +46,12 @@ impl Agreed {
         self.0.values().map(|write| (&write.directive, &write.last))
     }
 
+    /// What the first write that is not settled waits for.
+    pub fn first_wait(&self) -> Option<String> {
+        let (directive, outcome) = self.unsettled().next()?;
+        Some(describe_outcome(outcome, directive).trim_end_matches(CARRY_ON).to_owned())
+    }
+
     pub fn add(&mut self, family: &Planned, directive: &Directive) {
         let Some(subject) = family.subject(&directive.target) else { return };
         // A drain that an earlier run began is carried on to its end, like one that this run begins.
@@ -51,7 +59,7 @@ impl Agreed {
             let in_line = |other: &&Directive| other.rule == directive.rule && other.target.kind == Kind::Pod;
             return family.plan.directives.iter().filter(in_line).for_each(|it| self.follow(it, it.target.clone()));
         }
-        let (version, last) = (Some(subject.meta().resource_version.clone()), Err(NotWritten::Changed));
+        let (version, last) = (Some(subject.meta().resource_version.clone()), not_yet("it had not been tried"));
         self.0.insert(directive.target.uid.clone(), AgreedWrite { directive: directive.clone(), version, last });
     }
 
@@ -129,7 +137,7 @@ impl Agreed {
 }
 
 fn not_yet(why: &str) -> Outcome {
-    Err(NotWritten::Withheld(format!("{why}; sweep again to carry on")))
+    Err(NotWritten::Withheld(format!("{why}{CARRY_ON}")))
 }
 
 /// What became of a write that this round did not try.

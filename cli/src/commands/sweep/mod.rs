@@ -6,7 +6,14 @@
 
 mod agreed;
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    process::ExitCode,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use anyhow::Result;
 use futures::StreamExt;
@@ -16,6 +23,7 @@ use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     protocol::{ConfigState, Directive, Effect, Grant, Peers},
     text::count,
+    time::brief,
 };
 use revkeeper_sidecar::{
     cluster::Scope,
@@ -29,6 +37,7 @@ use self::agreed::Agreed;
 use super::{
     follow::{Follow, Rounds, Subjects},
     sidecars::Sidecars,
+    signals::stop_signal,
     source,
 };
 use crate::{
@@ -40,16 +49,21 @@ use crate::{
 
 /// An owner that keeps changing is left to settle.
 const MOST_IDLE_ROUNDS: u32 = 3;
+const IDLE_ROUNDS_WORTH_A_NOTE: u32 = 10;
 
 struct SweepTask {
     agreed: Mutex<Agreed>,
     /// `None` if stop switches are ignored.
     sidecars: Option<Sidecars>,
+    is_interrupted: AtomicBool,
 }
 
 impl SweepTask {
     /// Why nothing may be written in this namespace.
     fn stop(&self, namespace: &str) -> Option<String> {
+        if self.is_interrupted.load(Ordering::Relaxed) {
+            return Some("the sweep was interrupted".into());
+        }
         self.sidecars.as_ref()?.stop(namespace)
     }
 }
@@ -93,6 +107,11 @@ impl Rounds for Sweeper<'_> {
         let settled = agreed.settle(&reconciled, |namespace| self.task.stop(namespace));
         self.results.extend(settled.iter().map(|(directive, outcome)| conclude(self.args, directive, outcome)));
         self.idle_rounds = if settled.is_empty() { self.idle_rounds + 1 } else { 0 };
+        if self.idle_rounds == IDLE_ROUNDS_WORTH_A_NOTE
+            && let Some(why) = agreed.first_wait()
+        {
+            note(format!("Waiting, until --timeout {} is over: {why}", brief(self.args.timeout)));
+        }
         self.has_given_up = if agreed.follows_pods() {
             self.began.elapsed() > self.args.timeout
         } else {
@@ -136,15 +155,20 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
 
     let heeds_sidecars = !args.policy.no_installed && agreed.len() > 0;
     let sidecars = if heeds_sidecars { Some(Sidecars::find(&client, &args.lease).await) } else { None };
-    let task = Arc::new(SweepTask { agreed: agreed.into(), sidecars });
+    let task = Arc::new(SweepTask { agreed: agreed.into(), sidecars, is_interrupted: AtomicBool::new(false) });
     let follow = Follow { client: &client, key: &key, deadline: None };
     let controller = follow.controller(evaluator, task.clone(), &args.limits);
     *controller.coordination.lock() = coordination;
     let (began, results) = (Instant::now(), Vec::new());
     let mut sweeper =
         Sweeper { args, scopes: &scopes, task: &task, controller, began, idle_rounds: 0, has_given_up: false, results };
-    let rounds = follow.to_the_end(&mut sweeper, found);
-    // A failure ends the rounds, but what was done until then is still printed.
+    let signal = stop_signal()?;
+    let interrupted = async {
+        signal.await;
+        task.is_interrupted.store(true, Ordering::Relaxed);
+    };
+    let rounds = follow.until(interrupted, &mut sweeper, found);
+    // A signal or a failure ends the rounds, but what was done until then is still printed.
     let rounds = match &task.sidecars {
         Some(sidecars) => sidecars.beside(rounds).await,
         None => rounds.await,
@@ -161,7 +185,11 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
         let done = results.iter().filter(|result| result.outcome == "done").count();
         output::line(&format!("{done} done, {} left alone, {unfinished} not done.", results.len() - done - unfinished));
     }
-    rounds.map(|()| if unfinished == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let was_interrupted = rounds?.is_some();
+    if was_interrupted {
+        note("Interrupted. A later sweep, or an enforcing sidecar, carries on.");
+    }
+    Ok(if unfinished == 0 && !was_interrupted { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// What is shown, the writes in it, and whose turn it is to restart.

@@ -110,13 +110,11 @@ impl Follower {
         let revision = status.revision.as_ref().map_or("the new revision".into(), |it| format!("revision {it}"));
         let mut parts = vec![format!("{revision} has {} of {} ready", status.updated, status.desired)];
         let to_restart = status.restart.iter().chain(&status.config).filter(|it| !it.done).map(|it| it.pods_left).max();
+        let may_surge = self.key.kind.uses_replica_sets() && is_replacing(status);
+        let is_surging = may_surge && status.old == 0 && status.available as usize > status.updated;
         let counts = [
             (status.old, "old pod", "left"),
-            (
-                usize::from(status.old == 0 && status.available as usize > status.updated),
-                "pod",
-                "serving during a surge",
-            ),
+            (usize::from(is_surging), "pod", "serving during a surge"),
             (status.terminating, "pod", "terminating"),
             (to_restart.unwrap_or_default(), "pod", "to be restarted"),
             (self.orphans.len(), "orphaned pod", "behind its Services"),
