@@ -82,7 +82,7 @@ impl Known<'_> {
         marks
     }
 
-    /// The patch that records the content of today, with these marks.
+    /// The patch that records the present content, with these marks.
     pub fn record(&self, live: &LivePods<'_>, marks: &Marks) -> LabelChanges {
         self.patch(live, marks.labels(), |tracked| record::text(&tracked.content))
     }
@@ -102,16 +102,16 @@ impl Known<'_> {
 
         let rewritten = || self.objects.iter().filter(|(config, _)| patch.contains_key(&record::label(config)));
         let first: Vec<String> = rewritten().filter(|(_, it)| !it.stored).map(|(it, _)| it.to_string()).collect();
-        let sights = || patch.iter().filter(|(label, _)| label.starts_with(CONFIG_CHANGING_PREFIX));
+        let notices = || patch.iter().filter(|(label, _)| label.starts_with(CONFIG_CHANGING_PREFIX));
         let reason = if !first.is_empty() {
             format!("first observed {}: recorded, and nothing restarted", list(first.iter().map(|name| &**name)))
         } else if rewritten().any(|(_, tracked)| tracked.content.migrated.is_some()) {
             "its record is rewritten under the digest key, and nothing is restarted for that".into()
         } else if rewritten().next().is_some() {
             "its config labels were removed or set back by another tool, and are restored".into()
-        } else if sights().any(|(_, value)| value.is_some()) {
+        } else if notices().any(|(_, value)| value.is_some()) {
             "its labels do not yet show that its config is changing".into()
-        } else if sights().next().is_some() {
+        } else if notices().next().is_some() {
             "its config is as it was recorded again, and no pod started meanwhile".into()
         } else if patch.keys().all(|label| label.starts_with(CONFIG_RECORD_PREFIX)) {
             "it no longer uses some config, which is dropped from its record".into()

@@ -60,7 +60,7 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
         Step::Wait(Wait::MissingConfig(_)) => Some(pods.now().plus(LOOK_FOR_CONFIG)),
         _ => None,
     };
-    let mut times = vec![retry];
+    let mut times = vec![retry, limits::correction_at(restart).filter(|at| *at > pods.now())];
     if restart.is_followed() {
         times.extend([pods.next_change(), restart.verdict.changes_at(), canary::gives_way_at(restart)]);
     }

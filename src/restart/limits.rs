@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::state::Restart;
 use crate::{
     family::proof,
-    model::{MAX_UNAVAILABLE_ANNOTATION, Workload},
+    model::{MAX_UNAVAILABLE_ANNOTATION, Phase, Pod, Symptom, Workload},
     pass::Pass,
     protocol::{Grant, Observed, Offset, Turn},
     settings::{Key, Rule, Setting, Share, UTC, Window},
@@ -30,6 +30,8 @@ pub const CANARY: Key = Key::flag("canary", true)
 
 /// A restart that has not advanced for this long gives up its turn, so that the others come through in the end.
 const PATIENCE: Duration = Duration::from_secs(600);
+/// A pod that is pending for longer, with no fault to show for it, counts as a failed replacement.
+const START_WITHIN: Duration = Duration::from_secs(20);
 
 /// A rule's settings for one workload. A rule that lacks one of the keys has its default.
 pub struct Limits {
@@ -125,7 +127,18 @@ pub fn delay(restart: &Restart<'_>) -> Option<Delay> {
 pub fn is_correction(restart: &Restart<'_>) -> bool {
     let Some(began) = restart.demand.stage.began else { return false };
     restart.last_failed_surge().is_some_and(|failure| failure.at >= began)
-        || restart.queue.iter().any(|pod| restart.pods.is_broken(pod) && pod.meta.created >= Some(began))
+        || correction_at(restart).is_some_and(|at| at <= restart.pods.now())
+}
+
+/// From when a broken pod of the last restart shows that this has failed. Every new pod is pending for a moment.
+pub fn correction_at(restart: &Restart<'_>) -> Option<Time> {
+    let began = restart.demand.stage.began?;
+    let failed_at = |pod: &&Pod| {
+        let created = pod.meta.created.filter(|created| *created >= began)?;
+        let is_starting = pod.phase == Phase::Pending && !pod.symptom().is_hard() && pod.symptom() != Symptom::Crashed;
+        Some(if is_starting { created.plus(START_WITHIN) } else { began })
+    };
+    restart.queue.iter().filter(|pod| restart.pods.is_broken(pod)).filter_map(failed_at).min()
 }
 
 /// Whether it began so lately that a pod which is down now is likely to be its own.

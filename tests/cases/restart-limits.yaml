@@ -51,6 +51,15 @@ cases:
       pod/web-2-up: {count: 1}
       pod/web-2-new: {age: 9m, waiting: CrashLoopBackOff}
     plan: [config-change patch deployment/web | stamped]
+  a replacement that has only just been created is no sign of a stall:
+    rules: {config-change: {minInterval: 1h}}
+    config: {Secret db: {written: 11s}}
+    objects:
+      deployment/web: {available: 1, labels: {revkeeper/config-began: "1780315180"}}
+      pod/web-2-up: {count: 1}
+      pod/web-2-new: {age: 15s, phase: Pending, unready: true}
+    plan: [config-change patch deployment/web | minInterval is 1h]
+    lookAgain: 5s
 
   without its turn, the change is recorded and waits:
     rules: {config-change: {maxWorkloads: 5}}

@@ -70,7 +70,8 @@ fn a_cluster_and_its_dump_give_the_same_plan() {
     }
     shop.await_complete("web");
     shop.edit(&shop.dead_pod("web"), &json!({"metadata": {"labels": {"revkeeper/keep": "true"}}}));
-    shop.edit(&shop.orphan_pod("web"), &json!({"metadata": {"annotations": {"revkeeper/draining": "old-1/9"}}}));
+    let drained = json!({"labels": {"pod-template-hash": "1"}, "annotations": {"revkeeper/draining": "old-1/9"}});
+    shop.edit(&shop.orphan_pod("web"), &json!({"metadata": drained}));
     let stuck = shop.orphan_pod("web");
     shop.edit(&stuck, &json!({"metadata": {"labels": {HANG_LABEL: ""}, "finalizers": ["e2e/hold"]}}));
     shop.kubectl(&format!("delete {stuck} --wait=false"));
