@@ -13,7 +13,7 @@ PORT := 8000
 # The scenarios mostly wait for a control plane, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: help build wasm page web browser control-plane format lint agreement test demo bench soak sabotage fuzz
+.PHONY: help build wasm page web browser control-plane format lint agreement test demo bench simulate soak sabotage fuzz
 .PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
 
 help: ## List these commands
@@ -101,13 +101,17 @@ bench: control-plane image ## Run the benchmarks, or only those in BENCH="NAME .
 	cargo build $(QUICK_HARNESS) --bin bench
 	@REVKEEPER_PROGRAM=dist/revkeeper-static "$(TARGET)/release/bench" $(BENCH)
 
+simulate: ## Play OPERATIONS=1000000 faulted operations in a simulated cluster; SEED=N repeats a run
+	cargo build $(NATIVE) --bin simulate
+	@"$(TARGET)/release/simulate" $(or $(OPERATIONS),1000000) $(SEED)
+
 soak: control-plane build ## Run OPERATIONS=10000 random operations under faults; SEED=N repeats a run
 	cargo build $(QUICK_HARNESS) --bin soak
 	@"$(TARGET)/release/soak" $(or $(OPERATIONS),10000) $(SEED)
 
-sabotage: control-plane build ## Check that the soak test catches each build in e2e/sabotage, or only SABOTAGE="NAME ..."
-	cargo build $(QUICK_HARNESS) --bin soak
-	scripts/sabotage.sh "$(abspath $(TARGET))" "$(SABOTAGE)" $(or $(OPERATIONS),2000) $(SEED)
+sabotage: ## Check that the simulator catches each build in e2e/sabotage, or only SABOTAGE="NAME ..."
+	cargo build $(NATIVE) --bin simulate
+	scripts/sabotage.sh "$(abspath $(TARGET))" "$(SABOTAGE)" $(or $(OPERATIONS),300000) $(or $(SEED),1)
 
 fuzz: ## Fuzz the waPC entry and each parser for DURATION=60 seconds, or only FUZZ="NAME ..."
 	scripts/fuzz.sh "$(TARGET)/fuzz" $(or $(DURATION),60) $(FUZZ)

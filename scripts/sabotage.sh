@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds the last commit with patches from e2e/sabotage, and checks that the soak test catches each for its own fault.
-# Usage: sabotage.sh TARGET_DIRECTORY "NAME ..." OPERATIONS [SEED]. With no names, it takes every patch.
+# Builds the last commit with patches from e2e/sabotage, and checks that the simulator catches each for its own fault.
+# Usage: sabotage.sh TARGET_DIRECTORY "NAME ..." OPERATIONS SEED. With no names, it takes every patch.
 set -eu
 target=$1 names=$2
 shift 2
@@ -22,21 +22,24 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/target/release"
 cp -Rp "$target/release/.fingerprint" "$target/release/build" "$target/release/deps" "$work/target/release"
 
+mkdir "$work/source"
+git archive HEAD | tar -x -m -C "$work/source"
+
+missed=
 for name in $names; do
-    rm -rf "$work/source"
-    mkdir "$work/source"
-    git archive HEAD | tar -x -m -C "$work/source"
-    patch -s -p1 -d "$work/source" <"$patches/$name.patch"
-    (cd "$work/source" && cargo build --quiet --locked --release --workspace --bin revkeeper --target-dir ../target \
-        --config profile.release.package.revkeeper.opt-level=0 \
-        --config profile.release.package.revkeeper-sidecar.opt-level=0 \
-        --config profile.release.package.revkeeper-inventory.opt-level=0 \
-        --config profile.release.package.revkeeper-policy.opt-level=0)
-    REVKEEPER_SABOTAGED="$work/target/release/revkeeper" "$target/release/soak" "$@" | tee "$work/report"
+    patch -s -p1 --no-backup-if-mismatch -d "$work/source" <"$patches/$name.patch"
+    # The source stays where it is, so that only what a patch has changed is compiled again.
+    (cd "$work/source" &&
+        CARGO_INCREMENTAL=1 cargo build --quiet --locked --release --workspace --bin simulate --target-dir ../target)
+    patch -s -R -p1 --no-backup-if-mismatch -d "$work/source" <"$patches/$name.patch"
     sign=$(sed -n 's/^Shows as: //p' "$patches/$name.patch")
-    if ! grep -qF "${sign:?$name.patch has no line that starts with Shows as}" "$work/report"; then
-        echo "NOT CAUGHT: $name, which should show as \"$sign\"" >&2
-        exit 1
+    if "$work/target/release/simulate" --until "${sign:?$name.patch has no line that starts with Shows as}" "$@"; then
+        echo "caught: $name"
+    else
+        missed="$missed $name"
     fi
-    echo "caught: $name"
 done
+if [ -n "$missed" ]; then
+    echo "NOT CAUGHT:$missed" >&2
+    exit 1
+fi

@@ -14,13 +14,17 @@ mod registry;
 use std::process::ExitCode;
 
 use clap::Parser;
+use revkeeper_sidecar::cluster::Client;
 use tokio::runtime::{Builder, Runtime};
 
-use self::flags::Command;
+use self::{
+    commands::Stop,
+    flags::{Cli, Command},
+};
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = flags::Cli::parse();
+    let cli = Cli::parse();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     keep_the_heap_small();
     #[expect(unsafe_code, reason = "no thread has been started yet")]
@@ -30,11 +34,34 @@ pub fn main() -> ExitCode {
     // Fails only if a provider is installed already.
     let _ = crypto().install_default();
     let outcome = runtime_for(&cli.command).map_err(anyhow::Error::from).and_then(|runtime| {
-        let outcome = runtime.block_on(commands::dispatch(cli));
+        let outcome = runtime.block_on(run_with_log(cli));
         runtime.shutdown_background();
         outcome
     });
     outcome.unwrap_or_else(|error| failure::report(&error))
+}
+
+/// Runs a command within another program, which supplies the cluster, the clock, the log, and the request to stop.
+pub async fn run_within(
+    arguments: Vec<String>,
+    client: Client,
+    stop: impl Future<Output = ()> + Send + 'static,
+) -> anyhow::Result<ExitCode> {
+    let mut cli = Cli::try_parse_from(arguments)?;
+    cli.connection.client = client.into();
+    commands::dispatch(cli, Stop::When(Box::pin(stop))).await
+}
+
+/// The sidecar's log has a thread, and has to be emptied at the end. Each other command starts its own.
+async fn run_with_log(cli: Cli) -> anyhow::Result<ExitCode> {
+    let Command::Run(args) = &cli.command else { return commands::dispatch(cli, Stop::OnSignal).await };
+    let log = logging::Queued::start(args.log_format, args.log_level);
+    let outcome = tokio::select! {
+        outcome = commands::dispatch(cli, Stop::OnSignal) => outcome,
+        never = log.report_gaps() => never,
+    };
+    log.finish().await;
+    outcome
 }
 
 /// A command that only lists and reports gets one thread, so that no piece of a list has to be passed between two.

@@ -4,7 +4,7 @@ use http::Method;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde_json::{Value, json};
 
-use crate::{namespace::Namespace, object::Object, pod::items};
+use crate::{namespace::Namespace, object::Object, object::items};
 
 impl Namespace {
     /// Lets a pod of a [`gated`](crate::manifest::gated) workload start on this node.

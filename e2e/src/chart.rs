@@ -12,7 +12,7 @@ use crate::{
     namespace::Namespace,
     net::Port,
     object::Object,
-    pod::{items, text},
+    object::{items, text},
     process::{Output, Process},
     revkeeper::Sidecar,
     tools,

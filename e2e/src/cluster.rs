@@ -9,9 +9,10 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
+    NODES,
     control_plane::{Build, ControlPlane},
     http::Http,
-    kubelet::{Kubelet, NODES},
+    kubelet::Kubelet,
     kubewarden::{METADATA, PolicyServer},
     manifest::{self, merged},
     mess,

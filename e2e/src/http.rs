@@ -4,10 +4,16 @@ use std::future::ready;
 
 use futures::{AsyncBufReadExt, StreamExt, stream::BoxStream};
 use http::{Method, Request, header::CONTENT_TYPE};
+use k8s_openapi::jiff::Timestamp;
 use kube::{Client, Config};
+use revkeeper_e2e_common::api::{self, Api, JSON, MERGE_PATCH};
 use serde_json::Value;
 
-use crate::{certificate::Certificate, net::RUNTIME, wait::PATIENCE};
+use crate::{
+    certificate::Certificate,
+    net::RUNTIME,
+    wait::{PATIENCE, eventually},
+};
 
 #[derive(Clone)]
 pub struct Http(pub Client);
@@ -33,7 +39,11 @@ impl Http {
 
     /// A request that got no answer has code 0, and the cause as its body.
     pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Response {
-        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let content = if method == Method::PATCH { MERGE_PATCH } else { JSON };
+        self.send_as(method, path, content, body).await
+    }
+
+    async fn send_as(&self, method: Method, path: &str, content: &str, body: Option<&Value>) -> Response {
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
         let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content).body(body.into());
         let exchange = async {
@@ -62,6 +72,22 @@ impl Http {
 
     pub fn post(&self, path: &str, body: &Value) -> Response {
         self.call(Method::POST, path, Some(body))
+    }
+}
+
+/// It tries again until the API server is there to answer.
+impl Api for Http {
+    fn call(&self, api::Request { method, path, content_type, body }: &api::Request<'_>) -> (u16, Value) {
+        let body = Some(*body).filter(|body| !body.is_null());
+        eventually("the API server to answer", || {
+            let response = RUNTIME.block_on(self.send_as(method.clone(), path, content_type, body));
+            let is_answer = (200..500).contains(&response.code);
+            is_answer.then(|| (response.code, serde_json::from_str(&response.body).unwrap_or_default()))
+        })
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
     }
 }
 

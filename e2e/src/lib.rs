@@ -25,13 +25,11 @@ mod direct;
 mod http;
 mod kubelet;
 mod kubewarden;
-pub mod manifest;
 mod mess;
 mod mutator;
 mod namespace;
 mod net;
 mod node;
-mod object;
 mod pod;
 mod process;
 mod proxy;
@@ -46,20 +44,25 @@ pub mod tools;
 mod user;
 mod wait;
 
+use revkeeper_e2e_common::object;
+pub use revkeeper_e2e_common::{
+    kubelet::{BAD_CONFIG, BROKEN_IMAGE, DIES_AFTER_LABEL, HANG_LABEL, NEVER_READY_LABEL, NODES, READY_AFTER_LABEL},
+    manifest,
+    object::{Object, names},
+};
+
 pub use self::{
     audit::Write,
     availability::Availability,
     chart::Release,
     cluster::Cluster,
     http::Http,
-    kubelet::{BAD_CONFIG, BROKEN_IMAGE, DIES_AFTER_LABEL, HANG_LABEL, NEVER_READY_LABEL, NODES, READY_AFTER_LABEL},
     kubewarden::PolicyServer,
     mess::Controller,
     mutator::Mutator,
     namespace::Namespace,
     net::RUNTIME,
     node::{Client, NODE_ADDRESS, Polls},
-    object::{Object, names},
     process::{Output, Process, Scratch},
     proxy::{Proxy, Trouble},
     registry::Registry,

@@ -1,16 +1,19 @@
 //! Making the leftovers that revkeeper is for, the way they come about in the field.
 
 use http::Method;
+use k8s_openapi::jiff::Timestamp;
+use revkeeper_e2e_common::{
+    kubelet::{self, BROKEN_IMAGE},
+    lane::STALL_LABEL,
+};
 use serde_json::{Value, json};
 
 use crate::{
-    kubelet::{self, BROKEN_IMAGE},
     namespace::Namespace,
     object::Object,
     wait::{eventually, until},
 };
 
-pub(crate) const STALL_LABEL: &str = "e2e/stall";
 const STALLED: &str = "stalled by a test";
 const CONTROLLERS: &str = "system:serviceaccount:kube-system:";
 
@@ -33,7 +36,7 @@ impl Namespace {
     /// Ends a pod as a kubelet would: Succeeded with exit code 0, otherwise Failed.
     #[track_caller]
     pub fn kill(&self, pod: &Object, reason: &str, exit_code: i32) -> Object {
-        let patch = kubelet::death(pod, reason, exit_code);
+        let patch = kubelet::death(pod, reason, exit_code, Timestamp::now());
         let kubelet = &self.cluster.plane.kubelet.http;
         Object(kubelet.call(Method::PATCH, &format!("{}/status", pod.path()), Some(&patch)).json())
     }

@@ -5,7 +5,10 @@ use std::{fs, path::Path, process::Command};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::{namespace::Namespace, object::Object};
+use crate::{
+    namespace::Namespace,
+    object::{Object, items, text},
+};
 
 impl Namespace {
     /// `program` with the container's arguments and environment, and its volumes in scratch directories.
@@ -51,13 +54,4 @@ impl Namespace {
             Vec::new()
         }
     }
-}
-
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-#[track_caller]
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("expected text, not {value}"))
 }

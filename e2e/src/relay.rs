@@ -14,7 +14,7 @@ use crate::{
     http::Http,
     kubewarden::{self, PolicyServer},
     net::{Port, Server},
-    pod::items,
+    object::items,
     wait::PATIENCE,
 };
 

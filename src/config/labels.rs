@@ -91,8 +91,9 @@ impl Known<'_> {
     /// that there are some, for those who cannot read the config.
     pub fn upkeep(&self, live: &LivePods<'_>, notes_changes: bool) -> (LabelChanges, String) {
         let mut marks = self.marks.clone();
-        let late = self.pods(Mark::Outdated, live, |tracked| tracked.state.open_change().is_none());
-        marks.add(Mark::Outdated, &late, None, live);
+        let late = |mark| self.pods(mark, live, |tracked| tracked.state.open_change().is_none());
+        marks.add(Mark::Outdated, &late(Mark::Outdated), None, live);
+        marks.doubt(&late(Mark::Unknown), live);
         let mut wanted = marks.labels();
         for (config, _, change) in self.changes() {
             let now = notes_changes.then_some(Noticed { seen: live.now(), changed: change.time.at });

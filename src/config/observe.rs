@@ -97,11 +97,19 @@ impl Observation<'_> {
             None if is_as_recorded => RecordState::Steady,
             None => RecordState::Changed(unseen_change()),
             Some(_) if !has_new_record => state,
-            Some(change) if is_as_recorded => RecordState::Recorded(change),
+            Some(change) if is_as_recorded => RecordState::Recorded(self.as_recorded(change, live)),
             Some(change) if change.time.version == self.content.version() => RecordState::Changed(change),
             // Another process has recorded content that this one never saw.
             Some(_) => RecordState::Changed(unseen_change()),
         }
+    }
+
+    /// Another process may have recorded the change before this one saw it. The pods from in between are replacements.
+    fn as_recorded(&self, mut change: ConfigChange, live: &LivePods<'_>) -> ConfigChange {
+        if let Some(changed) = record::changed(live.workload, self.config).filter(|it| *it < change.time.at) {
+            change.time = ChangeTime { at: changed, precision: Precision::AtLatest, ..change.time };
+        }
+        change
     }
 
     /// A change that this process saw happen.
@@ -160,7 +168,7 @@ impl Observation<'_> {
             pod.ready
                 && (follows_last_write_of(&last_write, pod) || pod.since.is_some_and(|since| since < last_write.at))
         };
-        let is_older = |pod: &&Pod| matches!(order(&last_write, pod), Order::Before | Order::BeforeByVersion);
+        let is_older = |pod: &&Pod| order(&last_write, pod) != Order::After;
         live.on_wanted_revision().filter(is_older).filter(|pod| !is_original || ran_before(pod)).collect()
     }
 
@@ -209,7 +217,10 @@ pub fn mark_for(state: &RecordState, pod: &Pod) -> Mark {
     if round_trip.is_some_and(|first| !is_after(first, pod) && pod.ready && pod.since <= Some(first.started_by)) {
         return Mark::Current;
     }
+    // Nothing breaks this tie, and with no debounce to wait out, the pod's replacement would be in the same one.
+    let is_tied = !change.time.compares_with_pods && pod.meta.created >= Some(change.time.at);
     match order(&change.time, pod) {
+        Order::Before if is_tied && !matches!(state, RecordState::Changed(_)) => Mark::Unknown,
         Order::Before => Mark::Outdated,
         Order::Unclear | Order::BeforeByVersion => Mark::Unknown,
         Order::After => Mark::Current,

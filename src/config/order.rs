@@ -21,14 +21,15 @@ pub enum Order {
 }
 
 pub fn change_time(content: &Content, at: Time, precision: Precision, noticed: Time) -> ChangeTime {
-    ChangeTime { at, precision, version: content.version(), touched: content.touched, noticed }
+    let Content { compares_with_pods, touched, .. } = *content;
+    ChangeTime { at, precision, version: content.version(), compares_with_pods, touched, noticed }
 }
 
-/// Times decide. They are cut to the second, and only within that do resourceVersions break the tie: those of two
-/// kinds need not come from one etcd.
+/// Times decide. They are cut to the second, and only within that do resourceVersions break the tie, if those of
+/// both kinds come from one etcd.
 pub fn order(change: &ChangeTime, pod: &Pod) -> Order {
     let Some(created) = pod.meta.created else { return Order::Unclear };
-    let by_version = match pod.created_version.zip(change.version) {
+    let by_version = match pod.created_version.zip(version_among_pods(change)) {
         Some((pod, version)) if pod.get() > version => Order::After,
         Some(_) => Order::Before,
         None if follows_last_write_of(change, pod) => Order::Before,
@@ -53,5 +54,14 @@ pub fn order(change: &ChangeTime, pod: &Pod) -> Order {
 
 /// Whether the pod was already just as it is now when the change was made.
 pub fn follows_last_write_of(change: &ChangeTime, pod: &Pod) -> bool {
-    pod.meta.resource_version.parse::<u64>().ok().zip(change.version).is_some_and(|(pod, version)| pod < version)
+    pod.meta
+        .resource_version
+        .parse::<u64>()
+        .ok()
+        .zip(version_among_pods(change))
+        .is_some_and(|(pod, version)| pod < version)
+}
+
+fn version_among_pods(change: &ChangeTime) -> Option<u64> {
+    change.version.filter(|_| change.compares_with_pods)
 }

@@ -5,7 +5,7 @@
 
 use super::error::Untrackable;
 use crate::{
-    model::{CONFIG_CHANGING_PREFIX, CONFIG_RECORD_PREFIX, Use, Workload},
+    model::{CONFIG_CHANGED_PREFIX, CONFIG_CHANGING_PREFIX, CONFIG_RECORD_PREFIX, Use, Workload},
     protocol::Content,
     text::Text,
     time::Time,
@@ -72,4 +72,9 @@ pub fn noticed(workload: &Workload, config: &Use) -> Option<Noticed> {
     let value = workload.meta.labels.get(&format!("{CONFIG_CHANGING_PREFIX}{}", config.id()))?;
     let (seen, changed) = value.split_once('.')?;
     Some(Noticed { seen: Time::from_label(seen)?, changed: Time::from_label(changed)? })
+}
+
+/// When the object changed, if the latest restart is for it.
+pub fn changed(workload: &Workload, config: &Use) -> Option<Time> {
+    Time::from_label(workload.meta.labels.get(&format!("{CONFIG_CHANGED_PREFIX}{}", config.id()))?)
 }

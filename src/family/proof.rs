@@ -15,7 +15,7 @@ use crate::{
 pub const SETTLE_UNWATCHED: Duration = Duration::from_secs(30);
 /// The same for a pod whose readiness probes have passed. A busy kubelet reports a crash seconds late.
 const SETTLE_PROBED: Duration = Duration::from_secs(4);
-/// A pod's times are those of its node's clock. One that is further ahead than this says nothing.
+/// Without managed fields, as in a dump, nothing corrects a node's clock that is ahead. Beyond this it says nothing.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]

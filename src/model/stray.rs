@@ -6,6 +6,7 @@ use super::{
     ALLOW_DOWNTIME_ANNOTATION, CONFIG_BEGAN_LABEL, CONFIG_CUTOFF_LABEL, CONFIG_RESTART_LABEL, CONFIG_UNKNOWN_LABEL,
     CONFIG_WAITING_LABEL, KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, ON_CONFIG_CHANGE_ANNOTATION, RESTART_LABEL,
     RESTART_STAMPED_LABEL, RESTART_WITH_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION, STRATEGY_ANNOTATION,
+    is_config_label,
 };
 use crate::{
     model::EXTRAS,
@@ -66,6 +67,13 @@ impl Stray {
 /// The key that this is or was probably meant to be, and its place.
 pub fn meant(key: &str) -> Option<(&'static str, Place)> {
     let (domain, name) = key.split_once('/').filter(|(domain, _)| domain.starts_with("rev"))?;
+    // Nearly all are spelt right, and measuring the distance to every key is slow.
+    if let Some(known) = KEYS.into_iter().find(|(known, _)| *known == key) {
+        return Some(known);
+    }
+    if is_config_label(key) {
+        return None;
+    }
     nearest(domain.split('.').next()?, [DOMAIN])?;
     let name_of = |key: &'static str| &key[DOMAIN.len() + 1..];
     let name = nearest(name, KEYS.map(|(key, _)| name_of(key)))?;

@@ -80,6 +80,9 @@ pub struct Content {
     /// The latest resourceVersions that a watch has shown for it, oldest first. That of its deletion counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub watched: Vec<u64>,
+    /// Whether its resourceVersions are known to come from the same counter as those of pods.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compares_with_pods: bool,
     /// Whether it has [`crate::model::reloader::IGNORE`], and whether it has [`crate::model::reloader::MATCH`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub ignored: bool,

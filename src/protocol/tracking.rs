@@ -88,6 +88,8 @@ pub(crate) struct ChangeTime {
     pub(crate) precision: Precision,
     /// The change had happened by this resourceVersion.
     pub(crate) version: Option<u64>,
+    /// See [`Content::compares_with_pods`].
+    pub(crate) compares_with_pods: bool,
     /// See [`Content::touched`].
     pub(crate) touched: Option<Time>,
     /// When this process first read the content.

@@ -234,6 +234,8 @@ fn is_replacing_pods(restart: &Restart<'_>, step: &Step<'_>) -> bool {
 }
 
 /// Two demands that each took their share would take twice the limit. A repair comes first, and then a request.
+///
+/// The other keeps its claim to a turn. Without the turn it would not act, and so claim one again, without end.
 fn let_one_act(outcomes: &mut [Outcome<'_>]) {
     let mut acting: Vec<&mut Outcome<'_>> = outcomes
         .iter_mut()
@@ -243,7 +245,6 @@ fn let_one_act(outcomes: &mut [Outcome<'_>]) {
     for outcome in acting.into_iter().skip(1) {
         outcome.step = Step::Wait(Wait::OtherDemand);
         outcome.stage = stage_for(&outcome.restart, &outcome.step, &Gate::Try);
-        outcome.turn = None;
     }
 }
 

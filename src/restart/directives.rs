@@ -188,7 +188,7 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
         Replace::Stamp => {
             let write = Write::StampForRequest { cutoff: demand.pods.cutoff, stamp: pods.now() };
             let reason = format!("{}; its template is stamped to start a rollout", outdated_pods(restart));
-            pass.add(Finding::new(pods.workload, reason).write(write));
+            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premise_of_stamp(restart)));
         }
         Replace::StampForOnlyPod => {
             let reason = format!(
@@ -196,7 +196,8 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
                  applies",
                 demand.describe(queue[0], "created")
             );
-            pass.add(Finding::new(pods.workload, reason).write(Write::StampForOnlyPod { stamp: pods.now() }));
+            let write = Write::StampForOnlyPod { stamp: pods.now() };
+            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premise_of_stamp(restart)));
         }
     }
 }
@@ -207,8 +208,13 @@ fn premises_of_eviction(pods: &LivePods<'_>) -> impl Iterator<Item = Premise> {
     knows_content.then_some(Premise::ConfigUnchanged).into_iter().chain([pods.family.others_still_ready(pods.workload)])
 }
 
+/// A lagging watch still shows the pods that an earlier stamp, or someone's rollout, has replaced.
+fn premise_of_stamp(Restart { pods, queue, .. }: &Restart<'_>) -> Option<Premise> {
+    queue.first().map(|pod| Premise::Unchanged { object: pods.family.target(pods.member(pod)) })
+}
+
 /// One patch, so that the record, the stage and the stamp land together or not at all.
-fn record(Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Write {
+fn with_record<'a>(finding: Finding<'a>, Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Finding<'a> {
     let mut labels = restart.demand.unrecorded.as_ref().map(|change| change.labels.clone()).unwrap_or_default();
     for (label, value) in stage.labels() {
         labels.remove(label);
@@ -217,7 +223,8 @@ fn record(Outcome { restart, step, stage, .. }: &Outcome<'_>) -> Write {
         }
     }
     let stamps = matches!(step, Step::Act(act) if matches!(act.how, Replace::Stamp));
-    Write::RecordConfig { labels, stamp: stamps.then_some(restart.pods.now()) }
+    let write = Write::RecordConfig { labels, stamp: stamps.then_some(restart.pods.now()) };
+    finding.write(write).resting_on(premise_of_stamp(restart).filter(|_| stamps))
 }
 
 fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pass: &mut Pass<'_>) {
@@ -236,7 +243,7 @@ fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pa
     };
     // Where nobody records it, this is all that is ever said about pods with outdated config.
     let severity = if is_stale && !pass.is_carried_out() { Severity::Warning } else { Severity::Info };
-    pass.add(finding.severity(severity).write(record(outcome)));
+    pass.add(with_record(finding.severity(severity), outcome));
 }
 
 fn note_stage(outcome: &Outcome<'_>, pass: &mut Pass<'_>) {
@@ -253,7 +260,7 @@ fn note_stage(outcome: &Outcome<'_>, pass: &mut Pass<'_>) {
         _ => format!("{objects} changed; {}", what_follows(outcome)),
     };
     let finding = Finding::new(restart.pods.workload, reason).topic("stage").severity(Severity::Info);
-    pass.add(finding.write(record(outcome)));
+    pass.add(with_record(finding, outcome));
 }
 
 fn what_follows(Outcome { restart, step, .. }: &Outcome<'_>) -> String {

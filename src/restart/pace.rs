@@ -40,8 +40,16 @@ pub fn room(Restart { pods, demand, queue, .. }: &Restart<'_>) -> usize {
     }
     // Evicting an unready pod costs nothing, but its replacement has to come up like any other.
     let outdated_and_down = queue.iter().filter(|pod| !pods.is_available(pod)).count();
-    let being_replaced = down.saturating_sub(outdated_and_down);
+    let being_replaced = down.saturating_sub(outdated_and_down + held_up(pods));
     limit.max(1).saturating_sub(being_replaced).min(unready)
+}
+
+/// The pods that are missing or dead, and that an ordered StatefulSet does not make while an earlier one is unready.
+fn held_up(pods: &LivePods<'_>) -> usize {
+    if !pods.kind.has_ordinals() {
+        return 0;
+    }
+    pods.desired().saturating_sub(pods.family.direct_pods().filter(|pod| !pod.is_dead()).count())
 }
 
 /// By name, with `db-9` before `db-10`.

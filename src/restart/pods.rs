@@ -79,11 +79,12 @@ impl<'a> LivePods<'a> {
 
     /// All but those of a Deployment's old ReplicaSets, whose template may use other config.
     pub fn on_wanted_revision(&self) -> impl Iterator<Item = &'a Pod> {
-        self.all().filter(|pod| !self.workload.kind.uses_replica_sets() || pod.is_moved() || self.has_been_rolled(pod))
+        self.all()
+            .filter(|pod| !self.workload.kind.uses_replica_sets() || pod.is_moved() || self.can_stall_rollout(pod))
     }
 
-    pub(super) fn has_been_rolled(&self, pod: &Pod) -> bool {
-        self.kind.rollout_has_reached(pod, self.workload, self.family)
+    pub(super) fn can_stall_rollout(&self, pod: &Pod) -> bool {
+        self.kind.rollout_waits_for(pod, self.workload, self.family)
     }
 
     pub(super) fn desired(&self) -> usize {

@@ -35,6 +35,12 @@ impl<'a> Verdict<'a> {
         verdicts.min_by_key(|verdict| verdict.precedence()).unwrap_or(Self::Untried)
     }
 
+    /// A pod that may have the old config proves nothing. But it may have the new, so it gets its time to fail on that.
+    pub fn of_doubted(pods: &LivePods<'a>, doubted: impl Iterator<Item = &'a Pod>, settle: Duration) -> Self {
+        let mut verdicts = doubted.map(|pod| Self::of_pod(pods, pod, settle, patience(pods)));
+        verdicts.find(|verdict| matches!(verdict, Self::Pending(..))).unwrap_or(Self::Untried)
+    }
+
     fn of_pod(pods: &LivePods<'a>, pod: &'a Pod, settle: Duration, patience: Duration) -> Self {
         match pods.proof(pod, settle) {
             Proof::Proven => return Self::Proven,

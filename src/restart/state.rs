@@ -18,7 +18,10 @@ impl<'a> Restart<'a> {
     /// `old_config` has the pods whose config is outdated, whichever demand this is.
     pub fn new(pods: &'a LivePods<'a>, demand: &'a Demand, old_config: Option<&Outdated>) -> Self {
         let replacements = pods.all().filter(|pod| is_replacement(demand, pod));
-        let verdict = Verdict::of(pods, replacements, demand.limits.settle);
+        let verdict = match Verdict::of(pods, replacements, demand.limits.settle) {
+            Verdict::Untried => Verdict::of_doubted(pods, doubted_replacements(pods, demand), demand.limits.settle),
+            verdict => verdict,
+        };
         Self { pods, demand, queue: pace::queue(pods, demand, old_config), verdict }
     }
 
@@ -44,13 +47,13 @@ impl<'a> Restart<'a> {
 
     /// The outdated pods that serve nothing.
     ///
-    /// In a rollout, only those count that outdated config has made it stall on. They come back on the revision that is
+    /// In a rollout, only those count that outdated config can make it stall on. They come back on the revision that is
     /// being rolled out, and waiting for such a rollout to end would keep the correction out.
     pub fn broken(&self) -> impl Iterator<Item = &'a Pod> {
         let pods = self.pods;
         let is_correction = self.demand.is_for_config() && pods.rollout == Rollout::InProgress;
         let is_at_rest = pods.busy().is_none();
-        let may_go = move |pod: &Pod| is_at_rest || (is_correction && pods.has_been_rolled(pod));
+        let may_go = move |pod: &Pod| is_at_rest || (is_correction && pods.can_stall_rollout(pod));
         self.queue.iter().copied().filter(move |pod| pods.is_broken(pod) && may_go(pod))
     }
 
@@ -83,6 +86,11 @@ impl<'a> Restart<'a> {
     pub fn shortage(&self) -> String {
         self.pods.shortage(|pod| self.demand.pods.includes(pod))
     }
+}
+
+/// The pods that may have the new config, or the old.
+fn doubted_replacements<'a>(pods: &LivePods<'a>, demand: &Demand) -> impl Iterator<Item = &'a Pod> {
+    pods.all().filter(|pod| !demand.pods.includes(pod) && demand.pods.doubted.contains(&pod.meta.uid))
 }
 
 /// Whether this pod shows what becomes of a pod that starts now.

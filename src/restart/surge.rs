@@ -165,7 +165,7 @@ fn while_wanted<'a>(
 
 /// The pod that the ReplicaSet has started for the moved one.
 fn replacement<'a>(set: &Set<'a>, began: Option<Time>) -> Option<&'a Pod> {
-    let newest = set.live().max_by_key(|pod| (pod.meta.created, !pod.ready, &pod.meta.name))?;
+    let newest = set.live().max_by_key(|pod| (pod.meta.created, !pod.ready, pod.created_version, &pod.meta.name))?;
     (newest.meta.created.map(|created| created.plus(CLOCK_SLACK)) >= began).then_some(newest)
 }
 

@@ -2,7 +2,7 @@
 
 pub mod redact;
 
-use std::{borrow::Cow, fmt::Write, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use sha2::{Digest, Sha256};
 
@@ -55,11 +55,8 @@ pub fn saying(output: Option<&str>) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    let mut hex = String::with_capacity(2 * bytes.len());
-    for byte in bytes {
-        let _ = write!(hex, "{byte:02x}");
-    }
-    hex
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 /// The first `bytes` of the SHA-256, in hex.

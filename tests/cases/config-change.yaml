@@ -225,11 +225,19 @@ cases:
     plan: [config-change patch deployment/web | nothing is restarted]
     patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s}
     lookAgain: 11s
-  a pod that was up earlier in the same second is old:
+  a pod that was up earlier in the same second is old, and waits while one that may be new could still fail:
     objects: {pod/web-2-a: {age: 20s, version: 9}, pod/web-2-b: {age: 20s}}
     config: {Secret db: {digest: new, written: 20s}}
-    plan: [config-change patch deployment/web | will be evicted]
+    plan: [config-change patch deployment/web | 1 pod | web-2-a has not stayed up for 30s]
     patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s, pod/web-2-b: outdated}
+    lookAgain: 10s
+  unless pods have an etcd of their own, whose resourceVersions say nothing of the config's:
+    objects: {pod/web-2-a: {age: 20s, version: 9001}, pod/web-2-b: {age: 20s}}
+    createdVersions: true
+    config: {Secret db: {digest: new, written: 20s, version: 9000, separateEtcd: true}}
+    plan: [config-change patch deployment/web | nothing is restarted]
+    patch: {Secret db: v1-k.new.1, cutoff: 20s, unknownBefore: 19s}
+    lookAgain: 10s
   with too many such pods to name, the cutoff takes them:
     objects: {pod/web-2-a: {age: 20s, count: 21}, pod/web-2-b: null, deployment/web: {replicas: 21}}
     config: {Secret db: {digest: new, written: 20s}}

@@ -33,6 +33,25 @@ cases:
     objects: {pod/web-2-c: {age: 2s, readyFor: 1h}}
     plan: [restart report deployment/web | has not stayed up]
     lookAgain: 28s
+  nor for a pod that was slow to start, whose kubelet took it up a minute before it was created:
+    objects: {pod/web-2-c: {readyFor: 70s, patch: {status: {startTime: "2026-06-01T11:55:00Z"}}}}
+    plan: [restart report deployment/web | has not stayed up]
+    lookAgain: 20s
+  a clock that has been put right since is not corrected:
+    objects:
+      pod/web-2-c:
+        patch:
+          metadata: {managedFields: [{manager: kubelet, subresource: status, time: "2026-06-01T11:59:30Z"}]}
+          status: {startTime: "2026-06-01T11:55:00Z"}
+    plan: [restart evict pod/web-2-b]
+  one that is ahead shows in the time of the kubelet's write:
+    objects:
+      pod/web-2-c:
+        patch:
+          metadata: {managedFields: [{manager: kubelet, subresource: status, time: "2026-06-01T11:59:50Z"}]}
+          status: {conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-06-01T12:04:50Z"}]}
+    plan: [restart report deployment/web | has not stayed up]
+    lookAgain: 20s
   only the first replacement takes the whole time:
     objects: {pod/web-2-b: {age: 2s, readyFor: 1s}}
     plan: [restart evict pod/web-2-a]

@@ -83,6 +83,13 @@ cases:
     turn: none
     claims: restart 1
     plan: [restart report deployment/web | not its turn]
+  a change that lets a request go first keeps its turn, or it would ask for it again without end:
+    rules: {config-change: {maxWorkloads: 1}}
+    objects: {deployment/web: {restartBefore: 1m, configBefore: 20s, annotations: {revkeeper/on-config-change: evict}}}
+    config: {Secret db: {record: v1-k.new.1}}
+    turn: config-change
+    claims: config-change 1
+    plan: [restart evict pod/web-2-up2]
   a paused workload takes none:
     rules: {restart: {maxWorkloads: 1}, config-change: {mode: "off"}}
     objects: {deployment/web: {restartBefore: 1m, paused: true}}

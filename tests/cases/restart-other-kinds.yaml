@@ -66,10 +66,17 @@ cases:
     objects: {statefulset/db: {<<: *stuck, onDelete: true}, pod/db-10: *down}
     config: *recorded
     plan: [config-change report statefulset/db | OnDelete]
-  nor one that the rollout has not reached:
+  one that the rollout has not reached goes too, since that stops at any unready pod:
     objects: {statefulset/db: *stuck, pod/db-10: {unready: true, labels: {controller-revision-hash: "1"}}}
     config: *recorded
-    plan: [config-change report statefulset/db | middle of a rollout]
+    plan: [config-change evict pod/db-10]
+  the pods that a StatefulSet does not make while an earlier one is broken do not keep that one:
+    objects:
+      statefulset/db: {available: 1, total: 2, updated: 2, secrets: [db], configBefore: 20s, annotations: {revkeeper/on-config-change: evict}}
+      pod/db-9: {waiting: CrashLoopBackOff}
+      pod/db-10: null
+    config: *recorded
+    plan: [config-change evict pod/db-9]
   a negative history limit is read:
     objects: {statefulset/db: {restartBefore: 100s, patch: {spec: {revisionHistoryLimit: -1}}}}
     plan: [restart evict pod/db-10]

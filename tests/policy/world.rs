@@ -64,6 +64,7 @@ impl World {
             touched: None,
             created: Some(family.now),
             watched: Vec::new(),
+            compares_with_pods: true,
             ignored: false,
             matches: false,
         };

@@ -24,6 +24,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use revkeeper_sidecar::{config::DigestKey, evaluator::Evaluator, publish::Outlets, writer};
 
+pub use self::signals::Stop;
 use crate::{
     failure::{bad_input, read_small},
     flags::{
@@ -74,17 +75,17 @@ async fn prepare(connection: &Connection, command: &mut Command) -> Result<()> {
     }
 }
 
-pub async fn dispatch(Cli { connection, mut command }: Cli) -> Result<ExitCode> {
+pub async fn dispatch(Cli { connection, mut command }: Cli, stop: Stop) -> Result<ExitCode> {
     prepare(&connection, &mut command).await?;
     match command {
         Command::Wait(args) => wait::run(&connection, &args).await,
         Command::Status(args) => status::run(&connection, &args).await,
         Command::Scan(args) => scan::run(&connection, &args).await,
-        Command::Sweep(args) => sweep::run(&connection, &args).await,
-        Command::Restart(args) => restart::run(&connection, &args).await,
+        Command::Sweep(args) => sweep::run(&connection, &args, stop).await,
+        Command::Restart(args) => restart::run(&connection, &args, stop).await,
         Command::Migrate(Migrate::Wave(args)) => migrate::wave(&connection, &args).await,
         Command::Doctor(args) => doctor::run(&connection, &args).await,
-        Command::Run(args) => run::run(&connection, &args).await,
+        Command::Run(args) => run::run(&connection, &args, stop).await,
         Command::Tree(args) => ownership::tree(&connection, &args).await,
         Command::Explain(args) => ownership::explain(&connection, &args).await,
         Command::Simulate(Simulate::Delete(args)) => ownership::simulate(&connection, &args).await,

@@ -1,10 +1,27 @@
 //! The signals that ask a command to stop.
 
 use anyhow::Result;
+use futures::{FutureExt, future::BoxFuture};
 
-/// Listens from the moment it is called, not from when it is first awaited.
+pub enum Stop {
+    /// The signals that the process gets.
+    OnSignal,
+    /// Whoever runs the command within a process of their own says when.
+    When(BoxFuture<'static, ()>),
+}
+
+impl Stop {
+    /// Listens from the moment it is called, not from when it is first awaited.
+    pub fn listen(self) -> Result<BoxFuture<'static, ()>> {
+        match self {
+            Self::OnSignal => Ok(stop_signal()?.boxed()),
+            Self::When(stop) => Ok(stop),
+        }
+    }
+}
+
 #[cfg(unix)]
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = if ignores_hangups() { None } else { Some(signal(SignalKind::hangup())?) };
@@ -31,6 +48,6 @@ fn ignores_hangups() -> bool {
 }
 
 #[cfg(not(unix))]
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+fn stop_signal() -> Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -1,8 +1,8 @@
-//! `soak OPERATIONS [SEED]`. With `REVKEEPER_SABOTAGED` naming another build, it succeeds only if that one is caught.
+//! `soak OPERATIONS [SEED]`.
 
 use std::{env, process::ExitCode};
 
-use revkeeper_e2e::soak::{self, Plan};
+use revkeeper_e2e::soak;
 
 fn main() -> ExitCode {
     let numbers: Result<Vec<u64>, _> = env::args().skip(1).map(|argument| argument.parse()).collect();
@@ -14,11 +14,7 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let program = env::var_os("REVKEEPER_SABOTAGED").map(Into::into);
-    let is_sabotaged = program.is_some();
-    let report = soak::run(Plan { seed, operations, program });
-    println!("{report}");
-    let is_as_expected =
-        if is_sabotaged { !report.violations.is_empty() || !report.lost.is_empty() } else { report.passed() };
-    if is_as_expected { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let soaked = soak::run(seed, operations);
+    println!("{soaked}");
+    if soaked.report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

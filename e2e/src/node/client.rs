@@ -11,7 +11,7 @@ use std::{
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{http::Http, namespace::Namespace, object::Object, pod::items, wait::until};
+use crate::{http::Http, namespace::Namespace, object::Object, object::items, wait::until};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 /// The address of a pod that has gone does not even refuse a connection.

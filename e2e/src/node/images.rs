@@ -17,7 +17,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use crate::{
-    kubelet::BROKEN_IMAGE,
+    BROKEN_IMAGE,
     net::{Port, Server},
     process::Scratch,
     tools,

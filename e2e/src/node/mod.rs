@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 pub use self::client::{Client, Polls};
 use self::images::Images;
-use crate::{control_plane::ControlPlane, kubelet::NODES, object::Object, process::Process, tools};
+use crate::{NODES, control_plane::ControlPlane, object::Object, process::Process, tools};
 
 /// The first Service address. `scripts/sandbox.sh` gives it to the loopback interface.
 pub(crate) const API_SERVER: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);

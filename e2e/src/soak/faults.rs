@@ -2,26 +2,25 @@
 //!
 //! The sleeps here are the faults' lengths. No check depends on them.
 
-use std::{ops::RangeInclusive, thread::sleep, time::Duration};
+use std::{thread::sleep, time::Duration};
 
 use fastrand::Rng;
-use k8s_openapi::jiff::Timestamp;
 
+use super::run::Run;
 use crate::{
-    cluster::Cluster,
     proxy::{Proxy, Trouble},
     revkeeper::{Revkeeper, Sidecar},
 };
 
 const FLAGS: &str = "--enforce --max-writes-per-second 0 --max-live-removals 0";
+/// The oracle reads findings from Events. The rival has none, since they would stay open when it stops.
+const PUBLISHING: &str = "--publish events";
 const CALM: Duration = Duration::from_secs(2);
 const SPELL: Duration = Duration::from_secs(5);
 /// Longer than the oracle lets evidence age.
 const LAG: Duration = Duration::from_secs(10);
 /// Longer than the Lease lasts.
 const FREEZE: Duration = Duration::from_secs(20);
-/// How many seconds a sidecar may need to have its watches in order, after its own start or the API server's.
-const CATCHING_UP: i64 = 15;
 /// How many seconds a skewed `Date` header is off.
 const SKEW: i64 = 30;
 
@@ -111,18 +110,16 @@ fn skew(proxy: &Proxy, seconds: i64) {
 
 /// Two sidecars that share a Lease, and at times a rival.
 pub struct Fleet<'a> {
-    cluster: &'a Cluster,
+    run: &'a Run,
     revkeeper: &'a Revkeeper<'a>,
     pair: [Sidecar; 2],
     rival: Option<Sidecar>,
-    /// The Unix seconds in which some sidecar may not have been watching.
-    pub blind: Vec<RangeInclusive<i64>>,
 }
 
 impl<'a> Fleet<'a> {
-    pub fn start(cluster: &'a Cluster, revkeeper: &'a Revkeeper<'a>) -> Self {
-        let pair = [(); 2].map(|()| revkeeper.run(FLAGS));
-        let mut fleet = Self { cluster, revkeeper, pair, rival: None, blind: Vec::new() };
+    pub fn start(run: &'a Run, revkeeper: &'a Revkeeper<'a>) -> Self {
+        let pair = [(); 2].map(|()| revkeeper.run(&format!("{FLAGS} {PUBLISHING}")));
+        let mut fleet = Self { run, revkeeper, pair, rival: None };
         fleet.toggle_rival();
         fleet
     }
@@ -133,8 +130,8 @@ impl<'a> Fleet<'a> {
             KillLeader => {
                 assert_eq!(self.pair[leader].process.status(), None, "a sidecar ended by itself");
                 self.pair[leader].process.signal("KILL");
-                self.pair[leader] = self.revkeeper.start(FLAGS);
-                self.note_blindness();
+                self.pair[leader] = self.revkeeper.start(&format!("{FLAGS} {PUBLISHING}"));
+                self.run.note_fresh_start();
                 sleep(FREEZE);
             }
             FreezeLeader => {
@@ -143,12 +140,12 @@ impl<'a> Fleet<'a> {
                 self.pair[leader].process.signal("CONT");
             }
             RestartApiServer => {
-                self.cluster.kill_api_server();
-                self.cluster.start_api_server();
+                self.run.cluster.kill_api_server();
+                self.run.cluster.start_api_server();
                 // Controllers that have missed events can stall: the ReplicaSet controller for five minutes, and the
                 // garbage collector for good if a terminating owner was replaced by another of the same name.
-                self.cluster.plane.restart_controllers();
-                self.note_blindness();
+                self.run.cluster.plane.restart_controllers();
+                self.run.note_fresh_start();
                 sleep(SPELL);
             }
             _ => self.toggle_rival(),
@@ -161,14 +158,9 @@ impl<'a> Fleet<'a> {
             Some(rival) => drop(rival.stop()),
             None => {
                 self.rival = Some(self.revkeeper.start(&format!("{FLAGS} --lease-name rival")));
-                self.note_blindness();
+                self.run.note_fresh_start();
             }
         }
-    }
-
-    fn note_blindness(&mut self) {
-        let now = Timestamp::now().as_second();
-        self.blind.push(now..=now + CATCHING_UP);
     }
 
     /// Fails if one has ended by itself.

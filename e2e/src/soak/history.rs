@@ -11,34 +11,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::StreamExt;
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
+use revkeeper_e2e_common::oracle::{Event, Kind, Version};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use super::version::{Kind, Version};
 use crate::{http::Http, net::RUNTIME, object::Object, wait::until};
 
 pub const LANE_PREFIX: &str = "lane-";
-/// Such a lane has several workloads. The name of each starts those of its ReplicaSets and pods, up to the first dash.
-const SHARED_PREFIX: &str = "lane-shared-";
-
-/// Whose part of the lane an object is in. It is the same for all objects, unless the lane has several workloads.
-pub fn part_of<'a>(namespace: &str, name: &'a str) -> &'a str {
-    if !namespace.starts_with(SHARED_PREFIX) {
-        return "";
-    }
-    name.split_once('-').map_or(name, |(workload, _)| workload)
-}
-
-#[derive(Clone)]
-pub struct Event {
-    /// When it reached us, which is a little after it happened.
-    pub seen: Timestamp,
-    /// Its place in etcd's order.
-    pub order: u64,
-    pub key: (Kind, String),
-    /// `None` once it is gone.
-    pub version: Option<Arc<Version>>,
-}
 
 /// The events of each lane, by namespace.
 pub type Lanes = BTreeMap<String, Vec<Event>>;
@@ -64,12 +43,12 @@ impl History {
         let mut lines = RUNTIME.block_on(etcd.lines(Method::POST, "/v3/watch", &request));
         let (log, mut reader) = (Arc::<Mutex<Log>>::default(), JoinSet::new());
         let shared = log.clone();
-        let read = async move {
+        let follow = async move {
             while let Some(line) = lines.next().await {
                 let (seen, batch) = (Timestamp::now(), serde_json::from_str::<Value>(&line).expect("etcd sends JSON"));
                 assert!(batch["result"].is_object() && batch["result"]["canceled"] != true, "etcd says {line}");
                 for change in batch["result"]["events"].as_array().into_iter().flatten() {
-                    let event = Event::read(seen, change);
+                    let event = read(seen, change);
                     let mut log = lock(&shared);
                     log.reached = order(&change["kv"]["mod_revision"]);
                     if let Some((namespace, event)) = event {
@@ -78,7 +57,7 @@ impl History {
                 }
             }
         };
-        reader.spawn_on(read, RUNTIME.handle());
+        reader.spawn_on(follow, RUNTIME.handle());
         Self { etcd: etcd.clone(), log, reader: reader.into() }
     }
 
@@ -112,30 +91,19 @@ fn order(revision: &Value) -> u64 {
     revision.as_str().and_then(|text| text.parse().ok()).expect("an etcd revision")
 }
 
-impl Event {
-    /// The ConfigMap or Secret is in every part of its lane.
-    pub fn is_in(&self, namespace: &str, part: &str) -> bool {
-        let (kind, name) = &self.key;
-        matches!(kind, Kind::ConfigMap | Kind::Secret) || part_of(namespace, name) == part
+/// The event and its namespace, if that is a lane.
+fn read(seen: Timestamp, change: &Value) -> Option<(String, Event)> {
+    let stored = &change["kv"];
+    let decoded = |field: &str| BASE64_STANDARD.decode(stored[field].as_str().expect("text")).expect("base64");
+    let key = String::from_utf8(decoded("key")).ok()?;
+    let ["", "registry", resource, namespace, name] = key.split('/').collect::<Vec<_>>()[..] else { return None };
+    if !namespace.starts_with(LANE_PREFIX) {
+        return None;
     }
-
-    /// The event and its namespace, if that is a lane.
-    fn read(seen: Timestamp, change: &Value) -> Option<(String, Self)> {
-        let stored = &change["kv"];
-        let decoded = |field: &str| BASE64_STANDARD.decode(stored[field].as_str().expect("text")).expect("base64");
-        let key = String::from_utf8(decoded("key")).ok()?;
-        let ["", "registry", resource, namespace, name] = key.split('/').collect::<Vec<_>>()[..] else { return None };
-        if !namespace.starts_with(LANE_PREFIX) {
-            return None;
-        }
-        let kind = Kind::of(resource)?;
-        let version = (change["type"] != "DELETE").then(|| {
-            let object = Object(serde_json::from_slice(&decoded("value")).expect("etcd holds JSON"));
-            Version::read(kind, &object, order(&stored["create_revision"])).into()
-        });
-        Some((
-            namespace.into(),
-            Self { seen, order: order(&stored["mod_revision"]), key: (kind, name.into()), version },
-        ))
-    }
+    let kind = Kind::of(resource)?;
+    let version = (change["type"] != "DELETE").then(|| {
+        let object = Object(serde_json::from_slice(&decoded("value")).expect("etcd holds JSON"));
+        Version::read(kind, &object, order(&stored["create_revision"])).into()
+    });
+    Some((namespace.into(), Event { seen, key: (kind, name.into()), version }))
 }

@@ -2,65 +2,71 @@
 //!
 //! The seed fixes which operations and faults come in which order. How they interleave is left to the machine.
 
-mod calm;
-mod churn;
-mod client;
 mod faults;
-mod fragile;
 mod history;
-mod observer;
-mod oracle;
-mod report;
+mod lanes;
 mod run;
-mod trace;
-mod version;
+mod user;
 
-use std::{fs, path::PathBuf, thread, time::Instant};
+use std::{
+    fmt, fs,
+    path::PathBuf,
+    thread,
+    time::{Duration, Instant},
+};
 
 use fastrand::Rng;
-use serde_json::json;
+use k8s_openapi::jiff::SignedDuration;
+use revkeeper_e2e_common::{
+    lane::Lane,
+    oracle::{self, MORE_NODES, Write},
+    report::{Report, Tally},
+};
+use serde_json::{Value, json};
 
-pub use self::report::{Report, Tally};
-use self::{faults::Fleet, run::Run, version::MORE_NODES};
+use self::{faults::Fleet, run::Run, user::User};
 use crate::{
-    audit::Write,
+    audit,
     cluster::Cluster,
     control_plane::{Build, ControlPlane},
-    manifest::{self, merged},
+    manifest,
     proxy::Proxy,
     tools,
 };
 
 const OPERATIONS_PER_EVICTION: usize = 10;
+/// revkeeper lets its evidence grow five seconds old, and the proxy may then hold the request back.
+const BEFORE: SignedDuration = SignedDuration::from_secs(7);
+/// The history reaches us late, so what made a write right can seem to come after it.
+const AFTER: SignedDuration = SignedDuration::from_secs(5);
 
-pub struct Plan {
-    pub seed: u64,
-    /// The least. It also goes on until every fault has had a turn, and there are a tenth as many restart and config
-    /// evictions.
-    pub operations: usize,
-    /// Another build, which then uses the policy that is linked into it.
-    pub program: Option<PathBuf>,
+pub struct Soaked {
+    pub report: Report,
+    seed: u64,
+    took: Duration,
+    /// Where each lane's history was saved, if the run failed.
+    traces: Option<PathBuf>,
 }
 
-pub fn run(Plan { seed, operations, program }: Plan) -> Report {
+/// `operations` is the least. It also goes on until every fault has had a turn, and there are a tenth as many restart
+/// and config evictions.
+pub fn run(seed: u64, operations: usize) -> Soaked {
     // First, so that it is there whatever fails.
     eprintln!("seed {seed}");
     let began = Instant::now();
     let cluster = Cluster::on(ControlPlane::start(Build::Recorded, []));
-    let run = Run::new(cluster.clone(), program.clone().unwrap_or_else(tools::revkeeper));
+    let run = Run::new(cluster.clone());
     let (proxy, home) = (Proxy::start(&cluster), cluster.namespace("home"));
     for node in MORE_NODES {
         home.api().post("/api/v1/nodes", &json!({"metadata": {"name": node}})).json();
     }
-    // Without any debounce, no round trip would end before it is recorded.
-    let rules = json!({
-        "config-change": {"debounce": "1s"},
-        "blocking-pod": {"mode": "enforce", "after": "0s"},
-    });
-    let settings = merged(manifest::eager(), json!({"rules": rules, "overrides": [fragile::settings_override()]}));
-    let mut revkeeper = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&settings);
+    let programmes = lanes::all();
+    let lanes = Vec::from_iter(programmes.iter().map(|programme| programme.lane.clone()));
+    let settings =
+        json!({"overrides": Value::from_iter(lanes.iter().map(|lane| lane.rules.as_override(&lane.namespace)))});
+    let revkeeper = home.revkeeper().everywhere().restarting_everywhere().through(&proxy).settings(&settings);
     revkeeper.grant_everywhere(&json!([
-        {"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["list", "watch", "get"]},
+        {"apiGroups": [""], "resources": ["configmaps", "secrets", "events"], "verbs": ["list", "watch", "get"]},
         {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
         {"apiGroups": ["policy"], "resources": ["poddisruptionbudgets"], "verbs": ["list"]},
     ]));
@@ -68,56 +74,64 @@ pub fn run(Plan { seed, operations, program }: Plan) -> Report {
     for lease in ["revkeeper", "rival"] {
         home.apply(&manifest::config("Secret", lease, &json!({"key": "the-key-of-both-sidecars"})));
     }
-    if let Some(program) = program {
-        revkeeper = revkeeper.program(program).policy(None);
-    }
-    let mut rng = Rng::with_seed(seed);
-    let churning: Vec<_> = (0..churn::LANES).map(|number| churn::Lane::new(&run, number, rng.fork())).collect();
-    let calm: Vec<_> = calm::shapes().map(|shape| calm::Lane::new(&run, shape, rng.fork())).collect();
-    let fragile: Vec<_> = fragile::SHAPES.iter().map(|shape| fragile::Lane::new(&run, shape, rng.fork())).collect();
-    let mut fleet = Fleet::start(&cluster, &revkeeper);
 
-    let mut report = Report { seed, ..Report::default() };
-    let judge = |blind: &[_]| {
-        let writes = revkeeper.attempts();
-        run.history.catch_up();
-        oracle::judge(&run.history.lanes(), &writes, blind)
-    };
+    let mut rng = Rng::with_seed(seed);
+    let users = Vec::from_iter(programmes.into_iter().map(|programme| User::new(&run, programme, rng.fork())));
+    let mut fleet = Fleet::start(&run, &revkeeper);
+    let judge = || judge(&run, &lanes, &revkeeper.attempts());
     let is_enough = || {
-        let made = run.operations().total();
-        // A broken build may never get to the evictions.
-        made >= operations * 2 || (made >= operations && judge(&[]).replaced() * OPERATIONS_PER_EVICTION >= operations)
+        let made = run.operations();
+        made >= operations * 2
+            || (made >= operations && judge().replaced.total() * OPERATIONS_PER_EVICTION >= operations)
     };
+    let mut report = Report::default();
     thread::scope(|scope| {
-        let mut lanes: Vec<_> = churning.into_iter().map(|lane| scope.spawn(|| vec![lane.drive()])).collect();
-        lanes.extend(calm.into_iter().map(|lane| scope.spawn(|| vec![lane.drive()])));
-        lanes.extend(fragile.into_iter().map(|lane| scope.spawn(|| lane.drive())));
+        let users = Vec::from_iter(users.into_iter().map(|user| scope.spawn(|| user.play())));
         report.faults = deal_faults(&run, &is_enough, &mut rng, &mut fleet, &proxy);
-        if !judge(&fleet.blind).violations.is_empty() {
+        if !judge().passed() {
             run.abandon();
         }
-        for outcome in lanes.into_iter().flat_map(|lane| lane.join().expect("a lane could not go on")) {
-            report.add_lane(outcome);
-        }
+        users.into_iter().for_each(|user| report.add_lane(user.join().expect("a lane could not go on")));
     });
-    let blind = fleet.blind.clone();
+
     fleet.stop();
-    report.add_judgement(judge(&blind));
-    if !report.passed() {
-        report.traces = Some(save_traces(&run, &report, &revkeeper.attempts()));
+    report.merge(judge());
+    let traces = (!report.passed()).then(|| save_traces(&run, seed, &revkeeper.attempts()));
+    Soaked { report, seed, took: began.elapsed(), traces }
+}
+
+fn judge(run: &Run, lanes: &[Lane], attempts: &[audit::Write]) -> Report {
+    run.history.catch_up();
+    let (events, sight, mut report) = (run.history.lanes(), run.sight(), Report::default());
+    for lane in lanes {
+        report.add_judgement(oracle::judge(
+            lane,
+            &events[&lane.namespace],
+            &writes_in(&lane.namespace, attempts),
+            &sight,
+        ));
     }
-    report.operations = run.operations().clone();
-    report.took = began.elapsed();
     report
 }
 
-/// Returns the directory, which is beside the built programs.
-fn save_traces(run: &Run, report: &Report, writes: &[Write]) -> PathBuf {
-    let directory = tools::revkeeper().with_file_name("soak-traces").join(report.seed.to_string());
+fn writes_in(namespace: &str, attempts: &[audit::Write]) -> Vec<Write> {
+    let write = |audit::Write { verb, resource, name, body, code, received, .. }| {
+        let code = u16::try_from(code).expect("a status code");
+        Write { verb, resource, name, body, code, received, window: received - BEFORE..=received + AFTER }
+    };
+    attempts.iter().filter(|it| it.namespace == namespace && it.resource != "events").cloned().map(write).collect()
+}
+
+/// A seed does not repeat the interleaving, so each lane's history goes to a directory beside the built programs.
+fn save_traces(run: &Run, seed: u64, attempts: &[audit::Write]) -> PathBuf {
+    let directory = tools::revkeeper().with_file_name("soak-traces").join(seed.to_string());
     fs::create_dir_all(&directory).expect("cannot create a directory for traces");
-    for (lane, events) in run.history.lanes() {
-        let writes: Vec<&Write> = writes.iter().filter(|it| it.namespace == lane && it.resource != "events").collect();
-        trace::save(&directory.join(format!("{lane}.txt")), &events, &writes);
+    for (namespace, events) in run.history.lanes() {
+        let mut lines = Vec::from_iter(events.iter().map(|event| (event.seen, format!("{event}\n"))));
+        lines.extend(writes_in(&namespace, attempts).iter().map(|write| (write.received, format!("{write}\n"))));
+        lines.sort_by_key(|(time, _)| *time);
+        let text = String::from_iter(lines.into_iter().map(|(_, line)| line));
+        fs::write(directory.join(format!("{namespace}.txt")), text).expect("cannot write a trace");
     }
     directory
 }
@@ -144,4 +158,15 @@ fn deal_faults(
     let mut faults = Tally::default();
     decks.into_iter().flat_map(|dealt| dealt.expect("a fault could not be made")).for_each(|fault| faults.add(fault));
     faults
+}
+
+impl fmt::Display for Soaked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.report.fmt(f)?;
+        if let Some(traces) = &self.traces {
+            writeln!(f, "each lane's history is in {}", traces.display())?;
+        }
+        let verdict = if self.report.passed() { "passed" } else { "FAILED" };
+        write!(f, "{verdict} with seed {} in {} s", self.seed, self.took.as_secs())
+    }
 }

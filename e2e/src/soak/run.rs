@@ -1,47 +1,70 @@
 //! What the lanes of one run share.
 
 use std::{
-    fmt::Debug,
-    path::PathBuf,
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        Arc, Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
 
-use super::{history::History, report::Tally};
-use crate::{cluster::Cluster, wait::PATIENCE};
+use k8s_openapi::jiff::Timestamp;
+use revkeeper_e2e_common::{
+    lane::Operation,
+    oracle::{Sight, Span},
+};
+
+use super::history::History;
+use crate::{cluster::Cluster, http::Http, wait::PATIENCE};
+
+/// How many seconds a sidecar may need to have its watches in order, after its own start or the API server's.
+const CATCHING_UP: i64 = 15;
 
 pub struct Run {
     pub history: History,
     pub cluster: Arc<Cluster>,
-    /// The build of revkeeper that is being tested.
-    pub program: PathBuf,
-    operations: Mutex<Tally>,
+    operations: AtomicUsize,
+    /// When a sidecar was starting, or listing again after the API server had.
+    forgetful: Mutex<Vec<Span>>,
     faults_ended: OnceLock<Instant>,
     is_abandoned: AtomicBool,
 }
 
 impl Run {
-    pub fn new(cluster: Arc<Cluster>, program: PathBuf) -> Self {
+    pub fn new(cluster: Arc<Cluster>) -> Self {
+        let (operations, forgetful, faults_ended, is_abandoned) = Default::default();
         Self {
             history: History::follow(&cluster.plane.etcd),
             cluster,
-            program,
-            operations: Mutex::default(),
-            faults_ended: OnceLock::new(),
-            is_abandoned: false.into(),
+            operations,
+            forgetful,
+            faults_ended,
+            is_abandoned,
         }
     }
 
-    /// Counts an operation that the API server took.
-    pub fn count(&self, operation: impl Debug) {
-        self.operations().add(operation);
+    pub fn api(&self) -> &Http {
+        &self.cluster.plane.admin.http
     }
 
-    pub fn operations(&self) -> MutexGuard<'_, Tally> {
-        self.operations.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Counts an operation that the API server took.
+    pub fn count(&self, operation: Operation) {
+        self.operations.fetch_add(operation.is_write().into(), Relaxed);
+    }
+
+    pub fn operations(&self) -> usize {
+        self.operations.load(Relaxed)
+    }
+
+    pub fn note_fresh_start(&self) {
+        let now = Timestamp::now().as_second();
+        self.forgetful.lock().unwrap_or_else(PoisonError::into_inner).push(now..=now + CATCHING_UP);
+    }
+
+    /// On a busy machine, no process can ever be counted on to see a thing at once.
+    pub fn sight(&self) -> Sight {
+        let forgetful = self.forgetful.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Sight { forgetful, ..Sight::none() }
     }
 
     pub fn end_faults(&self) {

@@ -63,10 +63,15 @@ fn a_cluster_and_its_dump_give_the_same_plan() {
         json!({"reason": "Evicted", "message": "low on memory", "startTime": at(1)}),
         json!({"containerStatuses": container(json!({"state": ended(2, -1), "lastState": ended(3, 1)}))}),
         json!({"conditions": [disrupted], "containerStatuses": container(json!({"state": {"running": {"startedAt": at(5)}}}))}),
+        json!({"startTime": at(7)}),
     ];
-    for (pod, status) in shop.pods().iter().zip(deaths) {
+    for (number, (pod, status)) in shop.pods().iter().zip(deaths).enumerate() {
         let patch = json!({"status": merged(status, json!({"phase": "Failed"}))});
         shop.api().call(http::Method::PATCH, &format!("{}/status", pod.path()), Some(&patch)).json();
+        // The managed fields show that these times come from a clock that is ahead. Only the last pod keeps them.
+        if number < 3 {
+            shop.edit(pod, &json!({"metadata": {"managedFields": [{}]}}));
+        }
     }
     shop.await_complete("web");
     shop.edit(&shop.dead_pod("web"), &json!({"metadata": {"labels": {"revkeeper/keep": "true"}}}));
@@ -78,13 +83,15 @@ fn a_cluster_and_its_dump_give_the_same_plan() {
     shop.deploy(&manifest::deployment("api", 1));
     shop.failed_rollout("api", 1);
     shop.miss_deadline("api");
-    let dump = shop.file("dump.json", &shop.kubectl("get deployments,replicasets,pods,services -o json"));
+    let dump = shop
+        .file("dump.json", &shop.kubectl("get deployments,replicasets,pods,services -o json --show-managed-fields"));
 
     let revkeeper = shop.revkeeper().settings(&eager()).policy(None);
     let [listed, saved] = [String::new(), format!("-f {} --complete", dump.display())]
         .map(|source| revkeeper.exec(&format!("scan -o json --now 2100-01-01T00:00:00Z {source}")).succeeds().json());
 
     assert_eq!(listed, saved);
+    assert!(!listed.to_string().contains("2099-01-01T00:00:07Z"), "{listed}");
     for part in ["00:00:01Z", "00:00:03Z", "00:00:05Z", "code -1", "für é", "low on", "old-1", "e2e/hold", "Back-off"]
     {
         assert_contains(&listed.to_string(), part);

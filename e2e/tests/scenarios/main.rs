@@ -14,6 +14,7 @@ mod config_obstacles;
 mod config_reads;
 mod config_rollouts;
 mod config_timing;
+mod conformance;
 mod controls;
 mod digest_key;
 mod doctor;

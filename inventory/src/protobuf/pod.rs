@@ -57,6 +57,16 @@ struct Metadata {
     owner_references: Vec<Owner>,
     #[prost(string, repeated, tag = 14)]
     finalizers: Vec<String>,
+    #[prost(message, repeated, tag = 17)]
+    managed_fields: Vec<Manager>,
+}
+
+#[derive(Message)]
+struct Manager {
+    #[prost(message, tag = 4)]
+    time: Option<Timestamp>,
+    #[prost(bytes = "bytes", tag = 8)]
+    subresource: Bytes,
 }
 
 #[derive(Message)]
@@ -224,8 +234,14 @@ impl From<Metadata> for meta::Metadata {
             annotations: Some(meta::Annotations(annotations.map(pair).collect())),
             owner_references: each(from.owner_references),
             finalizers: each(from.finalizers),
-            managed_fields: None,
+            managed_fields: each(from.managed_fields),
         }
+    }
+}
+
+impl From<Manager> for meta::Manager {
+    fn from(from: Manager) -> Self {
+        Self::of_subresource(given(&from.subresource), time(from.time))
     }
 }
 

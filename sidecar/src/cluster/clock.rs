@@ -25,6 +25,8 @@ pub struct Clock {
     state: Mutex<State>,
     /// Held while the API server is asked, so that many answers lead to one question.
     asking: tokio::sync::Mutex<()>,
+    /// What stands in for this machine's clock: its time at some instant.
+    machine: Option<(SystemTime, Instant)>,
 }
 
 #[derive(Default)]
@@ -81,10 +83,10 @@ impl Reading {
 }
 
 impl Clock {
-    /// It shows this time now, and goes on by tokio's clock, which a test can pause and advance.
+    /// That of a machine whose own clock shows this time now, and goes on by tokio's, which a test can pause.
     pub fn starting_at(time: Time) -> Self {
-        let known = Some((SystemTime::UNIX_EPOCH + time.since(Time::from_unix(0)), Instant::now()));
-        Self { state: State { known, skew: None }.into(), ..Self::default() }
+        let machine = Some((SystemTime::UNIX_EPOCH + time.since(Time::from_unix(0)), Instant::now()));
+        Self { machine, ..Self::default() }
     }
 
     /// A slow answer does not turn back an estimate that it agrees with.
@@ -98,7 +100,7 @@ impl Clock {
 
     /// With no stamp ever, the earlier of the two other clocks is used: being behind only delays a restart.
     fn guess(&self, date: &Reading) {
-        self.state.lock().known.get_or_insert((date.range().0.min(SystemTime::now()), Instant::now()));
+        self.state.lock().known.get_or_insert((date.range().0.min(self.machine()), Instant::now()));
     }
 
     fn expect(&self, date: &Reading) {
@@ -112,8 +114,12 @@ impl Clock {
         self.state.lock().skew.is_some_and(|skew| possible.contains(&skew))
     }
 
-    fn estimate(&self) -> SystemTime {
-        self.state.lock().estimate().unwrap_or_else(SystemTime::now)
+    pub(super) fn estimate(&self) -> SystemTime {
+        self.state.lock().estimate().unwrap_or_else(|| self.machine())
+    }
+
+    fn machine(&self) -> SystemTime {
+        self.machine.map_or_else(SystemTime::now, |(time, at)| time + at.elapsed())
     }
 
     pub fn now(&self) -> Time {

@@ -97,6 +97,12 @@ impl Signer {
         record.split('.').next() == Some(&self.scheme(workload))
     }
 
+    /// Whether the workload has no record of this object, or one of this very content.
+    pub fn agrees_with_record(&self, workload: &Meta, of: &Use, object: &Hashed) -> bool {
+        let record = workload.labels.get(&format!("{CONFIG_RECORD_PREFIX}{}", of.id()));
+        record.is_none_or(|record| record.split('.').nth(1) == Some(&self.digest(&workload.uid, of, object).0))
+    }
+
     /// What this workload consumes of `object`.
     pub fn content(&self, workload: &Meta, of: &Use, object: &Hashed) -> Content {
         let (digest, keys) = self.digest(&workload.uid, of, object);
@@ -110,6 +116,7 @@ impl Signer {
             touched: object.touched,
             created: object.created,
             watched: Vec::new(),
+            compares_with_pods: false,
             ignored: object.ignored,
             matches: object.matches,
             resource_version: object.resource_version.clone(),

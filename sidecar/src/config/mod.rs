@@ -1,5 +1,6 @@
 //! Answering the policy's reads of ConfigMaps and Secrets. Only what is referenced is fetched, and only hashes are kept.
 
+mod changes;
 mod digest;
 mod interest;
 mod key;
@@ -44,7 +45,15 @@ pub struct Configs {
 
 impl Configs {
     /// Answers `reads` for this workload, and makes them all that its family is interested in.
-    pub async fn read(&self, family: &FamilyKey, workload: &Meta, reads: &[Read]) -> BTreeMap<Text, ConfigState> {
+    ///
+    /// If it `has_new_record`, another process may have seen a change that this one's watch has yet to show.
+    pub async fn read(
+        &self,
+        family: &FamilyKey,
+        workload: &Meta,
+        reads: &[Read],
+        has_new_record: bool,
+    ) -> BTreeMap<Text, ConfigState> {
         let object = |read: &Read| ObjectKey {
             kind: read.of.kind,
             namespace: family.namespace.clone(),
@@ -60,7 +69,13 @@ impl Configs {
         let signer = signer.as_ref();
         let answers = Vec::from_iter(reads.iter().map(|read| async move {
             let state = match signer {
-                Some(signer) if read.content => self.content(&object(read), read, workload, signer).await,
+                Some(signer) if read.content => {
+                    if let Some(tracker) = self.tracker.as_ref().filter(|_| has_new_record) {
+                        tracker
+                            .forget_unless(&object(read), |known| signer.agrees_with_record(workload, &read.of, known));
+                    }
+                    self.content(&object(read), read, workload, signer).await
+                }
                 _ => self.existence(&object(read), read).await,
             };
             (read.of.id(), state)
@@ -71,7 +86,8 @@ impl Configs {
     async fn content(&self, key: &ObjectKey, read: &Read, workload: &Meta, signer: &Signer) -> ConfigState {
         let content = |object: &Hashed| {
             let watched = self.tracker.as_ref().map(|tracker| tracker.versions(key)).unwrap_or_default();
-            Some(Content { watched, ..signer.content(workload, &read.of, object) })
+            let compares_with_pods = self.tracker.as_ref().is_some_and(|tracker| tracker.compares_with_pods(key.kind));
+            Some(Content { watched, compares_with_pods, ..signer.content(workload, &read.of, object) })
         };
         match self.get(key).await {
             Ok(Some(object)) => ConfigState::Present(content(&object)),

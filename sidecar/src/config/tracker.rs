@@ -20,12 +20,14 @@ use tracing::{debug, info, warn};
 
 use super::{
     Fetched,
+    changes::{Changes, Etcd},
+    digest::Hashed,
     interest::{Interest, ObjectKey, Slot},
     patterns::{Matched, Names},
 };
 use crate::cluster::{
-    Call, Client, Error, Metadata, Resource, Scope,
-    watch::{self, Event, Feed},
+    Client, Error, Metadata, Scope,
+    watch::{self, Event},
 };
 
 /// A watch that has been broken for longer than this is reported.
@@ -40,6 +42,8 @@ pub struct Tracker {
     /// Told of the families that need another look.
     notify: Box<dyn Fn(Vec<FamilyKey>) + Send + Sync>,
     inner: Mutex<Inner>,
+    /// For ConfigMaps, and for Secrets.
+    etcds: [Arc<Etcd>; 2],
 }
 
 #[derive(Default)]
@@ -95,6 +99,7 @@ impl Tracker {
             cluster_wide: scopes.contains(&None),
             notify: Box::new(notify),
             inner: Mutex::default(),
+            etcds: Default::default(),
         })
     }
 
@@ -123,9 +128,16 @@ impl Tracker {
                 continue;
             }
             inner.watches.entry((kind, scope.clone())).or_insert_with(|| {
-                let this = self.clone();
+                // The task must not keep the tracker alive, since only dropping that ends it.
+                let (client, tracker) = (self.client.clone(), Arc::downgrade(self));
+                let (etcd, namespace) = (self.etcds[kind as usize].clone(), namespace.clone());
                 let task = tokio::spawn(async move {
-                    watch::follow(&this.client, Changes(kind), &scope, |event| this.apply(kind, &scope, event)).await
+                    let apply = |event| {
+                        if let Some(tracker) = tracker.upgrade() {
+                            tracker.apply(kind, &scope, event);
+                        }
+                    };
+                    watch::follow(&client, Changes { kind, etcd: &etcd, namespace: &namespace }, &scope, apply).await
                 });
                 Watch { task: task.abort_handle(), health: Health::Down(ConfigState::Pending) }
             });
@@ -136,6 +148,21 @@ impl Tracker {
     pub fn object(&self, key: &ObjectKey) -> Result<Slot<Fetched>, Box<ConfigState>> {
         let inner = self.inner.lock();
         Ok(if self.is_in_sync(&inner, key)? { inner.objects.slot(key) } else { Slot::default() })
+    }
+
+    /// Has the object fetched again, unless what is kept of it `is_current`.
+    pub fn forget_unless(&self, key: &ObjectKey, is_current: impl Fn(&Hashed) -> bool) {
+        let mut inner = self.inner.lock();
+        if inner
+            .objects
+            .slot(key)
+            .get()
+            .is_some_and(|known| !is_current(known.as_deref().unwrap_or(&Hashed::default())))
+        {
+            let families = inner.objects.invalidate(key);
+            drop(inner);
+            (self.notify)(families);
+        }
     }
 
     /// The slots for `all` names and for these patterns. They are taken together, so that a change which outdates the
@@ -161,6 +188,10 @@ impl Tracker {
     /// The latest resourceVersions that the watch has shown for the object, oldest first.
     pub fn versions(&self, key: &ObjectKey) -> Vec<u64> {
         self.inner.lock().objects.versions(key)
+    }
+
+    pub fn compares_with_pods(&self, kind: ConfigKind) -> bool {
+        self.etcds[kind as usize].has_pods_too()
     }
 
     fn scope_of(&self, namespace: &Text) -> Scope {
@@ -229,31 +260,6 @@ impl Inner {
         let mut families = self.objects.invalidate(&key);
         families.extend(outdated.iter().flat_map(|pattern| self.patterns.invalidate(pattern)));
         families
-    }
-}
-
-/// Changes from now on, as metadata.
-#[derive(Clone, Copy)]
-struct Changes(ConfigKind);
-
-impl Feed for Changes {
-    type Item = Metadata;
-
-    fn call<'a>(self, verb: &'static str, namespace: Option<&'a str>) -> Call<'a> {
-        Call::new(verb, Resource::from(self.0), namespace).metadata_only()
-    }
-
-    async fn list(
-        self,
-        client: &Client,
-        namespace: Option<&str>,
-        _: impl FnMut(Vec<Metadata>) + Send,
-    ) -> Result<String, Error> {
-        client.latest_version(self.call("list", namespace)).await
-    }
-
-    fn decode(self, json: &[u8]) -> serde_json::Result<(Metadata, String)> {
-        Metadata::versioned(json)
     }
 }
 

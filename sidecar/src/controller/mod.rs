@@ -319,7 +319,13 @@ impl Controller {
         let in_time = wanted.iter().copied().take_while(|_| may_go_on());
         let cached = |kind, name: &str| self.cache.lock().index.get(&key.namespace, kind, name);
         let mut outcomes = Vec::new();
-        for (directive, outcome) in self.writer.carry_out(&family, in_time, &cached, &permission).await {
+        // Its future is large, and most looks write nothing.
+        let attempts = if wanted.is_empty() {
+            Vec::new()
+        } else {
+            Box::pin(self.writer.carry_out(&family, in_time, &cached, &permission)).await
+        };
+        for (directive, outcome) in attempts {
             self.task.attempted(key, directive, &outcome);
             state.note(&family, directive, &outcome);
             outcomes.push((directive.clone(), outcome));

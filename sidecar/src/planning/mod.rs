@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail};
 use revkeeper_guards::{Planned, Readable};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::OwnerRef,
+    model::{CONFIG_RECORD_PREFIX, OwnerRef},
     protocol::{ConfigState, Memory, Pattern, Plan, Read, Snapshot},
+    text::Text,
 };
 
 use self::lookups::Lookups;
@@ -41,6 +42,8 @@ pub struct Carried {
     reads: Vec<Read>,
     patterns: Vec<Pattern>,
     lookups: Lookups,
+    /// The values of the workload's config records.
+    records: Vec<Text>,
 }
 
 impl Carried {
@@ -74,11 +77,14 @@ impl Planner<'_> {
         snapshot: &mut Snapshot,
         carried: &mut Carried,
     ) -> Result<Plan> {
+        let (taken, began) = (snapshot.now, live.client.now());
         look_up_owners(snapshot, &live.client, carried).await;
         carried.lookups.recall(snapshot);
         match_patterns(snapshot, live, key, carried).await;
         for round in 1..=MOST_ROUNDS {
             read_config(snapshot, live, key, carried).await;
+            // A read can take a minute. A change that it shows would otherwise pass for one from before the snapshot.
+            snapshot.now = taken.plus(live.client.now().since(began));
             let plan = self.ask(snapshot).await?;
 
             let mut has_news = false;
@@ -152,12 +158,47 @@ async fn read_config(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey, c
         let readable = Readable::of(snapshot);
         carried.reads.retain(|read| readable.has_object(read));
     }
-    let workload = snapshot.workload.as_ref().map(|workload| workload.meta.clone());
-    let config = live.read(key, &workload.unwrap_or_default(), &carried.reads).await;
+    let workload = snapshot.workload.as_ref().map(|workload| workload.meta.clone()).unwrap_or_default();
+    let records = workload.labels.iter().filter(|(label, _)| label.starts_with(CONFIG_RECORD_PREFIX));
+    let earlier = std::mem::replace(&mut carried.records, records.map(|(_, record)| record.clone()).collect());
+    let has_new_record = carried.records.iter().any(|record| !earlier.contains(record));
+    let config = live.read(key, &workload, &carried.reads, has_new_record).await;
     let has_failed = |read: &Read| {
         read.content
             && matches!(config.get(&read.of.id()), Some(ConfigState::Unreadable(_) | ConfigState::Forbidden(_)))
     };
     carried.is_incomplete |= carried.reads.iter().any(has_failed);
     snapshot.facts.config = config;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use revkeeper_cases::fixture;
+    use revkeeper_policy::model::Kind;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{cluster::fake::Fake, config::DigestKey, evaluator::Policy};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_plan_is_made_for_the_time_at_which_its_config_has_been_read() {
+        let mut objects = fixture::family();
+        let uses = json!([{"image": "web", "envFrom": [{"secretRef": {"name": "db"}}]}]);
+        fixture::set(&mut objects, "deployments/web spec.template.spec.containers", &uses);
+        fixture::set(&mut objects, "deployments/web metadata.annotations.revkeeper/on-config-change", &json!("evict"));
+        let (snapshot, server) = (fixture::snapshot(&objects, "deployments/web"), Fake::default());
+        server.0.lock().latency = Duration::from_secs(8);
+        let Ok(key) = DigestKey::given(&[7; 32]) else { panic!("a key") };
+        let live = Configs { client: server.client(), key, tracker: None };
+        let evaluator = Evaluator::start(Policy::Linked).await.unwrap();
+        let planner = Planner { evaluator: &evaluator, live: Some(&live), shows_output: false };
+        let web = FamilyKey { namespace: "shop".into(), kind: Kind::Deployment, name: "web".into() };
+
+        let planned = planner.plan(&web, snapshot.clone(), &mut Carried::default()).await.unwrap();
+
+        assert!(server.take_lines().contains(&"GET secrets/db".into()));
+        assert!(planned.snapshot.now.since(snapshot.now) >= Duration::from_secs(8));
+    }
 }

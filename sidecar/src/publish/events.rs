@@ -20,6 +20,8 @@ use crate::{
 const OPEN_LABEL: &str = "revkeeper/open";
 /// The API server drops an Event an hour after its last write.
 const REFRESH: Duration = Duration::from_secs(1800);
+/// A disruption budget refuses for a moment in many restarts. After this long, it takes a person.
+const LONG_REFUSAL: Duration = Duration::from_secs(120);
 /// A text that keeps changing is brought up to date this often.
 const REWORD: Duration = Duration::from_secs(60);
 
@@ -36,8 +38,9 @@ impl Events {
             Some(open) => open,
             unread => unread.insert(read(publisher).await?),
         };
+        let now = publisher.client.now();
         let mut wanted = BTreeMap::<Key, Vec<&Finding>>::new();
-        for finding in findings.iter().filter(|finding| is_worth_an_event(finding) || is_waiting(finding)) {
+        for finding in findings.iter().filter(|finding| is_worth_an_event(finding, now) || is_waiting(finding)) {
             wanted
                 .entry((finding.owner.uid.to_string(), camel_case(&finding.directive.rule)))
                 .or_default()
@@ -55,7 +58,7 @@ impl Events {
             }
         }
         for (key, mut findings) in wanted {
-            findings.retain(|finding| finding.opened.is_some() && is_worth_an_event(finding));
+            findings.retain(|finding| finding.opened.is_some() && is_worth_an_event(finding, now));
             let Some(message) = message(&findings) else { continue };
             let written = match open.get(&key) {
                 None => begin(publisher, findings[0], &key.1, &message).await,
@@ -76,8 +79,9 @@ impl Events {
     }
 }
 
-fn is_worth_an_event(finding: &Finding) -> bool {
-    finding.directive.severity > Severity::Info
+fn is_worth_an_event(finding: &Finding, now: Time) -> bool {
+    let stays_refused = finding.blocked.is_some() && finding.opened.is_some_and(|it| now.since(it) >= LONG_REFUSAL);
+    finding.directive.severity > Severity::Info || stays_refused
 }
 
 /// Its severity is not final yet: a change of config is routine while it is gathered, and a warning if nothing acts on it.

@@ -28,8 +28,6 @@ use crate::{
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch.
 const SHELF_LIFE: Duration = Duration::from_secs(5);
-/// The deletions that begin within this time of a read of their owner share that read.
-const BATCH: Duration = Duration::from_secs(1);
 
 /// Runs `checks`, and refuses their result if the first of them is too old by the end.
 pub async fn fresh<T>(checks: impl Future<Output = Result<T, NotWritten>>) -> Result<T, NotWritten> {
@@ -41,24 +39,22 @@ pub async fn fresh<T>(checks: impl Future<Output = Result<T, NotWritten>>) -> Re
     Ok(confirmed)
 }
 
-/// The latest read of each owner of dead pods, by its UID, and when that read began.
+/// The latest read of each owner of dead pods, by its UID.
 #[derive(Default)]
-pub struct OwnerReads(Mutex<HashMap<Text, (Instant, OwnerRead)>>);
+pub struct OwnerReads(Mutex<HashMap<Text, OwnerRead>>);
 
-/// Filled by the first deletion that needs it, while the others of its batch wait.
+/// Filled by the first deletion that needs it, while the others wait.
 type OwnerRead = Arc<OnceCell<Result<(), NotWritten>>>;
 
 impl OwnerReads {
-    fn of_this_batch(&self, uid: &Text) -> OwnerRead {
+    /// Deletions that go side by side share a read, but none rests on one that had ended before it began.
+    fn under_way(&self, uid: &Text) -> OwnerRead {
         let mut reads = self.0.lock();
-        if let Some((began, read)) = reads.get(uid)
-            && began.elapsed() < BATCH
-        {
-            return read.clone();
+        let read = reads.entry(uid.clone()).or_default();
+        if read.initialized() {
+            *read = OwnerRead::default();
         }
-        let read = OwnerRead::default();
-        reads.insert(uid.clone(), (Instant::now(), read.clone()));
-        read
+        read.clone()
     }
 }
 
@@ -75,11 +71,12 @@ impl Live<'_> {
         for premise in premises {
             match premise {
                 Premise::Unchanged { object } => {
-                    let name = format!("its owner {} {}", object.kind, object.name);
+                    let role = if object.kind == Kind::Pod { "its" } else { "its owner" };
+                    let name = format!("{role} {} {}", object.kind, object.name);
                     self.unchanged(object).await.map_err(|outcome| outcome.as_evidence(&name))?;
                 }
                 Premise::NotKept { object } => {
-                    self.owners.of_this_batch(&object.uid).get_or_init(|| self.not_kept(object)).await.clone()?;
+                    self.owners.under_way(&object.uid).get_or_init(|| self.not_kept(object)).await.clone()?;
                 }
                 Premise::Absent { owner } => self.absent(owner).await?,
                 Premise::StillReady { of } => self.still_ready(self.workload(of)?).await?,
@@ -110,7 +107,12 @@ impl Live<'_> {
         let judged = self.family.subject(owner).ok_or_else(unconfirmable)?.meta();
         let live = self.client.get(owner.kind, &owner.namespace, &owner.name).await.map_err(NotWritten::Failed)?;
         let holds = |live: &Meta| live.uid == judged.uid && live.unreadable.is_none() && !live.has_keep_label;
-        if !live.is_some_and(|live| holds(live.meta())) {
+        // After a rollback, the dead pods of an old revision are those of the current one, which are kept for longer.
+        let has_same_template = |live: &Object| match (live, &self.family.snapshot.workload) {
+            (Object::Workload(live), Some(judged)) => live.template == judged.template,
+            _ => true,
+        };
+        if !live.is_some_and(|live| holds(live.meta()) && has_same_template(&live)) {
             return Err(NotWritten::Stale(format!("its owner {} {}", owner.kind, owner.name)));
         }
         Ok(())

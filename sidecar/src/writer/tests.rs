@@ -81,11 +81,12 @@ async fn a_dead_pod_is_deleted_only_as_it_was_judged_and_however_busy_its_owners
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_is_another_object() {
+async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_another_template_or_is_another_object() {
     let undoing = [
         (("replicasets/web-1 metadata.labels.revkeeper/keep", json!("true")), 1),
         (("replicasets/web-1 metadata.uid", json!("other")), 1),
         (("deployments/web metadata.labels.revkeeper/keep", json!("true")), 2),
+        (("deployments/web spec.template.spec.containers", json!([{"image": "another"}])), 2),
         (("deployments/web", Value::Null), 2),
     ];
     for (change, reads) in undoing {
@@ -96,19 +97,20 @@ async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_is_another_ob
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_owners_are_read_once_for_each_batch_of_deletions() {
+async fn deletions_share_a_read_of_their_owners_only_while_it_is_under_way() {
     let mut plan = fixture::plan("pods/dead", Write::DeletePod, Vec::new());
-    plan.directives = vec![plan.directives[0].clone(); 50];
+    plan.directives = vec![plan.directives[0].clone(); 48];
     let family = revkeeper_guards::check(fixture::snapshot(&fixture::family(), "pods/dead"), plan).unwrap();
-    // At 20 a second, the deletions take two and a half seconds.
-    for (writes_per_second, batches) in [(0, 1), (20, 3)] {
+    // Without a rate limit, sixteen go side by side.
+    for (writes_per_second, reads) in [(0, 3), (20, 48)] {
         let server = Fake::default();
         server.0.lock().objects = fixture::family();
+        server.0.lock().latency = Duration::from_millis(5);
         let writer = Writer::new(server.client(), Limits { writes_per_second, ..Limits::default() }, Arc::default());
         writer.carry_out(&family, family.plan.due(), &|_, _| None, &|| Ok(())).await;
         let lines = server.take_lines();
         let times = |wanted| lines.iter().filter(|line| *line == wanted).count();
-        assert_eq!((OWNERS_OF_DEAD.map(times), times("DELETE pods/dead")), ([batches; 2], 50));
+        assert_eq!((OWNERS_OF_DEAD.map(times), times("DELETE pods/dead")), ([reads; 2], 48));
     }
 }
 

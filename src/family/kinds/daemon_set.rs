@@ -53,7 +53,7 @@ impl WorkloadKind for DaemonSet {
     }
 
     /// It replaces an unready pod of an old revision at once, so one that stays is of the new one.
-    fn rollout_has_reached(&self, _: &Pod, _: &Workload, _: &Family<'_>) -> bool {
+    fn rollout_waits_for(&self, _: &Pod, _: &Workload, _: &Family<'_>) -> bool {
         true
     }
 

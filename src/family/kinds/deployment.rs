@@ -37,7 +37,7 @@ impl WorkloadKind for Deployment {
         workload.progressing.as_ref().map(|progressing| progressing.finished)
     }
 
-    fn rollout_has_reached(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {
+    fn rollout_waits_for(&self, pod: &Pod, _: &Workload, family: &Family<'_>) -> bool {
         family.current().is_some_and(|current| pod.meta.is_controlled_by(Kind::ReplicaSet, &current.meta))
     }
 }

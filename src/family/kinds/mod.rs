@@ -33,9 +33,8 @@ pub(crate) trait WorkloadKind {
     /// Whether every pod is on the revision that it would come back on. The workload's generation has been observed.
     fn rollout(&self, workload: &Workload, family: &Family<'_>) -> Rollout;
 
-    /// Whether the rollout that is under way has reached this unready pod. Replacing it then moves no pod forward or
-    /// back that the controller would have left as it is.
-    fn rollout_has_reached(&self, pod: &Pod, workload: &Workload, family: &Family<'_>) -> bool;
+    /// Whether the rollout that is under way cannot go on while this pod is unready.
+    fn rollout_waits_for(&self, pod: &Pod, workload: &Workload, family: &Family<'_>) -> bool;
 
     /// Whether its status shows that the latest rollout has finished. `None` where only the pods can show that.
     fn has_finished(&self, _: &Workload) -> Option<bool> {

@@ -43,9 +43,9 @@ impl WorkloadKind for StatefulSet {
         if has_old_pods { Rollout::unfinished(workload) } else { Rollout::Complete }
     }
 
-    fn rollout_has_reached(&self, pod: &Pod, workload: &Workload, _: &Family<'_>) -> bool {
-        let Some(revisions) = &workload.revisions else { return false };
-        self.revision_of(pod).is_some_and(|revision| *revision != *revisions.current)
+    /// It stops at any unready pod, whichever revision that is on.
+    fn rollout_waits_for(&self, _: &Pod, workload: &Workload, _: &Family<'_>) -> bool {
+        workload.revisions.is_some()
     }
 
     fn has_finished(&self, workload: &Workload) -> Option<bool> {

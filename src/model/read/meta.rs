@@ -31,13 +31,21 @@ pub struct Metadata {
     pub managed_fields: Option<Vec<Manager>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(expecting = "an entry of managedFields")]
 pub struct Manager {
     manager: Option<Text>,
     time: Option<Time>,
+    subresource: Option<Text>,
     #[serde(rename = "fieldsV1")]
     fields: Option<Fields>,
+}
+
+impl Manager {
+    /// All that is read of a pod's.
+    pub fn of_subresource(subresource: Option<Text>, time: Option<Time>) -> Self {
+        Self { subresource, time, ..Self::default() }
+    }
 }
 
 /// A node in a manager's tree of fields, with only the way to the labels.
@@ -126,6 +134,12 @@ impl Metadata {
         let labels = own.fields.as_ref().and_then(|fields| fields.metadata.as_ref()?.labels.as_ref());
         let keys = labels.into_iter().flatten().filter_map(|(field, _)| field.strip_prefix("f:"));
         Some(OwnLabels { keys: keys.map(Text::from).collect(), written: own.time })
+    }
+
+    /// When the status was last written to, on the API server's clock.
+    pub(super) fn status_written(&self) -> Option<Time> {
+        let managers = self.managed_fields.iter().flatten();
+        managers.filter(|it| it.subresource.as_deref() == Some("status")).filter_map(|it| it.time).max()
     }
 
     pub fn revision(&self) -> Option<u64> {

@@ -6,6 +6,7 @@ mod diagnosis;
 mod kinds;
 pub mod lenient;
 pub mod meta;
+mod node_clock;
 pub mod pod;
 mod workload;
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{
     diagnosis,
     meta::{Condition, Metadata, cause},
+    node_clock,
 };
 use crate::{
     model::{DRAINING_ANNOTATION, Object, Phase, Pod, SURGE_ANNOTATION},
@@ -81,7 +82,8 @@ pub struct Run {
     pub message: Option<String>,
 }
 
-pub fn pod(metadata: Metadata, spec: Spec, status: Status) -> Object {
+pub fn pod(metadata: Metadata, spec: Spec, mut status: Status) -> Object {
+    node_clock::correct(&mut status, &metadata);
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let surge = metadata.annotation(SURGE_ANNOTATION).cloned();
     let meta = metadata.slim();

@@ -43,6 +43,8 @@ struct Sketch {
     created: Option<String>,
     /// Later than the pods' unless given.
     version: Option<u32>,
+    /// Its resourceVersion comes from another counter than the pods'.
+    separate_etcd: bool,
     /// It has Reloader's annotation `ignore`, or `match`.
     ignored: bool,
     matches: bool,
@@ -99,6 +101,7 @@ impl Sketch {
             touched: self.touched.as_ref().or(self.written.as_ref()).map(|since| ago(since)),
             created: self.created.as_deref().map(ago),
             watched: Vec::new(),
+            compares_with_pods: !self.separate_etcd,
             ignored: self.ignored,
             matches: self.matches,
         });

@@ -20,7 +20,7 @@ use self::{
     rounds::{Replacing, Undoing},
     task::{Job, RestartTask, Stage},
 };
-use super::{follow::Follow, names::Typed, sidecars::Sidecars, signals::stop_signal, source};
+use super::{follow::Follow, names::Typed, sidecars::Sidecars, signals::Stop, source};
 use crate::{
     failure::bad_input,
     flags::{Connection, Restart},
@@ -31,7 +31,7 @@ use crate::{
 const UNDO_WITHIN: Duration = Duration::from_secs(10);
 const LABELS_AT_ONCE: usize = 16;
 
-pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
+pub async fn run(connection: &Connection, args: &Restart, stop: Stop) -> Result<ExitCode> {
     logging::start(tracing::Level::ERROR.into());
     Typed::workloads(&args.workloads)?;
     let evaluator = args.policy.start(connection).await?;
@@ -65,7 +65,7 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
         let controller = follow.controller(evaluator, task.clone(), &args.limits);
         let rounds =
             Replacing { controller: &controller, task: &task, scopes: &scopes, display: Display::new(args.output) };
-        task.sidecars.beside(carry_out(follow, rounds, args)).await?;
+        task.sidecars.beside(carry_out(follow, rounds, args, stop)).await?;
         jobs = task.jobs();
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
@@ -78,9 +78,9 @@ pub async fn run(connection: &Connection, args: &Restart) -> Result<ExitCode> {
     Ok(if jobs.iter().any(fell_short) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart) -> Result<()> {
+async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart, stop: Stop) -> Result<()> {
     let Replacing { controller, task, .. } = rounds;
-    let interrupted = stop_signal()?;
+    let interrupted = stop.listen()?;
     let timeout = tokio::time::sleep(args.timeout);
     let mut stop = std::pin::pin!(async {
         let why = tokio::select! {

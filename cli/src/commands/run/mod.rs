@@ -20,11 +20,10 @@ use tokio::net::TcpListener;
 use tracing::info;
 
 use self::enforcement::{Enforcement, Selection};
-use super::signals::stop_signal;
+use super::signals::Stop;
 use crate::{
     failure::bad_input,
     flags::{Connection, Run},
-    logging,
 };
 
 const RESTORE_KEY_WITHIN: Duration = Duration::from_secs(2);
@@ -38,18 +37,8 @@ struct Sidecar {
     listener: TcpListener,
 }
 
-pub async fn run(connection: &Connection, args: &Run) -> Result<ExitCode> {
-    let log = logging::Queued::start(args.log_format, args.log_level);
-    let outcome = tokio::select! {
-        outcome = serve(connection, args) => outcome,
-        never = log.report_gaps() => never,
-    };
-    log.finish().await;
-    outcome
-}
-
-async fn serve(connection: &Connection, args: &Run) -> Result<ExitCode> {
-    let mut stop = std::pin::pin!(stop_signal()?);
+pub async fn run(connection: &Connection, args: &Run, stop: Stop) -> Result<ExitCode> {
+    let mut stop = std::pin::pin!(stop.listen()?);
     let settings = args.policy.settings.as_deref().filter(|path| path.is_file());
     let settings = settings.map(|path| (path, reload::content(path)));
     if args.enforce

@@ -37,7 +37,7 @@ use self::agreed::Agreed;
 use super::{
     follow::{Follow, Rounds, Subjects},
     sidecars::Sidecars,
-    signals::stop_signal,
+    signals::Stop,
     source,
 };
 use crate::{
@@ -121,7 +121,7 @@ impl Rounds for Sweeper<'_> {
     }
 }
 
-pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
+pub async fn run(connection: &Connection, args: &Sweep, stop: Stop) -> Result<ExitCode> {
     logging::start(tracing::Level::ERROR.into());
     let mut evaluator = args.policy.start(connection).await?;
     evaluator.skips_waits = args.no_wait;
@@ -162,7 +162,7 @@ pub async fn run(connection: &Connection, args: &Sweep) -> Result<ExitCode> {
     let (began, results) = (Instant::now(), Vec::new());
     let mut sweeper =
         Sweeper { args, scopes: &scopes, task: &task, controller, began, idle_rounds: 0, has_given_up: false, results };
-    let signal = stop_signal()?;
+    let signal = stop.listen()?;
     let interrupted = async {
         signal.await;
         task.is_interrupted.store(true, Ordering::Relaxed);

@@ -193,7 +193,8 @@ impl Candidate {
         let metadata = ObjectMeta { name: Some(self.name.to_string()), ..ObjectMeta::default() };
         let mut lease = found.unwrap_or(Lease { metadata, spec: None });
         let spec = lease.spec.get_or_insert_default();
-        let now = Some(MicroTime(Timestamp::now()));
+        // Commands compare this with the API server's time, to tell whether a sidecar leads.
+        let now = Timestamp::try_from(self.client.clock().estimate()).ok().map(MicroTime);
 
         if spec.holder_identity.as_ref() != Some(&self.identity) {
             if spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) && !self.has_expired(spec) {

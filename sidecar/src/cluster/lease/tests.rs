@@ -103,3 +103,11 @@ async fn resigning_releases_only_our_own_lease() {
         assert!(!candidate.leadership().holds());
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_renewal_has_the_time_that_commands_compare_it_with() {
+    let (server, mut candidate) = start(None);
+    turn(&server, &mut candidate, 0, &[GET, "POST leases"], true).await;
+    let renewed = server.0.lock().objects[LEASE]["spec"]["renewTime"].clone();
+    assert_eq!(renewed, fixture::NOW.replace('Z', ".000000Z"));
+}
