@@ -103,7 +103,9 @@ pub fn mounted(pod: &Object) -> Vec<Mounted<'_>> {
         return Vec::new();
     }
     let mut mounted = Vec::new();
-    for source in items(&pod["spec"]["volumes"]).flat_map(|it| items(&it["projected"]["sources"]).chain([it])) {
+    // The API server adds that one, and no controller here makes the ConfigMap in it.
+    let volumes = items(&pod["spec"]["volumes"]).filter(|it| !text(&it["name"]).starts_with("kube-api-access-"));
+    for source in volumes.flat_map(|it| items(&it["projected"]["sources"]).chain([it])) {
         for (kind, reference) in [("ConfigMap", &source["configMap"]), ("Secret", &source["secret"])] {
             let name = reference["name"].as_str().or(reference["secretName"].as_str());
             mounted.extend(name.map(|name| Mounted { kind, name, is_optional: reference["optional"] == true }));

@@ -71,6 +71,7 @@ fn a_statefulset_goes_by_its_partition_and_stays_broken_alike() {
     pair.ask("an eviction below the partition", 201, evict_one(true));
     pair.play(&[LiftPartition, BreakImage, RollBack]);
     pair.ask("the eviction of the pod that blocks it", 201, evict_one(false));
+    pair.ask("the eviction of its predecessor", 409, |side| evict(side, &side.find("Pod", |_| true), "another"));
     pair.play(&[KillPod, ScaleToZero, ScaleBack]);
 }
 
@@ -114,7 +115,7 @@ fn budgets_and_preconditions_refuse_alike() {
         side.send(Method::DELETE, &pod(side).path(), JSON, &json!({"preconditions": stale}))
     });
     pair.play(&[RelaxBudget]);
-    pair.ask("the eviction of another pod", 409, |side| evict(side, &pod(side), "another"));
+    pair.ask("the eviction of another unready pod", 429, |side| evict(side, &pod(side), "another"));
 
     let mut lone = shared("lone", budgeted(Budget::MaxUnavailable(1), 1));
     lone.play(&[FailProbe]);

@@ -23,7 +23,10 @@ impl World {
         if let Some(budget) = budgets.iter().find(|budget| !is_free && selects(budget, pod)) {
             let Count { healthy, desired, allowed } = self.count(budget);
             let is_met = desired > 0 && healthy >= desired;
-            if allowed == 0 && (pod.is_serving() || !is_met) {
+            // An unready pod passes a budget that is met, but a conflict on that way is reported as the budget's refusal.
+            let passes_unready = !pod.is_serving() && is_met;
+            let is_refused = if passes_unready { !meets_preconditions(pod, options) } else { allowed == 0 };
+            if is_refused {
                 let name = budget.name();
                 let message =
                     format!("The disruption budget {name} needs {desired} healthy pods and has {healthy} currently");
