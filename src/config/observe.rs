@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::{
     marks::Mark,
-    order::{Order, change_time, follows_last_write_of, order},
+    order::{CLOCK_LAG, Order, change_time, follows_last_write_of, order},
     record::{self, Label},
 };
 use crate::{
@@ -23,8 +23,6 @@ use crate::{
     time::Time,
 };
 
-/// How far the API server's clock can be ahead of our estimate of it.
-const CLOCK_LAG: Duration = Duration::from_secs(2);
 /// Two writes that are further apart than this are both read, unless a watch breaks.
 const READ_WITHIN: Duration = Duration::from_secs(30);
 

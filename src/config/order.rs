@@ -8,6 +8,9 @@ use crate::{
     time::Time,
 };
 
+/// How far the API server's clock can be ahead of our estimate of it.
+pub const CLOCK_LAG: Duration = Duration::from_secs(2);
+
 /// When a pod was created, compared with a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
@@ -38,14 +41,14 @@ pub fn order(change: &ChangeTime, pod: &Pod) -> Order {
     // The version may be that of a later write to the metadata, which has a time of its own.
     let is_untouched_since = change.touched.is_none_or(|touched| touched < created);
     let may_be_older = by_version == Order::Before && created < change.noticed && is_untouched_since;
+    // A change without a time has that of our clock, which can be behind.
+    let slack = if by_version == Order::Before { CLOCK_LAG } else { Duration::from_secs(1) };
     match change.precision {
         _ if created < change.at => Order::Before,
         Precision::Exact if created == change.at => by_version,
         Precision::Exact if may_be_older => Order::BeforeByVersion,
         Precision::Exact => Order::After,
-        Precision::AtLatest if created > change.at.plus(Duration::from_secs(1)) || by_version == Order::After => {
-            Order::After
-        }
+        Precision::AtLatest if created > change.at.plus(slack) || by_version == Order::After => Order::After,
         Precision::AtLatest => Order::Before,
         Precision::AtEarliest if created > change.noticed || by_version == Order::After => Order::After,
         Precision::AtEarliest => Order::Unclear,

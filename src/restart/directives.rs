@@ -142,7 +142,7 @@ fn outdated_pods(Restart { demand, queue, .. }: &Restart<'_>) -> String {
 
 fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rendered, pass: &mut Pass<'_>) {
     let Restart { pods, demand, .. } = restart;
-    let Some(why) = reason_for(restart, wait).filter(|why| !rendered.0.contains(why)) else { return };
+    let Some(why) = reason_for(restart, wait) else { return };
     // Waiting for a pod to start or a rollout to end is routine. Anything else needs a person.
     let (topic, is_routine, due) = match wait {
         Wait::Scheduled => ("scheduled", true, Some(demand.pods.cutoff)),
@@ -157,6 +157,10 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
         Wait::Controller(why) => (*why, pods.is_rolling(), None),
         _ => (&*why, false, None),
     };
+    // A warning is not left to the other demand, or its Event would end while its pods are still outdated.
+    if is_routine && rendered.0.contains(&why) {
+        return;
+    }
     let severity = if is_routine { Severity::Info } else { Severity::Warning };
     let reason = format!("{}; waiting: {why}", outdated_pods(restart));
     let mut finding = Finding::new(pods.workload, reason).due(due).topic(topic).severity(severity);

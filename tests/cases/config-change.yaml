@@ -254,7 +254,13 @@ cases:
     config: {Secret db: {record: v1-k.old.2, digest: new, written: 9d}}
     plan: [config-change patch deployment/web]
     patch: {Secret db: v1-k.new.1, cutoff: 11s}
-  so it is for an optional object that goes:
+  a pod that a watch has shown to be older is outdated, though our clock is two seconds behind:
+    objects: {pod/web-2-b: {age: 9s}}
+    createdVersions: true
+    config: {Secret db: {record: v1-k.old.2, digest: new, written: 9d}}
+    plan: [config-change patch deployment/web | 2 pods]
+    patch: {Secret db: v1-k.new.1, cutoff: 11s, pod/web-2-b: outdated}
+  an optional object that goes leaves no time either:
     objects: {deployment/web: {secrets: ["db?"]}}
     config: {Secret db: {fault: missing, digest: nil, keys: 0}}
     plan: [config-change patch deployment/web | will be evicted]

@@ -88,8 +88,9 @@ cases:
     objects: {deployment/web: {restartBefore: 1m, configBefore: 20s, annotations: {revkeeper/on-config-change: evict}}}
     config: {Secret db: {record: v1-k.new.1}}
     turn: config-change
-    claims: config-change 1
+    claims: config-change 1 under way
     plan: [restart evict pod/web-2-up2]
+    lookAgain: 9m49s
   a paused workload takes none:
     rules: {restart: {maxWorkloads: 1}, config-change: {mode: "off"}}
     objects: {deployment/web: {restartBefore: 1m, paused: true}}

@@ -77,6 +77,13 @@ cases:
       pod/db-10: null
     config: *recorded
     plan: [config-change evict pod/db-9]
+  a change stays a finding of its own when a request is refused for the same reason:
+    objects:
+      statefulset/db: {replicas: 1, restartBefore: 10s, secrets: [db], configBefore: 20s, annotations: {revkeeper/on-config-change: evict}}
+      pod/db-9: null
+      pod/db-10: null
+    config: *recorded
+    plan: [restart report statefulset/db | means downtime, config-change report statefulset/db | means downtime]
   a negative history limit is read:
     objects: {statefulset/db: {restartBefore: 100s, patch: {spec: {revisionHistoryLimit: -1}}}}
     plan: [restart evict pod/db-10]

@@ -2,10 +2,15 @@
 
 use std::{collections::BTreeSet, fs};
 
-use revkeeper_e2e::{Namespace, Object, Release, tools, until};
+use revkeeper_e2e::{Cluster, Namespace, Object, Release, tools, until};
 use serde_json::{Value, json};
 
 use crate::support::assert_contains;
+
+/// For a test that creates the sidecar's Deployment. In the shared cluster, other tests would take that for an install.
+fn apart(name: &str) -> Namespace {
+    Cluster::start().namespace(name)
+}
 
 fn render(home: &Namespace, values: &Value) -> Vec<Value> {
     serde_saphyr::from_multiple(&Release::helm(home, "template revkeeper", values).succeeds().stdout).unwrap()
@@ -118,7 +123,7 @@ fn a_pattern_reaches_the_policy_and_stays_out_of_its_selector() {
 
 #[test]
 fn the_disruption_budget_lets_one_replica_go_and_never_holds_a_lone_one() {
-    let home = Namespace::shared("chart-budget");
+    let home = apart("chart-budget");
     let objects = render(&home, &json!({}));
     for kind in ["ServiceAccount", "PodDisruptionBudget"] {
         home.apply(of_kind(&objects, kind)[0]);
@@ -174,7 +179,7 @@ fn mistakes_in_the_values_are_named() {
 
 #[test]
 fn the_options_render_to_what_the_api_server_and_promtool_accept() {
-    let home = Namespace::shared("chart-options");
+    let home = apart("chart-options");
     let selected = json!({"enabled": true, "labels": {"release": "metrics"}});
     let values = json!({
         "configTracking": {"enabled": true, "existingSecret": "ours", "secretKey": "hmac"},

@@ -172,12 +172,13 @@ fn a_record_is_not_set_back_by_a_sidecar_whose_watch_on_secrets_lags() {
     let lagging = lagging.through(&proxy);
     let _first = prompt.run("--enforce");
     await_recorded(&shop, &web);
-    let mut second = lagging.run("--enforce --lease-name other");
+    let _second = lagging.run("--enforce --lease-name other");
     until("it to have read the Secret", || lagging.config_reads().contains(&"get secrets db".into()));
     proxy.set(Some(Trouble::Lagging("secrets", Duration::from_secs(3600))));
 
     recording(&shop, &web, || change(&shop, "Secret", "db", "2"));
-    second.process.await_line("Secret db changed after it was judged");
+    let reads = || lagging.config_reads().iter().filter(|read| *read == "get secrets db").count();
+    until("the new record to make it read the Secret again", || reads() > 1);
     shop.await_replaced(&web, &old);
 
     assert_eq!((shop.created("web"), lagging.workload_writes().iter().all(Write::is_eviction)), (4, true));

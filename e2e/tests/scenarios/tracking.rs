@@ -1,6 +1,8 @@
 //! What the scenarios on config tracking share.
 
+use k8s_openapi::jiff::Timestamp;
 use revkeeper_e2e::{Namespace, Object, Revkeeper, eventually, manifest, until};
+use revkeeper_e2e_common::object::stamp;
 use serde_json::{Value, json};
 
 const RECORD: &str = "revkeeper/config.";
@@ -16,7 +18,12 @@ pub fn holding(kind: &str, name: &str, value: &str) -> Value {
 }
 
 /// Sets `key` in one request.
+/// It comes in a later second than every pod, since a command cannot tell which was first within one.
 pub fn change(shop: &Namespace, kind: &str, name: &str, value: &str) {
+    let now = stamp(Timestamp::now());
+    if shop.pods().iter().any(|pod| pod["metadata"]["creationTimestamp"] == now) {
+        shop.next_second();
+    }
     shop.merge(kind, name, &holding(kind, name, value));
 }
 

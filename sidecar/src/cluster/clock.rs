@@ -18,6 +18,8 @@ use super::{Call, Client, Partial, Resource, client::BRIEF_RETRY_WINDOW};
 const SECOND: Duration = Duration::from_secs(1);
 /// A `Date` and a stamp are both cut to the second, so they differ by this much without either clock having moved.
 const JUMP: i64 = 2;
+/// A stamp that took more than a second to come can leave the estimate further behind than the policy allows for.
+const AFTER_SLOW_STAMP: Duration = Duration::from_secs(30);
 
 /// The default shows this machine's time until the API server has first answered.
 #[derive(Default)]
@@ -35,6 +37,8 @@ struct State {
     known: Option<(SystemTime, Instant)>,
     /// How many seconds `Date` was ahead of our estimate when the API server was last asked.
     skew: Option<i64>,
+    /// When to ask again whatever `Date` says.
+    due: Option<Instant>,
 }
 
 impl Client {
@@ -96,6 +100,8 @@ impl Clock {
         if state.estimate().is_none_or(|estimate| !(least..most).contains(&estimate)) {
             state.known = Some((least, Instant::now()));
         }
+        let may_lag = state.estimate().is_some_and(|estimate| estimate + 2 * SECOND < most);
+        state.due = may_lag.then(|| Instant::now() + AFTER_SLOW_STAMP);
     }
 
     /// With no stamp ever, the earlier of the two other clocks is used: being behind only delays a restart.
@@ -105,13 +111,15 @@ impl Clock {
 
     fn expect(&self, date: &Reading) {
         let skew = seconds_after(date.range().0, self.estimate());
-        self.state.lock().skew = Some(skew);
+        let mut state = self.state.lock();
+        (state.skew, state.due) = (Some(skew), state.due.map(|_| Instant::now() + AFTER_SLOW_STAMP));
     }
 
     fn expects(&self, date: &Reading) -> bool {
         let ((least, most), estimate) = (date.range(), self.estimate());
         let possible = seconds_after(least, estimate) - JUMP..=seconds_after(most, estimate) + JUMP;
-        self.state.lock().skew.is_some_and(|skew| possible.contains(&skew))
+        let state = self.state.lock();
+        state.skew.is_some_and(|skew| possible.contains(&skew)) && state.due.is_none_or(|due| Instant::now() < due)
     }
 
     pub(super) fn estimate(&self) -> SystemTime {
@@ -176,6 +184,18 @@ mod tests {
         assert_eq!(clock.now().to_string(), "2000-01-01T00:00:10Z", "nor does a Date move it");
         clock.set(&reading(1, 0));
         assert_eq!(clock.now().to_string(), "2000-01-01T00:00:01Z", "a clock that was set back does");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_stamp_is_asked_for_again_until_a_quick_one_comes() {
+        let clock = Clock::default();
+        for (second, took, is_enough) in [(0, 3, false), (33, 0, true)] {
+            clock.set(&reading(second, took));
+            clock.expect(&reading(second, 0));
+            assert!(clock.expects(&reading(second, 0)));
+            tokio::time::advance(AFTER_SLOW_STAMP).await;
+            assert_eq!(clock.expects(&reading(second + 30, 0)), is_enough);
+        }
     }
 
     #[tokio::test(start_paused = true)]

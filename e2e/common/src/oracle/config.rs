@@ -31,6 +31,8 @@ pub struct Config {
     unrecorded: Vec<Span>,
     /// From when the workload was deleted until its successor had a record.
     remade: Vec<Span>,
+    /// When the workload had the keep label, under which its config is not read.
+    kept: Vec<Span>,
     /// Pods from before this are covered by a recorded change, whatever the object holds now.
     cutoff: i64,
 }
@@ -82,6 +84,11 @@ impl Config {
     }
 
     pub fn note_workload(&mut self, now: i64, old: Option<&Version>, new: Option<&Version>, sight: &Sight) {
+        if new.is_some_and(Version::is_kept) {
+            begin(&mut self.kept, now);
+        } else {
+            end(&mut self.kept, now);
+        }
         let Some((old, new)) = old.zip(new).filter(|(_, new)| !new.terminating) else {
             (self.records, self.reverted, self.cutoff) = (Vec::new(), None, 0);
             begin(&mut self.unrecorded, now);
@@ -123,7 +130,7 @@ impl Config {
             self.changes.iter().skip(1).rev().take_while(|change| change.latest >= previous - READING_AGE);
         let Some(last) = changes.clone().next() else { return 0 };
         let span = last.earliest..=now;
-        if sight.is_prompt(&span) && sight.is_unbroken(&span) {
+        if self.was_watched(&span, sight) && sight.is_unbroken(&span) {
             return last.latest + NOTICED_WITHIN + 1;
         }
         if changes.any(|change| !change.shows_its_time) {
@@ -175,7 +182,7 @@ impl Config {
             && !self.recorded_another_since(self.changes[left + 1].latest)
         {
             let span = self.changes[left + 1].earliest - NOTICED_WITHIN..=last.latest + self.recorded_within;
-            if !sight.is_prompt(&span) || overlaps(&self.remade, &span) {
+            if !self.was_watched(&span, sight) || overlaps(&self.remade, &span) {
                 return Some(Staleness::Traceless);
             }
             let was_too_brief_to_read = since.first()?.earliest <= self.changes[own].latest + 1;
@@ -185,21 +192,21 @@ impl Config {
         }
         let has_undated = since.iter().any(|change| change.is_undated);
         // A change that nobody watched shows only in what it has left, so only the last of those counts.
-        let shown = since
-            .iter()
-            .filter(|change| Arc::ptr_eq(change, &since[since.len() - 1]) || sight.is_prompt(&self.span_of(change)));
+        let shown = since.iter().filter(|change| {
+            Arc::ptr_eq(change, &since[since.len() - 1]) || self.was_watched(&self.span_of(change), sight)
+        });
         shown.map(|change| self.shown_by(change, pod, has_undated, sight)).max()
     }
 
     /// What one change that came after the pod had read its config shows of that pod.
     fn shown_by(&self, change: &Change, pod: &Version, has_undated: bool, sight: &Sight) -> Staleness {
         let span = self.span_of(change);
-        let was_watched = sight.is_prompt(&span);
+        let was_watched = self.was_watched(&span, sight);
         // The labels are all that tells of the change, for as long as the pod is there.
         let span = *span.start()..=i64::MAX;
         // A sidecar that watches puts the record back at once.
         let mut unrecorded = self.unrecorded.iter().rev().filter(|it| overlaps(std::slice::from_ref(it), &span));
-        if overlaps(&self.remade, &span) || unrecorded.any(|it| !sight.is_prompt(it)) {
+        if overlaps(&self.remade, &span) || unrecorded.any(|it| !self.was_watched(it, sight)) {
             return if has_undated { Staleness::Traceless } else { Staleness::Doubtful };
         }
         // Another write has renewed the object's time since the record, and that passes for the time of the removal.
@@ -211,6 +218,10 @@ impl Config {
             return Staleness::Doubtful;
         }
         Staleness::Outdated
+    }
+
+    fn was_watched(&self, span: &Span, sight: &Sight) -> bool {
+        sight.is_prompt(span) && !overlaps(&self.kept, span)
     }
 
     fn span_of(&self, change: &Change) -> Span {

@@ -5,8 +5,7 @@ mod pair;
 mod summary;
 
 use http::Method;
-use k8s_openapi::jiff::Timestamp;
-use revkeeper_e2e::{Cluster, Namespace, Object, until};
+use revkeeper_e2e::{Cluster, Namespace, Object};
 use revkeeper_e2e_common::{
     api::{JSON, MERGE_PATCH, STRATEGIC_PATCH},
     lane::{Budget, CONFIG, Lane, Operation::*, Rules, Workload},
@@ -185,8 +184,8 @@ fn writes_to_config_leave_the_same_times_and_the_same_events() {
         (PutConfig, 5),
     ];
     for (operation, dice) in writes {
-        let (before, second) = (configs(&pair), Timestamp::now().as_second());
-        until("the next second", || Timestamp::now().as_second() > second);
+        let before = configs(&pair);
+        pair.real.next_second();
         pair.perform(operation, dice);
         let after = configs(&pair);
         let [simulated, real] = [0, 1].map(|side| (managers(&before[side], &after[side]), after[side]["data"].clone()));

@@ -139,7 +139,10 @@ impl Doing<'_> {
             LabelWorkload => self.label(&self.workload_path(), "e2e/mark", Some(value)),
             StripLabels => self.replace_workload(workload, &self.manifest(), value),
             ApplyExport => self.replace_workload(workload, &self.notes.exports[self.act.workload], value),
-            TakeExport => Some(self.notes.exports[self.act.workload] = workload.0),
+            TakeExport => {
+                self.notes.exports[self.act.workload] = workload.0;
+                Some(())
+            }
             Restart => {
                 let cutoff = self.api.now().as_second() + [1, 1, 0, 3][dice % 4];
                 self.label(&self.workload_path(), RESTART_LABEL, Some(&cutoff.to_string()))
