@@ -49,9 +49,12 @@ pub fn read<'a>(workload: &'a Workload, label: &str, content: &'a Content) -> Re
     if !is_versioned || !is_whole {
         return Err(Untrackable::Record { label: label.into(), value: text.into() });
     }
-    // Without managed fields, nothing says that it is not revkeeper's.
-    let is_own = workload.own_labels.as_ref().is_none_or(|own| own.keys.iter().any(|key| **key == *label));
-    Ok(if is_own { Label::Own(text) } else { Label::Copied(text) })
+    Ok(if is_own(workload, label) { Label::Own(text) } else { Label::Copied(text) })
+}
+
+/// Without managed fields, nothing says that it is not revkeeper's.
+fn is_own(workload: &Workload, label: &str) -> bool {
+    workload.own_labels.as_ref().is_none_or(|own| own.keys.iter().any(|key| **key == *label))
 }
 
 /// The label `revkeeper/config-changing.ID: SEEN.CHANGED`, which shows a change from when it is noticed until it is recorded.
@@ -74,7 +77,8 @@ pub fn noticed(workload: &Workload, config: &Use) -> Option<Noticed> {
     Some(Noticed { seen: Time::from_label(seen)?, changed: Time::from_label(changed)? })
 }
 
-/// When the object changed, if the latest restart is for it.
+/// When the object changed, if the latest restart is for it. A time that another tool has put back is an earlier change's.
 pub fn changed(workload: &Workload, config: &Use) -> Option<Time> {
-    Time::from_label(workload.meta.labels.get(&format!("{CONFIG_CHANGED_PREFIX}{}", config.id()))?)
+    let label = format!("{CONFIG_CHANGED_PREFIX}{}", config.id());
+    Time::from_label(workload.meta.labels.get(&label).filter(|_| is_own(workload, &label))?)
 }
