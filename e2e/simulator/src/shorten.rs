@@ -1,6 +1,7 @@
 //! Taking from a failed story all that it can do without.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use revkeeper_e2e_common::lane::{Rules, script};
 use revkeeper_world::Traits;
 
@@ -9,8 +10,10 @@ use crate::{
     story::{Step, Story},
 };
 
-/// No more stories than this are tried, so that the result does not depend on the machine's speed.
-const MOST_TRIES: u32 = 400;
+/// No more operations than this are played, so that the result does not depend on the machine's speed.
+const BUDGET: usize = 120_000;
+/// What a story without operations costs of that.
+const OVERHEAD: usize = 150;
 /// What a lane gets to become complete before its first step, in milliseconds.
 const PRELUDE: u64 = 180_000;
 /// Timing decides some failures, so a lane is played alone with up to so many seeds.
@@ -19,6 +22,8 @@ const SEEDS: u64 = 3;
 /// What has to stay wrong. Names and times may change.
 pub struct Failure {
     namespace: Option<String>,
+    /// That of a wrong write.
+    time: Option<Timestamp>,
     sort: String,
 }
 
@@ -29,7 +34,7 @@ impl Failure {
         let last = line.rsplit(": ").next().unwrap_or(line);
         let names_an_object = last.starts_with(char::is_uppercase);
         let sort = if names_an_object { last.splitn(3, ' ').last().unwrap_or(last) } else { last };
-        Self { namespace, sort: sort.into() }
+        Self { namespace, time: line.split(' ').find_map(|word| word.parse().ok()), sort: sort.into() }
     }
 }
 
@@ -37,7 +42,7 @@ struct Search<'a, P> {
     story: Story,
     failure: &'a Failure,
     play: P,
-    tries: u32,
+    spent: usize,
 }
 
 /// `times` has when each step was taken.
@@ -47,7 +52,7 @@ pub fn shorten(
     failure: &Failure,
     play: impl Fn(&Story) -> Result<Ending>,
 ) -> Result<Story> {
-    let mut search = Search { story, failure, play, tries: 0 };
+    let mut search = Search { story, failure, play, spent: 0 };
     // Once each step has a time of its own, taking one out leaves the others where they were among the faults.
     search.try_with(|story| {
         for (part, times) in story.parts.iter_mut().zip(times) {
@@ -55,6 +60,9 @@ pub fn shorten(
             part.steps = steps.map(|((_, step), at)| (Some(*at), step)).collect();
         }
     })?;
+    if let Some(time) = failure.time {
+        search.try_with(|story| end_after(story, (time.as_millisecond() - story.start).unsigned_abs()))?;
+    }
     if let Some(namespace) = &failure.namespace {
         for seed in 0..SEEDS {
             if search.story.parts.len() > 1 {
@@ -85,12 +93,12 @@ impl<P: Fn(&Story) -> Result<Ending>> Search<'_, P> {
     fn try_with(&mut self, change: impl FnOnce(&mut Story)) -> Result<bool> {
         let mut story = self.story.clone();
         change(&mut story);
-        if self.tries == MOST_TRIES || serde_json::to_vec(&story)? == serde_json::to_vec(&self.story)? {
+        if self.spent >= BUDGET || serde_json::to_vec(&story)? == serde_json::to_vec(&self.story)? {
             return Ok(false);
         }
-        self.tries += 1;
-        let still_fails =
-            (self.play)(&story)?.report.failures().any(|line| Failure::of(&line).sort == self.failure.sort);
+        let report = (self.play)(&story)?.report;
+        self.spent += OVERHEAD + report.operations.total();
+        let still_fails = report.failures().any(|line| Failure::of(&line).sort == self.failure.sort);
         if still_fails {
             self.story = story;
         }
@@ -126,6 +134,12 @@ impl<P: Fn(&Story) -> Result<Ending>> Search<'_, P> {
         }
         Ok(())
     }
+}
+
+/// Nothing that comes later can have led to the failure.
+fn end_after(story: &mut Story, end: u64) {
+    story.faults.retain(|(at, _)| *at <= end);
+    story.parts.iter_mut().for_each(|part| part.steps.retain(|(at, _)| at.is_some_and(|at| at <= end)));
 }
 
 /// By whole minutes, so that each step keeps its place within its second, and in the day.
