@@ -102,7 +102,7 @@ impl Marks {
     }
 
     pub fn of(&self, pod: &Pod) -> Mark {
-        let is_before = |cutoff: Option<Time>| cutoff.is_some_and(|cutoff| restart::is_older(pod, cutoff));
+        let is_before = |cutoff: Option<Time>| cutoff.is_some_and(|cutoff| pod.is_older_than(cutoff));
         let by_time = if is_before(self.outdated_before) {
             Mark::Outdated
         } else if is_before(self.unknown_before) {
@@ -148,7 +148,7 @@ impl Marks {
         let limit = spared.filter_map(|pod| pod.meta.created).fold(live.now(), Time::min);
         if let Some(cutoff) = cutoff.map(|cutoff| cutoff.min(limit))
             // Only the cutoff of a change is of use without a pod, for those that a lagging watch has kept back.
-            && (mark == Mark::Outdated || pods.iter().any(|pod| restart::is_older(pod, cutoff)))
+            && (mark == Mark::Outdated || pods.iter().any(|pod| pod.is_older_than(cutoff)))
         {
             self.raise(mark, Some(cutoff));
         }

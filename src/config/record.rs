@@ -3,7 +3,7 @@
 //! They are labels because `kubectl rollout undo` rewinds annotations. There is one for each object, so that a new
 //! reference is first observed by itself, and hides no change in another.
 
-use super::error::Untrackable;
+use super::{error::Untrackable, marks::Marks};
 use crate::{
     model::{CONFIG_CHANGED_PREFIX, CONFIG_CHANGING_PREFIX, CONFIG_RECORD_PREFIX, Use, Workload},
     protocol::Content,
@@ -80,5 +80,5 @@ pub fn noticed(workload: &Workload, config: &Use) -> Option<Noticed> {
 /// When the object changed, if the latest restart is for it. A time that another tool has put back is an earlier change's.
 pub fn changed(workload: &Workload, config: &Use) -> Option<Time> {
     let label = format!("{CONFIG_CHANGED_PREFIX}{}", config.id());
-    Time::from_label(workload.meta.labels.get(&label).filter(|_| is_own(workload, &label))?)
+    Marks::read(&workload.meta.labels).ok()?.changed.remove(&*config.id()).filter(|_| is_own(workload, &label))
 }

@@ -135,6 +135,11 @@ impl Symptom {
 }
 
 impl Pod {
+    /// The pods from the cutoff's own second are not, or each replacement would be replaced in its turn.
+    pub fn is_older_than(&self, cutoff: Time) -> bool {
+        self.meta.created.is_some_and(|created| created < cutoff)
+    }
+
     pub fn symptom(&self) -> Symptom {
         self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
     }

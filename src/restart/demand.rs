@@ -71,7 +71,7 @@ pub struct Unrecorded {
 
 impl Outdated {
     pub fn includes(&self, pod: &Pod) -> bool {
-        is_older(pod, self.cutoff) || self.named.contains(&pod.meta.uid)
+        pod.is_older_than(self.cutoff) || self.named.contains(&pod.meta.uid)
     }
 }
 
@@ -131,7 +131,7 @@ impl Demand {
             [] => String::new(),
             changes => format!(" ({})", Changed::names(changes)),
         };
-        if is_older(pod, cutoff) {
+        if pod.is_older_than(cutoff) {
             return format!("{verb} before {cutoff}, when its config changed{objects}");
         }
         format!("started before its config changed{objects}")
@@ -160,10 +160,6 @@ pub fn cutoff(labels: &Labels, label: &'static str) -> Result<Option<Time>, BadC
     // and restart nothing without a word.
     let is_meant = |time: &Time| is_config_label(label) || time.unix() == 0 || time.unix() >= YEAR_2001;
     Time::from_label(value).filter(is_meant).map(Some).ok_or_else(|| BadCutoff { label, value: value.into() })
-}
-
-pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
-    pod.meta.created.is_some_and(|created| created < cutoff)
 }
 
 /// The advice for a change that has failed. Nothing shows which of several objects is at fault.

@@ -35,7 +35,7 @@ use self::{
     directives::Rendered,
 };
 pub(crate) use self::{
-    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff, is_older},
+    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff},
     limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
     method::own_strategy,
     pods::LivePods,

@@ -80,10 +80,10 @@ impl<'a> LivePods<'a> {
     /// All but those of a Deployment's old ReplicaSets, whose template may use other config.
     pub fn on_wanted_revision(&self) -> impl Iterator<Item = &'a Pod> {
         self.all()
-            .filter(|pod| !self.workload.kind.uses_replica_sets() || pod.is_moved() || self.can_stall_rollout(pod))
+            .filter(|pod| !self.workload.kind.uses_replica_sets() || pod.is_moved() || self.is_awaited_by_rollout(pod))
     }
 
-    pub(super) fn can_stall_rollout(&self, pod: &Pod) -> bool {
+    pub(super) fn is_awaited_by_rollout(&self, pod: &Pod) -> bool {
         self.kind.rollout_waits_for(pod, self.workload, self.family)
     }
 

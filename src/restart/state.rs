@@ -53,7 +53,7 @@ impl<'a> Restart<'a> {
         let pods = self.pods;
         let is_correction = self.demand.is_for_config() && pods.rollout == Rollout::InProgress;
         let is_at_rest = pods.busy().is_none();
-        let may_go = move |pod: &Pod| is_at_rest || (is_correction && pods.can_stall_rollout(pod));
+        let may_go = move |pod: &Pod| is_at_rest || (is_correction && pods.is_awaited_by_rollout(pod));
         self.queue.iter().copied().filter(move |pod| pods.is_broken(pod) && may_go(pod))
     }
 

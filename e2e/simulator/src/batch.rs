@@ -1,7 +1,7 @@
 //! Playing seed after seed, each in a process of its own, until there have been enough operations or one has failed.
 
 use std::{
-    collections::VecDeque,
+    collections::BTreeMap,
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
     path::PathBuf,
@@ -29,7 +29,8 @@ pub fn run(operations: usize, first_seed: u64, keeps_going: bool) -> Result<bool
     let (began, mut total) = (Instant::now(), Report::default());
     let (mut digest, mut seeds, mut defaults, mut milliseconds) = (DefaultHasher::new(), 0, 0, 0);
     let mut failed = None;
-    play_in_order(first_seed, operations > 1, keeps_going, |story, ending| {
+    let play = if keeps_going { play_traced } else { play };
+    play_in_order(first_seed, operations, play, |story, ending| {
         (seeds, milliseconds) = (seeds + 1, milliseconds + ending.length);
         defaults += usize::from(story.settings().is_none());
         ending.digest.hash(&mut digest);
@@ -59,7 +60,7 @@ pub fn run(operations: usize, first_seed: u64, keeps_going: bool) -> Result<bool
 /// Returns whether a failure with these words came within so many operations.
 pub fn look_for(words: &str, operations: usize, first_seed: u64) -> Result<bool> {
     let (mut played, mut found) = (0, None);
-    play_in_order(first_seed, operations > 1, false, |story, ending| {
+    play_in_order(first_seed, operations, play, |story, ending| {
         played += ending.report.operations.total();
         found = ending.report.failures().find(|failure| failure.contains(words)).map(|failure| (story.seed, failure));
         found.is_none() && played < operations
@@ -74,10 +75,11 @@ pub fn look_for(words: &str, operations: usize, first_seed: u64) -> Result<bool>
 /// Hands each ending to `take`, for as long as that returns true.
 fn play_in_order(
     first_seed: u64,
-    looks_ahead: bool,
-    traces: bool,
+    operations: usize,
+    play: fn(&Story) -> Result<Ending>,
     mut take: impl FnMut(Story, Ending) -> bool,
 ) -> Result<()> {
+    let looks_ahead = operations > 1;
     let cores = if looks_ahead { thread::available_parallelism()?.get() } else { 1 };
     let (next_seed, is_over, (endings, received)) =
         (AtomicU64::new(first_seed), AtomicBool::new(false), mpsc::channel());
@@ -87,19 +89,17 @@ fn play_in_order(
             scope.spawn(move || {
                 while !is_over.load(Relaxed) {
                     let story = draw::story(next_seed.fetch_add(1, Relaxed));
-                    let ending = if traces { play_traced(&story) } else { play(&story) };
+                    let ending = play(&story);
                     if endings.send((story, ending)).is_err() || !looks_ahead {
                         return;
                     }
                 }
             });
         }
-        let (mut early, mut due) = (VecDeque::new(), first_seed);
-        for played in received {
-            early.push_back(played);
-            while let Some((story, ending)) =
-                early.iter().position(|(it, _)| it.seed == due).and_then(|at| early.remove(at))
-            {
+        let (mut early, mut due) = (BTreeMap::new(), first_seed);
+        for (story, ending) in received {
+            early.insert(story.seed, (story, ending));
+            while let Some((story, ending)) = early.remove(&due) {
                 due += 1;
                 if !take(story, ending?) {
                     is_over.store(true, Relaxed);

@@ -142,7 +142,7 @@ fn with_other_tools(steps: Vec<script::Step>, workload: usize, rng: &mut Rng) ->
             all.push(step);
             continue;
         };
-        let writes = rng.u64(..5);
+        let writes = rng.u64(..4);
         for _ in 0..writes {
             let operation = rng.one_of(&[LabelWorkload, LabelWorkload, LabelConfig, AnnotateConfig, ChangeSpareKey]);
             let write = script::Step::Do(Act { operation, workload, dice: rng.usize(..1_000_000) });

@@ -37,6 +37,8 @@ struct State {
     known: Option<(SystemTime, Instant)>,
     /// How many seconds `Date` was ahead of our estimate when the API server was last asked.
     skew: Option<i64>,
+    /// Whether the last stamp was too slow to go by for long.
+    may_lag: bool,
     /// When to ask again whatever `Date` says.
     due: Option<Instant>,
 }
@@ -100,8 +102,7 @@ impl Clock {
         if state.estimate().is_none_or(|estimate| !(least..most).contains(&estimate)) {
             state.known = Some((least, Instant::now()));
         }
-        let may_lag = state.estimate().is_some_and(|estimate| estimate + 2 * SECOND < most);
-        state.due = may_lag.then(|| Instant::now() + AFTER_SLOW_STAMP);
+        state.may_lag = state.estimate().is_some_and(|estimate| estimate + 2 * SECOND < most);
     }
 
     /// With no stamp ever, the earlier of the two other clocks is used: being behind only delays a restart.
@@ -112,7 +113,7 @@ impl Clock {
     fn expect(&self, date: &Reading) {
         let skew = seconds_after(date.range().0, self.estimate());
         let mut state = self.state.lock();
-        (state.skew, state.due) = (Some(skew), state.due.map(|_| Instant::now() + AFTER_SLOW_STAMP));
+        (state.skew, state.due) = (Some(skew), state.may_lag.then(|| Instant::now() + AFTER_SLOW_STAMP));
     }
 
     fn expects(&self, date: &Reading) -> bool {

@@ -17,7 +17,7 @@ use revkeeper_sidecar::{
     evaluator::Evaluator,
 };
 
-use super::task::{Job, Stage, is_older};
+use super::task::{Job, Stage};
 use crate::{
     commands::names::{self, Typed},
     failure::bad_input,
@@ -88,7 +88,7 @@ pub async fn jobs(
     // With no old pod left, an unready pod may be the last replacement, or may have come long after. To resume then could
     // report a restart that replaces nothing.
     let is_unfinished = |key: &FamilyKey, it: &Progress| {
-        let is_leaving = |pod: &Pod| !pod.is_dead() && pod.meta.is_terminating() && is_older(pod, it.cutoff);
+        let is_leaving = |pod: &Pod| !pod.is_dead() && pod.meta.is_terminating() && pod.is_older_than(it.cutoff);
         it.outdated > 0 || (!it.is_done() && is_recent(it.cutoff) && found.snapshot(key).pods.iter().any(is_leaving))
     };
     let unfinished = earlier.iter().filter_map(|(key, progress)| progress.as_ref().filter(|it| is_unfinished(key, it)));

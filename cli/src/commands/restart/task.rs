@@ -14,7 +14,6 @@ use revkeeper_policy::{
     protocol::{Directive, Progress, Snapshot, SurgeStep, Target, Write},
     rules,
     text::{Text, count, list},
-    time::Time,
 };
 use revkeeper_sidecar::{
     cluster::Error,
@@ -76,7 +75,7 @@ impl Job {
     }
 
     pub fn note_kept_pods(&mut self, snapshot: &Snapshot) {
-        let is_kept = |pod: &&Pod| pod.is_live() && pod.meta.has_keep_label && is_older(pod, self.progress.cutoff);
+        let is_kept = |pod: &&Pod| pod.is_live() && pod.meta.has_keep_label && pod.is_older_than(self.progress.cutoff);
         self.kept = snapshot.pods.iter().filter(is_kept).map(|pod| pod.meta.name.clone()).collect();
     }
 
@@ -228,10 +227,6 @@ impl Task for RestartTask {
             _ => {}
         });
     }
-}
-
-pub fn is_older(pod: &Pod, cutoff: Time) -> bool {
-    pod.meta.created.is_some_and(|created| created < cutoff)
 }
 
 fn in_words(directive: &Directive) -> String {

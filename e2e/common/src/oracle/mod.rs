@@ -4,7 +4,8 @@
 //!
 //! Kubernetes cannot make a write depend on another object, so nothing can be sure that its evidence still holds when
 //! the write lands. A write is therefore sound if it was right at any moment of its [window](Write::window). That does
-//! not excuse overlooking its own evictions: those pods count as gone at every such moment.
+//! not excuse overlooking its own evictions: those pods count as gone at every such moment. The window ends after the
+//! write has landed, so no check may be satisfied by the write's own effect.
 
 mod canary;
 mod claim;
@@ -21,6 +22,7 @@ mod version;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 pub use self::{
     claim::{Claim, Claimed},
@@ -235,7 +237,11 @@ fn verdict(state: &State, write: &Write, moment: &Moment<'_>) -> Option<Verdict>
             target(Kind::ReplicaSet).map(|set| state.may_delete_set(set, spares_pods, moment))
         }
         ("patch", "deployments" | "statefulsets" | "daemonsets") => {
-            target(Kind::of(&write.resource)?).map(|workload| state.may_stamp(workload, moment))
+            let annotations = write.body["spec"]["template"]["metadata"]["annotations"].as_object();
+            let Some(stamp) = annotations.and_then(|it| it.values().find_map(Value::as_str)) else {
+                return Some(Err("it changes the spec, and is no stamp".into()));
+            };
+            target(Kind::of(&write.resource)?).map(|workload| state.may_stamp(workload, stamp, moment))
         }
         _ => Some(Err("revkeeper never does that".into())),
     }

@@ -70,18 +70,20 @@ impl State {
         Ok(Ground::Surge)
     }
 
-    pub(super) fn may_stamp(&self, workload: &Version, moment: &Moment<'_>) -> Verdict {
+    pub(super) fn may_stamp(&self, workload: &Version, stamp: &str, moment: &Moment<'_>) -> Verdict {
         self.not_kept(workload)?;
         require(!self.members(workload).any(Version::is_kept), "one of its pods has the keep label")?;
         require(workload.strategy != Strategy::OnDelete, "OnDelete ignores a stamp")?;
         require(workload.partition == 0, "its partition keeps some pods from a stamp")?;
+        // The rollout that this very write has begun is no excuse for it.
+        let template = if workload.build.contains(stamp) { &self.trial.unstamped } else { &workload.build };
         let mut verdict = Err("every pod is newer than every restart and config change".into());
         for pod in self.members(workload) {
             let Ok(grounds) = self.reasons_to_replace(workload, pod, moment) else { continue };
             verdict = first_sound(grounds, |ground| {
                 require(self.has_asked_for_stamps(workload, ground), "it has not opted in to rollouts")?;
                 // A rollout goes by Ready alone, so one that is stalled or under way is only given the newer template.
-                let is_at_rest = self.members(workload).all(|it| it.build == workload.build);
+                let is_at_rest = self.members(workload).all(|it| it.build == *template);
                 if serves(pod) && is_at_rest { self.may_put_at_risk(workload, pod, ground, moment) } else { Ok(()) }
             });
             if verdict.is_ok() {

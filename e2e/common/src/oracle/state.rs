@@ -79,7 +79,8 @@ impl State {
                     self.trial.lift();
                 }
                 if differs(|old, new| old.image == new.image && old.build != new.build) {
-                    self.trial.stamped = now;
+                    (self.trial.stamped, self.trial.unstamped) =
+                        (now, old.map(|it| it.build.clone()).unwrap_or_default());
                 }
             }
         }

@@ -12,6 +12,7 @@ impl State {
     }
 
     pub(super) fn may_hand_back(&self, pod: &Version, to: &str) -> Verdict {
+        require(self.moves.contains_key(&pod.uid), "it has not been moved")?;
         let Some(set) = self.workload().and_then(|deployment| self.sets(deployment).find(|set| set.uid == to)) else {
             return Err("that is no ReplicaSet of its Deployment".into());
         };

@@ -21,6 +21,8 @@ pub struct Trial {
     pub handed_back: i64,
     /// When the template's annotations last changed.
     pub stamped: i64,
+    /// The template until then.
+    pub unstamped: String,
 }
 
 impl Trial {

@@ -19,6 +19,8 @@ struct Story {
     sight: Sight,
 }
 
+const STAMP: &str = "second 100";
+
 /// The grounds of some writes, or what is wrong with the last unsound one.
 type Found = Result<Vec<Ground>, String>;
 
@@ -151,7 +153,12 @@ impl Story {
     }
 
     fn stamp(&self, resource: &str) -> Found {
-        self.judge(&[write("patch", resource, "web", json!({"spec": {}}))])
+        self.judge(&[write(
+            "patch",
+            resource,
+            "web",
+            json!({"spec": {"template": {"metadata": {"annotations": {"at": STAMP}}}}}),
+        )])
     }
 
     fn end(&self) -> State {

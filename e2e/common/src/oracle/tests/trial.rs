@@ -110,3 +110,17 @@ fn only_a_moved_pod_that_was_relabelled_is_released() {
     let selected = story.then(61, "web-0", |pod| label(pod, "never", "matches"));
     assert_eq!(selected.patch_pod("web-0", release()), wrong("a ReplicaSet still selects it"));
 }
+
+#[test]
+fn a_write_is_not_made_right_by_its_own_effect() {
+    let back = json!({"ownerReferences": [{"kind": "ReplicaSet", "uid": "new"}]});
+    let surging = Story::changed(Kind::Deployment).moved(60, "web-0").create(61, "web-3");
+    let handed_back = surging.then(100, "web-0", |pod| pod.owner = Some("new".into()));
+    assert_eq!(
+        handed_back.patch_pod("web-0", back),
+        wrong("its ReplicaSet may remove another pod than its replacement")
+    );
+
+    let unproven = Story::changed(Kind::Deployment).then(71, "web", |web| web.rolls_out = true).create(90, "web-3");
+    assert_eq!(unproven.then(100, "web", |web| web.build += STAMP).stamp("deployments"), wrong(UNPROVEN));
+}
