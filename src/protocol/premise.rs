@@ -26,6 +26,9 @@ pub enum Premise {
     AtLeastReady { of: Target, pods: u32 },
     /// This ReplicaSet has no pods but those in the snapshot, and they are unchanged.
     NoOtherPods { of: Target },
+    /// The snapshot has each live pod of this workload that was created before the second in which it was taken, and
+    /// none has gained the keep label.
+    AllPodsSeen { of: Target },
     /// Nothing has become an adopter, a successor or a Service of the family's orphans, or stopped being one.
     NeighboursUnchanged,
     /// The ConfigMaps and Secrets whose content the snapshot has are unchanged.

@@ -192,7 +192,7 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
         Replace::Stamp => {
             let write = Write::StampForRequest { cutoff: demand.pods.cutoff, stamp: pods.now() };
             let reason = format!("{}; its template is stamped to start a rollout", outdated_pods(restart));
-            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premise_of_stamp(restart)));
+            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premises_of_stamp(restart)));
         }
         Replace::StampForOnlyPod => {
             let reason = format!(
@@ -201,7 +201,7 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
                 demand.describe(queue[0], "created")
             );
             let write = Write::StampForOnlyPod { stamp: pods.now() };
-            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premise_of_stamp(restart)));
+            pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premises_of_stamp(restart)));
         }
     }
 }
@@ -212,9 +212,15 @@ fn premises_of_eviction(pods: &LivePods<'_>) -> impl Iterator<Item = Premise> {
     knows_content.then_some(Premise::ConfigUnchanged).into_iter().chain([pods.family.others_still_ready(pods.workload)])
 }
 
-/// A lagging watch still shows the pods that an earlier stamp, or someone's rollout, has replaced.
-fn premise_of_stamp(Restart { pods, queue, .. }: &Restart<'_>) -> Option<Premise> {
-    queue.first().map(|pod| Premise::Unchanged { object: pods.family.target(pods.member(pod)) })
+/// A lagging watch still shows the pods that an earlier stamp or someone's rollout has replaced, and hides their replacements,
+/// or a keep label.
+fn premises_of_stamp(Restart { pods, queue, .. }: &Restart<'_>) -> impl Iterator<Item = Premise> {
+    let first = queue.first().map(|pod| Premise::Unchanged { object: pods.family.target(pods.member(pod)) });
+    first.into_iter().chain([pods.family.others_still_ready(pods.workload), all_pods_seen(pods)])
+}
+
+fn all_pods_seen(pods: &LivePods<'_>) -> Premise {
+    Premise::AllPodsSeen { of: pods.family.target(pods.workload.into()) }
 }
 
 /// One patch, so that the record, the stage and the stamp land together or not at all.
@@ -228,7 +234,11 @@ fn with_record<'a>(finding: Finding<'a>, Outcome { restart, step, stage, .. }: &
     }
     let stamps = matches!(step, Step::Act(act) if matches!(act.how, Replace::Stamp));
     let write = Write::RecordConfig { labels, stamp: stamps.then_some(restart.pods.now()) };
-    finding.write(write).resting_on(premise_of_stamp(restart).filter(|_| stamps))
+    if stamps {
+        return finding.write(write).resting_on(premises_of_stamp(restart));
+    }
+    // No cutoff covers a pod from the second of the change, so a record that does not name it vouches for it.
+    finding.write(write).resting_on(restart.demand.unrecorded.is_some().then(|| all_pods_seen(restart.pods)))
 }
 
 fn record_change(outcome: &Outcome<'_>, Unrecorded { what, .. }: &Unrecorded, pass: &mut Pass<'_>) {
@@ -331,9 +341,14 @@ fn hand_back<'a>(
     };
     let to = family.target(set.member());
     // With a reference to a ReplicaSet that has just gone, the garbage collector would take it.
-    let premise = Premise::Unchanged { object: to.clone() };
+    let mut premises = vec![Premise::Unchanged { object: to.clone() }];
+    // A lagging watch can hide the replacement, and the ReplicaSet would then choose the pod that goes. That cannot be
+    // confirmed while some of its dead pods are left out of the snapshot.
+    if surplus.is_none() && surge.pod.ready && set.desired > 0 && pods.snapshot().omitted.is_empty() {
+        premises.push(Premise::NoOtherPods { of: to.clone() });
+    }
     let step = SurgeStep::HandBack { to, note, surplus: surplus.map(|pod| family.target(pod.into())) };
     let reason = format!("it is handed back to {}, since {why}{then}", set.title());
     let finding = Finding::new(family.member_of(surge.pod), reason).topic("hand back").severity(severity);
-    Some(finding.write(Write::Surge(step)).resting_on([premise]))
+    Some(finding.write(Write::Surge(step)).resting_on(premises))
 }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{LivePods, state::Restart};
+use super::{
+    LivePods,
+    state::{Restart, is_replacement},
+};
 use crate::{
     family::kinds::Rollout,
     model::{ALLOW_DOWNTIME_ANNOTATION, KEEP_LABEL, MAX_UNAVAILABLE_ANNOTATION, STRATEGY_ANNOTATION, Workload},
@@ -78,8 +81,14 @@ pub fn choose(restart: &Restart<'_>, strategy: Strategy, is_trial: bool) -> Resu
         Some(why) => Err(format!("{why}; use the strategy evict").into()),
         // A rollout goes by Ready alone, so a pod that crashes after its first probe would take all the others with it.
         None if is_trial || (demand.stage.is_canary() && !restart.verdict.is_untried()) => in_place_of_stamp(restart),
+        None if demand.is_for_config() && is_half_done(restart) => in_place_of_stamp(restart),
         None => Ok(Method::Rollout),
     }
+}
+
+/// A stamp would replace the pods that have the change already, as those of a rollout that has resumed by itself do.
+fn is_half_done(Restart { pods, demand, queue, .. }: &Restart<'_>) -> bool {
+    pods.busy().is_none() && pods.all().filter(|pod| is_replacement(demand, pod)).count() >= queue.len()
 }
 
 fn without_stamp(restart: &Restart<'_>, strategy: Strategy) -> Result<Method, Refusal> {

@@ -14,7 +14,7 @@ use crate::{
     },
     model::{Kind, Role, Symptom},
     pass::Pass,
-    protocol::{Lookup, Obstacle, Outlook, Replacement, RolloutState, Snapshot, Status, Unproven},
+    protocol::{Directive, Lookup, Obstacle, Outlook, Replacement, RolloutState, Snapshot, Status, Unproven},
     restart, rules,
     settings::Rule,
     time::Time,
@@ -99,6 +99,9 @@ fn stranded_pod(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Obstacle> {
     let cause = match about_it {
         Some(directive) if !is_due => {
             format!("a surge has moved pod {}: {}", pod.meta.name, directive.reason_without_fix())
+        }
+        Some(Directive { obstacle: Some(refusal), .. }) => {
+            format!("a surge has moved pod {}, which cannot be evicted: {refusal}", pod.meta.name)
         }
         _ => {
             format!("a surge has moved pod {}, which stays until a sidecar or a command ends that surge", pod.meta.name)

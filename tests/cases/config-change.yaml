@@ -287,6 +287,13 @@ cases:
   but not while the stamp rolls out:
     objects: {deployment/web: {configBefore: 20s, template: 3, annotations: {revkeeper/on-config-change: rollout}}}
     plan: [config-change report deployment/web | middle of a rollout]
+  no stamp replaces again the half of the pods that have the change:
+    objects:
+      deployment/web: {annotations: {revkeeper/on-config-change: rollout}}
+      pod/web-2-a: {age: 50s, readyFor: 45s, version: 9}
+    config: {Secret db: {digest: new, written: 60s}}
+    plan: [config-change patch deployment/web | 1 pod]
+    never: [stamped]
   the correction of config that has stalled a rollout is rolled out:
     objects: &stalled
       deployment/web: {template: 3, total: 3, updated: 1, annotations: {revkeeper/on-config-change: rollout}}

@@ -17,6 +17,15 @@ cases:
       pod/web-2-a: {moved: restart 40s}
       pod/web-2-b: {age: 39s, unready: false, readyFor: 30s}
     plan: [restart evict pod/web-2-a | its replacement is proven]
+  the status names a budget that refuses it:
+    objects: *proven
+    observed: once
+    found:
+      - {kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}}, status: {disruptionsAllowed: 0}}
+    plan: [restart evict pod/web-2-a]
+    status:
+      obstacle:
+        cause: "a surge has moved pod web-2-a, which cannot be evicted: PodDisruptionBudget all allows no disruption now"
   Ready is not enough:
     objects: {<<: *proven, pod/web-2-b: {age: 39s, unready: false, readyFor: 29s}}
     plan: [restart report pod/web-2-a | web-2-b has not stayed up for 30s]

@@ -27,7 +27,7 @@ pub struct Finding {
     pub owner: Target,
     /// Since when it has been due and left to people. `None` while it waits, or is about to be acted on.
     pub opened: Option<Time>,
-    /// The refusal that its write last met from a disruption budget, or for lack of a permission.
+    /// The refusal that its write last met from a disruption budget or an admission check, or for lack of a permission.
     pub blocked: Option<String>,
     /// What the log has said of it.
     said: Vec<Said>,

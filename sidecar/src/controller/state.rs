@@ -20,7 +20,6 @@ use tracing::debug;
 
 use super::findings::{Findings, Intent};
 use crate::{
-    cluster::Error,
     metrics::{Metrics, rule_label},
     planning::Carried,
     writer::{NotWritten, Outcome, describe_outcome},
@@ -124,7 +123,7 @@ impl FamilyState {
     }
 
     pub fn note(&mut self, family: &Planned, directive: &Directive, outcome: &Outcome) {
-        if let Err(NotWritten::Blocked(_) | NotWritten::Failed(Error::Forbidden { .. })) = outcome {
+        if outcome.as_ref().is_err_and(|not_written| not_written.refusal().is_some()) {
             self.findings.block(directive, &describe_outcome(outcome, directive), family.snapshot.now);
         }
         self.note_refusal(directive, outcome, family.snapshot.now);
@@ -171,4 +170,32 @@ impl FamilyState {
 
 fn version_of(family: &Planned, directive: &Directive) -> Text {
     family.subject(&directive.target).map(|subject| subject.meta().resource_version.clone()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use revkeeper_cases::fixture;
+    use revkeeper_policy::protocol::Write;
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::Error;
+
+    #[test]
+    fn every_verdict_against_a_write_is_noted_on_its_finding_and_no_passing_fault() {
+        let plan = fixture::plan("pods/a", Write::EvictPod, Vec::new());
+        let family = revkeeper_guards::check(fixture::snapshot(&fixture::family(), "pods/a"), plan).unwrap();
+        let is_blocked = |code: u16, message: &str| {
+            let status = serde_json::from_value(json!({"code": code, "message": message})).unwrap();
+            let outcome = Err(Error::Refused { what: "evict".into(), status }.into());
+            let mut state = FamilyState::default();
+            state.findings.update(&family, Intent { is_enforced: true, held_back: None });
+            state.note(&family, &family.plan.directives[0], &outcome);
+            state.findings.iter().any(|finding| finding.blocked.is_some())
+        };
+
+        assert!(is_blocked(500, "This pod has more than one PodDisruptionBudget"));
+        assert!(is_blocked(400, "admission webhook denied the request"));
+        assert!(!is_blocked(500, "etcdserver: leader changed"));
+    }
 }

@@ -82,6 +82,7 @@ impl Live<'_> {
                 Premise::StillReady { of } => self.still_ready(self.workload(of)?).await?,
                 Premise::AtLeastReady { of, pods } => self.at_least_ready(self.workload(of)?, *pods).await?,
                 Premise::NoOtherPods { of } => self.no_other_pods(of).await?,
+                Premise::AllPodsSeen { of } => self.all_pods_seen(self.workload(of)?).await?,
                 Premise::NeighboursUnchanged => self.neighbours_unchanged().await?,
                 Premise::ConfigUnchanged => self.config_unchanged().await?,
                 Premise::SameLabels { of, keys } => self.same_labels(self.workload(of)?, keys).await?,
@@ -173,6 +174,22 @@ impl Live<'_> {
             let is_as_judged = judged.get(&meta.uid).is_some_and(|judged| is_same_version(judged, &meta));
             if meta.is_controlled_by(Kind::ReplicaSet, &set.meta) && !is_as_judged {
                 return Err(NotWritten::Stale(format!("its pod {}", meta.name)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn all_pods_seen(&self, workload: &Workload) -> Result<(), NotWritten> {
+        let snapshot = &self.family.snapshot;
+        let seen: HashMap<&Text, &Meta> = snapshot.members().map(|(_, meta)| (&meta.uid, meta)).collect();
+        for pod in self.pods(&workload.selector).await? {
+            let is_its_own = pod.meta.controller().is_some_and(|controller| seen.contains_key(&controller.uid));
+            let is_as_judged = match seen.get(&pod.meta.uid) {
+                Some(judged) => judged.has_keep_label || !pod.meta.has_keep_label,
+                None => !pod.is_older_than(snapshot.now),
+            };
+            if is_its_own && pod.is_live() && !is_as_judged {
+                return Err(NotWritten::Stale(format!("its pod {}", pod.meta.name)));
             }
         }
         Ok(())

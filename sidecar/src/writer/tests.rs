@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use revkeeper_cases::fixture;
-use revkeeper_policy::model::read;
+use revkeeper_policy::{model::read, protocol::Premise};
 use serde_json::json;
 
 use super::*;
@@ -21,6 +21,7 @@ struct Trial {
     /// Changes to the objects from before they were judged, and from after.
     before: Vec<(&'static str, Value)>,
     after: Vec<(&'static str, Value)>,
+    premises: Vec<Premise>,
     refusals: Vec<(&'static str, u16, Value)>,
     latency: Duration,
     /// Permission ends once so many requests have been made.
@@ -29,15 +30,15 @@ struct Trial {
 
 impl Trial {
     fn of(write: Write, target: &'static str) -> Self {
-        let (before, after, refusals) = Default::default();
-        Self { target, write, before, after, refusals, latency: Duration::ZERO, allowed_for: None }
+        let (before, after, premises, refusals) = Default::default();
+        Self { target, write, before, after, premises, refusals, latency: Duration::ZERO, allowed_for: None }
     }
 
     /// The outcome's name, and the requests.
     async fn run(self) -> (&'static str, Vec<(String, Value)>) {
         let mut objects = fixture::family();
         self.before.iter().for_each(|(path, value)| fixture::set(&mut objects, path, value));
-        let plan = fixture::plan(self.target, self.write, Vec::new());
+        let plan = fixture::plan(self.target, self.write, self.premises);
         let family = revkeeper_guards::check(fixture::snapshot(&objects, self.target), plan).unwrap();
         let judged = objects.clone();
         let cached = |kind: Kind, name: &str| {
@@ -233,4 +234,17 @@ async fn a_patch_carries_the_version_that_was_just_read() {
     };
     let bodies = trial.makes("done", &[WEB, "PATCH deployments/web?fieldManager=revkeeper", EVENT]).await;
     assert_eq!(bodies[1], json!({"metadata": {"resourceVersion": "8", "labels": {"revkeeper/config-before": null}}}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stamp_is_not_made_once_a_pod_has_gained_the_keep_label() {
+    let stamp = |after| {
+        let snapshot = fixture::snapshot(&fixture::family(), "deployments/web");
+        let of = snapshot.target(Kind::Deployment, &snapshot.workload.as_ref().unwrap().meta);
+        let write = Write::StampForRequest { cutoff: snapshot.now, stamp: snapshot.now };
+        Trial { after, premises: vec![Premise::AllPodsSeen { of }], ..Trial::of(write, "deployments/web") }.run()
+    };
+
+    assert_eq!(stamp(Vec::new()).await.0, "done");
+    assert_eq!(stamp(vec![("pods/a metadata.labels.revkeeper/keep", json!("true"))]).await.0, "changed");
 }

@@ -29,6 +29,8 @@ pub struct Config {
     reverted: Option<i64>,
     /// When the workload had no record, or one that a user had written.
     unrecorded: Vec<Span>,
+    /// Just after a user put back older labels, which had the same record as the newer ones.
+    rewound: Vec<Span>,
     /// From when the workload was deleted until its successor had a record.
     remade: Vec<Span>,
     /// When the workload had the keep label, under which its config is not read.
@@ -98,6 +100,8 @@ impl Config {
             begin(&mut self.unrecorded, now);
             if old.record() != new.record() {
                 self.reverted = self.reverted.or(Some(now));
+            } else if new.record().is_some() {
+                self.rewound.push(now..=now + READING_AGE);
             }
             return;
         }
@@ -106,6 +110,12 @@ impl Config {
         let since_record = self.recorded().max(now - MEMORY - self.recorded_within)..=now;
         if old.record() == new.record() && recorded(old) != recorded(new) && !sight.is_unbroken(&since_record) {
             self.cutoff = self.cutoff.max(self.reach(*since_record.start(), now, &Sight::none()));
+        }
+        // Nor can one that has missed its end tell which are from after it.
+        let is_as_recorded = self.records.last().is_some_and(|(_, last)| new.record().is_some_and(|it| **it == **last));
+        let has_missed_a_change = self.changed() > self.recorded() && !self.was_watched(&(self.changed()..=now), sight);
+        if is_as_recorded && recorded(old) != recorded(new) && has_missed_a_change {
+            self.cutoff = self.cutoff.max(self.reach(self.recorded(), now, sight));
         }
         let Some(record) = new.record().filter(|record| old.record() != Some(record)) else { return };
         end(&mut self.unrecorded, now);
@@ -204,6 +214,9 @@ impl Config {
         let was_watched = self.was_watched(&span, sight);
         // The labels are all that tells of the change, for as long as the pod is there.
         let span = *span.start()..=i64::MAX;
+        if self.rewound.iter().any(|it| it.start() >= span.start() && !self.was_watched(it, sight)) {
+            return Staleness::Traceless;
+        }
         // A sidecar that watches puts the record back at once.
         let mut unrecorded = self.unrecorded.iter().rev().filter(|it| overlaps(std::slice::from_ref(it), &span));
         if overlaps(&self.remade, &span) || unrecorded.any(|it| !self.was_watched(it, sight)) {

@@ -99,3 +99,38 @@ fn with_pods_in_an_etcd_of_their_own_a_round_trip_replaces_no_pod_from_just_afte
 
     assert_eq!(report.replaced.total(), 0, "{report}");
 }
+
+#[test]
+fn a_lagging_watch_that_hides_an_unproven_pod_leads_to_no_stamp() {
+    let lag = Fault::Network { who: Who::All, trouble: Trouble::Lag(Resource::Pod, 20_000), lasting: 20_000 };
+    // The time of a deletion chooses its pod.
+    for at in 105_000..105_003 {
+        let web = Workload { rolls_out: true, ..Workload::new("web", Kind::Deployment, 3) };
+        let operations = [(100_000, PatchConfig), (at, DeletePod)];
+
+        let report = tell(web, Traits::default(), &operations, &[(102_000, lag)]);
+
+        assert_eq!(report.justified.count("Stamp(Deployment)"), 1, "{report}");
+    }
+}
+
+#[test]
+fn a_lagging_watch_that_hides_a_surges_replacement_does_not_let_the_replica_set_choose() {
+    let web = Workload::new("web", Kind::Deployment, 1);
+    let lag = Fault::Network { who: Who::All, trouble: Trouble::Lag(Resource::Pod, 2_000), lasting: 60_000 };
+
+    let report = tell(web, Traits::default(), &[(100_000, Restart), (102_000, RollOut)], &[(90_000, lag)]);
+
+    assert_eq!(report.justified.count("HandBack"), 1, "{report}");
+}
+
+#[test]
+fn a_pod_from_the_second_of_a_change_is_not_lost_to_a_lagging_watch_and_a_new_leader() {
+    let lag = Fault::Network { who: Who::All, trouble: Trouble::Lag(Resource::Pod, 60_000), lasting: 20_000 };
+    let faults = [(95_000, lag), (125_000, Fault::Stop { who: Who::All, down_for: 5_000 })];
+    let web = Workload::new("web", Kind::Deployment, 3);
+
+    let report = tell(web, Traits::default(), &[(100_000, DeletePod), (100_900, PatchConfig)], &faults);
+
+    assert_eq!(report.replaced.total() + report.excused.total(), 3, "{report}");
+}

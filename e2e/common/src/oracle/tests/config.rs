@@ -94,3 +94,12 @@ fn labels_that_are_stripped_in_the_middle_of_a_restart_leave_a_doubt_only_if_no_
     let story = Story { sight: Sight { late: vec![290..=320], ..Sight::default() }, ..story };
     assert_eq!(story.stale(), [("web-2".into(), Staleness::Doubtful)]);
 }
+
+#[test]
+fn labels_from_before_a_round_trip_leave_no_trace_of_it_only_if_no_sidecar_was_watching() {
+    let story = Story::new().config(50, "B").record(61, "b").start(62, "web-0").config(200, "A").record(211, "a");
+    let story = story.revert(300, "a");
+    assert_eq!(story.stale(), [("web-0".into(), Staleness::Outdated)]);
+    let story = Story { sight: Sight { late: vec![290..=320], ..Sight::default() }, ..story };
+    assert_eq!(story.stale(), [("web-0".into(), Staleness::Traceless)]);
+}
