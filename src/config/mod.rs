@@ -268,7 +268,9 @@ fn by_labels_alone(live: &LivePods<'_>, marks: Marks, config: &Use, unseen: Unse
     pass.keep(workload.into(), reason);
     report_doubts(live, &marks, pass);
     let is_changing = own_labels(workload).any(|label| label.starts_with(CONFIG_CHANGING_PREFIX));
-    Pending { marks, hold: is_changing.then_some(Hold::Reported), unrecorded: None }
+    // A sidecar that has yet to get its key would go on past a change, and its notes would hide the time of that.
+    let is_blind_sidecar = live.snapshot().observed == Observed::Continuously;
+    Pending { marks, hold: (is_changing || is_blind_sidecar).then_some(Hold::Reported), unrecorded: None }
 }
 
 /// What the labels say, and what they said before another tool rewrote them.

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
     family::{
-        Family, Member, Revision,
+        Family, Member, Revision, Standing,
         kinds::{self, Rollout, WorkloadKind},
         proof::{self, Proof},
     },
@@ -85,6 +85,13 @@ impl<'a> LivePods<'a> {
 
     pub(super) fn is_awaited_by_rollout(&self, pod: &Pod) -> bool {
         self.kind.rollout_waits_for(pod, self.workload, self.family)
+    }
+
+    /// Whether its replacement would be on the same revision.
+    pub(super) fn comes_back_as_it_is(&self, pod: &Pod) -> bool {
+        let has_partition = self.workload.revisions.as_ref().is_some_and(|revisions| revisions.partition > 0);
+        let mut current = self.family.revisions().iter().filter(|revision| revision.standing == Standing::Current);
+        !has_partition && current.any(|revision| revision.pods.iter().any(|(it, _)| it.meta.uid == pod.meta.uid))
     }
 
     pub(super) fn desired(&self) -> usize {

@@ -51,9 +51,12 @@ impl<'a> Restart<'a> {
     /// being rolled out, and waiting for such a rollout to end would keep the correction out.
     pub fn broken(&self) -> impl Iterator<Item = &'a Pod> {
         let pods = self.pods;
-        let is_correction = self.demand.is_for_config() && pods.rollout == Rollout::InProgress;
-        let is_at_rest = pods.busy().is_none();
-        let may_go = move |pod: &Pod| is_at_rest || (is_correction && pods.is_awaited_by_rollout(pod));
+        let is_correction = self.demand.is_for_config();
+        let may_go = move |pod: &Pod| match pods.rollout {
+            Rollout::InProgress => is_correction && pods.is_awaited_by_rollout(pod),
+            Rollout::OnDelete => is_correction && pods.comes_back_as_it_is(pod),
+            _ => pods.busy().is_none(),
+        };
         self.queue.iter().copied().filter(move |pod| pods.is_broken(pod) && may_go(pod))
     }
 

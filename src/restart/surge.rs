@@ -175,7 +175,9 @@ pub fn outdated_replacement<'a>(restart: &Restart<'a>) -> Option<&'a Pod> {
     let family = restart.pods.family;
     let moved = family.moved().find(|pod| pod.is_live())?;
     let began = Moved::parse(moved.surge.as_deref()?)?.at;
-    let replacement = replacement(family.origin_of(moved)?, Some(began))?;
+    // Once a rollout has begun, the surge is undone instead.
+    let set = family.origin_of(moved).filter(|set| set.standing() == Standing::Current)?;
+    let replacement = replacement(set, Some(began))?;
     let is_outdated = restart.is_due() && restart.queue.iter().any(|pod| pod.meta.uid == replacement.meta.uid);
     (is_outdated && !replacement.ready).then_some(replacement)
 }

@@ -88,6 +88,10 @@ cases:
     objects: {deployment/web: {configBefore: 20s}}
     config: {Secret db: {record: v1-other.xyz.1}}
     plan: [config-change evict pod/web-2-b, config-change keep deployment/web | digest key]
+  a sidecar without its key does not, since it would miss a further change:
+    objects: {deployment/web: {configBefore: 20s}}
+    config: {Secret db: {record: v1-k.old.1, keyless: true}}
+    plan: [config-change keep deployment/web | digest key]
   a dump cannot tell:
     config: null
     plan: [config-change keep deployment/web | only a cluster]

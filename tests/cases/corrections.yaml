@@ -94,6 +94,15 @@ cases:
       pod/web-2-c: {age: 5s, waiting: null, unready: true}
     plan: [config-change evict pod/web-2-c, config-change report pod/web-2-a]
     lookAgain: 15s
+  but not once a rollout has begun, which ends the surge:
+    objects:
+      deployment/web: {configBefore: 2s, stage: 1s, replicas: 1, available: 0, template: 3}
+      replicaset/web-2: {replicas: 1, available: 0}
+      replicaset/web-3: {replicas: 1, available: 0}
+      pod/web-2-a: {moved: config-change 6s}
+      pod/web-2-b: null
+      pod/web-2-c: {age: 5s, waiting: null, unready: true}
+    plan: [config-change patch pod/web-2-a | a rollout has begun]
   an only pod that is unready for a moment is waited for:
     objects:
       deployment/web: {<<: *corrected, replicas: 1, available: 0}

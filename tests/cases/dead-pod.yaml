@@ -47,6 +47,14 @@ cases:
     rules: {dead-pod: {supersededAfter: 0s}}
     objects: {pod/web-1-a: {died: -30s}}
     plan: [dead-pod delete pod/web-1-a]
+  no pod has died later than its kubelet reported it:
+    objects:
+      pod/web-1-a:
+        died: 6m
+        patch:
+          metadata: {managedFields: [{manager: kubelet, subresource: status, time: "2026-06-01T11:54:00Z"}]}
+          status: {conditions: [{type: DisruptionTarget, status: "True", lastTransitionTime: "2026-06-01T11:59:00Z"}]}
+    plan: [dead-pod delete pod/web-1-a]
   --no-wait does not skip a wait that counts from death:
     noWait: true
     objects: {pod/web-1-a: {died: 1m}}

@@ -66,6 +66,13 @@ cases:
     objects: {statefulset/db: {<<: *stuck, onDelete: true}, pod/db-10: *down}
     config: *recorded
     plan: [config-change report statefulset/db | OnDelete]
+  unless it would come back on the same revision:
+    objects:
+      statefulset/db: {<<: *stuck, onDelete: true, annotations: {revkeeper/on-config-change: evict}}
+      pod/db-10: {unready: true, labels: {controller-revision-hash: "2"}}
+      pod/db-9: {labels: {controller-revision-hash: "1"}}
+    config: *recorded
+    plan: [config-change evict pod/db-10]
   one that the rollout has not reached goes too, since that stops at any unready pod:
     objects: {statefulset/db: *stuck, pod/db-10: {unready: true, labels: {controller-revision-hash: "1"}}}
     config: *recorded

@@ -86,10 +86,12 @@ pub fn pod(metadata: Metadata, spec: Spec, mut status: Status) -> Object {
     node_clock::correct(&mut status, &metadata);
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let surge = metadata.annotation(SURGE_ANNOTATION).cloned();
+    let reported = metadata.status_written();
     let meta = metadata.slim();
     let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), draining, surge, ..Pod::default() };
     if pod.is_dead() {
-        pod.since = status.latest_time().max(pod.meta.created);
+        // A node whose clock is ahead dates conditions that others write too, so those cannot be corrected.
+        pod.since = status.latest_time().map(|latest| latest.min(reported.unwrap_or(latest))).max(pod.meta.created);
         pod.trouble = status.cause_of_death().map(Into::into);
         pod.diagnosis = diagnosis::of_dead(&status).map(Into::into);
     } else if let Some(ready) = Condition::find(&status.conditions, "Ready", "True") {

@@ -29,6 +29,8 @@ struct Sketch {
     changing: Option<String>,
     /// `missing`, `forbidden`, `unreadable` or `pending`.
     fault: Option<String>,
+    /// There is no digest key, so only its existence is shown.
+    keyless: bool,
     /// `old` unless given.
     digest: Option<String>,
     /// The digest at `firstSeen`, if that was another.
@@ -90,7 +92,7 @@ impl Config {
 impl Sketch {
     fn state(&self, read: &Read, is_earlier: bool) -> ConfigState {
         let digest = self.earlier_digest.as_ref().filter(|_| is_earlier).or(self.digest.as_ref());
-        let content = read.content.then(|| Content {
+        let content = (read.content && !self.keyless).then(|| Content {
             migrated: None,
             scheme: "v1-k".into(),
             digest: digest.map_or("old", String::as_str).into(),

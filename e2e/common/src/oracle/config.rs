@@ -114,7 +114,9 @@ impl Config {
         // Nor can one that has missed its end tell which are from after it.
         let is_as_recorded = self.records.last().is_some_and(|(_, last)| new.record().is_some_and(|it| **it == **last));
         let has_missed_a_change = self.changed() > self.recorded() && !self.was_watched(&(self.changed()..=now), sight);
-        if is_as_recorded && recorded(old) != recorded(new) && has_missed_a_change {
+        let names_a_pod =
+            new.labels.keys().any(|key| key.starts_with("revkeeper/config-pod.") && !old.labels.contains_key(key));
+        if is_as_recorded && (recorded(old) != recorded(new) || names_a_pod) && has_missed_a_change {
             self.cutoff = self.cutoff.max(self.reach(self.recorded(), now, sight));
         }
         let Some(record) = new.record().filter(|record| old.record() != Some(record)) else { return };
@@ -129,6 +131,10 @@ impl Config {
         match self.records.last() {
             Some((_, last)) if **last == **record => return,
             Some((previous, _)) => self.cutoff = self.cutoff.max(self.reach(*previous, now, sight)),
+            // A process can see a change before its first record has landed.
+            None if recorded(new).is_some() => {
+                self.cutoff = self.reach(self.remade.last().map_or(0, |span| *span.start()), now, sight)
+            }
             None => {}
         }
         self.records.push((now, record.as_str().into()));

@@ -18,8 +18,8 @@ impl State {
         };
         let ready = || self.live_pods(set).filter(|other| other.ready);
         let costs_a_ready_pod = pod.ready && set.replicas > 0 && ready().count() >= set.replicas;
-        let mut replacements = ready().filter(|other| self.replaces(other, pod)).peekable();
-        if costs_a_ready_pod && replacements.peek().is_some() {
+        let mut replacements = ready().filter(|other| self.replaces(other, pod));
+        if costs_a_ready_pod && ready().any(|other| other.created >= self.moves[&pod.uid]) {
             require(
                 replacements.any(|it| it.goes_first),
                 "its ReplicaSet may remove another pod than its replacement",
