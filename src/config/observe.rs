@@ -66,6 +66,10 @@ impl Observation<'_> {
         let mut unknown = Vec::new();
         if let Some(earlier) = earlier.filter(|earlier| earlier.content.digest == self.content.digest) {
             unknown = self.started_during_unread_version(&earlier.content, live);
+            // Another process may have recorded a change and its undoing, on the labels that have been overwritten.
+            if !matches!(label, Label::Own(_)) && self.has_unwatched_write_since(&earlier.content) {
+                unknown.extend(self.older_than(self.last_write(), live));
+            }
         }
         // Pods can be adopted at any time, as by a workload that was deleted without them and made again.
         if let (Some(write), RecordState::Steady) = (unrecorded_write, &state) {
@@ -168,6 +172,11 @@ impl Observation<'_> {
         };
         let is_older = |pod: &&Pod| order(&last_write, pod) != Order::After;
         live.on_wanted_revision().filter(is_older).filter(|pod| !is_original || ran_before(pod)).collect()
+    }
+
+    fn has_unwatched_write_since(&self, earlier: &Content) -> bool {
+        let is_followed = self.content.watched.iter().any(|version| Some(*version) > earlier.version());
+        self.content.written > earlier.written && !is_followed
     }
 
     /// Two writes can come so close together that the first is never read. If the content is then as it was, a pod

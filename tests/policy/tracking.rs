@@ -50,6 +50,21 @@ fn with_no_sidecar_to_see_that_a_finding_says_what_cannot_be_known() {
 }
 
 #[test]
+fn so_it_does_where_a_sidecar_remembers_the_record_but_has_missed_a_round_trip() {
+    let mut world = World::new(true);
+    world.unseen(|world| {
+        world.write((1, 2));
+        world.lose_pod(0);
+        world.wait(5);
+        world.write((0, 2));
+        world.replace_labels(BTreeMap::new());
+    });
+    world.settle();
+    assert_eq!((world.evicted.len(), world.stale().len()), (0, 1));
+    assert!(world.findings[0].starts_with("3 pods may have outdated config"), "{:?}", world.findings);
+}
+
+#[test]
 fn so_it_does_for_a_pod_that_is_adopted_after_the_first_record() {
     let mut world = World::new(true);
     world.stop_sidecar();

@@ -90,6 +90,14 @@ impl World {
         self.sidecar = None;
     }
 
+    /// The sidecar keeps its memory, but its watches are down meanwhile, and then start afresh.
+    pub fn unseen(&mut self, meanwhile: impl FnOnce(&mut Self)) {
+        let sidecar = self.sidecar.take();
+        meanwhile(self);
+        self.sidecar = sidecar;
+        self.secret.watched.clear();
+    }
+
     /// Writes the Secret. Like the API server, it leaves no time if all it does is remove a key.
     pub fn write(&mut self, data: Data) {
         if data.0 != self.data.0 || data.1 >= self.data.1 {
