@@ -106,19 +106,11 @@ impl Config {
             return;
         }
         // A process that has missed the start of a round trip cannot tell which pods are from before it.
-        let recorded = |it: &Version| Some(it.labels.get("revkeeper/config-restart")?.split('.').next()?.to_owned());
         let since_record = self.recorded().max(now - MEMORY - self.recorded_within)..=now;
-        if old.record() == new.record() && recorded(old) != recorded(new) && !sight.is_unbroken(&since_record) {
+        if old.record() == new.record() && restarted(old) != restarted(new) && !sight.is_unbroken(&since_record) {
             self.cutoff = self.cutoff.max(self.reach(*since_record.start(), now, &Sight::none()));
         }
-        // Nor can one that has missed its end tell which are from after it.
-        let is_as_recorded = self.records.last().is_some_and(|(_, last)| new.record().is_some_and(|it| **it == **last));
-        let has_missed_a_change = self.changed() > self.recorded() && !self.was_watched(&(self.changed()..=now), sight);
-        let names_a_pod =
-            new.labels.keys().any(|key| key.starts_with("revkeeper/config-pod.") && !old.labels.contains_key(key));
-        if is_as_recorded && (recorded(old) != recorded(new) || names_a_pod) && has_missed_a_change {
-            self.cutoff = self.cutoff.max(self.reach(self.recorded(), now, sight));
-        }
+        self.note_late_marks(now, old, new, sight);
         let Some(record) = new.record().filter(|record| old.record() != Some(record)) else { return };
         end(&mut self.unrecorded, now);
         end(&mut self.remade, now);
@@ -132,12 +124,25 @@ impl Config {
             Some((_, last)) if **last == **record => return,
             Some((previous, _)) => self.cutoff = self.cutoff.max(self.reach(*previous, now, sight)),
             // A process can see a change before its first record has landed.
-            None if recorded(new).is_some() => {
+            None if restarted(new).is_some() => {
                 self.cutoff = self.reach(self.remade.last().map_or(0, |span| *span.start()), now, sight)
             }
             None => {}
         }
         self.records.push((now, record.as_str().into()));
+    }
+
+    /// A process that sees a change late cannot tell which pods are from after it, unless a record has its time. None
+    /// has for the end of a round trip, nor if another process has taken the content for the first that there was.
+    fn note_late_marks(&mut self, now: i64, old: &Version, new: &Version, sight: &Sight) {
+        let is_as_recorded = self.records.last().is_some_and(|(_, last)| new.record().is_some_and(|it| **it == **last));
+        let is_new_name = |key: &String| key.starts_with("revkeeper/config-pod.") && !old.labels.contains_key(key);
+        let marks_pods = restarted(old) != restarted(new) || new.labels.keys().any(is_new_name);
+        let is_undated =
+            self.changed() > self.recorded() || (restarted(old).is_none() && now <= self.changed() + MEMORY);
+        if is_as_recorded && marks_pods && is_undated && !self.was_watched(&(self.changed()..=now), sight) {
+            self.cutoff = self.cutoff.max(self.reach(self.recorded().min(self.changed()), now, sight));
+        }
     }
 
     /// The latest cutoff that the changes between two records can justify.
@@ -255,6 +260,11 @@ impl Config {
         let Some((_, latest)) = self.records.last() else { return false };
         self.records.iter().any(|(at, record)| *at >= since && record != latest)
     }
+}
+
+/// When the latest change was recorded, going by the workload's labels.
+fn restarted(workload: &Version) -> Option<&str> {
+    workload.labels.get("revkeeper/config-restart")?.split('.').next()
 }
 
 /// Opens a span, unless the last is still open.

@@ -103,3 +103,13 @@ fn labels_from_before_a_round_trip_leave_no_trace_of_it_only_if_no_sidecar_was_w
     let story = Story { sight: Sight { late: vec![290..=320], ..Sight::default() }, ..story };
     assert_eq!(story.stale(), [("web-0".into(), Staleness::Traceless)]);
 }
+
+#[test]
+fn pods_from_after_a_round_trip_may_be_named_only_if_no_sidecar_saw_its_end() {
+    let story = || {
+        let story = Story::new().config(50, "B").config(53, "A").start(60, "web-1").config(70, "A");
+        story.then(80, "web", |web| label(web, "revkeeper/config-pod.web-1", "outdated"))
+    };
+    assert!(!story().may_go()[1]);
+    assert!(story().unwatched().may_go()[1]);
+}
