@@ -103,6 +103,7 @@ cases:
       pod/web-2-b: null
       pod/web-2-c: {age: 5s, waiting: null, unready: true}
     plan: [config-change patch pod/web-2-a back to web-2 removing web-2-c | a rollout has begun]
+    lookAgain: 15s
   an only pod that is unready for a moment is waited for:
     objects:
       deployment/web: {<<: *corrected, replicas: 1, available: 0}

@@ -242,7 +242,10 @@ async fn a_stamp_is_not_made_once_a_pod_has_gained_the_keep_label() {
         let snapshot = fixture::snapshot(&fixture::family(), "deployments/web");
         let of = snapshot.target(Kind::Deployment, &snapshot.workload.as_ref().unwrap().meta);
         let write = Write::StampForRequest { cutoff: snapshot.now, stamp: snapshot.now };
-        Trial { after, premises: vec![Premise::AllPodsSeen { of }], ..Trial::of(write, "deployments/web") }.run()
+        let cutoff = json!(snapshot.now.unix().to_string());
+        let before = vec![("deployments/web metadata.labels.revkeeper/restart-before", cutoff)];
+        Trial { before, after, premises: vec![Premise::AllPodsSeen { of }], ..Trial::of(write, "deployments/web") }
+            .run()
     };
 
     assert_eq!(stamp(Vec::new()).await.0, "done");
