@@ -129,8 +129,11 @@ impl State {
         let names_it = |rule| self.says(workload, rule, &format!("{}:", pod.name));
         let is_refused = |rule| names_it(rule) && self.says(workload, rule, "disruption budget");
         let can_surge = workload.can_surge() && self.members(workload).all(|it| it.build == workload.build);
+        // An Event that sums up several findings names no pod, and a replacement that is starting is not among them.
+        let is_due =
+            self.config.may_be_outdated(pod) || workload.restarts(pod).is_some() || pod.build != workload.build;
         (!self.rules.enforces_all && pod.cannot_start && names_it(BLOCKING_POD))
-            || (!can_surge && [CONFIG_CHANGE, RESTART, BLOCKING_POD].into_iter().any(is_refused))
+            || (is_due && !can_surge && [CONFIG_CHANGE, RESTART, BLOCKING_POD].into_iter().any(is_refused))
     }
 
     /// At least as many pods as a successor needs to take over from every orphan at once.
