@@ -237,7 +237,7 @@ async fn a_patch_carries_the_version_that_was_just_read() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stamp_is_not_made_once_a_pod_has_gained_the_keep_label() {
+async fn a_write_that_rests_on_all_pods_waits_for_one_that_is_unseen_or_has_gained_the_keep_label() {
     let stamp = |after| {
         let snapshot = fixture::snapshot(&fixture::family(), "deployments/web");
         let of = snapshot.target(Kind::Deployment, &snapshot.workload.as_ref().unwrap().meta);
@@ -250,4 +250,5 @@ async fn a_stamp_is_not_made_once_a_pod_has_gained_the_keep_label() {
 
     assert_eq!(stamp(Vec::new()).await.0, "done");
     assert_eq!(stamp(vec![("pods/a metadata.labels.revkeeper/keep", json!("true"))]).await.0, "changed");
+    assert_eq!(stamp(vec![("pods/a metadata.uid", json!("unseen"))]).await.0, "changed");
 }

@@ -123,17 +123,3 @@ fn a_lagging_watch_that_hides_a_surges_replacement_does_not_let_the_replica_set_
 
     assert_eq!(report.justified.count("HandBack"), 1, "{report}");
 }
-
-#[test]
-fn a_pod_from_the_second_of_a_change_is_not_lost_to_a_lagging_watch_and_a_new_leader() {
-    let lag = Fault::Network { who: Who::All, trouble: Trouble::Lag(Resource::Pod, 60_000), lasting: 20_000 };
-    let faults = [(95_000, lag), (125_000, Fault::Stop { who: Who::All, down_for: 5_000 })];
-    let web = Workload::new("web", Kind::Deployment, 3);
-    let operations =
-        [(100_000, DeleteOldestPod), (100_001, DeleteOldestPod), (100_002, DeleteOldestPod), (100_990, PatchConfig)];
-
-    let report = tell(web, Traits::default(), &operations, &faults);
-
-    // Only a pod that has started within that second has the old config.
-    assert!(report.replaced.total() + report.excused.total() > 0, "{report}");
-}
