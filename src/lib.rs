@@ -9,9 +9,9 @@
 //! 5. [`settings`] has the settings document, and the form in which a rule declares itself.
 //! 6. [`family`] works out a workload's revisions, where each object stands, and whether a pod is proven.
 //! 7. `pass` is what a rule is given in order to record findings and ask questions.
-//! 8. `diagnosis` says why a rollout is stuck, and whether there is a way back.
-//! 9. `restart` decides when and how outdated pods are replaced.
-//! 10. [`config`] works out which pods a change of a ConfigMap or Secret has outdated.
+//! 8. `restart` decides when and how outdated pods are replaced.
+//! 9. [`config`] works out which pods a change of a ConfigMap or Secret has outdated.
+//! 10. `diagnosis` says why a workload is in trouble, what has changed, and whether there is a way back.
 //! 11. [`rules`] has a file for each rule.
 //! 12. `status` sums up where a workload stands.
 //! 13. `planner` turns a snapshot into a plan: see [`plan`].

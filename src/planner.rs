@@ -2,8 +2,9 @@
 
 use crate::{
     family::{Family, Standing},
+    model::Role,
     pass::Pass,
-    protocol::{Plan, Snapshot},
+    protocol::{Observed, Plan, Severity, Snapshot},
     restart::{self, Demand},
     rules::{self, Check},
     settings::{Mode, Settings},
@@ -13,7 +14,15 @@ use crate::{
 pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let family = Family::of(snapshot);
     let mut pass = Pass::new(&family, settings, &rules::STALLED_ROLLOUT);
-    let demands = if settings.excludes(&snapshot.namespace) { Vec::new() } else { run_rules(&family, &mut pass) };
+    if snapshot.workload.as_ref().is_some_and(|workload| workload.kind.role() == Role::Batch) {
+        return Plan { status: status::of_job(&family, &mut pass), ..pass.into_plan() };
+    }
+    let demands = if settings.excludes(&snapshot.namespace) {
+        diagnose_only(&family, &mut pass);
+        Vec::new()
+    } else {
+        run_rules(&family, &mut pass)
+    };
 
     let sources = rules::CHECKS.iter().filter(|(_, check)| matches!(check, Check::Restart(_))).map(|(rule, _)| *rule);
     let restarts = restart::run(&family, &demands, sources, &mut pass);
@@ -21,6 +30,23 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let status = if snapshot.extras.status { status::of(&family, &restarts, &mut pass) } else { None };
     let restart = restarts.of(&rules::RESTART).map(|summary| summary.progress.clone());
     Plan { status, restart, ..pass.into_plan() }
+}
+
+/// An exclusion stops writes, and a sidecar's Events are writes too. Someone who asks is still told what is failing.
+fn diagnose_only(family: &Family<'_>, pass: &mut Pass<'_>) {
+    if family.snapshot.observed != Observed::Once || family.snapshot.unreadable().is_some() {
+        return;
+    }
+    for (rule, check) in
+        rules::CHECKS.iter().filter(|(rule, _)| rule.writes.is_empty() && rule.severity == Severity::Critical)
+    {
+        pass.set_rule(rule);
+        if let Check::Cleanup(check) = check
+            && pass.settings.mode() != Mode::Off
+        {
+            check(family, pass);
+        }
+    }
 }
 
 /// Returns what the rules ask of the restart engine.

@@ -9,6 +9,9 @@
 - {"grant":{"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch"]},"neededBy":[],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch"]},"neededBy":["config-change"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["events"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
+- {"grant":{"apiGroups":[""],"resources":["limitranges"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
+- {"grant":{"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
+- {"grant":{"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]},"neededBy":["config-change"],"toEnforce":false}
 - {"grant":{"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list"]},"neededBy":["stalled-rollout","failing-revision"],"toEnforce":false}
 - {"grant":{"apiGroups":[""],"resources":["nodes"],"verbs":["get"]},"neededBy":["blocking-pod"],"toEnforce":true}

@@ -10,15 +10,17 @@ use revkeeper_sidecar::{
     cluster::Client,
     config::{Configs, DigestKey},
     evaluator::Evaluator,
-    planning::{Carried, Planner},
+    planning::{Carried, Planner, Shared},
 };
 
-const FAMILIES_AT_ONCE: usize = 8;
+/// Plans come in order, so the lookups of two workloads in trouble overlap only if both are among this many.
+const FAMILIES_AT_ONCE: usize = 64;
 
 pub struct Listing {
     pub cache: Cache,
     /// `None` for a dump.
     pub live: Option<Configs>,
+    pub shared: Shared,
     pub now: Time,
     /// How many files of a directory were no dumps.
     pub other_files: usize,
@@ -28,7 +30,7 @@ impl Listing {
     /// For a cache that lists of this cluster have just filled.
     pub fn live(client: &Client, cache: Cache, key: DigestKey) -> Self {
         let live = Some(Configs { client: client.clone(), key, tracker: None });
-        Self { cache, live, now: client.now(), other_files: 0 }
+        Self { cache, live, shared: Shared::default(), now: client.now(), other_files: 0 }
     }
 
     /// Empty if there is no such family.
@@ -37,7 +39,7 @@ impl Listing {
     }
 
     pub async fn evaluate(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Planned> {
-        let planner = Planner { evaluator, live: self.live.as_ref(), shows_output: true };
+        let planner = Planner { evaluator, live: self.live.as_ref(), shows_causes: Some(&self.shared) };
         planner.plan(key, snapshot, &mut Carried::default()).await.with_context(|| format!("judging {key}"))
     }
 

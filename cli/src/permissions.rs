@@ -50,7 +50,7 @@ pub fn needed(
             permissions.entry(Permission { group, resource: resource.into(), verb, place }).or_default().push(purpose);
         }
     };
-    for kind in Kind::ALL {
+    for kind in Kind::WATCHED {
         need(&READ, kind.group(), &kind.plural(), Place::Watched, "judging");
     }
     for rule in rules::all() {
@@ -60,7 +60,7 @@ pub fn needed(
                 _ if mode == Mode::Off => continue,
                 Reading::Nodes if !enforce || mode != Mode::Enforce => continue,
                 Reading::Nodes => (Place::Cluster, rule.name),
-                Reading::Events | Reading::Revisions => (Place::Watched, EXACT_CAUSES),
+                Reading::Events | Reading::Revisions | Reading::Surroundings => (Place::Watched, EXACT_CAUSES),
                 Reading::Config | Reading::ConfigExistence => (Place::Watched, rule.name),
             };
             reading

@@ -136,7 +136,7 @@ fn templates(bytes: &[u8]) -> bool {
     let parsed: Vec<Value> = lines(bytes).into_iter().filter_map(|line| serde_json::from_slice(line).ok()).collect();
     let [first @ Value::Object(_), second @ Value::Object(_)] = &parsed[..] else { return false };
     let (one, other) = (Template::of(first), Template::of(second));
-    let found = differences(first, second);
+    let found = differences(first, second, revkeeper_policy::model::template::Values::Hidden);
     assert!(one.equals(&other) || !found.is_empty(), "they differ, but in no field");
     assert!(one != other || found.is_empty(), "they are the same, but differ in {}", found[0].path);
     true

@@ -32,7 +32,7 @@ impl Planned {
             Role::Pod => &self.snapshot.pods[at].meta,
             Role::ReplicaSet => &self.snapshot.replica_sets[at].meta,
             Role::Workload => &self.snapshot.workload.as_ref()?.meta,
-            Role::Service => return None,
+            Role::Service | Role::Batch => return None,
         };
         Some((kind, at, meta))
     }
@@ -58,7 +58,7 @@ impl Planned {
             Role::Pod => Some(Subject::Pod(&self.snapshot.pods[at])),
             Role::ReplicaSet => Some(Subject::ReplicaSet(&self.snapshot.replica_sets[at])),
             Role::Workload => self.snapshot.workload.as_ref().map(Subject::Workload),
-            Role::Service => None,
+            Role::Service | Role::Batch => None,
         }
     }
 

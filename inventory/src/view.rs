@@ -1,7 +1,7 @@
 //! A directive as users see it in JSON. The command line and the web UI both print this, and never the plan itself.
 
 use revkeeper_policy::{
-    protocol::{Action, Directive, Patch, Premise, Severity, SurgeStep, Target, Write},
+    protocol::{Action, Directive, Obstacle, Patch, Premise, Severity, SurgeStep, Target, Write},
     time::Time,
 };
 use serde::{Serialize, Serializer};
@@ -31,6 +31,8 @@ struct DirectiveView<'a> {
     obstacle: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     surge: Option<&'a SurgeStep>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diagnosis: Option<&'a Obstacle>,
 }
 
 /// For `#[serde(serialize_with)]`.
@@ -51,6 +53,7 @@ impl<'a> DirectiveView<'a> {
             drain: if let Some(Write::DrainReplicaSet { origin }) = write { Some(origin) } else { None },
             patch: write.and_then(Write::patch),
             rests_on: directive.rests_on(),
+            diagnosis: directive.diagnosis.as_deref(),
             id: &directive.id,
             severity: directive.severity,
             fix: directive.fix.as_deref(),

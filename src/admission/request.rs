@@ -59,7 +59,7 @@ impl Request<'_> {
         let (Some(operation), Some(named)) = (&self.operation, &self.kind) else {
             return Err(Error::Request("the request has no operation or kind"));
         };
-        let kind = Kind::ALL.into_iter().find(|kind| kind.group() == named.group && kind.name() == named.kind);
+        let kind = Kind::WATCHED.into_iter().find(|kind| kind.group() == named.group && kind.name() == named.kind);
         let of_replica_set = self.resource.as_ref().is_some_and(|it| it.group == "apps" && it.kind == "replicasets");
 
         Ok(match (operation.as_str(), kind, self.sub_resource.as_deref().unwrap_or_default()) {

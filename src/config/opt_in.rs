@@ -60,8 +60,8 @@ pub enum Proviso {
 impl Proviso {
     pub fn is_met(self, state: &ConfigState, is_recorded: bool) -> bool {
         match (self, state) {
-            (Self::NotIgnored, ConfigState::Present(Some(content))) => !content.ignored,
-            (Self::Matching, ConfigState::Present(Some(content))) => !content.ignored && content.matches,
+            (Self::NotIgnored, ConfigState::Present(content)) => !content.ignored,
+            (Self::Matching, ConfigState::Present(content)) => !content.ignored && content.matches,
             // It may be in the middle of being made again, and dropping its record would lose that change.
             (Self::Matching, ConfigState::Missing(_)) => is_recorded,
             _ => true,

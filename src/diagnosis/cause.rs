@@ -1,70 +1,99 @@
-//! The one thing that an experienced operator would name: a refusal, else a container, else an Event, else the spec.
+//! A cause as its family's file finds it, before the log, the change and the way back are added.
 
-use super::{
-    Health,
-    new_pod::of_pod,
-    old_pod::{leaving_pod, moved_pod, old_pod},
-    refusal::refusal,
-};
 use crate::{
-    model::{Pod, Symptom},
-    pass::Pass,
+    model::Pod,
+    protocol::{Code, Fix, Outlook},
+    time::Time,
 };
 
+#[must_use]
 pub struct Cause<'a> {
+    pub code: Code,
     /// It quotes what a program has printed, unless the caller has removed that from the snapshot.
     pub text: String,
-    /// `None` if it lies in no pod.
     pub pod: Option<&'a Pod>,
-    pub symptom: Symptom,
-    /// Whether the API server refuses its pods or its ReplicaSet.
-    pub is_refusal: bool,
-    /// Where to look next, or what to do.
-    pub next_step: String,
+    pub objects: Vec<String>,
+    pub evidence: Vec<String>,
+    pub fixes: Vec<Fix>,
+    pub blame: Blame,
+    /// `None` leaves that to the pod's symptom.
+    pub outlook: Option<Outlook>,
+    /// `None` leaves that to the pod.
+    pub since: Option<Time>,
+    pub shared: Option<String>,
+    /// Whether the program has run, so that its log and its config bear on the cause.
+    pub has_run: bool,
+}
+
+/// Which changes of the template could have brought a cause about. Fields go by any part of their paths.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Blame {
+    /// None, so no other revision would do better.
+    Nothing,
+    Only(&'static [&'static str]),
+    /// Only one that brings in a reference to the object with this name.
+    Reference(String),
+    /// Any, and these most likely.
+    Likely(&'static [&'static str]),
 }
 
 impl<'a> Cause<'a> {
-    pub(super) fn in_pod(pod: &'a Pod, symptom: Symptom, text: String, next_step: String) -> Self {
-        Self { text, pod: Some(pod), symptom, is_refusal: false, next_step }
+    pub fn new(code: Code, text: impl Into<String>) -> Self {
+        Self {
+            code,
+            text: text.into(),
+            pod: None,
+            objects: Vec::new(),
+            evidence: Vec::new(),
+            fixes: Vec::new(),
+            blame: Blame::Nothing,
+            outlook: None,
+            since: None,
+            shared: None,
+            has_run: false,
+        }
     }
 
-    /// Whether it will stay until someone acts.
-    pub fn is_hard(&self) -> bool {
-        self.is_refusal || self.symptom.is_hard()
+    pub fn in_pod(pod: &'a Pod, code: Code, text: impl Into<String>) -> Self {
+        Self { pod: Some(pod), ..Self::new(code, text) }.object("pod", &pod.meta.name)
     }
-}
 
-/// `None` if nothing shows what it waits for.
-pub fn find_cause<'a>(health: &Health<'a>, pass: &mut Pass<'_>) -> Option<Cause<'a>> {
-    let worst = |pods: &[&'a Pod]| {
-        pods.iter()
-            .copied()
-            .filter(|pod| !pod.ready)
-            .min_by_key(|pod| (pod.symptom(), pod.meta.created, &pod.meta.name))
-    };
-    let new = worst(&health.new);
-    if let Some(pod) = new.filter(|pod| pod.symptom().is_hard()) {
-        return Some(of_pod(health, pod, pass));
+    pub fn object(mut self, kind: &str, name: &str) -> Self {
+        self.objects.push(format!("{}/{name}", kind.to_ascii_lowercase()));
+        self
     }
-    if let Some(refusal) = refusal(health, pass) {
-        return Some(refusal);
-    }
-    if let Some(pod) = health.dead.iter().copied().min_by(|a, b| a.latest_death_first(b))
-            // Pods that are turned away as fast as they are made leave only a young one that shows nothing yet.
-            && let Some(trouble) = &pod.trouble
-            && new.is_none_or(|new| pod.since.zip(new.meta.created).is_some_and(|(died, born)| born.since(died).as_secs() < 5))
-            && health.dead.len() >= 3
-            && health.is_short()
-    {
-        let text = format!("its pods keep dying, the last being {}: {trouble}", pod.meta.name);
-        return Some(Cause::in_pod(pod, Symptom::CrashLoop, text, describe_command(health, pod)));
-    }
-    if let Some(pod) = new {
-        return Some(of_pod(health, pod, pass));
-    }
-    leaving_pod(health).or_else(|| old_pod(health, worst(&health.old)?, pass)).or_else(|| moved_pod(health))
-}
 
-pub(super) fn describe_command(health: &Health<'_>, pod: &Pod) -> String {
-    format!("see kubectl describe pod/{} -n {}", pod.meta.name, health.family.snapshot.namespace)
+    pub fn evidence(mut self, facts: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(facts);
+        self
+    }
+
+    pub fn fix(self, fix: Fix) -> Self {
+        self.fixes([fix])
+    }
+
+    pub fn fixes(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
+        self.fixes.extend(fixes);
+        self
+    }
+
+    pub fn blame(self, blame: Blame) -> Self {
+        Self { blame, ..self }
+    }
+
+    pub fn outlook(self, outlook: Outlook) -> Self {
+        Self { outlook: Some(outlook), ..self }
+    }
+
+    pub fn since(self, since: Option<Time>) -> Self {
+        Self { since, ..self }
+    }
+
+    pub fn shared(self, words: String) -> Self {
+        Self { shared: Some(words), ..self }
+    }
+
+    pub fn with_log(self) -> Self {
+        Self { has_run: true, ..self }
+    }
 }

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, ops::Deref};
 
 use self::kinds::{Rollout, Wanted};
 pub use self::{
-    revision::Revision,
+    revision::{Revision, undo_command},
     standing::{Judgement, Standing},
 };
 use crate::{

@@ -7,7 +7,8 @@ use crate::{
         Family, Member, Set, Standing,
         kinds::{self, Wanted, WorkloadKind},
     },
-    model::{ControllerRevision, HASH_LABEL, Pod, ReplicaSet, Template, Use, Workload, is_object_name},
+    model::{ControllerRevision, HASH_LABEL, Pod, ReplicaSet, Template, Use, Workload},
+    time::Time,
 };
 
 /// One template that a workload has or had, and the pods that were made from it.
@@ -16,6 +17,8 @@ pub struct Revision<'a> {
     pub name: String,
     /// As `kubectl rollout history` shows it.
     pub number: Option<u64>,
+    /// When its template was first rolled out.
+    pub created: Option<Time>,
     /// `Unknown` if it may or may not be the one that the workload wants.
     pub standing: Standing,
     /// Dead and terminating pods too, and those that a surge has moved.
@@ -29,7 +32,16 @@ pub struct Revision<'a> {
 
 impl<'a> Revision<'a> {
     fn named(name: String, standing: Standing) -> Self {
-        Self { name, number: None, standing, pods: Vec::new(), template: None, uses: &[], replica_set: None }
+        Self {
+            name,
+            number: None,
+            created: None,
+            standing,
+            pods: Vec::new(),
+            template: None,
+            uses: &[],
+            replica_set: None,
+        }
     }
 
     fn of_set(set: &Set<'a>) -> Self {
@@ -37,6 +49,7 @@ impl<'a> Revision<'a> {
         Self {
             name: replica_set.meta.name.to_string(),
             number: replica_set.revision,
+            created: replica_set.meta.created,
             standing: set.standing(),
             pods: set.pods.iter().map(|pod| (*pod, set.pod(pod))).collect(),
             template: replica_set.template.as_ref(),
@@ -73,6 +86,11 @@ impl<'a> Revision<'a> {
         }
     }
 
+    /// `revision 3`.
+    pub fn short_title(&self) -> String {
+        self.number.map_or_else(|| self.title(), |number| format!("revision {number}"))
+    }
+
     /// Whether `kubectl rollout undo` could go back to it.
     pub fn can_be_restored(&self, workload: &Workload) -> bool {
         let is_stored = match self.replica_set {
@@ -81,22 +99,13 @@ impl<'a> Revision<'a> {
         };
         is_stored && self.standing.is_superseded()
     }
+}
 
-    /// The command that makes this the current revision again.
-    pub fn undo_command(&self, workload: &Workload, namespace: &str) -> String {
-        if let Some(set) = self.replica_set {
-            return set.undo_command(&workload.meta.name, namespace);
-        }
-        // The name comes from a label, which must not be able to add to a command that someone will paste.
-        let name = if is_object_name(&self.name) { &self.name } else { "NAME" };
-        let number = match self.number {
-            Some(number) => number.to_string(),
-            // Its ControllerRevision could not be read, so the command does that.
-            None => format!("$(kubectl get controllerrevision/{name} -n {namespace} -o jsonpath={{.revision}})"),
-        };
-        let kind = workload.kind.singular();
-        format!("kubectl rollout undo {kind}/{} -n {namespace} --to-revision={number}", workload.meta.name)
-    }
+/// The command that makes a revision the current one again. Without a number, that is the one before.
+pub fn undo_command(workload: &Workload, namespace: &str, number: Option<u64>) -> Vec<String> {
+    let name = format!("{}/{}", workload.kind.singular(), workload.meta.name);
+    let words = ["kubectl", "rollout", "undo", &name, "-n", namespace].map(String::from);
+    words.into_iter().chain(number.map(|number| format!("--to-revision={number}"))).collect()
 }
 
 /// The latest first, as far as their numbers are known.
@@ -168,6 +177,7 @@ fn of_controller_revisions<'a>(
     for record in stored {
         let Some(revision) = by_name.get_mut(&*record.name) else { continue };
         revision.number = Some(record.number);
+        revision.created = record.created;
         revision.template = record.template.as_ref();
         revision.uses = &record.uses;
     }

@@ -30,6 +30,13 @@ pub enum ConfigKind {
 }
 
 impl ConfigKind {
+    pub fn as_plural_noun(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "ConfigMaps",
+            Self::Secret => "Secrets",
+        }
+    }
+
     /// As URLs and RBAC rules have it.
     pub fn plural(self) -> &'static str {
         match self {

@@ -1,5 +1,5 @@
-//! The kinds of object that revkeeper watches. They decide what is indexed, which names `restart` takes, and which read
-//! permissions the chart grants.
+//! The kinds of object that revkeeper reads. Those that it watches decide what is indexed, which names `restart` takes,
+//! and which read permissions the chart grants.
 
 use std::fmt;
 
@@ -13,6 +13,8 @@ pub enum Kind {
     ReplicaSet,
     Pod,
     Service,
+    Job,
+    CronJob,
 }
 
 /// The part that a kind plays in a family. Code matches on this, so that a new kind of workload needs no new arm.
@@ -22,6 +24,8 @@ pub enum Role {
     ReplicaSet,
     Pod,
     Service,
+    /// It is diagnosed on request, and never watched or written to.
+    Batch,
 }
 
 struct Row {
@@ -32,9 +36,10 @@ struct Row {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
+    pub const WATCHED: [Self; 6] =
         [Self::Deployment, Self::StatefulSet, Self::DaemonSet, Self::ReplicaSet, Self::Pod, Self::Service];
     pub const WORKLOADS: [Self; 3] = [Self::Deployment, Self::StatefulSet, Self::DaemonSet];
+    pub const BATCH: [Self; 2] = [Self::Job, Self::CronJob];
 
     fn row(self) -> Row {
         let (name, api_version, short_name, role) = match self {
@@ -44,13 +49,15 @@ impl Kind {
             Self::ReplicaSet => ("ReplicaSet", "apps/v1", "rs", Role::ReplicaSet),
             Self::Pod => ("Pod", "v1", "po", Role::Pod),
             Self::Service => ("Service", "v1", "svc", Role::Service),
+            Self::Job => ("Job", "batch/v1", "job", Role::Batch),
+            Self::CronJob => ("CronJob", "batch/v1", "cj", Role::Batch),
         };
         Row { name, api_version, short_name, role }
     }
 
-    /// The kind that `apiVersion` and `kind` name. A Knative `Service` is not ours.
+    /// The watched kind that `apiVersion` and `kind` name. A Knative `Service` is not ours.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|ours| ours.name() == kind && ours.group() == group_of(api_version))
+        Self::WATCHED.into_iter().find(|ours| ours.name() == kind && ours.group() == group_of(api_version))
     }
 
     pub fn name(self) -> &'static str {

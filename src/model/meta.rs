@@ -53,6 +53,12 @@ impl Meta {
         self.controller().is_none() && self.labels.get(HASH_LABEL).is_some()
     }
 
+    /// The name of its controller, if that is of this kind. Unlike [`OwnerRef::known_kind`], it knows Jobs and CronJobs.
+    pub fn controller_name(&self, kind: Kind) -> Option<&Text> {
+        let controller = self.controller()?;
+        (*controller.kind == *kind.name() && *controller.api_version == *kind.api_version()).then_some(&controller.name)
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deleted.is_some()
     }

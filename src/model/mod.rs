@@ -1,24 +1,32 @@
 //! Slim objects, which have only the fields that some rule reads. [`read`] makes them from Kubernetes JSON.
 
 mod config;
+mod event;
+mod job;
 mod keys;
 mod kind;
 mod labels;
 mod meta;
 mod object;
 mod pod;
+mod ports;
 mod probes;
 pub mod read;
 mod related;
 pub mod reloader;
 mod selector_text;
+mod service;
+mod source;
 pub mod stray;
 mod surge;
+pub mod surroundings;
 pub mod template;
 mod workload;
 
 pub use self::{
     config::{ConfigKind, EXTRAS, THEIR_OPT_INS, Use, Uses, count_objects, uses_in},
+    event::Event,
+    job::{Job, JobEnd},
     keys::{
         ALLOW_DOWNTIME_ANNOTATION, CONFIG_BEGAN_LABEL, CONFIG_CHANGED_PREFIX, CONFIG_CHANGING_PREFIX,
         CONFIG_CUTOFF_LABEL, CONFIG_LABEL_PREFIX, CONFIG_POD_PREFIX, CONFIG_RECORD_PREFIX, CONFIG_RESTART_LABEL,
@@ -30,11 +38,14 @@ pub use self::{
     kind::{Kind, Role},
     labels::{Labels, Requirement, Selector},
     meta::{Meta, ObjectName, OwnerRef, is_object_name},
-    object::{Object, Service},
-    pod::{Diagnosis, Phase, Pod, RecentCrash, Symptom},
+    object::Object,
+    pod::{ContainerRole, Culprit, Diagnosis, Exit, Phase, Pod, RecentCrash, Symptom},
+    ports::{Port, Ports},
     probes::{Liveness, Probes},
-    related::{Budget, ControllerRevision, Warning},
+    related::{Budget, ControllerRevision},
     selector_text::BadSelector,
+    service::{Backend, Route, Service, ServicePort},
+    source::Source,
     surge::{FailedSurge, Moved},
     template::Template,
     workload::{OwnLabels, Progressing, ReplicaSet, Revisions, Workload},

@@ -1,21 +1,6 @@
-//! A Service, and an object of any kind.
+//! An object of any kind.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Kind, Labels, Meta, Pod, ReplicaSet, Workload};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Service {
-    pub meta: Meta,
-    pub selector: Labels,
-}
-
-impl Service {
-    /// A Service without a selector has its endpoints set by hand, and selects nothing.
-    pub fn selects(&self, labels: &Labels) -> bool {
-        !self.selector.is_empty() && labels.includes(&self.selector)
-    }
-}
+use super::{Kind, Meta, Pod, ReplicaSet, Service, Workload};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "an object is in this form only on its way to a table of its own kind")]

@@ -2,6 +2,7 @@
 
 use std::{
     cmp::{Ordering, Reverse},
+    fmt,
     num::NonZeroU64,
     sync::Arc,
 };
@@ -75,15 +76,82 @@ pub struct Diagnosis {
     /// As the STATUS column of `kubectl get pods` has it, where that is not the phase.
     #[serde(skip_serializing_if = "is_default")]
     pub status: Option<Text>,
-    /// The container that is to blame.
     #[serde(skip_serializing_if = "is_default")]
-    pub container: Option<Text>,
+    pub culprit: Option<Culprit>,
+    /// The readiness gate that has not passed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gate: Option<Text>,
+    /// When its kubelet took it on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub started: Option<Time>,
     /// A main container that runs, whatever is wrong with the others.
     #[serde(skip_serializing_if = "is_default")]
     pub running: Option<Text>,
     /// When it stopped being ready, or was created. For a crash loop, when that began at the latest.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<Time>,
+}
+
+/// The container that is to blame.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Culprit {
+    pub name: Text,
+    #[serde(skip_serializing_if = "is_default")]
+    pub role: ContainerRole,
+    /// The reason for which it waits.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waiting: Option<Text>,
+    /// What the kubelet adds to that. It has nothing that a program has printed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: Option<Text>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_running: bool,
+    /// Whether it has passed its startup probe, or has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_started: bool,
+    /// How its latest run that has ended did so.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exit: Option<Exit>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub restarts: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ContainerRole {
+    Init,
+    Sidecar,
+    #[default]
+    Main,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Exit {
+    pub code: i64,
+    pub reason: Option<Text>,
+    pub at: Option<Time>,
+    /// In seconds. `None` if it never started.
+    pub lasted: Option<u64>,
+}
+
+impl ContainerRole {
+    /// What comes before the word "container".
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Init => "init ",
+            Self::Sidecar => "sidecar ",
+            Self::Main => "",
+        }
+    }
+}
+
+/// `init container migrate`.
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}container {}", self.role.prefix(), self.name)
+    }
 }
 
 /// A pod in a crash loop can be Ready for most of each run, so it proves nothing until it has outlived the last.
@@ -95,7 +163,7 @@ pub struct RecentCrash {
     pub until: Time,
     /// When the restarts began at the latest. `None` after only one.
     pub looping_since: Option<Time>,
-    pub container: Text,
+    pub culprit: Culprit,
     pub cause: Text,
 }
 
@@ -142,6 +210,11 @@ impl Pod {
 
     pub fn symptom(&self) -> Symptom {
         self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
+    }
+
+    pub fn culprit(&self) -> Option<&Culprit> {
+        let of_crash = self.recent_crash.as_ref().map(|recent_crash| &recent_crash.culprit);
+        of_crash.or_else(|| self.diagnosis.as_ref()?.culprit.as_ref())
     }
 
     /// Whether a hard symptom leaves none of its main containers running. One that runs may be replaying a log.

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{HASH_LABEL, Kind, Labels, Meta, Selector, is_default, stray::Stray};
 use crate::{
-    model::{Pod, Probes, Template, Use},
-    text::Text,
+    model::{Job, JobEnd, Pod, Ports, Probes, Source, Template, Use},
+    text::{Text, count},
     time::Time,
 };
 
-/// A Deployment, StatefulSet or DaemonSet.
+/// A Deployment, StatefulSet or DaemonSet, or a Job or CronJob that is diagnosed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Workload {
@@ -84,6 +84,14 @@ pub struct Workload {
     pub surge_obstacle: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub probes: Probes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ports: Ports,
+    /// `None` if nothing shows that a tool keeps its manifest.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<Arc<Source>>,
+    /// Only a Job has this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub job: Option<Arc<Job>>,
 }
 
 /// A Deployment's `Progressing` condition.
@@ -110,6 +118,9 @@ pub struct Revisions {
     /// The ordinals of the pods that it wants, and that are sure to come back on `update`.
     #[serde(default)]
     pub updating: Range<u32>,
+    /// Whether its pod management policy is `Parallel`, under which it replaces an unready pod by itself.
+    #[serde(default)]
+    pub is_parallel: bool,
 }
 
 impl Revisions {
@@ -142,6 +153,13 @@ impl Workload {
         as_read(self) == as_read(other)
     }
 
+    /// Such a Job is left out of a listing: one that has completed is history, and a CronJob speaks for its own.
+    pub fn is_past_or_scheduled_job(&self) -> bool {
+        self.job
+            .as_ref()
+            .is_some_and(|job| job.end == Some(JobEnd::Complete) || self.meta.controller_name(Kind::CronJob).is_some())
+    }
+
     /// Whether Operator Lifecycle Manager has installed it, and watches its `Available` condition.
     pub fn is_operator(&self) -> bool {
         self.meta.owners.iter().any(|owner| &*owner.kind == "ClusterServiceVersion")
@@ -157,7 +175,8 @@ impl Workload {
         } else if !self.observed {
             Some("has a change that its controller has not seen yet".into())
         } else if [total, updated, available] != [desired; 3] {
-            Some(format!("wants {desired} pods and has {total}, with {updated} updated and {available} available"))
+            let wanted = count(desired as usize, "pod");
+            Some(format!("wants {wanted} and has {total}, with {updated} updated and {available} available"))
         } else {
             None
         }
@@ -217,11 +236,5 @@ impl ReplicaSet {
             Some(revision) => format!("revision {revision} ({})", self.meta.name),
             None => format!("ReplicaSet {}", self.meta.name),
         }
-    }
-
-    /// The command that makes this the current revision again.
-    pub fn undo_command(&self, deployment: &str, namespace: &str) -> String {
-        let revision = self.revision.map(|revision| format!(" --to-revision={revision}")).unwrap_or_default();
-        format!("kubectl rollout undo deployment/{deployment} -n {namespace}{revision}")
     }
 }

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::{
-    family::Family,
-    model::{Object, Pod, ReplicaSet},
+    family::{Family, undo_command},
+    model::{Object, Pod, ReplicaSet, Source},
     settings::RuleSettings,
-    text::Text,
+    text::{Text, command_line},
 };
 
 /// The requests that some rule may have an opinion on.
@@ -42,7 +42,15 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
-    pub fn undo_command(&self, set: &ReplicaSet) -> Option<String> {
-        Some(set.undo_command(&self.family.deployment()?.meta.name, &self.family.snapshot.namespace))
+    /// How to make `set` the current revision again.
+    pub fn way_back(&self, set: &ReplicaSet) -> Option<String> {
+        let deployment = self.family.deployment()?;
+        Some(match deployment.source.as_deref() {
+            None => command_line(&undo_command(deployment, &self.family.snapshot.namespace, set.revision)),
+            Some(Source::Helm { release, namespace, .. }) => {
+                format!("use helm rollback, with a revision from helm history {release} -n {namespace}")
+            }
+            Some(source) => format!("revert the change in {source}"),
+        })
     }
 }

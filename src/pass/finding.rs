@@ -2,7 +2,7 @@
 
 use crate::{
     family::Member,
-    protocol::{Premise, Severity, Write},
+    protocol::{Obstacle, Premise, Severity, Write},
     time::Time,
 };
 
@@ -17,6 +17,7 @@ pub struct Finding<'a> {
     pub write: Option<Write>,
     pub rests_on: Vec<Premise>,
     pub fix: Option<String>,
+    pub diagnosis: Option<Box<Obstacle>>,
     /// `None` is the rule's.
     pub severity: Option<Severity>,
     pub topic: String,
@@ -32,9 +33,17 @@ impl<'a> Finding<'a> {
             write: None,
             rests_on: Vec::new(),
             fix: None,
+            diagnosis: None,
             severity: None,
             topic: String::new(),
         }
+    }
+
+    /// A finding that a workload is in trouble. `state` says how it stands.
+    pub fn diagnosed(subject: impl Into<Member<'a>>, obstacle: Obstacle, state: &str) -> Self {
+        let fix = Some(obstacle.fix.clone()).filter(|fix| !fix.is_empty());
+        let finding = Self::new(subject, obstacle.in_one_line(state));
+        Self { fix, diagnosis: Some(obstacle.into()), ..finding }
     }
 
     pub fn due(self, due: Due) -> Self {

@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::{
     family::{Family, Member},
-    model::{Meta, Use, Warning, is_object_name},
+    model::{Meta, Use, is_object_name},
     protocol::{
         Action, ConfigState, Consumer, Coverage, Directive, Effect, Kept, Lookup, Matches, Observed, Pattern, Plan,
         Premise, Query, Read, SCHEMA, Snapshot, Timer, Tracking, Turn, Write,
@@ -36,7 +36,7 @@ pub struct Pass<'a> {
     all_settings: &'a Settings,
     family: &'a Family<'a>,
     plan: Plan,
-    /// In an excluded namespace only the status is worked out, and no config is read for it.
+    /// In an excluded namespace nothing is written, and no config is read.
     is_excluded: bool,
     has_plain_names: OnceCell<bool>,
     /// Where each read is among the plan's queries, by its ID.
@@ -154,12 +154,6 @@ impl<'a> Pass<'a> {
         matches!(self.config(of, false), Some(ConfigState::Missing(_)))
     }
 
-    /// Asks for the Warning Events of one of the family's objects, and returns those that are known, the latest first.
-    pub fn warnings(&mut self, of: &Meta) -> &'a [Warning] {
-        self.lookups.insert(Lookup::Warnings { uid: of.uid.clone() });
-        self.family.snapshot.facts.found.warnings.get(&of.uid).map_or(&[], Vec::as_slice)
-    }
-
     /// Asks for the workload's ControllerRevisions, and returns whether [`Family::revisions`] has them.
     pub fn ask_for_revisions(&mut self, of: &Meta) -> bool {
         self.lookups.insert(Lookup::Revisions);
@@ -203,9 +197,7 @@ impl<'a> Pass<'a> {
     pub fn has_plain_names(&self) -> bool {
         let snapshot = self.family.snapshot;
         *self.has_plain_names.get_or_init(|| {
-            let containers = snapshot.pods.iter().filter_map(|pod| pod.diagnosis.as_ref()?.container.as_ref());
-            let containers =
-                containers.chain(snapshot.pods.iter().filter_map(|pod| Some(&pod.recent_crash.as_ref()?.container)));
+            let containers = snapshot.pods.iter().filter_map(|pod| Some(&pod.culprit()?.name));
             let places = snapshot.pods.iter().filter_map(|pod| pod.node.as_ref()).chain([&snapshot.namespace]);
             snapshot
                 .members()
@@ -253,7 +245,7 @@ impl<'a> Pass<'a> {
     }
 
     fn record(&mut self, finding: Finding<'_>, is_enforced: bool) {
-        let Finding { subject, mut cause, due, mut write, mut rests_on, fix, severity, topic } = finding;
+        let Finding { subject, mut cause, due, mut write, mut rests_on, fix, diagnosis, severity, topic } = finding;
         // The sidecar's permissions come from the declarations, so it would be refused such a write.
         if let Some(undeclared) = write.take_if(|write| !self.rule.writes.contains(&write.kind())) {
             cause = format!("{cause}; the rule does not declare the write {:?}", undeclared.kind());
@@ -280,6 +272,7 @@ impl<'a> Pass<'a> {
             cause,
             obstacle,
             fix: if self.has_plain_names() { fix } else { None },
+            diagnosis,
             effect,
         });
     }

@@ -45,8 +45,9 @@ pub enum Matches {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ConfigState {
-    /// With the content if that was asked for.
-    Present(Option<Content>),
+    Present(Content),
+    /// Its content was not asked for, or cannot be told. With the time at which its data was last written to, if known.
+    Exists(Option<Time>),
     /// With the content of an object that has no keys, which is how pods see a missing optional one.
     Missing(Option<Content>),
     Forbidden(String),
@@ -100,7 +101,17 @@ impl Content {
 impl ConfigState {
     pub fn content(&self) -> Option<&Content> {
         match self {
-            Self::Present(content) | Self::Missing(content) => content.as_ref(),
+            Self::Present(content) => Some(content),
+            Self::Missing(content) => content.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// When its data was last written to, if it exists and its managed fields say.
+    pub fn written(&self) -> Option<Time> {
+        match self {
+            Self::Present(content) => content.written,
+            Self::Exists(written) => *written,
             _ => None,
         }
     }
@@ -109,7 +120,7 @@ impl ConfigState {
     pub fn shortfall(&self, of: &Use) -> Option<String> {
         match self {
             Self::Missing(_) if of.required => Some(format!("{of} is required and missing")),
-            Self::Present(Some(content)) => content.lacking.first().map(|key| format!("{of} lacks required key {key}")),
+            Self::Present(content) => content.lacking.first().map(|key| format!("{of} lacks required key {key}")),
             _ => None,
         }
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::is_default,
-    protocol::{Action, Premise, SurgeStep, Target, Write},
+    protocol::{Action, Obstacle, Premise, SurgeStep, Target, Write},
     text::Text,
     time::Time,
 };
@@ -23,6 +23,9 @@ pub struct Directive {
     /// What a person should do about it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fix: Option<String>,
+    /// Where the finding is that a workload is in trouble: the cause and the fix in their parts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub diagnosis: Option<Box<Obstacle>>,
     pub effect: Effect,
 }
 

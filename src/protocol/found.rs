@@ -1,18 +1,25 @@
 //! The answers to [lookups](super::Lookup), and how they are made from the objects that were read.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    model::{Budget, ControllerRevision, Phase, Pod, Template, Warning, is_default, uses_in},
+    model::{
+        Budget, ControllerRevision, Event, Phase, Pod, Template, is_default,
+        surroundings::{Claim, HelmRevision, LimitRange, Nodes, PodSpec, Quota, Webhook, ready_endpoints},
+        uses_in,
+    },
     text::{Text, list},
     time::Time,
 };
 
-/// The most Warning Events that are kept for one object.
-const MOST_WARNINGS: usize = 8;
+/// The most Events that are kept for one object.
+const MOST_EVENTS: usize = 16;
 /// The most ControllerRevisions that are kept for one workload, whose history can be unlimited.
 const MOST_REVISIONS: usize = 100;
 
@@ -20,9 +27,6 @@ const MOST_REVISIONS: usize = 100;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Found {
-    /// By UID, the latest first.
-    #[serde(skip_serializing_if = "is_default")]
-    pub warnings: BTreeMap<Text, Vec<Warning>>,
     /// By name: whether it is ready.
     #[serde(skip_serializing_if = "is_default")]
     pub nodes: BTreeMap<Text, bool>,
@@ -31,35 +35,153 @@ pub struct Found {
     /// By name: whether it can be shared.
     #[serde(skip_serializing_if = "is_default")]
     pub claims: BTreeMap<Text, bool>,
-    /// By the workload's UID, the latest first.
-    #[serde(skip_serializing_if = "is_default")]
-    pub revisions: BTreeMap<Text, Vec<ControllerRevision>>,
     /// By UID: when a liveness probe last failed, if one has. A pod is here only if its Events were read.
     #[serde(skip_serializing_if = "is_default")]
     pub probes: BTreeMap<Text, Option<Time>>,
+    /// By the workload's UID, the latest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revisions: BTreeMap<Text, Vec<ControllerRevision>>,
+    /// By UID, the latest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: BTreeMap<Text, Vec<Event>>,
+    /// By [`Template::key`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub templates: BTreeMap<Text, Value>,
+    /// By UID.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pod_specs: BTreeMap<Text, PodSpec>,
+    /// By `POD/CONTAINER`, as [`crate::text::log::lines`] gives them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub logs: BTreeMap<Text, Vec<Text>>,
+    /// By name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub claim_states: BTreeMap<Text, Claim>,
+    /// By the pod's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub preemptions: BTreeMap<Text, Event>,
+    /// By the name of a node, and of a Service: the names of pods.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pods_on: BTreeMap<Text, BTreeSet<Text>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub selected: BTreeMap<Text, BTreeSet<Text>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub limit_ranges: Option<Vec<LimitRange>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub quotas: Option<Vec<Quota>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub all_nodes: Option<Nodes>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub webhooks: Option<Vec<Webhook>>,
+    /// By `NAMESPACE/SERVICE`: how many are ready.
+    #[serde(skip_serializing_if = "is_default")]
+    pub endpoints: BTreeMap<Text, usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub helm_history: Option<Vec<HelmRevision>>,
 }
 
 impl Found {
-    /// Takes in an Event of either API group, if it is a Warning and not revkeeper's own.
+    /// The kinds that [`Self::add`] takes in.
+    pub const KINDS: [&str; 10] = [
+        "Event",
+        "ControllerRevision",
+        "Node",
+        "PersistentVolumeClaim",
+        "PodDisruptionBudget",
+        "LimitRange",
+        "ResourceQuota",
+        "EndpointSlice",
+        "MutatingWebhookConfiguration",
+        "ValidatingWebhookConfiguration",
+    ];
+
+    /// Takes in an object as the answer to every lookup that it bears on.
+    pub fn add(&mut self, kind: &str, object: &Value) {
+        let metadata = &object["metadata"];
+        match kind {
+            "Event" => {
+                self.add_event(object);
+                self.add_probe_event(object);
+            }
+            "ControllerRevision" => self.add_revision(object),
+            "Node" => {
+                self.add_node(object);
+                self.all_nodes.get_or_insert_default().add(object);
+            }
+            "PersistentVolumeClaim" => {
+                self.add_claim(object);
+                self.claim_states.extend(metadata["name"].as_str().map(|name| (name.into(), Claim::read(object))));
+            }
+            "PodDisruptionBudget" => self.add_budget(object),
+            "LimitRange" => self.limit_ranges.get_or_insert_default().push(LimitRange::read(object)),
+            "ResourceQuota" => self.quotas.get_or_insert_default().push(Quota::read(object)),
+            "EndpointSlice" => {
+                let Some(service) = metadata["labels"]["kubernetes.io/service-name"].as_str() else { return };
+                let key = format!("{}/{service}", metadata["namespace"].as_str().unwrap_or_default());
+                *self.endpoints.entry(key.into()).or_default() += ready_endpoints(object);
+            }
+            _ => self.webhooks.get_or_insert_default().extend(Webhook::all_in(kind, object)),
+        }
+    }
+
+    /// Takes in the answers to other lookups.
+    pub fn include(&mut self, other: Self) {
+        self.nodes.extend(other.nodes);
+        self.budgets.extend(other.budgets);
+        self.claims.extend(other.claims);
+        self.probes.extend(other.probes);
+        self.revisions.extend(other.revisions);
+        self.events.extend(other.events);
+        self.templates.extend(other.templates);
+        self.pod_specs.extend(other.pod_specs);
+        self.logs.extend(other.logs);
+        self.claim_states.extend(other.claim_states);
+        self.preemptions.extend(other.preemptions);
+        self.pods_on.extend(other.pods_on);
+        self.selected.extend(other.selected);
+        self.endpoints.extend(other.endpoints);
+        self.limit_ranges = other.limit_ranges.or(self.limit_ranges.take());
+        self.quotas = other.quotas.or(self.quotas.take());
+        self.all_nodes = other.all_nodes.or(self.all_nodes.take());
+        self.webhooks = other.webhooks.or(self.webhooks.take());
+        self.helm_history = other.helm_history.or(self.helm_history.take());
+    }
+
+    /// Takes in an Event of either API group. Those that say the same are counted as one.
     pub fn add_event(&mut self, event: &Value) {
-        let Some((uid, warning)) = Warning::read(event) else { return };
-        let warnings = self.warnings.entry(uid.into()).or_default();
-        warnings.push(warning);
-        warnings.sort_by(|a, b| b.cmp(a));
-        warnings.dedup();
-        warnings.truncate(MOST_WARNINGS);
+        let Some((subject, mut event)) = Event::read(event) else { return };
+        if &*event.reason == "Preempted" {
+            return self.preemptions.extend(subject["name"].as_str().map(|pod| (pod.into(), event)));
+        }
+        let Some(uid) = subject["uid"].as_str() else { return };
+        let events = self.events.entry(uid.into()).or_default();
+        let is_same =
+            |it: &Event| (&it.reason, &it.message, &it.container) == (&event.reason, &event.message, &event.container);
+        if let Some(at) = events.iter().position(is_same) {
+            let known = events.remove(at);
+            // A dump can have one Event in both API groups.
+            let count = if known == event { known.count } else { known.count.saturating_add(event.count) };
+            event = Event { count, ..event.max(known) };
+        }
+        events.push(event);
+        events.sort_by(|a, b| b.cmp(a));
+        events.truncate(MOST_EVENTS);
     }
 
     /// Takes in an Event, if it says that a liveness probe has failed or could not be run.
     pub fn add_probe_event(&mut self, event: &Value) {
-        let Some((uid, Warning { time, message, .. })) = Warning::read(event) else { return };
+        let Some((subject, Event { time, message, .. })) = Event::read(event) else { return };
+        let Some(uid) = subject["uid"].as_str() else { return };
         if message.starts_with("Liveness probe failed") || message.starts_with("Liveness probe errored") {
             let latest = self.probes.entry(uid.into()).or_default();
             *latest = time.max(*latest);
         }
     }
 
-    pub fn add_revision(&mut self, revision: &Value) {
+    pub fn add_template(&mut self, template: &Value) {
+        self.templates.insert(Template::of(template).key(), template.clone());
+    }
+
+    fn add_revision(&mut self, revision: &Value) {
         let metadata = &revision["metadata"];
         let controller =
             metadata["ownerReferences"].as_array().into_iter().flatten().find(|it| it["controller"] == true);
@@ -70,6 +192,7 @@ impl Found {
             template.remove("$patch");
             Value::Object(template)
         });
+        template.iter().for_each(|template| self.add_template(template));
         let revisions = self.revisions.entry(owner.into()).or_default();
         // A dump can have it twice, and a rollback in between gives it a higher number.
         if revisions.iter().any(|known| *known.name == *name && known.number >= number) {
@@ -79,6 +202,7 @@ impl Found {
         revisions.push(ControllerRevision {
             name: name.into(),
             number,
+            created: Time::deserialize(&metadata["creationTimestamp"]).ok(),
             template: template.as_ref().map(Template::of),
             uses: template.iter().flat_map(uses_in).filter(|config| config.required).collect(),
         });
@@ -87,8 +211,7 @@ impl Found {
     }
 
     pub fn add_node(&mut self, node: &Value) {
-        let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
-        let is_down = conditions.any(|condition| condition["type"] == "Ready" && condition["status"] != "True");
+        let is_down = Nodes::failed_readiness(node).is_some();
         self.nodes.extend(node["metadata"]["name"].as_str().map(|name| (name.into(), !is_down)));
     }
 
@@ -98,7 +221,7 @@ impl Found {
         self.claims.extend(claim["metadata"]["name"].as_str().map(|name| (name.into(), is_shareable)));
     }
 
-    pub fn add_budget(&mut self, budget: &Value) {
+    fn add_budget(&mut self, budget: &Value) {
         let (spec, status) = (&budget["spec"], &budget["status"]);
         // One without a selector covers no pod, and one without a status has not been counted.
         let Ok(Some(selector)) = Option::deserialize(&spec["selector"]) else { return };

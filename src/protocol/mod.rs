@@ -13,6 +13,7 @@ mod directive;
 mod facts;
 mod found;
 mod memory;
+mod obstacle;
 mod plan;
 mod premise;
 mod query;
@@ -31,12 +32,13 @@ pub use self::{
     facts::{DAYS_AHEAD, Facts, Offset, Refusal},
     found::{Found, UNHEALTHY_POD_HINT},
     memory::{Memory, Timer},
+    obstacle::{Change, Code, FieldChange, Fix, FixKind, Line, Log, Obstacle, Outlook},
     plan::{Kept, Plan},
     premise::Premise,
     query::{Lookup, Query},
     question::{PLAN_ANNOTATION, Question, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
     snapshot::{Coverage, Extras, Neighbours, Observed, Omitted, Orphan, SCHEMA, Snapshot},
-    status::{Obstacle, Outlook, Progress, Replacement, RolloutState, Status, Unproven},
+    status::{Progress, Replacement, RolloutState, Status, Unproven},
     target::Target,
     tracking::Tracking,
     write::{Action, LabelChanges, Patch, Permission, SurgeStep, Write, WriteKind},

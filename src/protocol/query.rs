@@ -25,16 +25,68 @@ pub enum Query {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "camelCase")]
 pub enum Lookup {
-    /// The Warning Events of the family's member with this UID.
-    Warnings { uid: Text },
     /// Whether the node of one of its pods is ready.
-    Node { name: Text },
+    Node {
+        name: Text,
+    },
     /// The namespace's PodDisruptionBudgets.
     Budgets,
     /// Whether pods on several nodes can mount one of the workload's PersistentVolumeClaims.
-    Claim { name: Text },
+    Claim {
+        name: Text,
+    },
+    /// When the liveness probe of the pod with this UID last failed. Its Events are read anew each time.
+    Probes {
+        uid: Text,
+    },
     /// The workload's ControllerRevisions.
     Revisions,
-    /// When the liveness probe of the pod with this UID last failed. Its Warning Events are read anew each time.
-    Probes { uid: Text },
+    /// The Events of the family's member with this UID.
+    Events {
+        uid: Text,
+    },
+    /// The pod template of the member with this UID or, of a pod, what admission has made of that.
+    Spec {
+        uid: Text,
+    },
+    /// The end of a container's log, or of the log of its run before.
+    Log {
+        pod: Text,
+        container: Text,
+        previous: bool,
+    },
+    /// Whether a claim of one of its pods is bound, and the claim's Events.
+    ClaimState {
+        name: Text,
+    },
+    /// The pods of the namespace that have been preempted.
+    Preemptions,
+    /// The pods of the namespace on the node of one of its pods.
+    PodsOn {
+        node: Text,
+    },
+    /// Some of the live pods outside the family that one of the snapshot's Services selects.
+    Selected {
+        service: Text,
+    },
+    LimitRanges,
+    Quotas,
+    /// All nodes, summed up.
+    Nodes,
+    /// The admission webhooks of the cluster.
+    Webhooks,
+    /// How many ready endpoints the Service of a webhook has that has refused its pods.
+    Endpoints {
+        namespace: Text,
+        service: Text,
+    },
+    /// The revisions of the Helm release that the workload belongs to.
+    HelmHistory,
+}
+
+impl Lookup {
+    /// Whether a write can rest on the answer, which then has to be fresh. These sort before the others.
+    pub fn bears_on_writes(&self) -> bool {
+        matches!(self, Self::Node { .. } | Self::Budgets | Self::Claim { .. } | Self::Probes { .. })
+    }
 }

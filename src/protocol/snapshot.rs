@@ -5,14 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Kind, Meta, OwnerRef, Pod, ReplicaSet, Service, Workload, is_default},
+    model::{
+        Kind, Meta, OwnerRef, Pod, ReplicaSet, Route, Service, Workload, is_default,
+        surroundings::Webhook,
+        template::{Values, conceal},
+    },
     protocol::{Facts, Memory, Plan, Target, Timer},
     text::Text,
     time::Time,
 };
 
 /// The version of [`Snapshot`] and [`super::Plan`]. Both sides refuse any other.
-pub const SCHEMA: u32 = 2;
+pub const SCHEMA: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +34,8 @@ pub struct Snapshot {
     pub omitted: Vec<Omitted>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub neighbours: Neighbours,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub routes: Vec<Route>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub facts: Facts,
     /// That of the last plan, if the caller has it.
@@ -51,7 +57,7 @@ pub enum Observed {
 }
 
 /// What the plan is to have besides its directives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Extras {
     pub status: bool,
@@ -59,6 +65,11 @@ pub struct Extras {
     pub stable_for: Option<u64>,
     /// The checks that take extra reads, even if the workload shows no trouble.
     pub all_checks: bool,
+    /// How many lines of a container's log a cause may quote.
+    pub log_lines: usize,
+    pub values: Values,
+    /// The pod that was asked about, whose trouble comes before that of the others.
+    pub pod: Option<Text>,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.
@@ -136,15 +147,29 @@ impl Snapshot {
             .chain(self.pods.iter().map(|pod| (Kind::Pod, &pod.meta)))
     }
 
-    /// Removes what programs have printed, so that no cause quotes it. Masking can miss a password, so every caller
+    /// By namespace and name, the Services of the webhooks that the API server could not call for this workload.
+    pub fn refusing_services(&self) -> Vec<(Text, Text)> {
+        let of_workload = self
+            .workload
+            .iter()
+            .flat_map(|it| it.trouble.iter().chain(it.progressing.iter().flat_map(|it| &it.refusal)));
+        let of_events = self.facts.found.events.values().flatten().map(|event| &event.message);
+        let services = of_workload.chain(of_events).filter_map(|message| Webhook::service_in(message));
+        services.map(|(namespace, name)| (namespace.into(), name.into())).collect()
+    }
+
+    /// Removes what programs have printed or are given, so that no cause quotes it. Masking can miss a password, so every caller
     /// that logs or publishes a plan does this first.
     pub fn remove_output(&mut self) {
         for pod in &mut self.pods {
             pod.termination_message = None;
         }
-        for warning in self.facts.found.warnings.values_mut().flatten() {
-            warning.output = None;
+        let found = &mut self.facts.found;
+        for event in found.events.values_mut().flatten() {
+            event.output = None;
         }
+        found.logs.clear();
+        found.templates.values_mut().for_each(conceal);
     }
 
     /// The same family, as if it had been observed for so long that this plan's waits are over. `None` if they are.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{model::is_default, text::Text, time::Time};
+use crate::{model::is_default, protocol::Obstacle, text::Text, time::Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -47,19 +47,11 @@ pub enum RolloutState {
     Partitioned,
     OnDelete,
     Deleting,
+    /// Only a Job is one of these two.
+    Running,
+    Failed,
     #[default]
     Unknown,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Obstacle {
-    pub cause: String,
-    pub fix: String,
-    pub outlook: Outlook,
-    /// The UID of the pod that it lies in.
-    #[serde(skip_serializing_if = "is_default")]
-    pub pod: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,17 +61,6 @@ pub struct Unproven {
     /// Completes "pod web-1 ...".
     pub why: String,
     pub until: Time,
-}
-
-/// Whether an obstacle can go away by itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Outlook {
-    Never,
-    /// If it does not within moments, it will not.
-    Unlikely,
-    #[default]
-    Open,
 }
 
 /// A restart, or the restart for a change of config.
@@ -108,6 +89,8 @@ impl RolloutState {
             Self::Partitioned => "partitioned",
             Self::OnDelete => "on delete",
             Self::Deleting => "deleting",
+            Self::Running => "running",
+            Self::Failed => "failed",
             Self::Unknown => "unknown",
         }
     }

@@ -2,9 +2,8 @@
 
 use super::Check;
 use crate::{
-    diagnosis::{Health, advice_at_rest, find_cause, recently_crashed},
+    diagnosis::{self, Health},
     family::Family,
-    model::RecentCrash,
     pass::{Finding, Pass},
     protocol::Severity,
     settings::{Key, Mode, Reading, Rule},
@@ -15,13 +14,13 @@ const AFTER: Key = Key::minutes("after", 10).about("From when the first pod stop
 pub static RULE: Rule = Rule {
     name: "failing-revision",
     finds: "workloads that are short of pods with no rollout under way",
-    details: "A workload that has been short of pods for 10m with no rollout under way, with \
-        [the cause](../use/stuck-rollouts.md#the-cause).",
+    details: "A workload that has been short of pods for 10m with no rollout under way, or whose pods \
+        keep crashing or being evicted, with [the cause](../use/stuck-rollouts.md#the-cause).",
     severity: Severity::Critical,
     mode: Mode::Report,
     keys: &[AFTER],
     writes: &[],
-    reads: &[Reading::Events, Reading::Revisions, Reading::ConfigExistence],
+    reads: &[Reading::Events, Reading::Revisions, Reading::Surroundings, Reading::ConfigExistence],
 };
 
 pub const CHECK: Check = Check::Cleanup(check);
@@ -33,13 +32,13 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
         return;
     }
     if !health.is_short() {
-        if let Some((cause, RecentCrash { until, looping_since: Some(since), .. })) = recently_crashed(&health) {
-            pass.look_again(*until);
-            pass.add(
-                Finding::new(workload, cause.text)
-                    .fix(cause.next_step)
-                    .due(pass.after(*since, pass.settings.wait(AFTER))),
-            );
+        let looping = health.recently_crashed().and_then(|(_, crash)| Some((crash.looping_since?, crash.until)));
+        let dying = || health.dying().and_then(|(pods, until)| Some((pods.last()?.since?, until)));
+        if let Some((since, until)) = looping.or_else(dying)
+            && let Some(cause) = diagnosis::in_pods(&health, pass)
+        {
+            pass.look_again(until);
+            pass.add(Finding::diagnosed(workload, cause, "").due(pass.after(since, pass.settings.wait(AFTER))));
         }
         return;
     }
@@ -53,11 +52,6 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     {
         return pass.look_again(due);
     }
-    let finding = match find_cause(&health, pass) {
-        Some(cause) => Finding::new(workload, format!("{}; it has {}", cause.text, health.availability()))
-            .fix(advice_at_rest(&health, &cause, pass)),
-        None => Finding::new(workload, format!("it has {}, and nothing in its pods says why", health.availability()))
-            .fix(format!("see kubectl describe {} -n {}", family.target(workload.into()), family.snapshot.namespace)),
-    };
-    pass.add(finding.due(due));
+    let cause = diagnosis::in_pods(&health, pass).unwrap_or_else(|| diagnosis::unexplained(&health, pass));
+    pass.add(Finding::diagnosed(workload, cause, &format!("it has {}", health.availability())).due(due));
 }

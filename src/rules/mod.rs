@@ -1,6 +1,7 @@
 //! The rules, one to a file. To add one, write its file and its cases, list it here, and run `make generate`.
 
 mod blocking_pod;
+mod broken_service;
 mod config_change;
 mod current_delete;
 mod dangling_owner;
@@ -26,7 +27,9 @@ use serde_json::Value;
 
 pub use self::restart::RULE as RESTART;
 pub(crate) use self::{
+    broken_service::RULE as BROKEN_SERVICE,
     config_change::{RULE as CONFIG_CHANGE, SETTLE as CONFIG_SETTLE},
+    missing_config::RULE as MISSING_CONFIG,
     stalled_rollout::{RULE as STALLED_ROLLOUT, patience as stall_patience},
 };
 use crate::{
@@ -54,6 +57,7 @@ pub(crate) static CHECKS: &[(&Rule, Check)] = &[
     (&blocking_pod::RULE, blocking_pod::CHECK),
     (&outdated_pods::RULE, outdated_pods::CHECK),
     (&missing_config::RULE, missing_config::CHECK),
+    (&broken_service::RULE, broken_service::CHECK),
     (&misplaced_key::RULE, misplaced_key::CHECK),
     (&stuck_terminating::RULE, stuck_terminating::CHECK),
     (&pod_storm::RULE, pod_storm::CHECK),

@@ -6,7 +6,7 @@
 
 use super::Check;
 use crate::{
-    model::template::differences,
+    model::template::{Values, differences},
     pass::{Case, Change},
     protocol::Severity,
     settings::{Key, Mode, Rule},
@@ -34,7 +34,7 @@ pub const CHECK: Check =
 fn objection(case: &Case<'_>) -> Option<String> {
     let Change::CreateReplicaSet { template, .. } = case.change else { return None };
     let deployment = case.family.deployment().filter(|it| it.collisions as usize >= case.settings.count(COLLISIONS))?;
-    let fields = differences(case.deployment_template?, template.as_ref()?);
+    let fields = differences(case.deployment_template?, template.as_ref()?, Values::Hidden);
     (!fields.is_empty()).then(|| {
         format!(
             "its template differs from that of Deployment {} in {}, so the Deployment would not recognise it and would \

@@ -27,6 +27,6 @@ fn objection(case: &Case<'_>) -> Option<String> {
         "this pod would run {}, which is retired: {}. To go back to it: {}",
         set.title(),
         set.judgement.why,
-        case.undo_command(set)?,
+        case.way_back(set)?,
     ))
 }

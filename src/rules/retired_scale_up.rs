@@ -30,6 +30,6 @@ fn objection(case: &Case<'_>) -> Option<String> {
         "{} is retired: {}. Scaling it up would start old code. To go back to it: {}",
         set.title(),
         set.judgement.why,
-        case.undo_command(set)?,
+        case.way_back(set)?,
     ))
 }

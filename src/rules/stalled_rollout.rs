@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Check;
 use crate::{
-    diagnosis::{Health, advice, find_cause, remnant},
+    diagnosis::{self, Health},
     family::Family,
     pass::{Finding, Pass},
     protocol::Severity,
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
     mode: Mode::Report,
     keys: &[AFTER],
     writes: &[],
-    reads: &[Reading::Events, Reading::Revisions, Reading::ConfigExistence],
+    reads: &[Reading::Events, Reading::Revisions, Reading::Surroundings, Reading::ConfigExistence],
 };
 
 pub const CHECK: Check = Check::Cleanup(check);
@@ -48,15 +48,14 @@ fn check(family: &Family<'_>, pass: &mut Pass<'_>) {
     {
         return pass.look_again(due);
     }
-    let cause = find_cause(&health, pass);
+    let cause = diagnosis::in_pods(&health, pass);
     let state = match due {
-        Some(due) if cause.is_none() => return pass.look_again(due),
+        Some(due) if cause.as_ref().is_none_or(|cause| !cause.code.is_problem()) => return pass.look_again(due),
         Some(_) => "is held up",
         None if workload.past_deadline => "is past its progress deadline",
         None => "has stalled",
     };
-    let lead = cause.as_ref().map(|cause| format!("{}; ", cause.text)).unwrap_or_default();
-    let reason = format!("{lead}the rollout {state} with {}{}", health.availability(), remnant(&health));
-    let fix = advice(&health, cause.as_ref(), pass);
-    pass.add(Finding::new(workload, reason).fix(fix).due(due));
+    let cause = cause.unwrap_or_else(|| diagnosis::unexplained(&health, pass));
+    let state = format!("the rollout {state} with {}{}", health.availability(), health.remnant());
+    pass.add(Finding::diagnosed(workload, cause, &state).due(due));
 }

@@ -37,6 +37,8 @@ pub enum Reading {
     Events,
     /// ControllerRevisions. Without the permission, the way back for a StatefulSet or DaemonSet is less exact.
     Revisions,
+    /// Claims, LimitRanges and quotas, where a cause lies in one. Without the permissions, it is less exact.
+    Surroundings,
     /// Whether a node is ready. Only an enforced rule needs that, and without it orders no write.
     Nodes,
 }
@@ -48,6 +50,7 @@ impl Reading {
             Self::ConfigExistence => ("", &[], &[]),
             Self::Events => ("", &["events"], &["list"]),
             Self::Revisions => ("apps", &["controllerrevisions"], &["list"]),
+            Self::Surroundings => ("", &["limitranges", "persistentvolumeclaims", "resourcequotas"], &["list"]),
             Self::Nodes => ("", &["nodes"], &["get"]),
         };
         let of = |resource: &'static str| {

@@ -1,17 +1,16 @@
 //! How far a workload is with its config. The labels say that even to someone who may not read the config.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use super::note_of;
 use crate::{
     config::{Mark, Marks},
-    diagnosis::Health,
-    model::{CONFIG_CHANGING_PREFIX, Workload, is_config_label},
+    diagnosis::{Health, config_names},
+    model::{CONFIG_CHANGING_PREFIX, is_config_label},
     pass::Pass,
     protocol::{Action, Directive, Effect, Replacement},
     restart,
     rules::{CONFIG_CHANGE, CONFIG_SETTLE},
-    text::list,
     time::Time,
 };
 
@@ -20,8 +19,6 @@ pub struct ConfigStatus {
     pub progress: Replacement,
     /// When the latest restart for a change began, and how long its first replacement has to stay up.
     pub settle: Option<(Time, Duration)>,
-    /// If a replacement has failed: what changed and when, and the objects alone.
-    pub failed_on: Option<(String, String)>,
 }
 
 /// `None` if its config is not tracked.
@@ -46,7 +43,7 @@ pub fn status(health: &Health<'_>, restarts: &restart::Summaries, pass: &Pass<'_
         workload.meta.labels.iter().filter_map(|(key, _)| key.strip_prefix(CONFIG_CHANGING_PREFIX)).collect();
     let done = pods_left == 0 && changing.is_empty() && !own().any(is_gathering);
 
-    let changed = names(workload, pass, &Vec::from_iter(marks.changed.keys().map(|id| &**id)));
+    let changed = config_names(workload, pass, &Vec::from_iter(marks.changed.keys().map(|id| &**id)));
     let (mut until, mut by_labels) = (None, None);
     if pods_left > 0 {
         until = marks.stage.waiting().and_then(|waiting| waiting.until);
@@ -57,13 +54,11 @@ pub fn status(health: &Health<'_>, restarts: &restart::Summaries, pass: &Pass<'_
     let is_overruled = until.is_some() || own().any(|it| patches_workload(it) || it.pending() == Some(Action::Patch));
     let note = match by_labels {
         _ if !changing.is_empty() && !own().any(is_gathering) => {
-            Some(format!("{} changed; further changes are being gathered", names(workload, pass, &changing)))
+            Some(format!("{} changed; further changes are being gathered", config_names(workload, pass, &changing)))
         }
         Some(by_labels) if is_overruled || note.is_none() => Some(by_labels),
         _ => note,
     };
-    let changed_at = marks.changed.values().max().map(|at| format!("{changed} changed at {at}"));
-    let is_to_blame = marks.stage.has_failed && (marks.stage.is_stamped || !health.is_under_way());
     Some(ConfigStatus {
         progress: Replacement { pods_left, done, note, until },
         settle: marks
@@ -71,13 +66,5 @@ pub fn status(health: &Health<'_>, restarts: &restart::Summaries, pass: &Pass<'_
             .recorded
             .max(marks.stage.began)
             .map(|since| (since, pass.settings_of(&CONFIG_CHANGE).wait(CONFIG_SETTLE))),
-        failed_on: if is_to_blame { changed_at.map(|cause| (cause, changed)) } else { None },
     })
-}
-
-/// The objects with these IDs, as far as its template and its opt-in name them.
-fn names(workload: &Workload, pass: &Pass<'_>, ids: &[&str]) -> String {
-    let uses = workload.uses.iter().chain(pass.plan().reads().map(|read| &read.of));
-    let names: BTreeSet<String> = uses.filter(|it| ids.contains(&&*it.id())).map(ToString::to_string).collect();
-    if names.is_empty() { "its config".into() } else { list(names.iter().map(String::as_str)) }
 }

@@ -1,20 +1,21 @@
 //! Where one workload stands, for `status` and `wait`.
 
 mod config;
+mod obstacle;
 
 use std::time::Duration;
 
 use self::config::ConfigStatus;
 use crate::{
-    diagnosis::{Health, advice, advice_at_rest, find_cause, recently_crashed},
+    diagnosis::{self, Health},
     family::{
         Family,
         kinds::{Rollout, Wanted},
         proof::{self, Proof},
     },
-    model::{Kind, Role, Symptom},
+    model::{JobEnd, Role, Workload},
     pass::Pass,
-    protocol::{Directive, Lookup, Obstacle, Outlook, Replacement, RolloutState, Snapshot, Status, Unproven},
+    protocol::{Coverage, Lookup, Replacement, RolloutState, Snapshot, Status, Unproven},
     restart, rules,
     settings::Rule,
     time::Time,
@@ -31,9 +32,13 @@ pub fn of(family: &Family<'_>, restarts: &restart::Summaries, pass: &mut Pass<'_
     let workload = family.snapshot.workload.as_ref()?;
     let mut status = Status { desired: workload.desired, available: workload.available, ..Status::default() };
     if let Some(cause) = family.snapshot.unreadable() {
-        return Some(Status { obstacle: Some(Obstacle { cause, ..Obstacle::default() }), ..status });
+        return Some(Status { obstacle: Some(obstacle::unreadable(cause, None)), ..status });
     }
     let Some(health) = Health::of(family) else { return Some(Status { state: RolloutState::Deleting, ..status }) };
+    let snapshot = family.snapshot;
+    if snapshot.coverage == Coverage::Partial && workload.total > 0 && snapshot.members().count() == 1 {
+        return Some(by_its_counts(workload, status));
+    }
     status.revision = match (family.current(), family.wanted_revision()) {
         (Some(current), _) => current.revision.map(|number| number.to_string().into()),
         (None, Wanted::Named(name)) => name.rsplit('-').next().map(Into::into),
@@ -47,24 +52,51 @@ pub fn of(family: &Family<'_>, restarts: &restart::Summaries, pass: &mut Pass<'_
     let config = config::status(&health, restarts, pass);
     status.unproven = unproven(&health, family.snapshot, config.as_ref(), pass);
     status.state = state(&health, family.snapshot.now, pass);
-    status.obstacle = obstacle(&health, status.state, family.snapshot.extras.all_checks, pass);
-    if status.obstacle.is_none() {
-        status.obstacle = stranded_pod(family, pass);
-    }
-    // Going back to another revision would start new pods with the same config.
-    if let (Some(obstacle), Some((change, objects))) =
-        (&mut status.obstacle, config.as_ref().and_then(|it| it.failed_on.as_ref()))
-        && health.new.iter().any(|pod| !pod.ready || pod.recent_crash.is_some())
-        && config
-            .as_ref()
-            .is_some_and(|config| config.progress.pods_left > 0 || health.new.iter().all(|pod| !pod.ready))
-    {
-        obstacle.cause += &format!("; new pods have failed since {change}");
-        let look = obstacle.fix.split(", or go back").next().unwrap_or_default();
-        obstacle.fix = format!("{}, and the pods follow; {look}", restart::correction(objects));
-    }
+    status.obstacle = obstacle::of(family, &health, status.state, pass);
     status.config = config.map(|config| config.progress);
     Some(status)
+}
+
+/// For a dump that has the workload and none of its pods.
+fn by_its_counts(workload: &Workload, status: Status) -> Status {
+    let state = match workload.unsettled() {
+        None => RolloutState::Complete,
+        Some(_) if workload.paused => RolloutState::Paused,
+        Some(_) if workload.past_deadline => RolloutState::Stalled,
+        Some(_) if workload.rolling || !workload.observed => RolloutState::Progressing,
+        Some(_) => RolloutState::Degraded,
+    };
+    let obstacle = workload.unsettled().map(|how| {
+        let deadline = if workload.past_deadline { "is past its progress deadline, and " } else { "" };
+        let cause = format!("it {deadline}{how}; the dump has none of its pods, so it does not show why");
+        obstacle::unreadable(cause, Some("save its ReplicaSets, pods and Events too"))
+    });
+    let old = workload.total.saturating_sub(workload.updated);
+    let updated = workload.available.saturating_sub(old) as usize;
+    let revision = workload.revision.map(|number| number.to_string().into());
+    Status { state, revision, updated, old: old as usize, obstacle, ..status }
+}
+
+/// Its counts are of completions.
+pub fn of_job(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
+    let workload = family.snapshot.workload.as_ref()?;
+    let (desired, available) = (workload.desired, workload.available);
+    let status = Status { desired, available, updated: available as usize, ..Status::default() };
+    let Some(health) = Health::of(family) else { return Some(Status { state: RolloutState::Deleting, ..status }) };
+    let state = match workload.job.as_ref().map(|job| &job.end) {
+        // A CronJob that has made no Job yet.
+        None => {
+            return Some(Status {
+                state: if workload.paused { RolloutState::Paused } else { RolloutState::Complete },
+                ..Status::default()
+            });
+        }
+        Some(Some(JobEnd::Complete)) => RolloutState::Complete,
+        Some(Some(JobEnd::Failed { .. })) => RolloutState::Failed,
+        Some(None) if workload.paused => RolloutState::Paused,
+        Some(None) => RolloutState::Running,
+    };
+    Some(Status { state, obstacle: diagnosis::in_job(&health, pass), ..status })
 }
 
 fn unproven(
@@ -91,35 +123,15 @@ fn unproven(
     pending.into_iter().max_by_key(|unproven| unproven.until)
 }
 
-/// A pod that a surge has moved stays beside its replacement until some process sees to it.
-fn stranded_pod(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Obstacle> {
-    let pod = family.moved().find(|pod| pod.is_live())?;
-    let about_it = pass.plan().directives.iter().find(|directive| directive.target.uid == pod.meta.uid);
-    let is_due = about_it.is_some_and(|directive| directive.write().is_some() || directive.pending().is_some());
-    let cause = match about_it {
-        Some(directive) if !is_due => {
-            format!("a surge has moved pod {}: {}", pod.meta.name, directive.reason_without_fix())
-        }
-        Some(Directive { obstacle: Some(refusal), .. }) => {
-            format!("a surge has moved pod {}, which cannot be evicted: {refusal}", pod.meta.name)
-        }
-        _ => {
-            format!("a surge has moved pod {}, which stays until a sidecar or a command ends that surge", pod.meta.name)
-        }
-    };
-    let fix = if is_due && pass.has_plain_names() {
-        format!("if no sidecar enforces here: revkeeper sweep -n {}", family.snapshot.namespace)
-    } else {
-        String::new()
-    };
-    Some(Obstacle { cause, fix, ..Obstacle::default() })
-}
-
 fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> RolloutState {
     let workload = health.workload;
     // The status still looks complete just after a pod has gone or failed.
     let ready = health.new.iter().chain(&health.old).filter(|pod| pod.ready).count();
-    let is_short = health.is_short() || ready < workload.desired as usize || recently_crashed(health).is_some();
+    let is_short = health.is_short() || ready < workload.desired as usize || health.recently_crashed().is_some();
+    let mut unready = health.new.iter().chain(&health.old).filter(|pod| !pod.ready).peekable();
+    // As after a scale-up.
+    let is_starting =
+        unready.peek().is_some() && unready.all(|pod| health.is_starting(pod)) && health.recently_crashed().is_none();
     if health.is_under_way() {
         let deadline = health.deadline(pass, rules::stall_patience(pass));
         return if deadline.is_none_or(|deadline| deadline <= now) {
@@ -136,55 +148,10 @@ fn state(health: &Health<'_>, now: Time, pass: &mut Pass<'_>) -> RolloutState {
         Rollout::Partitioned if is_short || health.old.len() > held_back => RolloutState::Progressing,
         Rollout::Partitioned => RolloutState::Partitioned,
         Rollout::Paused | Rollout::Complete if health.is_surging() => RolloutState::Progressing,
+        Rollout::Paused | Rollout::Complete if is_starting && workload.trouble.is_none() => RolloutState::Progressing,
         Rollout::Paused | Rollout::Complete if is_short => RolloutState::Degraded,
         Rollout::Paused | Rollout::Complete => RolloutState::Complete,
     }
-}
-
-fn obstacle(health: &Health<'_>, state: RolloutState, wants_all_checks: bool, pass: &mut Pass<'_>) -> Option<Obstacle> {
-    // Until the controller has seen the change, the pods and conditions are those of the template before.
-    let is_stale = !health.workload.observed && !health.has_refused_replica_set();
-    if is_stale {
-        return None;
-    }
-    let held = |cause: &str, fix: &str| Some(Obstacle { cause: cause.into(), fix: fix.into(), ..Obstacle::default() });
-    let workload = health.workload;
-    match state {
-        RolloutState::Complete if workload.desired == 0 && workload.kind == Kind::DaemonSet => {
-            return held("it matches no node", "check its node selector, affinity and tolerations");
-        }
-        RolloutState::Partitioned => {
-            return held("its partition holds the old pods back", "lower the partition to go on");
-        }
-        RolloutState::Complete => return None,
-        _ => {}
-    }
-    let cause = find_cause(health, pass).or_else(|| Some(recently_crashed(health)?.0));
-    let is_settling = workload.min_ready > 0 && health.is_short() && !health.new.is_empty();
-    let outlook = match &cause {
-        None if state == RolloutState::Paused => return held("its rollout is paused", "kubectl rollout resume"),
-        None if state == RolloutState::OnDelete => {
-            return held("OnDelete replaces no pod by itself", "delete the old pods");
-        }
-        None if state != RolloutState::Stalled && is_settling => return held("it waits for minReadySeconds", ""),
-        None if state != RolloutState::Stalled => return None,
-        Some(cause) if cause.symptom == Symptom::InvalidImage => Outlook::Never,
-        // A node may come.
-        Some(cause) if cause.symptom == Symptom::Unschedulable => Outlook::Open,
-        Some(cause) if cause.is_hard() => Outlook::Unlikely,
-        _ if health.workload.past_deadline => Outlook::Unlikely,
-        _ => Outlook::Open,
-    };
-    // The way back takes lookups, which a rollout that is going well is not worth.
-    let is_worth_it = outlook != Outlook::Open || state == RolloutState::Stalled || wants_all_checks;
-    let fix = match &cause {
-        _ if !pass.has_plain_names() => String::new(),
-        Some(cause) if !is_worth_it => cause.next_step.clone(),
-        Some(cause) if !health.is_under_way() => advice_at_rest(health, cause, pass),
-        _ => advice(health, cause.as_ref(), pass),
-    };
-    let pod = cause.as_ref().and_then(|cause| cause.pod).map(|pod| pod.meta.uid.clone());
-    Some(Obstacle { cause: cause.map_or("the rollout does not advance".into(), |cause| cause.text), fix, outlook, pod })
 }
 
 fn requested_restart(family: &Family<'_>, restarts: &restart::Summaries, pass: &Pass<'_>) -> Option<Replacement> {

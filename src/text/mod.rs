@@ -1,5 +1,6 @@
 //! Wording shared by messages, and the handling of text that came from a cluster.
 
+pub mod log;
 pub mod redact;
 
 use std::{borrow::Cow, sync::Arc};
@@ -8,6 +9,9 @@ use sha2::{Digest, Sha256};
 
 /// Reference-counted, so a copy is cheap and an index can share what many pods have in common.
 pub type Text = Arc<str>;
+
+/// The most of a message from the cluster that is kept, in characters. Its deciding words can come last.
+pub const LONGEST_MESSAGE: usize = 1000;
 
 /// Whether a character could move a cursor, start a log line or reorder what a reader sees.
 pub fn is_unprintable(c: char) -> bool {
@@ -52,6 +56,18 @@ pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 /// `, saying "..."`, or nothing.
 pub fn saying(output: Option<&str>) -> String {
     output.map(|output| format!(", saying \"{output}\"")).unwrap_or_default()
+}
+
+/// The part of `text` that follows `start`, up to `end` if that comes.
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(start)?;
+    Some(rest.split_once(end).map_or(rest, |(part, _)| part))
+}
+
+/// A command as a shell takes it, with each word quoted as far as it has to be.
+pub fn command_line(words: &[String]) -> String {
+    let quoted: Vec<_> = words.iter().map(|word| shell_escape::unix::escape(word.into())).collect();
+    quoted.join(" ")
 }
 
 pub fn hex(bytes: &[u8]) -> String {

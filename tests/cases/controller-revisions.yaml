@@ -19,9 +19,9 @@ cases:
   one whose Secret is gone is passed over:
     config: {Secret old: {fault: missing}}
     plan: [stalled-rollout report statefulset/db | unverified | --to-revision=5]
-  without them the command looks the number up:
+  without them a command shows the number:
     found: []
-    plan: [stalled-rollout report statefulset/db | --to-revision=$(kubectl get controllerrevision/1 -n shop]
+    plan: [stalled-rollout report statefulset/db | kubectl get controllerrevision/1 -n shop | kubectl delete pod/db-0]
   a pod whose database runs is not deleted by the command:
     objects:
       pod/db-0:
@@ -30,7 +30,7 @@ cases:
             containerStatuses:
               - {name: exporter, state: {waiting: {reason: ErrImagePull}}}
               - {name: postgres, state: {running: {}}}
-    plan: [stalled-rollout report statefulset/db | --to-revision=4; | once its container postgres can be stopped]
+    plan: [stalled-rollout report statefulset/db | rollout undo | once its container postgres can be stopped]
     never: [kubectl delete]
   a DaemonSet's earlier revision has no pod left:
     objects:

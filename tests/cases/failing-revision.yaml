@@ -119,3 +119,26 @@ cases:
     plan: [failing-revision report deployment/web in 9m49s | running again]
     never: [no vault]
     lookAgain: 7s
+  every pod crashes soon after a rollout has completed:
+    objects:
+      deployment/web: {available: 0}
+      replicaset/web-1: {}
+      replicaset/web-2: {age: 12m, available: 0}
+      pod/web-2-a: null
+      pod/web-2-b: {age: 12m}
+    plan: [failing-revision report deployment/web | app:1 -> app:2 | --to-revision=1]
+  the same long after it is not the rollout's doing:
+    objects: {deployment/web: {available: 0}, replicaset/web-1: {}, pod/web-2-a: null}
+    plan: [failing-revision report deployment/web | nothing in its template since]
+    never: [go back]
+  a pod that waited long for a node has never been ready, so it is no outage:
+    objects:
+      deployment/web: {available: 0}
+      pod/web-2-a: null
+      pod/web-2-b: {waiting: null, unready: true, age: 5m, readyFor: 10s, patch: {status: {startTime: "2026-06-01T11:59:49Z"}}}
+    plan: []
+    lookAgain: 9m50s
+  pods that one event has killed together are no pattern:
+    objects: {deployment/web: {available: 2}, pod/web-2-b: {waiting: null}, pod/web-2-dead: {died: 20m, count: 4}}
+    rules: {dead-pod: {mode: off}}
+    plan: []

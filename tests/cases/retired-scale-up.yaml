@@ -9,6 +9,9 @@ defaults:
 cases:
   directly:
     reply: reject | retired-scale-up | kubectl rollout undo deployment/web -n shop --to-revision=1
+  under Helm the way back is Helm's:
+    objects: {deployment/web: {annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: shop}}}
+    reply: reject | helm rollback | helm history shop -n shop
   through /scale:
     request: scale replicaset/web-1 0 5
     reply: reject | retired-scale-up | --to-revision=1

@@ -68,8 +68,8 @@ cases:
     plan: [stalled-rollout report deployment/web | there is also revision 1 | --to-revision=2]
   a first deploy has no way back:
     objects: {replicaset/web-1: null, pod/web-1-up: null}
-    plan: [stalled-rollout report deployment/web | no earlier revision]
-    never: [rollout undo]
+    plan: [stalled-rollout report deployment/web]
+    never: [rollout undo, go back]
   no way back to pods that crash:
     objects: {pod/web-1-up: {waiting: CrashLoopBackOff}}
     plan: [stalled-rollout report deployment/web | no way back | has failing pods too]
@@ -121,7 +121,7 @@ cases:
         patch: {status: {containerStatuses: [{name: app, state: {waiting: {reason: PostStartHookError, message: no vault}}}]}}
     found:
       - {kind: Event, type: Warning, reason: FailedPostStartHook, message: "hook said: no vault", involvedObject: {uid: uid-pod/web-2-a}}
-    plan: [stalled-rollout report deployment/web | PostStartHookError | PostStartHook failed]
+    plan: [stalled-rollout report deployment/web | PostStartHookError | postStart hook]
     never: [no vault]
   so is the body of a probe's answer, but not its status:
     objects: {pod/web-2-a: {patch: {status: {containerStatuses: [{name: app, state: {running: {}}}]}}}}
@@ -131,5 +131,65 @@ cases:
         reason: Unhealthy
         message: "Readiness probe failed: HTTP probe failed with statuscode: 503 no vault"
         involvedObject: {uid: uid-pod/web-2-a}
-    plan: ["stalled-rollout report deployment/web | statuscode: 503"]
+    plan: ["stalled-rollout report deployment/web | status 503"]
     never: [no vault]
+  without the templates the way back goes by the pods, and the finding says what it lacks:
+    templatesUnread: true
+    objects: {pod/web-2-a: {waiting: CrashLoopBackOff}}
+    plan: ["stalled-rollout report deployment/web | not read: | earlier pod templates | --to-revision=1"]
+  no way back to a revision that differs only by a stamp:
+    objects:
+      deployment/web: &stamped {template: 1, patch: {spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}}}
+      replicaset/web-2: *stamped
+      pod/web-2-a: {waiting: CrashLoopBackOff}
+    plan: [stalled-rollout report deployment/web | nothing in its template]
+    never: [go back]
+  nor where no change could explain the cause:
+    objects:
+      pod/web-2-a:
+        patch: {status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: 1 Insufficient cpu}]}}
+    plan: [stalled-rollout report deployment/web | going back would not help]
+    never: [rollout undo]
+  config that was written since the old pods started is named beside the template's change:
+    objects: {deployment/web: {secrets: [db]}, pod/web-2-a: {waiting: CrashLoopBackOff, age: 1m, readyFor: 1m}}
+    config: {Secret db: {written: 2m}}
+    plan: [stalled-rollout report deployment/web | Secret db was written | a rollback does not undo it | --to-revision=1]
+  under Helm the way back is never kubectl's:
+    objects:
+      deployment/web: {annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: shop}}
+      pod/web-2-a: {waiting: CrashLoopBackOff}
+    plan: [stalled-rollout report deployment/web | helm rollback shop REVISION | helm history shop -n shop]
+    never: [rollout undo]
+  under an operator it goes through the custom resource:
+    objects: {deployment/web: {owners: [shop.example.com/v1 Store main]}, pod/web-2-a: {waiting: CrashLoopBackOff}}
+    plan: [stalled-rollout report deployment/web | revert the change in Store main]
+    never: [rollout undo]
+  a webhook that has been removed is no longer blamed:
+    objects:
+      pod/web-2-a: null
+      deployment/web:
+        patch:
+          status:
+            conditions:
+              - {type: Progressing, status: "False", reason: ProgressDeadlineExceeded}
+              - {type: ReplicaFailure, status: "True", reason: FailedCreate, message: failed calling webhook "a.example.com"}
+    found: [{kind: MutatingWebhookConfiguration, metadata: {name: other}, webhooks: [{name: b.example.com}]}]
+    plan: [stalled-rollout report deployment/web | has since been removed | try again now]
+    never: [bring]
+  a mount that a later pull has overtaken is not believed:
+    objects: {pod/web-2-a: {waiting: ContainerCreating}}
+    found:
+      - {kind: Event, type: Warning, reason: FailedMount, message: no secret tls, count: 4, lastTimestamp: "2026-06-01T11:50:00Z", involvedObject: {uid: uid-pod/web-2-a}}
+      - {kind: Event, type: Normal, reason: Pulling, message: Pulling image "app:2", lastTimestamp: "2026-06-01T11:51:00Z", involvedObject: {uid: uid-pod/web-2-a}}
+    plan: [stalled-rollout report deployment/web | app:2 is still being pulled]
+    never: [no secret tls]
+  an old pod that counts in a topology spread:
+    objects:
+      deployment/web: &spread
+        patch: {spec: {template: {spec: {topologySpreadConstraints: [{labelSelector: {matchLabels: {app: web}}}]}}}}
+      replicaset/web-2: *spread
+      pod/web-2-a:
+        patch:
+          status:
+            conditions: [{type: PodScheduled, status: "False", message: "2 node(s) didn't match pod topology spread constraints"}]
+    plan: [stalled-rollout report deployment/web | old pod web-1-up1 | maxUnavailable 1]

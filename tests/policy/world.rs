@@ -239,7 +239,7 @@ impl World {
         workload.meta.labels = self.labels.clone().into_iter().collect();
         let own = BTreeSet::from_iter(self.own.keys.iter().filter(|key| self.labels.contains_key(*key)).cloned());
         workload.own_labels = Some(OwnLabels { keys: Vec::from_iter(own), written: self.own.written });
-        snapshot.facts.config = [(workload.uses[0].id(), ConfigState::Present(Some(self.secret.clone())))].into();
+        snapshot.facts.config = [(workload.uses[0].id(), ConfigState::Present(self.secret.clone()))].into();
         snapshot.memory.clone_from(&sidecar.memory);
 
         let settings: Value = json!({"rules": {"config-change": {"debounce": format!("{DEBOUNCE}s"), "settle": "0s"}}});

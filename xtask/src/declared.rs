@@ -28,7 +28,7 @@ pub fn permissions() -> String {
             }
             text += &format!("- {entry}\n");
         };
-    for kind in Kind::ALL {
+    for kind in Kind::WATCHED {
         add(kind.group(), &kind.plural(), &READ, &[], false, &[]);
     }
     let mut grants = BTreeMap::<_, Vec<&str>>::new();

@@ -53,10 +53,6 @@ pub fn files_under(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-pub fn is_json_or_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|found| ["json", "yaml", "yml"].iter().any(|known| found.eq_ignore_ascii_case(known)))
-}
-
 pub fn read(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catalog>) -> Result<Listing> {
     let taken = catalog.as_deref_mut().map(std::mem::take);
     let collection = Collection { catalog: taken, wanted: namespaces.into(), ..Collection::default() };
@@ -90,7 +86,13 @@ pub fn read(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catal
         *catalog = filled;
     }
     let coverage = if source.complete { Coverage::Complete } else { Coverage::Partial };
-    Ok(Listing { cache: Cache::of_dump(index, coverage), live: None, now: cluster::system_now(), other_files })
+    Ok(Listing {
+        cache: Cache::of_dump(index, coverage),
+        live: None,
+        shared: Default::default(),
+        now: cluster::system_now(),
+        other_files,
+    })
 }
 
 struct Reader {
@@ -116,21 +118,13 @@ impl Reader {
     }
 
     fn one_of_many(&mut self, path: &Path) -> Result<()> {
-        if !is_json_or_yaml(path) {
-            self.other_files += 1;
-            return Ok(());
-        }
-        let fault = match open(path).map(|file| self.collection.read(file, Duplicates::TakeLatest)) {
-            Ok(Ok(_)) => {
-                self.dumps += 1;
+        let opened = || open(path).map_err(|error| error.to_string());
+        let fault = match self.collection.read_one_of_many(&path.to_string_lossy(), opened) {
+            Ok(is_dump) => {
+                *(if is_dump { &mut self.dumps } else { &mut self.other_files }) += 1;
                 return Ok(());
             }
-            Ok(Err(error)) if error.is_other_file() => {
-                self.other_files += 1;
-                return Ok(());
-            }
-            Ok(Err(error)) => format!("{}: {error}", path.display()),
-            Err(error) => error.to_string(),
+            Err(fault) => fault,
         };
         // What the file lacks would be taken not to exist.
         if self.is_complete {

@@ -5,7 +5,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use revkeeper_inventory::FamilyKey;
+use revkeeper_inventory::{FamilyKey, Index};
 use revkeeper_policy::{model::ObjectName, text::Text};
 use revkeeper_sidecar::{
     cache::Cache,
@@ -135,7 +135,9 @@ impl Follow<'_> {
         let cache = match subjects {
             Subjects::Workloads { keys, also } => Cache::of_workloads(self.client, keys, also).await?,
             // The command's first listing has warned of any kind that may not be listed.
-            Subjects::Namespaces(scopes) => Cache::list(self.client, scopes, None, &|_, _| {}).await?.0,
+            Subjects::Namespaces(scopes) => {
+                Cache::list(self.client, scopes, Index::default(), None, &|_, _| {}).await?.0
+            }
         };
         Ok(Listing::live(self.client, cache, self.key.clone()))
     }

@@ -136,7 +136,9 @@ impl Policy {
         self.adopt_visible_install(connection).await?;
         let evaluator = policy::start(self).await?;
         for namespace in connection.namespace.iter().filter(|namespace| evaluator.settings().excludes(namespace)) {
-            note(format!("warning: namespace {namespace} is in excludeNamespaces, so nothing in it is judged"));
+            note(format!(
+                "warning: namespace {namespace} is in excludeNamespaces, so nothing in it is cleaned up or restarted"
+            ));
         }
         Ok(evaluator)
     }

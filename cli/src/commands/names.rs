@@ -30,6 +30,11 @@ impl<'a> Typed<'a> {
         Self::among(words, &Kind::WORKLOADS)
     }
 
+    /// Workloads, Jobs and CronJobs.
+    pub fn diagnosed(words: &'a [String]) -> Result<Vec<(Kind, &'a str)>> {
+        Self::among(words, &[&Kind::WORKLOADS[..], &Kind::BATCH].concat())
+    }
+
     pub fn among(words: &'a [String], kinds: &[Kind]) -> Result<Vec<(Kind, &'a str)>> {
         Self::split(words).iter().map(|typed| Ok((typed.kind_among(kinds)?, typed.name))).collect()
     }
@@ -80,11 +85,15 @@ pub fn in_namespace(named: &[(Kind, &str)], scopes: &[Scope]) -> Result<Vec<Obje
 
 /// The objects of this kind and name in any namespace of the index. It is an error if there is none.
 pub fn find(index: &Index, kind: Kind, name: &str) -> Result<Vec<ObjectName>> {
-    let namespaces = index.namespaces().filter(|(namespace, _)| index.get(namespace, kind, name).is_some());
-    let found: Vec<_> =
+    let namespaces = index
+        .namespaces()
+        .filter(|(namespace, _)| Kind::WATCHED.contains(&kind) && index.get(namespace, kind, name).is_some());
+    let mut found: Vec<_> =
         namespaces.map(|(it, _)| ObjectName { namespace: it.clone(), kind, name: name.into() }).collect();
+    let batch = || index.batch().map(|(key, _)| key.clone());
+    found.extend(batch().filter(|key| key.kind == kind && *key.name == *name));
     if found.is_empty() {
-        let families = index.families();
+        let families = Vec::from_iter(index.families().into_iter().chain(batch()));
         let near =
             nearest(name, families.iter().filter(|key| key.kind == kind && *key.name != *name).map(|key| &*key.name));
         let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();

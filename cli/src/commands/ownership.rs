@@ -16,7 +16,7 @@ use super::{dumps, names::Typed, source};
 use crate::{
     failure::bad_input,
     flags::{
-        Connection, Source,
+        Connection, Detail, Source,
         ownership::{Delete, Explain, Tree},
     },
     listing::Listing,
@@ -38,8 +38,11 @@ pub async fn tree(connection: &Connection, args: &Tree) -> Result<ExitCode> {
     let graph = graph(catalog, &args.source);
     let focus = typed.map(|typed| typed.find(&graph)).transpose()?;
 
-    let tree =
-        ownership::tree(&graph, &findings(&found, &evaluator, focus.map(|id| graph.reference(id).uid)).await?, focus);
+    let tree = ownership::tree(
+        &graph,
+        &findings(&found, &evaluator, focus.map(|id| graph.reference(id).uid), None).await?,
+        focus,
+    );
     output::print(args.output, &TreeView { tree, fold: !args.no_fold })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -55,8 +58,8 @@ pub async fn explain(connection: &Connection, args: &Explain) -> Result<ExitCode
         fetch_templates(&live.client, &mut graph, id).await;
     }
 
-    let findings = findings(&found, &evaluator, Some(graph.reference(id).uid)).await?;
-    let explanation = ownership::explain(&graph, &findings, id).map_err(bad_input)?;
+    let findings = findings(&found, &evaluator, Some(graph.reference(id).uid), Some(&args.detail)).await?;
+    let explanation = ownership::explain(&graph, &findings, id, args.detail.values()).map_err(bad_input)?;
     output::print(args.output, &ExplanationView { explanation, all: args.all })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -94,12 +97,18 @@ fn graph(catalog: Catalog, source: &Source) -> Graph {
 }
 
 /// `named` is the UID of the object that was asked about.
-async fn findings(found: &Listing, evaluator: &Evaluator, named: Option<Text>) -> Result<Findings> {
+async fn findings(
+    found: &Listing,
+    evaluator: &Evaluator,
+    named: Option<Text>,
+    detail: Option<&Detail>,
+) -> Result<Findings> {
     logging::start(tracing::Level::WARN.into());
     let mut findings = Findings::new(found.now, evaluator.settings().clone());
     let ask = |snapshot: &mut Snapshot| {
         let is_named = snapshot.members().any(|(_, meta)| Some(&meta.uid) == named.as_ref());
         snapshot.extras.all_checks = is_named;
+        detail.filter(|_| is_named).inspect(|detail| detail.ask(&mut snapshot.extras));
     };
     let mut families = std::pin::pin!(found.evaluate_each(evaluator, found.cache.index.families(), ask));
     while let Some(family) = families.try_next().await? {

@@ -31,7 +31,7 @@ const FINDINGS: u8 = 3;
 
 pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     logging::start(tracing::Level::WARN.into());
-    let kinds: Vec<Kind> = Kind::ALL.into_iter().filter(|kind| kind.role() != Role::Service).collect();
+    let kinds: Vec<Kind> = Kind::WATCHED.into_iter().filter(|kind| kind.role() != Role::Service).collect();
     let named = Typed::among(&args.objects, &kinds)?;
     let evaluator = args.policy.start(connection).await?;
     let found = source::read(connection, &args.source, args.digest.load(&args.policy)?, None).await?;
@@ -59,6 +59,7 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     let peers = peers_of_failed_canaries(&found, &evaluator).await?;
     let ask = |snapshot: &mut Snapshot| {
         snapshot.extras.all_checks = is_narrowed;
+        args.detail.ask(&mut snapshot.extras);
         let heard = snapshot.workload.as_ref().and_then(|workload| peers.get(&workload.meta.uid));
         snapshot.facts.peers = heard.cloned().map(Peers::Known);
     };

@@ -1,8 +1,8 @@
 //! From the flags that say where to look to a filled cache: a cluster, or dumps.
 
 use anyhow::{Result, anyhow};
-use revkeeper_inventory::{FamilyKey, Index, ownership::Catalog};
-use revkeeper_policy::model::Kind;
+use revkeeper_inventory::{Index, ownership::Catalog};
+use revkeeper_policy::{model::Kind, text::Text};
 use revkeeper_sidecar::{
     cache::{Cache, Gap},
     cluster::{Call, Client, Resource, Scope},
@@ -53,9 +53,26 @@ pub async fn read(
     key: DigestKey,
     catalog: Option<&mut Catalog>,
 ) -> Result<Listing> {
+    read_into(Index::default(), connection, source, key, catalog).await
+}
+
+/// The same, with Jobs and CronJobs.
+pub async fn read_with_jobs(connection: &Connection, source: &Source, key: DigestKey) -> Result<Listing> {
+    let mut index = Index::default();
+    index.keep_jobs();
+    read_into(index, connection, source, key, None).await
+}
+
+async fn read_into(
+    index: Index,
+    connection: &Connection,
+    source: &Source,
+    key: DigestKey,
+    catalog: Option<&mut Catalog>,
+) -> Result<Listing> {
     let mut found = if source.files.is_empty() {
         let client = connection.connect().await?;
-        read_cluster(&client, &connection.scopes(Some(client.default_namespace())), key, catalog).await?
+        list(&client, &connection.scopes(Some(client.default_namespace())), index, key, catalog).await?
     } else {
         dumps::read(source, &connection.namespace, catalog)?
     };
@@ -69,11 +86,24 @@ pub async fn read_cluster(
     key: DigestKey,
     catalog: Option<&mut Catalog>,
 ) -> Result<Listing> {
+    list(client, scopes, Index::default(), key, catalog).await
+}
+
+async fn list(
+    client: &Client,
+    scopes: &[Scope],
+    index: Index,
+    key: DigestKey,
+    catalog: Option<&mut Catalog>,
+) -> Result<Listing> {
     let progress = Progress::start();
-    let (cache, gaps) = Cache::list(client, scopes, catalog, &|objects, plural| progress.add(objects, plural)).await?;
+    let (cache, gaps) =
+        Cache::list(client, scopes, index, catalog, &|objects, plural| progress.add(objects, plural)).await?;
     for Gap { kind, refusal } in gaps {
         if kind == Kind::Service {
-            note(format!("warning: orphans cannot be shown to have a successor: {refusal}"));
+            note(format!(
+                "warning: Services are not checked, and orphans cannot be shown to have a successor: {refusal}"
+            ));
         } else {
             note(format!("warning: {kind}s are left out: {refusal}"));
         }
@@ -83,14 +113,16 @@ pub async fn read_cluster(
     Ok(Listing::live(client, cache, key))
 }
 
-/// Only these workloads, which takes a few small requests each.
-pub async fn read_workloads(client: &Client, workloads: &[FamilyKey], key: DigestKey) -> Result<Listing> {
-    Ok(Listing::live(client, Cache::of_workloads(client, workloads, &[]).await?, key))
-}
-
 /// An empty list does not show whether a namespace exists, and a typo must not pass for "nothing to do".
 async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) -> Result<()> {
-    for name in scopes.iter().flatten().filter(|name| index.namespaces().all(|(known, _)| known != *name)) {
+    let is_known = |name: &Text| {
+        index
+            .namespaces()
+            .map(|(known, _)| known)
+            .chain(index.batch().map(|(key, _)| &key.namespace))
+            .any(|it| it == name)
+    };
+    for name in scopes.iter().flatten().filter(|name| !is_known(name)) {
         let call = Call::new("get", Resource { api_version: "v1", plural: "namespaces".into() }, None).name(name);
         if client.send(&call.metadata_only()).await.is_err_and(|error| error.shows_absent(name)) {
             if scopes.len() == 1 {

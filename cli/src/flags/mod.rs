@@ -8,6 +8,8 @@ use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, sync::OnceLock,
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use revkeeper_policy::{
     model::Selector,
+    model::template::Values,
+    protocol::Extras,
     settings::{Strategy, is_namespace_name},
     text::Text,
     time::{Time, parse_duration},
@@ -201,6 +203,27 @@ pub struct Source {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Causes")]
+pub struct Detail {
+    /// How many lines of a failing container's log to show; 0 reads no log
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(..=200))]
+    pub logs: u8,
+    /// Show the values of env, args and command where they have changed; they can hold passwords
+    #[arg(long)]
+    pub show_values: bool,
+}
+
+impl Detail {
+    pub fn values(&self) -> Values {
+        if self.show_values { Values::Shown } else { Values::Hidden }
+    }
+
+    pub fn ask(&self, extras: &mut Extras) {
+        (extras.log_lines, extras.values) = (self.logs.into(), self.values());
+    }
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
     /// 0 lifts the limit
@@ -260,6 +283,8 @@ pub struct Scan {
     /// Exit with 3 if the plan has any directive
     #[arg(long)]
     pub fail_on_findings: bool,
+    #[command(flatten)]
+    pub detail: Detail,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]

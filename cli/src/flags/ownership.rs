@@ -39,6 +39,8 @@ pub struct Explain {
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
     #[command(flatten)]
+    pub detail: super::Detail,
+    #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
     pub policy: Policy,

@@ -5,19 +5,27 @@ use std::{path::PathBuf, time::Duration};
 use clap::Args;
 use revkeeper_policy::model::Selector;
 
-use super::{Digest, Format, Policy, Source, duration};
+use super::{Detail, Digest, Format, Policy, Source, duration};
 
 #[derive(Args)]
 pub struct Status {
-    /// Only these workloads: deploy/NAME, sts/NAME or ds/NAME
+    /// Only these: deploy/NAME, sts/NAME, ds/NAME, job/NAME, cronjob/NAME, or the one that pod/NAME belongs to
     #[arg(value_name = "KIND/NAME")]
     pub workloads: Vec<String>,
     /// Only the workloads whose labels match
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub selector: Option<Selector>,
+    /// Only the workloads that have a problem
+    #[arg(long)]
+    pub problems: bool,
+    /// Keep looking, and print the status again whenever it changes
+    #[arg(short, long, conflicts_with_all = ["files", "now"])]
+    pub watch: bool,
     /// How to print the status
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
+    #[command(flatten)]
+    pub detail: Detail,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
@@ -29,7 +37,7 @@ pub struct Status {
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
 pub struct Wait {
-    /// deploy/NAME, sts/NAME or ds/NAME
+    /// deploy/NAME, sts/NAME, ds/NAME, job/NAME, or cronjob/NAME for its latest Job
     #[arg(value_name = "KIND/NAME", group = "which")]
     pub workloads: Vec<String>,
     /// The workloads whose labels match
@@ -53,6 +61,8 @@ pub struct Wait {
     /// How to print the outcomes
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,
+    #[command(flatten)]
+    pub detail: Detail,
     #[command(flatten)]
     pub policy: Policy,
     #[command(flatten)]

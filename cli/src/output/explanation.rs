@@ -6,7 +6,7 @@ use revkeeper_inventory::ownership::{Comparison, Explanation, RuleVerdict, Verdi
 use serde::Serialize;
 
 use super::{
-    Printable,
+    Printable, prose,
     style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint},
     table::{self, Cell},
     tree,
@@ -49,11 +49,12 @@ impl Printable for ExplanationView {
         it.template.iter().try_for_each(|comparison| write_comparison(out, comparison))?;
 
         writeln!(out, "\n{}", paint("Rules", BOLD))?;
+        let diagnosed = it.rules.iter().filter_map(|said| said.diagnosis.as_deref());
         let (shown, silent): (Vec<_>, Vec<_>) =
             it.rules.iter().partition(|said| self.all || said.verdict < Verdict::Passes);
         table::write_styled(out, INDENT, &shown.iter().copied().map(row).collect::<Vec<_>>())?;
         let rest = match silent.first() {
-            None => return Ok(()),
+            None => String::new(),
             // As in an excluded namespace.
             Some(first) if silent.iter().all(|said| said.reason == first.reason) => {
                 format!("No rule looks at it: {}.", first.reason)
@@ -61,7 +62,13 @@ impl Printable for ExplanationView {
             Some(_) if shown.is_empty() => "No rule has anything to say; --all lists what each looks for.".into(),
             Some(_) => format!("{} other rules have nothing to say; --all lists them.", silent.len()),
         };
-        writeln!(out, "{INDENT}{}", paint(&rest, DIM))
+        if !rest.is_empty() {
+            writeln!(out, "{INDENT}{}", paint(&rest, DIM))?;
+        }
+        diagnosed.into_iter().try_for_each(|obstacle| {
+            writeln!(out)?;
+            prose::write_block(out, &format!("{}: {}", it.object, obstacle.summary), &obstacle.lines())
+        })
     }
 }
 
@@ -83,5 +90,8 @@ fn row(said: &RuleVerdict) -> Vec<Cell> {
         Verdict::Keeps => (PLAIN, GREEN),
         Verdict::Passes | Verdict::Guards | Verdict::Off => (DIM, DIM),
     };
-    vec![(said.rule.to_string(), text), (said.verdict.name().into(), verdict), (said.reason.clone(), text)]
+    // The block under the table has the rest.
+    let lead = said.diagnosis.as_ref().and_then(|it| Some((said.reason.split_once(&it.cause)?.0, &it.summary)));
+    let reason = lead.map_or(said.reason.clone(), |(lead, summary)| format!("{lead}{summary}"));
+    vec![(said.rule.to_string(), text), (said.verdict.name().into(), verdict), (reason, text)]
 }

@@ -1,11 +1,13 @@
 //! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
 
+pub mod causes;
 mod explanation;
 pub mod live;
 pub mod progress;
 pub mod prose;
 mod report;
 mod simulation;
+mod status;
 mod style;
 pub mod table;
 mod tree;
@@ -18,7 +20,8 @@ use serde::Serialize;
 
 pub use self::{
     explanation::ExplanationView,
-    report::{NotFollowed, Report, SweepResult, unread_workload, write_unread},
+    report::{NotFollowed, Report, SweepResult},
+    status::{Entry, Statuses},
     tree::TreeView,
 };
 use crate::{failure::bad_input, flags::Format};

@@ -4,27 +4,29 @@ use std::io::{self, Write};
 
 use revkeeper_guards::Planned;
 use revkeeper_inventory::{
+    Unjudged,
     ownership::{action_in_brief, shown_of_run},
     view,
 };
 use revkeeper_policy::{
-    family::{Family, Standing},
-    model::{Kind, Role},
-    protocol::{Action, Directive, Kept, Severity, Snapshot, Target},
+    model::Kind,
+    protocol::{Action, Directive, Kept, Severity, Target},
     rules,
     settings::{Mode, Settings},
-    text::{Text, count, list, printable},
+    text::{Text, count, printable},
     time::Time,
 };
 use revkeeper_sidecar::evaluator::Evaluator;
 use serde::Serialize;
 
-use super::{Printable, prose, table};
+use super::{
+    Printable,
+    causes::{self, Cause},
+    prose, table,
+};
 use crate::listing::Listing;
 
 const HEADER: [&str; 5] = ["NAMESPACE", "OBJECT", "RULE", "ACTION", "REASON"];
-/// With more critical findings than this, only the table is shown.
-const MOST_EXPLAINED: usize = 10;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -50,10 +52,7 @@ struct About {
     seen: String,
     /// Namespaces in which an enforced rule only reports.
     unenforced: Vec<Text>,
-    other_pods: usize,
-    passed_over: Vec<String>,
-    /// Workloads of which only the pods were read.
-    unread: Vec<String>,
+    unjudged: Unjudged,
 }
 
 /// An object with Reloader's annotations, of a kind that no rule looks at.
@@ -90,17 +89,6 @@ impl Report {
         let is_worth_naming = |kind: &Kind| kind.uses_replica_sets() || index.count(*kind) > 0;
         let workloads: Vec<String> = Kind::WORKLOADS.into_iter().filter(is_worth_naming).map(counted).collect();
 
-        let mut passed_over = Vec::new();
-        let excluded =
-            || index.namespaces().filter(|(name, objects)| *objects > 0 && evaluator.settings().excludes(name));
-        if excluded().next().is_some() {
-            let (objects, names) =
-                (excluded().map(|(_, objects)| objects).sum(), list(excluded().map(|(name, _)| &**name)));
-            passed_over.push(format!("{} in {names} (excludeNamespaces)", count(objects, "object")));
-        }
-        if found.other_files > 0 {
-            passed_over.push(format!("{} with no Kubernetes objects", count(found.other_files, "file")));
-        }
         let about = About {
             now: found.now,
             settings: evaluator.settings().clone(),
@@ -110,9 +98,7 @@ impl Report {
                 .map(|(name, _)| name.clone())
                 .filter(|name| !evaluator.enforces_in(name))
                 .collect(),
-            other_pods: index.passed_over(),
-            passed_over,
-            unread: Vec::new(),
+            unjudged: Unjudged::of(index, evaluator.settings(), found.other_files),
         };
         Self {
             directives: Vec::new(),
@@ -127,19 +113,15 @@ impl Report {
 
     /// For a report on some families only, which says nothing of what else was read.
     pub fn narrow_to(&mut self, seen: String) {
-        (self.about.seen, self.about.other_pods, self.about.passed_over) = (seen, 0, Vec::new());
+        (self.about.seen, self.about.unjudged) = (seen, Unjudged::default());
     }
 
     pub fn add(&mut self, family: Planned) {
-        self.about.unread.extend(unread_workload(&family.snapshot));
-        let Planned { snapshot, plan, .. } = family;
+        self.about.unjudged.add(&family.snapshot, &family.plan);
+        let Planned { plan, .. } = family;
         let has_timer = |it: &Directive| plan.memory.timers.iter().any(|timer| timer.object == it.target.uid);
         self.has_timers =
             self.has_timers || plan.directives.iter().any(|it| it.waits_until().is_some() && has_timer(it));
-        if snapshot.workload.is_none() && plan.directives.is_empty() {
-            self.about.other_pods +=
-                Family::of(&snapshot).with(Standing::Foreign).map(|set| set.pods.len()).sum::<usize>();
-        }
         self.directives.extend(plan.directives);
         self.kept.extend(plan.kept);
     }
@@ -178,23 +160,9 @@ impl Report {
         if !self.kept.is_empty() {
             parts.push(format!("{} kept", self.kept.len()));
         }
-        let mut passed_over = self.about.passed_over.clone();
-        if self.about.other_pods > 0 {
-            passed_over.push(format!("{} of other controllers or none", count(self.about.other_pods, "pod")));
-        }
-        let rest =
-            if passed_over.is_empty() { String::new() } else { format!(" Passed over: {}.", passed_over.join("; ")) };
+        let rest = self.about.unjudged.passed_over().map(|sentence| format!(" {sentence}")).unwrap_or_default();
         format!("Looked at {}: {}.{rest}", self.about.seen, parts.join(", "))
     }
-}
-
-/// `kubectl cluster-info dump`, for one, has a StatefulSet's pods and leaves out the StatefulSet.
-pub fn write_unread(out: &mut dyn Write, workloads: &[String]) -> io::Result<()> {
-    if workloads.is_empty() {
-        return Ok(());
-    }
-    let names = list(workloads.iter().map(String::as_str));
-    writeln!(out, "Not judged: {}. Only the pods were found, and not the workload itself.", printable(&names))
 }
 
 /// Rows about pods of one owner fold if their rule and action are the same, whenever each is due.
@@ -233,33 +201,17 @@ impl Printable for Report {
             table::write(out, HEADER, rows.into_iter())?;
             writeln!(out)?;
         }
-        let critical = self.directives.iter().filter(|it| it.severity == Severity::Critical && it.fix.is_some());
+        let critical = self
+            .directives
+            .iter()
+            .filter(|it| it.severity == Severity::Critical && (it.fix.is_some() || it.diagnosis.is_some()));
         let critical: Vec<&Directive> = critical.collect();
-        if !self.is_wide && critical.len() <= MOST_EXPLAINED {
-            for directive in &critical {
-                let Directive { target, rule, fix, .. } = directive;
-                let title = format!("{target} in {} ({rule})", target.namespace);
-                prose::write_cause_and_fix(
-                    out,
-                    &title,
-                    &directive.reason_without_fix(),
-                    fix.as_deref().unwrap_or_default(),
-                )?;
-                writeln!(out)?;
-            }
+        if !self.is_wide {
+            let causes = Vec::from_iter(critical.iter().map(|it| Cause::of_directive(it)));
+            causes::write(out, causes, "", "\n")?;
             is_cut &= critical.len() < all;
         }
         writeln!(out, "{}{}", self.summary(), if is_cut { " -o wide shows everything." } else { "" })?;
-        write_unread(out, &self.about.unread)
+        self.about.unjudged.not_judged().iter().try_for_each(|sentence| writeln!(out, "{}", printable(sentence)))
     }
-}
-
-/// The workload that these pods name as their controller, if it was not read.
-pub fn unread_workload(snapshot: &Snapshot) -> Option<String> {
-    if snapshot.workload.is_some() {
-        return None;
-    }
-    let owner = snapshot.pods.first()?.meta.controller()?;
-    let kind = owner.known_kind().filter(|kind| kind.role() == Role::Workload)?;
-    Some(format!("{}/{} in {}", kind.singular(), owner.name, snapshot.namespace))
 }

@@ -53,7 +53,7 @@ fn what_cannot_be_judged_gets_its_true_cause() {
     scan(&["-f", DIRECTORY, "-n", "k07-status-unkown"])
         .assert_failed(2, &["no namespace", "did you mean k07-status-unknown?"]);
     let text = scan(&["-f", "tests/dumps/forms/only-kube-system.json"]).text();
-    assert!(text.contains("Passed over: ") && text.contains("kube-system (excludeNamespaces)"), "{text}");
+    assert!(text.contains("Passed over: ") && text.contains("kube-system, which are only diagnosed"), "{text}");
     let text = scan(&["-f", "tests/dumps/field/argo-dead-pods.json"]).text();
     assert!(text.contains("pods of other controllers"), "{text}");
 }

@@ -1,5 +1,6 @@
 //! The `revkeeper` program on dumps, as a user runs it. What needs a cluster is in `e2e/`.
 
+mod causes;
 mod connection;
 mod forms;
 mod input;

@@ -96,10 +96,12 @@ fn chart_values() {
 
 #[test]
 fn json() {
-    let entries = ["tests/dumps", "tests/dumps/field"].map(|folder| in_repository(folder).read_dir().unwrap());
+    let entries = ["tests/dumps", "tests/dumps/field", "tests/causes/field"]
+        .map(|folder| in_repository(folder).read_dir().unwrap());
     let paths = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
     let dumps = Vec::from_iter(paths.filter(|path| path.is_file() && !path.ends_with("expected.json")));
-    let dumps = dumps.iter().filter(|path| path.extension().is_some_and(|it| it == "json" || it == "yaml"));
+    let dumps =
+        dumps.iter().filter(|path| path.extension().is_some_and(|it| it == "json" || it == "yaml" || it == "txt"));
 
     let mut shapes = ["scan", "status", "tree", "explain", "simulate delete"].map(|it| (it, Shape::default()));
     for dump in dumps {

@@ -32,7 +32,10 @@ fn status_gives_each_state_linked_in_and_through_the_module() {
 #[test]
 fn a_workload_that_is_named_gets_its_cause_and_fix() {
     let text = status(&["deploy/two", "-f", STALLED]).text();
-    assert!(text.contains("cause: container proxy exited with code 9") && text.contains("--to-revision=1\n"), "{text}");
+    assert!(
+        text.contains("cause:   container proxy exits with code 9") && text.contains("--to-revision=1\n"),
+        "{text}"
+    );
     status(&["deploy/tow", "-f", STALLED]).assert_failed(2, &["did you mean two?"]);
     assert!(status(&["-l", "no=such", "-f", STALLED]).text().starts_with("No Deployment"));
 }

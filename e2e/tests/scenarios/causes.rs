@@ -31,7 +31,7 @@ fn program_output_reaches_the_terminal_masked_and_the_log_and_events_not_at_all(
     let probed = failing_pod(&shop, "api", &container(json!({"running": {}})));
     shop.apply(&json!({
         "apiVersion": "v1", "kind": "Event", "metadata": {"name": "probe"},
-        "type": "Warning", "reason": "Unhealthy", "message": "Readiness probe failed: login refused, password=hunter2",
+        "type": "Warning", "count": 3, "reason": "Unhealthy", "message": "Readiness probe failed: login refused, password=hunter2",
         "involvedObject": {"kind": "Pod", "namespace": shop.name, "name": probed.name(), "uid": probed.uid()},
     }));
 
@@ -39,7 +39,7 @@ fn program_output_reaches_the_terminal_masked_and_the_log_and_events_not_at_all(
     let sidecar = revkeeper.run("--publish events");
     let path = format!("/api/v1/namespaces/{}/events?fieldSelector=source=revkeeper", shop.name);
     let events = || shop.api().get(&path).json().to_string();
-    let causes = ["exited with code 3", "Readiness probe failed"];
+    let causes = ["exited with code 3", "its readiness probe"];
     until("both causes to be published", || causes.iter().all(|cause| events().contains(cause)));
     for text in [events(), sidecar.stop().stderr] {
         assert!(causes.iter().all(|cause| text.contains(cause)), "{text}");
@@ -76,7 +76,7 @@ fn the_way_back_of_a_stateful_set_or_daemon_set_is_numbered_and_checked() {
         until("the advice", || viewer.exec(&format!("status {workload}")).stdout.contains(&undo));
     }
     let thin = shop.revkeeper().restarting().exec("status statefulset/db").succeeds();
-    let thin = thin.says("--to-revision=$(kubectl get controllerrevision/db-");
+    let thin = thin.says("kubectl get controllerrevision/db-");
     assert_eq!(thin.stderr.matches("without its history").count(), 1, "{}", thin.stderr);
 
     shop.kubectl(&format!("delete {secret}"));

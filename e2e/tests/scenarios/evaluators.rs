@@ -28,7 +28,7 @@ fn all_three_give_the_same_plan() {
         shop.revkeeper().settings(&eager()).policy(None),
         shop.revkeeper().policy(Some(&server.url("validate_raw"))),
     ]
-    .map(|revkeeper| revkeeper.exec("scan -o json").succeeds().json());
+    .map(|revkeeper| revkeeper.exec("scan -o json --now 2100-01-01T00:00:00Z").succeeds().json());
 
     let rules: BTreeSet<_> =
         embedded["directives"].as_array().unwrap().iter().flat_map(|it| it["rule"].as_str()).collect();
@@ -92,7 +92,8 @@ fn a_cluster_and_its_dump_give_the_same_plan() {
 
     assert_eq!(listed, saved);
     assert!(!listed.to_string().contains("2099-01-01T00:00:07Z"), "{listed}");
-    for part in ["00:00:01Z", "00:00:03Z", "00:00:05Z", "code -1", "für é", "low on", "old-1", "e2e/hold", "Back-off"]
+    for part in
+        ["00:00:01Z", "00:00:03Z", "00:00:05Z", "code -1", "für é", "low on", "old-1", "e2e/hold", "PullBackOff"]
     {
         assert_contains(&listed.to_string(), part);
     }

@@ -48,7 +48,7 @@ fn a_pod_with_bad_config_crashes_after_it_was_ready_and_reads_its_config_again_a
 fn the_policy_server_takes_two_mebibytes_and_no_more() {
     let shop = Namespace::shared("body-limit");
     let server = shop.cluster.policy_server(&json!({})).unwrap();
-    let review = |padding: usize| json!({"request": {"revkeeper": {"schema": 2}, "padding": "x".repeat(padding)}});
+    let review = |padding: usize| json!({"request": {"revkeeper": {"schema": 3}, "padding": "x".repeat(padding)}});
     let room = (2 << 20) - review(0).to_string().len();
 
     assert_eq!([room, room + 1].map(|padding| server.post("validate_raw", &review(padding)).0), [200, 413]);

@@ -47,7 +47,7 @@ fn order(write: &str, target: &Object) -> Answer {
         "id": "forged", "rule": "dead-pod", "severity": "info", "cause": "forged", "target": target.as_target(),
         "effect": {"due": {"write": write}},
     });
-    Answer::Plan(json!({"schema": 2, "directives": [directive]}))
+    Answer::Plan(json!({"schema": 3, "directives": [directive]}))
 }
 
 #[test]

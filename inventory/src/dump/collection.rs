@@ -34,11 +34,33 @@ pub struct Collection {
 }
 
 impl Collection {
+    /// Reads one of the files of a directory, such as a support bundle, and returns whether that was a dump.
+    ///
+    /// `open` is called only for a file that could be one, by its name.
+    pub fn read_one_of_many<R: Read>(
+        &mut self,
+        name: &str,
+        open: impl FnOnce() -> Result<R, String>,
+    ) -> Result<bool, String> {
+        let is_log = name.rsplit(['/', '\\']).next() == Some("logs.txt");
+        if !is_log && !is_json_or_yaml(name) {
+            return Ok(false);
+        }
+        match self.read(open()?, Duplicates::TakeLatest) {
+            // Other tools save logs under that name too, in forms of their own.
+            _ if is_log => Ok(false),
+            Ok(_) => Ok(true),
+            Err(error) if error.is_other_file() => Ok(false),
+            Err(error) => Err(format!("{name}: {error}")),
+        }
+    }
+
     /// After an error, the collection lacks part of this input.
     pub fn read(&mut self, mut input: impl Read, duplicates: Duplicates) -> Result<Summary, Error> {
         let Self { index, catalog, wanted, seen } = self;
         // An object in no namespace can own objects in any.
         let is_wanted = |namespace: &Text| wanted.is_empty() || namespace.is_empty() || wanted.contains(namespace);
+        index.keep_jobs();
         let mut unwatched = std::mem::take(&mut index.unwatched);
         // An object's record comes straight after it.
         let is_outdated = Cell::new(false);
@@ -67,6 +89,11 @@ impl Collection {
         index.unwatched = unwatched;
         summary
     }
+}
+
+pub fn is_json_or_yaml(name: &str) -> bool {
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["json", "yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 fn has_later(index: &Index, Placed { namespace, object }: &Placed) -> bool {

@@ -6,14 +6,12 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use revkeeper_policy::text::clip;
 
-use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST, meter::Meter};
+use super::{CUT_OFF, Error, HOW, MAX_BYTES, MAX_OBJECT_BYTES, UNFINISHED_LIST, logs::Logs, meter::Meter};
 use crate::decode;
 
 /// Longer lines are taken in pieces.
 const PIECE: u64 = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-const LOG_START: &str = "==== START logs for container ";
-const LOG_END: &str = "==== END logs for container ";
 const KUBECTL_MESSAGES: [&str; 7] = [
     "error: ",
     "Error from server",
@@ -34,8 +32,7 @@ pub struct Documents<'a> {
     ended: bool,
     line: u64,
     mid_line: bool,
-    /// Whether this is one of the logs that `kubectl cluster-info dump` puts between its lists.
-    in_log: bool,
+    pub logs: Logs,
     meter: &'a Meter,
     seen: Seen,
     fault: Option<Error>,
@@ -63,7 +60,7 @@ impl<'a> Documents<'a> {
             ended: false,
             line: 0,
             mid_line: false,
-            in_log: false,
+            logs: Logs::default(),
             meter,
             seen: Seen::default(),
             fault: None,
@@ -119,10 +116,9 @@ impl<'a> Documents<'a> {
             self.ended = true;
             return Ok(false);
         }
-        self.in_log |= starts_line && self.piece.starts_with(LOG_START.as_bytes());
-        if self.in_log || (starts_line && self.piece.starts_with(b"Cluster info dumped to")) {
-            // A log need not end in a line break, so the marker can be anywhere in a line.
-            self.in_log &= !String::from_utf8_lossy(&self.piece).contains(LOG_END);
+        if self.logs.take(&self.piece, starts_line)
+            || (starts_line && self.piece.starts_with(b"Cluster info dumped to"))
+        {
             (self.passed, self.ended) = (self.piece.len(), true);
             self.meter.object_bytes.set(0);
             return Ok(true);

@@ -76,7 +76,7 @@ impl Head {
         let (api_version, kind) = (self.text("apiVersion"), self.text("kind"));
         let metadata = self.fields.get("metadata").unwrap_or(&Value::Null);
         let lists_ours = matches!(self.role_of_items(), Role::Item | Role::ItemOf(Some(_)));
-        let is_ours = |kind: &str| Kind::ALL.iter().any(|ours| ours.name() == kind.trim_end_matches("List"));
+        let is_ours = |kind: &str| Kind::WATCHED.iter().any(|ours| ours.name() == kind.trim_end_matches("List"));
 
         Some(match (api_version, kind) {
             (_, None)
@@ -121,6 +121,6 @@ impl Head {
 /// Nearly one of our kinds, and no custom resource, whose group would have a dot. To skip it as unrelated would make
 /// what it owns look abandoned.
 fn is_mistyped(api_version: &str, kind: &str) -> bool {
-    let is_near = || !kind.is_ascii() || nearest(kind, Kind::ALL.map(Kind::name)).is_some();
+    let is_near = || !kind.is_ascii() || nearest(kind, Kind::WATCHED.map(Kind::name)).is_some();
     Kind::of(api_version, kind).is_none() && !api_version.contains('.') && is_near()
 }

@@ -7,6 +7,7 @@ mod collection;
 mod documents;
 mod head;
 mod json;
+mod logs;
 mod meter;
 mod objects;
 mod rest;
@@ -18,7 +19,7 @@ use std::{
 
 use revkeeper_policy::{model::read::Placed, text::printable};
 
-pub use self::collection::{Collection, Duplicates};
+pub use self::collection::{Collection, Duplicates, is_json_or_yaml};
 pub(crate) use self::rest::visit_scalars;
 use self::{documents::Documents, meter::Meter, objects::Reading};
 use crate::{
@@ -32,8 +33,7 @@ pub const MAX_BYTES: u64 = 4 << 30;
 /// The most text that one object may have. etcd stores 1.5 MiB, and indentation multiplies that.
 pub const MAX_OBJECT_BYTES: u64 = 16 << 20;
 
-const HOW: &str =
-    "make a dump with: kubectl get deployments,statefulsets,daemonsets,replicasets,pods,services,events -A -o json";
+const HOW: &str = "make a dump with: kubectl get deploy,sts,ds,rs,controllerrevisions,jobs,cronjobs,pods,svc,events,pvc,nodes -A -o json";
 const CUT_OFF: &str = "the dump is cut off";
 const UNFINISHED_LIST: &str = "it has `items`, but not the `kind: List` that follows them";
 
@@ -113,7 +113,9 @@ fn read_into(input: &mut dyn Read, Sinks { objects, records, unwatched }: Sinks<
             return Err(documents.fault().unwrap_or(error));
         }
     }
-    reading.summary().ok_or_else(|| Error::new(None, format!("the input is empty; {HOW}")))
+    let only_logs = documents.logs.has_any.then(Summary::default);
+    reading.add_logs(std::mem::take(&mut documents.logs));
+    reading.summary().or(only_logs).ok_or_else(|| Error::new(None, format!("the input is empty; {HOW}")))
 }
 
 fn yaml(document: &mut Documents<'_>, reading: &mut Reading<'_>) -> Result<(), Error> {

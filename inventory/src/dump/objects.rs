@@ -7,6 +7,7 @@ use revkeeper_policy::{
         Kind,
         read::{Placed, lenient},
     },
+    protocol::Found,
     text::clip,
 };
 use serde::{
@@ -18,6 +19,7 @@ use serde_json::Value;
 use super::{
     HOW, Sinks, Summary,
     head::{Head, Held, Role},
+    logs::Logs,
     meter::{Meter, Metered},
     rest::{Rest, visit_scalars},
 };
@@ -62,6 +64,12 @@ impl<'a> Reading<'a> {
         self.met_stranger && self.summary.is_none_or(|summary| summary.objects == 0)
     }
 
+    pub fn add_logs(&mut self, logs: Logs) {
+        if let Some(unwatched) = self.sinks.unwatched.as_deref_mut() {
+            logs.give_to(unwatched);
+        }
+    }
+
     /// The cause to show for a parser's error.
     pub fn explain(&mut self, cause: String) -> String {
         let (Summary { objects, skipped }, cause) =
@@ -78,8 +86,8 @@ impl<'a> Reading<'a> {
 
     fn type_for_record(&self, head: &Head) -> Option<Type> {
         let of = head.type_of_objects()?;
-        let is_unwatched =
-            is_built_in(&of) && (Unwatched::reads_whole(&of.kind) || Unwatched::config_kind(&of.kind).is_some());
+        let is_looked_up = Found::KINDS.contains(&&*of.kind) || Unwatched::config_kind(&of.kind).is_some();
+        let is_unwatched = is_built_in(&of) && (is_looked_up || batch_kind(&of).is_some());
         (self.sinks.records.is_some() || (is_unwatched && self.sinks.unwatched.is_some())).then_some(of)
     }
 
@@ -93,8 +101,8 @@ impl<'a> Reading<'a> {
         self.inside = kind;
         match kind {
             Some(kind) => {
-                let (placed, template) = lenient::read(kind, self.sinks.records.is_some(), input)?;
-                self.deliver(placed, template.as_ref()).map_err(|cause| self.refuse::<D::Error>(cause))?;
+                let (placed, spec) = lenient::read(kind, input)?;
+                self.deliver(placed, spec.as_ref()).map_err(|cause| self.refuse::<D::Error>(cause))?;
                 self.summary.get_or_insert_default().objects += 1;
             }
             None => {
@@ -113,14 +121,28 @@ impl<'a> Reading<'a> {
     fn other<'de, D: Deserializer<'de>>(&mut self, of: Type, input: D) -> Result<(), D::Error> {
         let unwatched = if is_built_in(&of) { self.sinks.unwatched.as_deref_mut() } else { None };
         let record = match unwatched {
-            Some(unwatched) if Unwatched::reads_whole(&of.kind) => {
+            Some(unwatched) if let Some(kind) = batch_kind(&of) => {
+                let whole = Value::deserialize(input)?;
+                // One without a UID is a manifest, which is passed over like any other kind's.
+                if let Some((mut placed, template)) =
+                    lenient::read(kind, &whole).ok().filter(|(it, _)| !it.object.meta().uid.is_empty())
+                {
+                    place(&mut placed);
+                    template.iter().for_each(|template| unwatched.add_spec(&placed, template));
+                    (self.sinks.objects)(placed).map_err(|cause| self.refuse::<D::Error>(cause))?;
+                }
+                Record::other(of, Other::deserialize(whole).map_err(D::Error::custom)?)
+            }
+            Some(unwatched) if Found::KINDS.contains(&&*of.kind) => {
                 let whole = Value::deserialize(input)?;
                 unwatched.add_whole(&of.kind, &whole);
                 Record::other(of, Other::deserialize(whole).map_err(D::Error::custom)?)
             }
             Some(unwatched) if let Some(kind) = Unwatched::config_kind(&of.kind) => {
-                let record = Record::other(of, Other::deserialize(input)?);
-                record.inspect(|record| unwatched.add_config(record.namespace.clone(), kind, record.name().clone()))
+                let other = Other::deserialize(input)?;
+                let config = other.as_config();
+                let record = Record::other(of, other);
+                record.inspect(|it| unwatched.add_config(it.namespace.clone(), kind, it.name().clone(), config))
             }
             _ => Record::other(of, Other::deserialize(input)?),
         };
@@ -128,10 +150,8 @@ impl<'a> Reading<'a> {
         delivered.map_err(|cause| self.refuse(cause))
     }
 
-    fn deliver(&mut self, mut placed: Placed, template: Option<&Value>) -> Result<(), String> {
-        if placed.namespace.is_empty() {
-            placed.namespace = "default".into();
-        }
+    fn deliver(&mut self, mut placed: Placed, spec: Option<&Value>) -> Result<(), String> {
+        place(&mut placed);
         let (kind, meta) = (placed.object.kind(), placed.object.meta());
         self.met_stranger = meta.uid.is_empty() && kind != Kind::Service;
         if meta.name.is_empty() {
@@ -143,14 +163,29 @@ impl<'a> Reading<'a> {
         if meta.uid.is_empty() && kind != Kind::Service {
             return Err(format!("{} has no uid, so this is a manifest and not a dump; {HOW}", title()));
         }
+        if let Some((unwatched, spec)) = self.sinks.unwatched.as_deref_mut().zip(spec) {
+            unwatched.add_spec(&placed, spec);
+        }
+        let template = spec.filter(|_| kind.uses_replica_sets() || kind == Kind::ReplicaSet);
         let record = self.sinks.records.as_mut().map(|sink| (sink, Record::of(&placed, template)));
         (self.sinks.objects)(placed).map_err(|cause| format!("{}: {cause}", title()))?;
         record.map_or(Ok(()), |(sink, record)| sink(record))
     }
 }
 
+fn place(placed: &mut Placed) {
+    if placed.namespace.is_empty() {
+        placed.namespace = "default".into();
+    }
+}
+
 fn is_built_in(of: &Type) -> bool {
-    matches!(&*of.group, "" | "events.k8s.io" | "policy") || (&*of.group == "apps" && &*of.kind == "ControllerRevision")
+    let groups = ["", "apps", "batch", "policy", "events.k8s.io", "discovery.k8s.io", "admissionregistration.k8s.io"];
+    groups.contains(&&*of.group)
+}
+
+fn batch_kind(of: &Type) -> Option<Kind> {
+    Kind::BATCH.into_iter().find(|kind| of.is(*kind))
 }
 
 struct Node<'r, 'a> {

@@ -6,21 +6,23 @@
 mod compact;
 mod nearby;
 pub mod neighbours;
+mod routes;
 mod space;
 mod table;
+mod unowned;
 mod unwatched;
 
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    model::{Kind, Object, ObjectName, read::Placed},
+    model::{Kind, Object, ObjectName, Role, Workload, read::Placed},
     protocol::{Coverage, Snapshot},
     text::Text,
     time::Time,
 };
 
-pub(crate) use self::unwatched::Unwatched;
-use self::{compact::Interner, space::Space};
+pub(crate) use self::unwatched::{ConfigFacts, Unwatched};
+use self::{compact::Interner, space::Space, unowned::Unowned};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
 pub type FamilyKey = ObjectName;
@@ -35,10 +37,25 @@ pub struct Index {
     interner: Interner,
     epoch: Epoch,
     pub(crate) unwatched: Unwatched,
+    unowned: Option<Unowned>,
     passed_over: usize,
 }
 
 impl Index {
+    /// From now on it also keeps Jobs, CronJobs and their pods. Nothing removes them, so this is for one listing.
+    pub fn keep_jobs(&mut self) {
+        self.unowned.get_or_insert_default();
+    }
+
+    pub fn keeps_jobs(&self) -> bool {
+        self.unowned.is_some()
+    }
+
+    /// Jobs and CronJobs, sorted. They are not among [`Self::families`], and have snapshots all the same.
+    pub fn batch(&self) -> impl Iterator<Item = (&FamilyKey, &Workload)> {
+        self.unowned.iter().flat_map(Unowned::batch)
+    }
+
     /// Adds or replaces an object. Returns the families whose plans may have changed.
     pub fn insert(&mut self, placed: Placed) -> Vec<FamilyKey> {
         self.put(placed, Space::insert)
@@ -49,8 +66,16 @@ impl Index {
         self.put(placed, Space::load);
     }
 
-    fn put<T>(&mut self, placed: Placed, how: fn(&mut Space, Object, Epoch, &mut Interner) -> T) -> T {
+    fn put<T: Default>(&mut self, placed: Placed, how: fn(&mut Space, Object, Epoch, &mut Interner) -> T) -> T {
         let Placed { namespace, mut object } = placed;
+        match (&object, &mut self.unowned) {
+            (Object::Workload(workload), unowned) if workload.kind.role() == Role::Batch => {
+                unowned.get_or_insert_default().add_batch(namespace, workload.clone());
+                return T::default();
+            }
+            (Object::Pod(pod), Some(unowned)) if space::is_passed_over(pod) => unowned.add_pod(&namespace, pod),
+            _ => {}
+        }
         let space = self.spaces.entry(namespace.clone()).or_insert_with(|| Space::new(namespace));
         self.interner.share_in(&mut object);
         self.passed_over += usize::from(matches!(&object, Object::Pod(pod) if space::is_passed_over(pod)));
@@ -63,12 +88,16 @@ impl Index {
     }
 
     pub fn get(&self, namespace: &str, kind: Kind, name: &str) -> Option<Object> {
+        if kind.role() == Role::Batch {
+            let key = FamilyKey { namespace: namespace.into(), kind, name: name.into() };
+            return self.unowned.as_ref()?.batch().get(&key).cloned().map(Object::Workload);
+        }
         self.spaces.get(namespace)?.get(kind, name)
     }
 
     /// Each namespace, with the number of its objects.
     pub fn namespaces(&self) -> impl Iterator<Item = (&Text, usize)> {
-        self.spaces.iter().map(|(name, space)| (name, Kind::ALL.into_iter().map(|kind| space.count(kind)).sum()))
+        self.spaces.iter().map(|(name, space)| (name, Kind::WATCHED.into_iter().map(|kind| space.count(kind)).sum()))
     }
 
     /// Adds an object from a dump, where a second, different version of it leaves no way to tell which is true.
@@ -125,10 +154,15 @@ impl Index {
     /// The whole family, however large. See [`crate::pages`] for sending it. Empty if nothing is left of the family.
     pub fn snapshot(&self, key: &FamilyKey, now: Time, coverage: Coverage) -> Snapshot {
         let mut snapshot = Snapshot { namespace: key.namespace.clone(), now, coverage, ..Snapshot::default() };
-        if let Some(space) = self.spaces.get(&key.namespace) {
-            space.gather(key, &mut snapshot);
+        match (self.spaces.get(&key.namespace), &self.unowned) {
+            (_, Some(unowned)) if key.kind.role() == Role::Batch => unowned.gather(key, &mut snapshot),
+            (Some(space), _) => space.gather(key, &mut snapshot),
+            (None, _) => {}
         }
         self.unwatched.fill(&mut snapshot);
+        if coverage == Coverage::Complete {
+            self.fill_selected(&mut snapshot);
+        }
         // Restoring or copying a namespace can leave references to owners in the original.
         if snapshot.workload.is_none() {
             for owner in snapshot.missing_owners() {
@@ -142,6 +176,22 @@ impl Index {
             }
         }
         snapshot
+    }
+
+    /// Only a complete dump shows that a Service selects no pod outside a family.
+    fn fill_selected(&self, snapshot: &mut Snapshot) {
+        let Some((workload, space)) = snapshot.workload.as_ref().zip(self.spaces.get(&snapshot.namespace)) else {
+            return;
+        };
+        for service in snapshot.routes.iter().map(|route| &route.service).filter(|it| !it.selects(&workload.pod_labels))
+        {
+            let unowned = self.unowned.iter().flat_map(|it| it.selected_by(&snapshot.namespace, service)).cloned();
+            let foreign = space
+                .selected_by(service)
+                .chain(unowned)
+                .filter(|name| snapshot.pods.iter().all(|it| it.meta.name != *name));
+            snapshot.facts.found.selected.insert(service.meta.name.clone(), foreign.min().into_iter().collect());
+        }
     }
 
     pub fn count(&self, kind: Kind) -> usize {

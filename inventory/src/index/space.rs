@@ -6,7 +6,7 @@ use std::{
 };
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Meta, Object, Pod, ReplicaSet, Role, Service, Workload},
+    model::{Backend, Kind, Labels, Meta, Object, Pod, ReplicaSet, Role, Route, Service, Workload},
     protocol::Snapshot,
     text::Text,
 };
@@ -16,6 +16,7 @@ use super::{
     compact::{Interner, StoredPod},
     nearby::Nearby,
     neighbours,
+    routes::{self, Routes},
     table::{Dependents, Table},
 };
 
@@ -33,7 +34,12 @@ pub struct Space {
     ownerless_pods: BTreeSet<Text>,
     /// Made when an orphan first needs it, and dropped when what it holds changes.
     nearby: OnceLock<Nearby>,
+    /// Likewise, and it outlasts a change of a workload that leaves its pods' labels as they are.
+    routes: OnceLock<Routes>,
 }
+
+/// A Service over more workloads than this is for discovery or monitoring, and its snapshots need not grow with them.
+const MOST_BACKENDS: usize = 20;
 
 fn controller_name(meta: &Meta, kind: Kind) -> Option<&str> {
     meta.controller().filter(|controller| controller.known_kind() == Some(kind)).map(|controller| &*controller.name)
@@ -71,7 +77,7 @@ impl Space {
             Role::ReplicaSet => self.sets.get(name).cloned().map(Object::ReplicaSet),
             Role::Pod => self.pod(name).map(Object::Pod),
             Role::Service => self.services.get(name).cloned().map(Object::Service),
-            Role::Workload => self.workload(kind, name).cloned().map(Object::Workload),
+            Role::Workload | Role::Batch => self.workload(kind, name).cloned().map(Object::Workload),
         }
     }
 
@@ -80,7 +86,7 @@ impl Space {
             Role::ReplicaSet => self.sets.len(),
             Role::Pod => self.pods.len(),
             Role::Service => self.services.len(),
-            Role::Workload => self.workloads.get(&kind).map_or(0, Table::len),
+            Role::Workload | Role::Batch => self.workloads.get(&kind).map_or(0, Table::len),
         }
     }
 
@@ -89,18 +95,23 @@ impl Space {
             Role::ReplicaSet => self.sets.unseen_since(epoch),
             Role::Pod => self.pods.unseen_since(epoch),
             Role::Service => self.services.unseen_since(epoch),
-            Role::Workload => self.workloads.get(&kind).map(|table| table.unseen_since(epoch)).unwrap_or_default(),
+            Role::Workload | Role::Batch => {
+                self.workloads.get(&kind).map(|table| table.unseen_since(epoch)).unwrap_or_default()
+            }
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        Kind::ALL.into_iter().all(|kind| self.count(kind) == 0)
+        Kind::WATCHED.into_iter().all(|kind| self.count(kind) == 0)
     }
 
     /// Returns the families whose plans may have changed.
     pub fn insert(&mut self, object: Object, epoch: Epoch, interner: &mut Interner) -> Vec<FamilyKey> {
         let earlier = self.get(object.kind(), &object.meta().name);
         let mut dirty: Vec<_> = earlier.iter().chain([&object]).flat_map(|it| self.concerned(it)).collect();
+        if !self.has_same_routes(&object) {
+            dirty.extend(earlier.iter().chain([&object]).flat_map(|it| self.sharing_services_with(it)));
+        }
         self.load(object, epoch, interner);
         dirty.sort_unstable();
         dirty.dedup();
@@ -109,6 +120,7 @@ impl Space {
 
     pub fn load(&mut self, mut object: Object, epoch: Epoch, interner: &mut Interner) {
         let name = object.meta().name.clone();
+        let routes = self.has_same_routes(&object).then(|| std::mem::take(&mut self.routes));
         // Only the event that adds a pod shows the version it was created with.
         if let (Some(Object::Pod(earlier)), Object::Pod(pod)) = (self.take(object.kind(), &name), &mut object)
             && earlier.meta.uid == pod.meta.uid
@@ -116,6 +128,7 @@ impl Space {
             pod.created_version = earlier.created_version;
         }
         self.note_change_of(&object);
+        self.routes = routes.unwrap_or_default();
         match object {
             Object::Workload(workload) => {
                 self.workloads.entry(workload.kind).or_default().insert(name, workload, epoch)
@@ -130,6 +143,72 @@ impl Space {
         if object.kind() != Kind::Pod || object.meta().is_ownerless() {
             self.nearby.take();
         }
+        if matches!(object, Object::Workload(_) | Object::Service(_)) {
+            self.routes.take();
+        }
+    }
+
+    /// Whether each Service goes on selecting what it does now, once `object` is in place.
+    fn has_same_routes(&self, object: &Object) -> bool {
+        match object {
+            Object::Workload(new) => {
+                self.workload(new.kind, &new.meta.name).is_some_and(|old| old.pod_labels == new.pod_labels)
+            }
+            Object::Service(new) => self.services.get(&new.meta.name).is_some_and(|old| old.selector == new.selector),
+            Object::ReplicaSet(_) | Object::Pod(_) => true,
+        }
+    }
+
+    fn all_workloads(&self) -> impl Iterator<Item = &Workload> {
+        self.workloads.values().flat_map(Table::values)
+    }
+
+    /// The families whose routes have this Service, or could.
+    fn behind(&self, service: &Service) -> Vec<FamilyKey> {
+        let bears = |it: &&Workload| service.selects(&it.pod_labels) || service.is_named_after(&it.meta.name);
+        let earlier =
+            self.sets.values().filter(|set| service.selects(&set.pod_labels)).map(|set| self.family_of_set(set));
+        self.all_workloads().filter(bears).map(|it| self.key(it.kind, &it.meta.name)).chain(earlier).collect()
+    }
+
+    fn sharing_services_with(&self, object: &Object) -> Vec<FamilyKey> {
+        let Object::Workload(workload) = object else { return Vec::new() };
+        self.services.values().filter(|it| it.selects(&workload.pod_labels)).flat_map(|it| self.behind(it)).collect()
+    }
+
+    fn routes_to(&self, workload: &Workload, family: &Snapshot) -> Vec<Route> {
+        if self.services.len() == 0 {
+            return Vec::new();
+        }
+        let all = self.routes.get_or_init(|| Routes::new(self.services.values(), self.all_workloads()));
+        let idle = all.idle().filter_map(|name| self.services.get(name)).filter(|it| routes::is_meant_for(it, family));
+        let route = |service: &Service| {
+            let is_own = |name: &&Text| **name != service.meta.name;
+            let backend = |other: &Workload| Backend {
+                kind: other.kind,
+                name: other.meta.name.clone(),
+                ports: other.ports.clone(),
+                has_own_service: (all.services_of(other).filter(is_own).filter_map(|name| self.services.get(name)))
+                    .any(|it| it.is_named_after(&other.meta.name)),
+            };
+            let selected = all.workloads_of(&service.meta.name).filter_map(|(kind, name)| self.workload(*kind, name));
+            let others = selected.filter(|other| other.meta.uid != workload.meta.uid && other.desired > 0);
+            let others: Vec<Backend> = others.take(MOST_BACKENDS + 1).map(backend).collect();
+            (others.len() <= MOST_BACKENDS).then(|| Route { service: service.clone(), others })
+        };
+        let mut found: Vec<Route> = all
+            .services_of(workload)
+            .filter_map(|name| self.services.get(name))
+            .chain(idle)
+            .filter_map(route)
+            .collect();
+        found.sort_by(|a, b| a.service.meta.name.cmp(&b.service.meta.name));
+        found
+    }
+
+    pub fn selected_by<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = Text> {
+        let pods = self.pods.names().filter_map(|name| self.pod(name));
+        pods.filter(|pod| pod.is_live() && service.selects(&pod.meta.labels)).map(|pod| pod.meta.name)
     }
 
     fn insert_set(&mut self, mut set: ReplicaSet, epoch: Epoch) {
@@ -169,12 +248,16 @@ impl Space {
     }
 
     pub fn remove(&mut self, kind: Kind, name: &str) -> Vec<FamilyKey> {
-        self.take(kind, name).map(|object| self.concerned(&object)).unwrap_or_default()
+        self.take(kind, name)
+            .map(|it| [self.concerned(&it), self.sharing_services_with(&it)].concat())
+            .unwrap_or_default()
     }
 
     pub fn take(&mut self, kind: Kind, name: &str) -> Option<Object> {
         let removed = match kind.role() {
-            Role::Workload => self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload),
+            Role::Workload | Role::Batch => {
+                self.workloads.get_mut(&kind).and_then(|table| table.remove(name)).map(Object::Workload)
+            }
             Role::Service => self.services.remove(name).map(Object::Service),
             Role::ReplicaSet => self.sets.remove(name).map(|set| {
                 self.ownerless_sets.remove(name);
@@ -218,7 +301,8 @@ impl Space {
                 let pods = pods.filter(|pod| neighbours::set_bears_on_pod(set, pod));
                 families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
             }
-            Object::Service(_) => {
+            Object::Service(service) => {
+                families.extend(self.behind(service));
                 families.extend(sets.map(|set| self.family_of_set(set)));
                 families.extend(pods.filter_map(|pod| self.family_of_pod(pod)));
             }
@@ -288,7 +372,7 @@ impl Space {
 
     pub fn families(&self) -> BTreeSet<FamilyKey> {
         let ownerless = self.ownerless_pods().filter_map(|pod| self.family_of_pod(pod));
-        (self.workloads.values().flat_map(Table::values).map(|workload| self.key(workload.kind, &workload.meta.name)))
+        (self.all_workloads().map(|workload| self.key(workload.kind, &workload.meta.name)))
             .chain(self.sets.values().map(|set| self.family_of_set(set)))
             .chain(self.pods_of.iter().flat_map(|(kind, pods)| pods.owners().map(|owner| self.family_at(*kind, owner))))
             .chain(ownerless)
@@ -309,9 +393,10 @@ impl Space {
             }
             Role::ReplicaSet if self.family_under(&key.name) == *key => add_set(&key.name),
             Role::Pod => snapshot.pods.extend(self.pod(&key.name).filter(|pod| parent(pod).is_none())),
-            Role::ReplicaSet | Role::Service => {}
+            Role::ReplicaSet | Role::Service | Role::Batch => {}
         }
         snapshot.workload = self.workload(key.kind, &key.name).cloned();
+        snapshot.routes = snapshot.workload.as_ref().map(|it| self.routes_to(it, snapshot)).unwrap_or_default();
         if neighbours::has_orphans(snapshot) {
             let candidates = self.nearby.get_or_init(|| self.find_nearby()).candidates(snapshot);
             let of = |kind: Kind| candidates.iter().filter(move |it| it.0 == kind).map(|(_, name)| name);

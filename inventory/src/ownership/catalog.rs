@@ -10,6 +10,11 @@ use revkeeper_policy::{
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::{
+    index::ConfigFacts,
+    managers::{self, Manager},
+};
+
 /// A kind within its API group. Versions are only views of the same objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type {
@@ -50,6 +55,18 @@ struct OtherMeta {
     deletion_timestamp: Option<Time>,
     owner_references: Option<Vec<OwnerRef>>,
     finalizers: Option<Vec<Text>>,
+    labels: Option<Value>,
+    managed_fields: Option<Vec<Manager>>,
+}
+
+impl Other {
+    pub(crate) fn as_config(&self) -> ConfigFacts {
+        let Some(meta) = &self.metadata else { return ConfigFacts::default() };
+        let labels = meta.labels.as_ref().and_then(|labels| Labels::deserialize(labels).ok()).unwrap_or_default();
+        let written =
+            managers::data_written(meta.managed_fields.as_deref().unwrap_or_default(), meta.creation_timestamp);
+        ConfigFacts { labels, created: meta.creation_timestamp, written }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,9 @@ use revkeeper_policy::{
     family::Standing,
     model::{
         KEEP_LABEL, Kind, Labels, Object, Template,
-        template::{Difference, differences},
+        template::{Difference, Values, differences},
     },
-    protocol::{Directive, Effect},
+    protocol::{Directive, Effect, Obstacle},
     rules,
     settings::{Mode, Rule},
     text::{Text, count, list, saying},
@@ -50,6 +50,8 @@ pub struct RuleVerdict {
     /// The reason ends with this too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Box<Obstacle>>,
 }
 
 named!(Verdict {
@@ -63,7 +65,7 @@ named!(Verdict {
     Off = "off",
 });
 
-pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation, String> {
+pub fn explain(graph: &Graph, findings: &Findings, id: Id, values: Values) -> Result<Explanation, String> {
     graph.present(id)?;
     let node = &graph.nodes[id];
     let judgement = findings.judgement(node);
@@ -78,6 +80,7 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
             reason: note.reason.clone(),
             until: None,
             fix: None,
+            diagnosis: None,
         })
     });
     let mut verdicts: Vec<RuleVerdict> = directives.chain(kept).collect();
@@ -96,7 +99,7 @@ pub fn explain(graph: &Graph, findings: &Findings, id: Id) -> Result<Explanation
         chain: tree::chain(graph, findings, id),
         standing,
         evidence: judgement.map(|judgement| judgement.why).into_iter().chain(facts).collect(),
-        template: graph.compare(id, standing),
+        template: graph.compare(id, standing, values),
         rules: verdicts,
     })
 }
@@ -120,6 +123,7 @@ fn of_directive(directive: &Directive, mode: Option<Mode>, now: Time) -> RuleVer
         reason: lead + &directive.reason(),
         until: directive.waits_until(),
         fix: directive.fix.clone(),
+        diagnosis: directive.diagnosis.clone(),
     }
 }
 
@@ -135,7 +139,7 @@ fn of_silence(rule: &Rule, mode: Option<Mode>, excluded: Option<&Text>, standing
         None if standing == Some(Standing::Unknown) => (Verdict::Passes, "the standing is unknown".into()),
         None => (Verdict::Passes, format!("no finding: it looks for {finds}")),
     };
-    RuleVerdict { rule: rule.name.into(), verdict, reason, until: None, fix: None }
+    RuleVerdict { rule: rule.name.into(), verdict, reason, until: None, fix: None, diagnosis: None }
 }
 
 /// What the rules can see of one object in the chain.
@@ -235,13 +239,13 @@ impl Graph {
         same
     }
 
-    fn compare(&self, id: Id, standing: Option<Standing>) -> Option<Comparison> {
+    fn compare(&self, id: Id, standing: Option<Standing>, values: Values) -> Option<Comparison> {
         let [(_, from), (_, to)] = self.compared(id)?;
         let template = |id: Id| serde_json::from_str::<Value>(self.nodes[id].record.template.as_ref()?).ok();
         let found = if standing == Some(Standing::Current) {
             Vec::new()
         } else {
-            differences(&template(from)?, &template(to)?)
+            differences(&template(from)?, &template(to)?, values)
         };
         Some(Comparison { from: self.reference(from), to: self.reference(to), differences: found })
     }

@@ -1,13 +1,16 @@
 //! Filling the cache from one round of lists, for the commands that do not keep watching.
 
+use std::collections::BTreeSet;
+
 use futures::{StreamExt, TryStreamExt};
 use revkeeper_inventory::{
     FamilyKey, Index,
     ownership::{Catalog, Record},
 };
 use revkeeper_policy::{
-    model::{Kind, Object, ObjectName, read::Placed},
+    model::{Kind, Object, ObjectName, Role, read::Placed},
     protocol::Observed,
+    text::Text,
 };
 
 use super::Cache;
@@ -20,18 +23,27 @@ pub struct Gap {
 }
 
 impl Cache {
+    /// Fills `index`, with Jobs and CronJobs too if that keeps them.
+    ///
     /// With a `catalog`, every object that is read goes there too, whether or not a rule could look at it.
     pub async fn list(
         client: &Client,
         scopes: &[Scope],
+        index: Index,
         mut catalog: Option<&mut Catalog>,
         progress: OnPage<'_>,
     ) -> Result<(Self, Vec<Gap>), Error> {
-        let mut cache = Self { observed: Observed::Once, ..Self::with_fault(scopes, None) };
+        let batch = if index.keeps_jobs() { &Kind::BATCH[..] } else { &[] };
+        let mut cache = Self { index, observed: Observed::Once, ..Self::with_fault(scopes, None) };
         let mut gaps = Vec::new();
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
-        for kind in [Kind::Pod, Kind::ReplicaSet].into_iter().chain(Kind::WORKLOADS).chain([Kind::Service]) {
-            let is_optional = kind == Kind::Service || kind.controls_pods_directly();
+        for kind in [Kind::Pod, Kind::ReplicaSet]
+            .into_iter()
+            .chain(Kind::WORKLOADS)
+            .chain([Kind::Service])
+            .chain(batch.iter().copied())
+        {
+            let is_optional = kind == Kind::Service || kind.controls_pods_directly() || batch.contains(&kind);
             let mut is_whole = true;
             for scope in scopes {
                 match list_into(&mut cache.index, catalog.as_deref_mut(), client, kind, scope, progress).await {
@@ -60,6 +72,7 @@ impl Cache {
     /// in `also` are read too, whatever their labels.
     pub async fn of_workloads(client: &Client, workloads: &[FamilyKey], also: &[ObjectName]) -> Result<Self, Error> {
         let mut cache = Self { observed: Observed::Once, ..Self::with_fault(&[None], None) };
+        cache.index.keep_jobs();
         let mut families = futures::stream::iter(workloads).map(|key| read_family(client, key)).buffered(8);
         while let Some(objects) = families.try_next().await? {
             objects.into_iter().for_each(|placed| cache.index.load(placed));
@@ -71,12 +84,50 @@ impl Cache {
         }
         Ok(cache)
     }
+
+    /// Adds the Services beside workloads that [`Self::of_workloads`] has read, and the other workloads only if one of
+    /// those Services could select them too.
+    pub async fn add_services(&mut self, client: &Client, workloads: &[FamilyKey]) -> Result<(), Error> {
+        let workloads = || workloads.iter().filter(|key| key.kind.role() == Role::Workload);
+        for namespace in BTreeSet::from_iter(workloads().map(|key| &key.namespace)) {
+            self.load(namespace, client.list_all(Kind::Service, namespace, "").await?);
+            let has_foreign_pods = self.index.families_in(namespace).iter().any(|key| workloads().all(|it| it != key));
+            let may_share = |key: &FamilyKey| {
+                let family = self.index.snapshot(key, client.now(), self.coverage);
+                let own = family.workload.map(|workload| workload.selector.match_labels).unwrap_or_default();
+                family.routes.iter().any(|route| has_foreign_pods || !route.service.selector.includes(&own))
+            };
+            if workloads().filter(|key| key.namespace == *namespace).any(may_share) {
+                for kind in Kind::WORKLOADS {
+                    let others = client.list_all(kind, namespace, "").await?;
+                    let is_new = |object: &Object| self.index.get(namespace, kind, &object.meta().name).is_none();
+                    self.load(namespace, others.into_iter().filter(is_new).collect());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, namespace: &Text, objects: Vec<Object>) {
+        objects.into_iter().for_each(|object| self.index.load(Placed { namespace: namespace.clone(), object }));
+    }
 }
 
 async fn read_family(client: &Client, FamilyKey { namespace, kind, name }: &FamilyKey) -> Result<Vec<Placed>, Error> {
     let Some(Object::Workload(workload)) = client.get(*kind, namespace, name).await? else { return Ok(Vec::new()) };
-    let labels = workload.selector.to_string();
-    let mut objects = client.list_all(Kind::Pod, namespace, &labels).await?;
+    let mut objects = Vec::new();
+    let mut labels = Some(workload.selector.to_string());
+    if *kind == Kind::CronJob {
+        let jobs = client.list_all(Kind::Job, namespace, "").await?.into_iter();
+        let its_own = jobs.filter(|job| job.meta().controller().is_some_and(|owner| owner.uid == workload.meta.uid));
+        let latest = its_own.max_by_key(|job| job.meta().created);
+        labels = if let Some(Object::Workload(job)) = &latest { Some(job.selector.to_string()) } else { None };
+        objects.extend(latest);
+    }
+    let Some(labels) = labels else {
+        return Ok(vec![Placed { namespace: namespace.clone(), object: Object::Workload(workload) }]);
+    };
+    objects.extend(client.list_all(Kind::Pod, namespace, &labels).await?);
     if kind.uses_replica_sets() {
         objects.extend(client.list_all(Kind::ReplicaSet, namespace, &labels).await?);
     }

@@ -60,7 +60,10 @@ impl Cache {
             index: Index::default(),
             coverage: Coverage::Cluster,
             observed: Observed::Continuously,
-            watches: scopes.iter().map(|scope| (scope.clone(), Kind::ALL.map(|kind| (kind, watch())).into())).collect(),
+            watches: scopes
+                .iter()
+                .map(|scope| (scope.clone(), Kind::WATCHED.map(|kind| (kind, watch())).into()))
+                .collect(),
             unreadable: HashSet::new(),
         }
     }
@@ -154,6 +157,7 @@ impl Cache {
         snapshot.observed = self.observed;
         if watches[&Kind::Service].fault.is_some() {
             snapshot.neighbours.services = None;
+            snapshot.routes.clear();
         }
         Some((snapshot, essential(key.kind).map(|kind| watches[&kind].listing).max()?))
     }
@@ -163,12 +167,12 @@ impl Cache {
 fn essential(family: Kind) -> impl Iterator<Item = Kind> {
     let rests_on = move |kind: &Kind| match kind.role() {
         Role::Pod => true,
-        Role::Service => false,
+        Role::Service | Role::Batch => false,
         Role::Workload | Role::ReplicaSet if family.controls_pods_directly() => *kind == family,
         Role::Workload => kind.uses_replica_sets(),
         Role::ReplicaSet => true,
     };
-    Kind::ALL.into_iter().filter(rests_on)
+    Kind::WATCHED.into_iter().filter(rests_on)
 }
 
 fn fault(watches: &BTreeMap<Kind, Watch>, family: Kind) -> Option<String> {
@@ -195,7 +199,7 @@ mod tests {
     async fn a_long_break_counts_as_a_new_listing_and_a_short_one_does_not() {
         let mut cache = Cache::new(&[None]);
         cache.apply(&None, Kind::Deployment, deployment("web"));
-        let key = Kind::ALL.into_iter().flat_map(|kind| cache.apply(&None, kind, Event::Watching)).last().unwrap();
+        let key = Kind::WATCHED.into_iter().flat_map(|kind| cache.apply(&None, kind, Event::Watching)).last().unwrap();
         let first = cache.snapshot(&key, Time::default()).unwrap().1;
         for (seconds, is_new) in [(30, false), (31, true)] {
             cache.apply(&None, Kind::Pod, Event::Broken(Error::Unauthorized { address: String::new() }));

@@ -31,7 +31,7 @@ pub struct TooShort(usize);
 #[derive(Default)]
 pub struct Hashed {
     values: BTreeMap<String, digest::Digest>,
-    written: Option<Time>,
+    pub written: Option<Time>,
     touched: Option<Time>,
     created: Option<Time>,
     resource_version: Text,

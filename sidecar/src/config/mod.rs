@@ -87,11 +87,11 @@ impl Configs {
         let content = |object: &Hashed| {
             let watched = self.tracker.as_ref().map(|tracker| tracker.versions(key)).unwrap_or_default();
             let compares_with_pods = self.tracker.as_ref().is_some_and(|tracker| tracker.compares_with_pods(key.kind));
-            Some(Content { watched, compares_with_pods, ..signer.content(workload, &read.of, object) })
+            Content { watched, compares_with_pods, ..signer.content(workload, &read.of, object) }
         };
         match self.get(key).await {
             Ok(Some(object)) => ConfigState::Present(content(&object)),
-            Ok(None) => ConfigState::Missing(content(&Hashed::default())),
+            Ok(None) => ConfigState::Missing(Some(content(&Hashed::default()))),
             Err(state) => state,
         }
     }
@@ -99,10 +99,10 @@ impl Configs {
     /// Without a key this also answers a read of content, and no data is fetched.
     async fn existence(&self, key: &ObjectKey, read: &Read) -> ConfigState {
         match self.fetch(key, false).await {
-            Ok(Some(_)) => ConfigState::Present(None),
+            Ok(Some(object)) => ConfigState::Exists(object.written),
             Ok(None) => ConfigState::Missing(None),
             // A command without a key goes by the workload's labels, for which it needs no permission on Secrets.
-            Err(ConfigState::Forbidden(_)) if read.content && self.tracker.is_none() => ConfigState::Present(None),
+            Err(ConfigState::Forbidden(_)) if read.content && self.tracker.is_none() => ConfigState::Exists(None),
             Err(state) => state,
         }
     }

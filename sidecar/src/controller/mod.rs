@@ -126,7 +126,7 @@ impl Controller {
     /// Runs until `stop` completes, then lets the writes that were already sent finish.
     pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
         let mut watches = JoinSet::new();
-        for (scope, kind) in self.scopes.iter().flat_map(|scope| Kind::ALL.map(|kind| (scope.clone(), kind))) {
+        for (scope, kind) in self.scopes.iter().flat_map(|scope| Kind::WATCHED.map(|kind| (scope.clone(), kind))) {
             let this = self.clone();
             watches.spawn(async move { this.watch(scope, kind).await });
         }
@@ -292,7 +292,7 @@ impl Controller {
             snapshot.facts.turn = Some(Grant::Withdrawn);
         }
         let (began, evaluator) = (Instant::now(), self.evaluator());
-        let planner = Planner { evaluator: &evaluator, live: Some(&self.configs), shows_output: false };
+        let planner = Planner { evaluator: &evaluator, live: Some(&self.configs), shows_causes: None };
         let family = planner.plan(key, snapshot, &mut state.carried).await;
         self.metrics.evaluation_seconds.observe(began.elapsed().as_secs_f64());
         let family = family?;

@@ -33,7 +33,7 @@ async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse
     metrics.restart_blocked.set(blocked.unwrap_or_default().as_secs().try_into().unwrap_or(i64::MAX));
     let cache = controller.cache.lock();
     metrics.ready.set(cache.fault().is_none().into());
-    for kind in Kind::ALL {
+    for kind in Kind::WATCHED {
         let count = cache.index.count(kind).try_into().unwrap_or(i64::MAX);
         metrics.objects.get_or_create(&[("kind", kind.name())]).set(count);
         let (in_sync, silence) = cache.health(kind);

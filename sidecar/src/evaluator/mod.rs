@@ -2,12 +2,11 @@
 
 mod module;
 mod remote;
-mod zones;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Result, anyhow, bail};
-use revkeeper_inventory::{is_one_page, merge, pages};
+use revkeeper_inventory::{Zones, is_one_page, merge, pages};
 use revkeeper_policy::{
     entry::Reply,
     protocol::{Effect, PLAN_ANNOTATION, Plan, Question, SCHEMA, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION, Snapshot},
@@ -22,7 +21,6 @@ use tokio::{
     sync::Semaphore,
 };
 
-use self::zones::Zones;
 pub use self::{module::Module, remote::Remote};
 
 /// Bounds the memory that module instances take together.

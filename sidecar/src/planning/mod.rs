@@ -2,6 +2,7 @@
 //!
 //! A plan's queries are answered and the policy is asked again, until it has nothing new to ask.
 
+mod fetch;
 mod lookups;
 
 use anyhow::{Context, Result, bail};
@@ -14,19 +15,20 @@ use revkeeper_policy::{
 };
 
 use self::lookups::Lookups;
+pub use self::lookups::Shared;
 use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
 
 const REFUSED: &str = "the policy's plan is refused";
 /// The policy asks what its patterns match, then for what it tracks, and then for what a replacement needs in order to
 /// start. Its lookups can lead to more of each.
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 10;
 
 pub struct Planner<'a> {
     pub evaluator: &'a Evaluator,
     /// What answers queries, and looks up missing owners. `None` for a dump.
     pub live: Option<&'a Configs>,
-    /// Whether a cause may quote what a program has printed. Nothing that logs or publishes a plan sets this.
-    pub shows_output: bool,
+    /// With this, a cause may quote what a program has printed. Nothing that logs or publishes a plan has it.
+    pub shows_causes: Option<&'a Shared>,
 }
 
 /// What is carried from one plan for a family to the next. Losing it delays a write, or turns it into a finding.
@@ -89,7 +91,7 @@ impl Planner<'_> {
 
             let mut has_news = false;
             if round < MOST_ROUNDS {
-                let answered = carried.lookups.answer(&plan, snapshot, &live.client).await;
+                let answered = carried.lookups.answer(&plan, snapshot, &live.client, self.shows_causes).await;
                 has_news = answered.has_news;
                 carried.is_incomplete |= answered.is_incomplete;
             }
@@ -110,7 +112,7 @@ impl Planner<'_> {
     }
 
     async fn ask(&self, snapshot: &mut Snapshot) -> Result<Plan> {
-        if !self.shows_output {
+        if self.shows_causes.is_none() {
             snapshot.remove_output();
         }
         let plan = self.evaluator.plan(snapshot).await?;
@@ -193,7 +195,7 @@ mod tests {
         let Ok(key) = DigestKey::given(&[7; 32]) else { panic!("a key") };
         let live = Configs { client: server.client(), key, tracker: None };
         let evaluator = Evaluator::start(Policy::Linked).await.unwrap();
-        let planner = Planner { evaluator: &evaluator, live: Some(&live), shows_output: false };
+        let planner = Planner { evaluator: &evaluator, live: Some(&live), shows_causes: None };
         let web = FamilyKey { namespace: "shop".into(), kind: Kind::Deployment, name: "web".into() };
 
         let planned = planner.plan(&web, snapshot.clone(), &mut Carried::default()).await.unwrap();

@@ -13,7 +13,7 @@ pub(crate) fn of(kind: Kind) -> Option<&'static dyn WorkloadKind> {
         Kind::Deployment => Some(&deployment::Deployment),
         Kind::StatefulSet => Some(&stateful_set::StatefulSet),
         Kind::DaemonSet => Some(&daemon_set::DaemonSet),
-        Kind::ReplicaSet | Kind::Pod | Kind::Service => None,
+        Kind::ReplicaSet | Kind::Pod | Kind::Service | Kind::Job | Kind::CronJob => None,
     }
 }
 

@@ -7,8 +7,8 @@ use super::{
     pod::{Container, Named, Spec, States, Status, Waiting},
 };
 use crate::{
-    model::{Diagnosis, RecentCrash, Symptom},
-    text::{Text, clip, count, list, redact},
+    model::{ContainerRole, Culprit, Diagnosis, Exit, RecentCrash, Symptom},
+    text::{LONGEST_MESSAGE, Text, between, clip, count, list, redact},
     time::{Time, brief, parse_duration},
 };
 
@@ -25,14 +25,24 @@ pub fn of_dead(status: &Status) -> Option<Diagnosis> {
     let has_run =
         status.containers().any(|container| container.state.as_ref().is_some_and(|it| it.terminated.is_some()));
     let word = status.reason.as_deref().or(if has_run { end } else { None })?;
-    Some(Diagnosis { status: Some(clip(word, 40).into()), ..Diagnosis::default() })
+    let culprit = failed_container(status).map(|(container, role)| as_culprit(container, role));
+    Some(Diagnosis { status: Some(clip(word, 40).into()), culprit, ..Diagnosis::default() })
+}
+
+/// The first container of a dead pod that has ended with an error.
+pub fn failed_container(status: &Status) -> Option<(&Container, ContainerRole)> {
+    let init = status.init_container_statuses.iter().flatten().map(|container| (container, ContainerRole::Init));
+    let main = status.container_statuses.iter().flatten().map(|container| (container, ContainerRole::Main));
+    // A native sidecar is killed once the others have ended, so it comes last.
+    main.chain(init).find(|(it, _)| it.state.as_ref().and_then(States::exit).is_some_and(|(code, _)| code != 0))
 }
 
 /// Also gives the cause in words, if there is more to say than that it is not ready.
 pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagnosis, Option<String>) {
     let unmet = |name| Condition::find(&status.conditions, name, "False");
     let since = unmet("Ready").and_then(|ready| ready.last_transition_time).filter(|time| time.is_real()).or(created);
-    let of_pod = |symptom, text| (Diagnosis { symptom, since, ..Diagnosis::default() }, text);
+    let started = status.start_time.filter(|time| time.is_real());
+    let of_pod = |symptom, text| (Diagnosis { symptom, since, started, ..Diagnosis::default() }, text);
 
     let gates: Vec<&str> = spec.scheduling_gates.iter().flatten().filter_map(|gate| gate.name.as_deref()).collect();
     if !gates.is_empty() {
@@ -41,7 +51,8 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
         return (Diagnosis { status: Some("SchedulingGated".into()), ..diagnosis }, text);
     }
     if let Some(unscheduled) = unmet("PodScheduled") {
-        return of_pod(Symptom::Unschedulable, unscheduled.cause());
+        let message = unscheduled.message.as_deref().map(without_tail);
+        return of_pod(Symptom::Unschedulable, cause(unscheduled.reason.as_deref(), message));
     }
     if spec.node_name.is_none() && status.containers().next().is_none() {
         let cause = match spec.scheduler_name.as_deref() {
@@ -60,13 +71,19 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
 
     let is_prepared = Condition::find(&status.conditions, "PodReadyToStartContainers", "True").is_some();
     let Some((container, role, symptom)) = culprit(spec, status, is_prepared) else {
+        if let Some((gate, text)) = unmet("Ready").and_then(|ready| failed_gate(status, ready)) {
+            let (diagnosis, text) = of_pod(Symptom::Probe, Some(text));
+            return (Diagnosis { gate: Some(gate), ..diagnosis }, text);
+        }
         let symptom = if status.containers().next().is_some() { Symptom::Probe } else { Symptom::Unknown };
         return of_pod(symptom, unmet("Ready").and_then(Condition::cause));
     };
     let mut diagnosis = Diagnosis {
         symptom,
         since,
-        container: container.name.as_deref().map(|name| clip(name, 63).into()),
+        started,
+        culprit: Some(as_culprit(container, role)),
+        gate: None,
         status: kubectl_status(container, role, status),
         running: running_container(status),
     };
@@ -74,12 +91,7 @@ pub fn of_unready(spec: &Spec, status: &Status, created: Option<Time>) -> (Diagn
         // Without a readiness probe the pod is Ready for a moment at each restart, which resets the condition's time.
         diagnosis.since = since.into_iter().chain(loop_began(container)).min().max(created);
     }
-    let prefix = match role {
-        Role::Init => "init ",
-        Role::Sidecar => "sidecar ",
-        Role::Main => "",
-    };
-    (diagnosis, Some(format!("{prefix}{}", container.says(&describe(container, role)))))
+    (diagnosis, Some(format!("{}{}", role.prefix(), container.says(&describe(container, role)))))
 }
 
 /// Also gives the container that it is about.
@@ -92,7 +104,7 @@ pub fn of_ready(status: &Status) -> Option<(RecentCrash, &Container)> {
             started,
             until: started.plus(lasted + lasted / 2 + Duration::from_secs(5)),
             looping_since: if restarts > 1 { loop_began(container) } else { None },
-            container: clip(container.name.as_deref().unwrap_or_default(), 63).into(),
+            culprit: as_culprit(container, ContainerRole::Main),
             cause: container
                 .says(&format!(
                     "{} {} after it started, and is running again, after {}",
@@ -163,28 +175,61 @@ fn is_long_run(state: &Option<States>) -> bool {
     state.as_ref().and_then(|state| state.terminated.as_ref()?.length()).is_some_and(|length| length > BACK_OFF_RESET)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Init,
-    Sidecar,
-    Main,
+fn as_culprit(container: &Container, role: ContainerRole) -> Culprit {
+    let state = container.state.as_ref();
+    let waiting = state.and_then(|state| state.waiting.as_ref());
+    let message = waiting.filter(|it| !quotes_a_program(it) && it.reason.as_deref() != Some("CrashLoopBackOff"));
+    let end = state.into_iter().chain(&container.last_state).find_map(|state| state.terminated.as_ref());
+    Culprit {
+        name: clip(container.name.as_deref().unwrap_or_default(), 63).into(),
+        role,
+        waiting: waiting.map(|waiting| clip(waiting.reason.as_deref().unwrap_or_default(), 40).into()),
+        message: message.and_then(|waiting| Some(clip(waiting.message.as_deref()?, LONGEST_MESSAGE).into())),
+        is_running: state.is_some_and(|state| state.running.is_some()),
+        has_started: container.started == Some(true),
+        exit: end.map(|end| Exit {
+            code: end.exit_code.unwrap_or_default(),
+            reason: end.reason.as_deref().map(|reason| clip(reason, 40).into()),
+            at: end.finished_at.filter(|at| at.is_real()),
+            lasted: end.length().map(|length| length.as_secs()),
+        }),
+        restarts: container.restart_count.unwrap_or_default(),
+    }
+}
+
+/// The scheduler's reasons, without what it goes on to say of claims to deallocate and of preemption.
+fn without_tail(message: &str) -> &str {
+    let tails = [" no new claims to deallocate", " preemption: ", ". not found", " still not schedulable"];
+    let end = tails.iter().filter_map(|tail| message.find(tail)).min().unwrap_or(message.len());
+    message[..end].trim_end_matches(['.', ',', ' '])
+}
+
+/// The readiness gate that the Ready condition names, and what is known of it.
+fn failed_gate(status: &Status, ready: &Condition) -> Option<(Text, String)> {
+    let gate = between(ready.message.as_deref()?, "readiness gate \"", "\"")?;
+    let state = match status.conditions.iter().flatten().find(|condition| condition.r#type == gate) {
+        None => "no controller has set it".into(),
+        Some(condition) => condition.cause().unwrap_or_else(|| format!("it is {}", clip(&condition.status, 20))),
+    };
+    Some((gate.into(), format!("readiness gate {gate} has not passed ({state})")))
 }
 
 /// The container with the most telling symptom. Those that only wait for an init container have none.
-fn culprit<'a>(spec: &Spec, status: &'a Status, is_prepared: bool) -> Option<(&'a Container, Role, Symptom)> {
+fn culprit<'a>(spec: &Spec, status: &'a Status, is_prepared: bool) -> Option<(&'a Container, ContainerRole, Symptom)> {
     let is_sidecar = |container: &Container| {
         let is_it = |it: &Named| it.name == container.name && it.restart_policy.as_deref() == Some("Always");
         spec.init_containers.iter().flatten().any(is_it)
     };
     let init = status.init_container_statuses.iter().flatten();
-    let init = init.map(|container| (container, if is_sidecar(container) { Role::Sidecar } else { Role::Init }));
-    let all = init.chain(status.container_statuses.iter().flatten().map(|container| (container, Role::Main)));
+    let init = init
+        .map(|container| (container, if is_sidecar(container) { ContainerRole::Sidecar } else { ContainerRole::Init }));
+    let all = init.chain(status.container_statuses.iter().flatten().map(|container| (container, ContainerRole::Main)));
     let ailing = all.filter_map(|(container, role)| Some((container, role, symptom(container, role, is_prepared)?)));
     // Of equals, the first is the one that the others wait for.
     ailing.min_by_key(|(.., symptom)| *symptom)
 }
 
-fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Symptom> {
+fn symptom(container: &Container, role: ContainerRole, is_prepared: bool) -> Option<Symptom> {
     let state = container.state.as_ref()?;
     let latest_run = if state.terminated.is_some() { &container.state } else { &container.last_state };
     // A loop needs short runs, however often the container was restarted before.
@@ -196,7 +241,7 @@ fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Sympt
             "CrashLoopBackOff" => Symptom::CrashLoop,
             "CreateContainerConfigError" | "CreateContainerError" => Symptom::Config,
             // Behind an init container that runs, it must not outrank that one.
-            "PodInitializing" if role == Role::Main => Symptom::Unknown,
+            "PodInitializing" if role == ContainerRole::Main => Symptom::Unknown,
             "ContainerCreating" | "PodInitializing" | "" if is_prepared => Symptom::Starting,
             "ContainerCreating" | "PodInitializing" | "" => Symptom::Preparing,
             reason if reason.contains("Image") || reason.contains("Registry") || reason.contains("Signature") => {
@@ -207,19 +252,19 @@ fn symptom(container: &Container, role: Role, is_prepared: bool) -> Option<Sympt
         });
     }
     match &state.terminated {
-        Some(end) if role == Role::Init && end.exit_code == Some(0) => None,
+        Some(end) if role == ContainerRole::Init && end.exit_code == Some(0) => None,
         // A crash loop spends long stretches here, between an exit and the kubelet's next look.
         Some(_) if is_looping => Some(Symptom::CrashLoop),
         Some(_) => Some(Symptom::Crashed),
         None if state.running.is_none() => None,
-        None if role == Role::Init => Some(Symptom::Starting),
+        None if role == ContainerRole::Init => Some(Symptom::Starting),
         None if container.ready == Some(true) => None,
         None => Some(Symptom::Probe),
     }
 }
 
 /// Completes "container app ...".
-fn describe(container: &Container, role: Role) -> String {
+fn describe(container: &Container, role: ContainerRole) -> String {
     let restarts = match container.restart_count.unwrap_or_default() {
         0 => String::new(),
         restarts => format!(", after {}", count(restarts as usize, "restart")),
@@ -238,7 +283,7 @@ fn describe(container: &Container, role: Role) -> String {
             Some(why) => format!("is waiting ({why})"),
             None => "is waiting".into(),
         },
-        None if role == Role::Init => "is still running".into(),
+        None if role == ContainerRole::Init => "is still running".into(),
         None if container.started == Some(true) => "is running, but has not passed its readiness probe".into(),
         None => "is running, but has not passed its startup probe".into(),
     };
@@ -252,12 +297,12 @@ fn ended(state: &Option<States>) -> Option<String> {
     state.as_ref()?.exit().map(|(_, exit)| exit)
 }
 
-fn kubectl_status(container: &Container, role: Role, status: &Status) -> Option<Text> {
+fn kubectl_status(container: &Container, role: ContainerRole, status: &Status) -> Option<Text> {
     let state = container.state.as_ref()?;
     let waiting = state.waiting.as_ref().and_then(|waiting| waiting.reason.as_deref());
     let reason = waiting.or(state.terminated.as_ref().map(|end| end.reason.as_deref().unwrap_or("Error")));
     let is_initialised = Condition::find(&status.conditions, "Initialized", "True").is_some();
-    if role == Role::Main || is_initialised {
+    if role == ContainerRole::Main || is_initialised {
         return reason.map(|reason| clip(reason, 40).into());
     }
     let init = status.init_container_statuses.as_deref().unwrap_or_default();

@@ -12,16 +12,12 @@ use serde::{
 use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{Placed, Whole, meta::Metadata, pod, service, workload};
-use crate::model::{Kind, Object, Role};
+use crate::model::{Kind, Object, Role, surroundings::PodSpec};
 
 /// For a dump, where metadata that cannot be read, or a spec that is no map, shows a broken file.
-/// With `template`, it also gives the pod template of a Deployment or ReplicaSet.
-pub fn read<'de, D: Deserializer<'de>>(
-    kind: Kind,
-    template: bool,
-    input: D,
-) -> Result<(Placed, Option<Value>), D::Error> {
-    parts::<Metadata, D>(kind, template, input)
+/// It also gives the pod template of a workload or ReplicaSet, and what a diagnosis may need of a pod's spec.
+pub fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<(Placed, Option<Value>), D::Error> {
+    parts::<Metadata, D>(kind, input)
 }
 
 /// For what an API server sent. It fails only if the object cannot even be named.
@@ -35,7 +31,7 @@ pub fn from_json(kind: Kind, json: &[u8]) -> serde_json::Result<Placed> {
         Ok(placed) => return Ok(placed),
         Err(error) => error,
     };
-    let read = |json: &[u8]| parts::<Part<Metadata>, _>(kind, false, &mut serde_json::Deserializer::from_slice(json));
+    let read = |json: &[u8]| parts::<Part<Metadata>, _>(kind, &mut serde_json::Deserializer::from_slice(json));
     let mut placed = match read(json) {
         Ok((placed, _)) => placed,
         Err(_) => {
@@ -51,22 +47,21 @@ pub fn from_json(kind: Kind, json: &[u8]) -> serde_json::Result<Placed> {
     Ok(placed)
 }
 
-fn parts<'de, M, D>(kind: Kind, template: bool, input: D) -> Result<(Placed, Option<Value>), D::Error>
+fn parts<'de, M, D>(kind: Kind, input: D) -> Result<(Placed, Option<Value>), D::Error>
 where
     M: Deserialize<'de> + Into<Part<Metadata>>,
     D: Deserializer<'de>,
 {
     match kind.role() {
-        Role::Pod => Ok((Parts::<M, _, _>::deserialize(input)?.slim(pod::pod), None)),
+        Role::Pod => {
+            let mut parts = Parts::<M, _, _>::deserialize(input)?;
+            let spec = parts.spec.as_mut().map(|spec| Value::Object(std::mem::take(&mut spec.fields)));
+            Ok((parts.slim(pod::pod), spec))
+        }
         Role::Service => Ok((Parts::<M, _, _>::deserialize(input)?.slim(service), None)),
-        Role::Workload | Role::ReplicaSet => {
-            let parts = Parts::<M, workload::Spec, _>::deserialize(input)?;
-            let template = match &parts.spec {
-                Some(spec) if template && (kind.uses_replica_sets() || kind == Kind::ReplicaSet) => {
-                    spec.value.template.clone()
-                }
-                _ => None,
-            };
+        Role::Workload | Role::ReplicaSet | Role::Batch => {
+            let mut parts = Parts::<M, workload::Spec, _>::deserialize(input)?;
+            let template = parts.spec.as_mut().and_then(|spec| spec.fields.remove("template"));
             let placed =
                 parts.slim(|metadata, spec, status| workload::workload_or_replica_set(kind, metadata, spec, status));
             Ok((placed, template))
@@ -103,11 +98,13 @@ impl<M: Into<Part<Metadata>>, Spec: Default, Status: Default> Parts<M, Spec, Sta
 struct Part<T> {
     value: T,
     bad_field: Option<String>,
+    /// Those that were set aside, as they came.
+    fields: Map<String, Value>,
 }
 
 impl From<Metadata> for Part<Metadata> {
     fn from(value: Metadata) -> Self {
-        Self { value, bad_field: None }
+        Self { value, bad_field: None, fields: Map::new() }
     }
 }
 
@@ -132,14 +129,14 @@ impl<'de, T: DeserializeOwned> de::Visitor<'de> for PartVisitor<T> {
         let _ = T::deserialize(FieldNames(&mut wanted));
         let mut fields = Map::new();
         while let Some(key) = map.next_key::<String>()? {
-            match wanted.iter().find(|name| **name == key) {
+            match wanted.iter().chain(&PodSpec::FIELDS).chain(&["hostNetwork"]).find(|name| **name == key) {
                 Some(name) if fields.contains_key(*name) => return Err(de::Error::duplicate_field(name)),
                 Some(_) => drop(fields.insert(key, map.next_value()?)),
                 None => drop(map.next_value::<IgnoredAny>()?),
             }
         }
         if let Ok(value) = T::deserialize(&fields) {
-            return Ok(Part { value, bad_field: None });
+            return Ok(Part { value, bad_field: None, fields });
         }
         let mut bad_field = None;
         fields.retain(|key, value| {
@@ -149,7 +146,7 @@ impl<'de, T: DeserializeOwned> de::Visitor<'de> for PartVisitor<T> {
             }
             is_readable
         });
-        Ok(Part { value: T::deserialize(&fields).map_err(de::Error::custom)?, bad_field })
+        Ok(Part { value: T::deserialize(&fields).map_err(de::Error::custom)?, bad_field, fields })
     }
 }
 

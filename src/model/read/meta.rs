@@ -6,11 +6,11 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::{
     model::{
-        FIELD_MANAGER, KEEP_LABEL, Labels, Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnLabels, OwnerRef,
+        FIELD_MANAGER, KEEP_LABEL, Labels, Meta, ON_CONFIG_CHANGE_ANNOTATION, OwnLabels, OwnerRef, Source,
         TEMPLATE_GENERATION_ANNOTATION, THEIR_OPT_INS, reloader,
         stray::{self, Place, Stray},
     },
-    text::{Text, clip},
+    text::{LONGEST_MESSAGE, Text, clip},
     time::Time,
 };
 
@@ -46,9 +46,14 @@ impl Manager {
     pub fn of_subresource(subresource: Option<Text>, time: Option<Time>) -> Self {
         Self { subresource, time, ..Self::default() }
     }
+
+    fn has_pod_spec(&self) -> bool {
+        let template = self.fields.as_ref().and_then(|fields| fields.spec.as_ref()?.template.as_ref());
+        template.is_some_and(|template| template.spec.is_some())
+    }
 }
 
-/// A node in a manager's tree of fields, with only the way to the labels.
+/// A node in a manager's tree of fields, with only the ways to the labels and to the pod spec.
 #[derive(Deserialize)]
 #[serde(expecting = "a set of fields")]
 struct Fields {
@@ -56,6 +61,10 @@ struct Fields {
     metadata: Option<Box<Fields>>,
     #[serde(rename = "f:labels")]
     labels: Option<BTreeMap<String, de::IgnoredAny>>,
+    #[serde(rename = "f:spec")]
+    spec: Option<Box<Fields>>,
+    #[serde(rename = "f:template")]
+    template: Option<Box<Fields>>,
 }
 
 /// Only those that some rule reads. Others can be large, or hold a Secret's data.
@@ -63,10 +72,19 @@ struct Fields {
 pub struct Annotations(pub Vec<(Text, Text)>);
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
+const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+pub(super) const HELM_HOOK: &str = "helm.sh/hook";
+const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+/// The labels that Flux puts on what it applies, and the kind of object that each names.
+const FLUX_LABELS: [(&str, &str); 2] =
+    [("helm.toolkit.fluxcd.io/name", "HelmRelease"), ("kustomize.toolkit.fluxcd.io/name", "Kustomization")];
 
 /// Whether some rule reads this annotation.
 pub fn is_read(key: &str) -> bool {
-    key == REVISION || key == TEMPLATE_GENERATION_ANNOTATION || is_request(key) || stray::meant(key).is_some()
+    [REVISION, TEMPLATE_GENERATION_ANNOTATION, HELM_RELEASE, HELM_NAMESPACE, HELM_HOOK, ARGO_TRACKING].contains(&key)
+        || is_request(key)
+        || stray::meant(key).is_some()
 }
 
 fn is_request(key: &str) -> bool {
@@ -134,6 +152,30 @@ impl Metadata {
         let labels = own.fields.as_ref().and_then(|fields| fields.metadata.as_ref()?.labels.as_ref());
         let keys = labels.into_iter().flatten().filter_map(|(field, _)| field.strip_prefix("f:"));
         Some(OwnLabels { keys: keys.map(Text::from).collect(), written: own.time })
+    }
+
+    /// The outermost tool that keeps a workload's manifest: Flux and Argo CD can both drive Helm.
+    pub(super) fn source(&self) -> Option<Source> {
+        if let Some(owner) = self.owner_references.iter().flatten().find(|owner| owner.is_controller()) {
+            return Some(Source::Operator { kind: owner.kind.clone(), name: owner.name.clone() });
+        }
+        if let Some((name, kind)) = FLUX_LABELS.iter().find_map(|(label, kind)| Some((self.labels.get(label)?, *kind)))
+        {
+            return Some(Source::Flux { kind: kind.into(), name: name.into() });
+        }
+        let writers = |name: &'static str| {
+            let managers = self.managed_fields.iter().flatten();
+            managers.filter(move |entry| entry.manager.as_ref().is_some_and(|manager| manager.starts_with(name)))
+        };
+        let tracked = self.annotation(ARGO_TRACKING).and_then(|id| id.split(':').next());
+        let application = tracked.or(self.labels.get("argocd.argoproj.io/instance"));
+        if application.is_some() || writers("argocd").next().is_some() {
+            return Some(Source::ArgoCd { application: application.map(Text::from) });
+        }
+        let (release, namespace) = (self.annotation(HELM_RELEASE)?.clone(), self.annotation(HELM_NAMESPACE)?.clone());
+        let written = writers("helm").filter_map(|entry| entry.time).max();
+        let is_edited = writers("kubectl").any(|entry| entry.has_pod_spec() && entry.time >= written);
+        Some(Source::Helm { release, namespace, written, is_edited })
     }
 
     /// When the status was last written to, on the API server's clock.
@@ -205,10 +247,19 @@ impl Condition {
     pub fn cause(&self) -> Option<String> {
         cause(self.reason.as_deref(), self.message.as_deref())
     }
+
+    /// For a refusal, whose deciding words can come last.
+    pub fn whole_cause(&self) -> Option<String> {
+        joined(self.reason.as_deref(), self.message.as_deref(), LONGEST_MESSAGE)
+    }
 }
 
 /// `Reason: message`, with whichever is there, cut to a length that suits a log line.
 pub fn cause(reason: Option<&str>, message: Option<&str>) -> Option<String> {
+    joined(reason, message, 400)
+}
+
+fn joined(reason: Option<&str>, message: Option<&str>, chars: usize) -> Option<String> {
     let parts: Vec<&str> = [reason, message].into_iter().flatten().map(str::trim).filter(|s| !s.is_empty()).collect();
-    (!parts.is_empty()).then(|| clip(&parts.join(": "), 400).into_owned())
+    (!parts.is_empty()).then(|| clip(&parts.join(": "), chars).into_owned())
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::meta::only as metadata;
 use crate::{
-    model::{Kind, Labels, Object, Role, Service},
+    model::{Kind, Labels, Object, Port, Role, Service, ServicePort},
     text::Text,
 };
 
@@ -28,7 +28,7 @@ pub struct Placed {
 /// Reads one object whose kind is already known.
 pub fn object<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Placed, D::Error> {
     match kind.role() {
-        Role::Workload => Whole::deserialize(input)
+        Role::Workload | Role::Batch => Whole::deserialize(input)
             .map(|whole| whole.slim(|metadata, spec, status| workload::workload(kind, metadata, spec, status))),
         Role::ReplicaSet => Whole::deserialize(input).map(|whole| whole.slim(workload::replica_set)),
         Role::Pod => Whole::deserialize(input).map(|whole| whole.slim(pod::pod)),
@@ -76,10 +76,29 @@ impl<Spec: Default, Status: Default> Whole<Spec, Status> {
 #[serde(default, expecting = "a Service's spec")]
 struct ServiceSpec {
     selector: Labels,
+    ports: Option<Vec<PortSpec>>,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: Option<String>,
+    r#type: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a Service's port")]
+struct PortSpec {
+    port: u16,
+    target_port: Option<Port>,
 }
 
 fn service(metadata: meta::Metadata, spec: ServiceSpec, _: serde::de::IgnoredAny) -> Object {
     let mut meta = metadata.slim();
     meta.labels = Labels::default();
-    Object::Service(Service { meta, selector: spec.selector })
+    let port = |PortSpec { port, target_port }| ServicePort { port, target: target_port.unwrap_or(Port::Number(port)) };
+    // An ExternalName Service's selector is ignored.
+    let is_external = spec.r#type.as_deref() == Some("ExternalName");
+    Object::Service(Service {
+        meta,
+        selector: if is_external { Labels::default() } else { spec.selector },
+        ports: spec.ports.into_iter().flatten().map(port).collect(),
+        is_headless: spec.cluster_ip.as_deref() == Some("None"),
+    })
 }

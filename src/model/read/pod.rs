@@ -86,14 +86,17 @@ pub fn pod(metadata: Metadata, spec: Spec, mut status: Status) -> Object {
     node_clock::correct(&mut status, &metadata);
     let draining = metadata.annotation(DRAINING_ANNOTATION).cloned();
     let surge = metadata.annotation(SURGE_ANNOTATION).cloned();
-    let reported = metadata.status_written();
+    let is_dead = matches!(status.phase, Some(Phase::Failed | Phase::Succeeded));
+    let reported = if is_dead { metadata.status_written() } else { None };
     let meta = metadata.slim();
     let mut pod = Pod { meta, phase: status.phase.unwrap_or_default(), draining, surge, ..Pod::default() };
-    if pod.is_dead() {
+    if is_dead {
         // A node whose clock is ahead dates conditions that others write too, so those cannot be corrected.
         pod.since = status.latest_time().map(|latest| latest.min(reported.unwrap_or(latest))).max(pod.meta.created);
         pod.trouble = status.cause_of_death().map(Into::into);
         pod.diagnosis = diagnosis::of_dead(&status).map(Into::into);
+        let failed = diagnosis::failed_container(&status);
+        pod.termination_message = failed.and_then(|(container, _)| diagnosis::termination_message(container));
     } else if let Some(ready) = Condition::find(&status.conditions, "Ready", "True") {
         pod.ready = true;
         pod.since = ready.last_transition_time;
@@ -103,7 +106,8 @@ pub fn pod(metadata: Metadata, spec: Spec, mut status: Status) -> Object {
         }
     } else {
         let (diagnosis, trouble) = diagnosis::of_unready(&spec, &status, pod.meta.created);
-        let blamed = status.containers().find(|container| container.name.as_deref() == diagnosis.container.as_deref());
+        let name = diagnosis.culprit.as_ref().map(|culprit| &*culprit.name);
+        let blamed = status.containers().find(|container| container.name.as_deref() == name);
         pod.termination_message = blamed.and_then(diagnosis::termination_message);
         (pod.diagnosis, pod.trouble) = (Some(diagnosis.into()), trouble.map(Into::into));
     }

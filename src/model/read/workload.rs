@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::meta::{Condition, Metadata};
 use crate::{
     model::{
-        Kind, Labels, Meta, Object, Probes, ReplicaSet, Selector, Template, Workload, reloader,
+        Kind, Labels, Meta, Object, Ports, Probes, ReplicaSet, Selector, Template, Workload, reloader,
         stray::{Place, Stray},
         uses_in,
     },
@@ -19,7 +19,11 @@ pub struct Spec {
     replicas: Option<u32>,
     selector: Option<Selector>,
     pub template: Option<Value>,
+    #[serde(alias = "suspend")]
     paused: Option<bool>,
+    pub pod_management_policy: Option<String>,
+    pub completions: Option<u32>,
+    pub active_deadline_seconds: Option<u64>,
     #[serde(alias = "updateStrategy")]
     strategy: Option<Strategy>,
     min_ready_seconds: Option<u32>,
@@ -83,6 +87,8 @@ pub struct Status {
     pub updated_number_scheduled: Option<u32>,
     pub number_available: Option<u32>,
     pub current_replicas: Option<u32>,
+    pub succeeded: Option<u32>,
+    pub failed: Option<u32>,
     pub conditions: Option<Vec<Condition>>,
 }
 
@@ -122,13 +128,13 @@ impl Spec {
 }
 
 /// A workload as the API server sent it.
-pub struct Source<'a> {
+pub struct Sent<'a> {
     pub metadata: &'a Metadata,
     pub spec: &'a Spec,
     pub status: &'a Status,
 }
 
-impl Source<'_> {
+impl Sent<'_> {
     pub fn rolling_update(&self) -> Option<&RollingUpdate> {
         self.spec.strategy.as_ref()?.rolling_update.as_ref()
     }
@@ -165,7 +171,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         updated: status.updated_replicas.unwrap_or_default(),
         available: status.available_replicas.unwrap_or_default(),
         past_deadline: stalled.is_some_and(|stalled| stalled.reason.as_deref() == Some("ProgressDeadlineExceeded")),
-        trouble: refused.and_then(Condition::cause).map(Into::into),
+        trouble: refused.and_then(Condition::whole_cause).map(Into::into),
         trouble_since: refused.and_then(|refused| refused.last_transition_time),
         claims: spec.claims().collect(),
         secret_providers: spec.secret_providers().collect(),
@@ -173,13 +179,16 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         is_untouched: metadata.generation == Some(1),
         surge_obstacle: Some("only a Deployment can".into()),
         probes: spec.template.as_ref().map(Probes::of).unwrap_or_default(),
+        ports: spec.template.as_ref().map(Ports::of).unwrap_or_default(),
+        source: metadata.source().map(Into::into),
+        job: None,
         progressing: None,
         rolling: false,
         max_unavailable: 0,
         revisions: None,
         template_generation: None,
     };
-    super::kinds::complete(&Source { metadata: &metadata, spec: &spec, status: &status }, &mut workload);
+    super::kinds::complete(&Sent { metadata: &metadata, spec: &spec, status: &status }, &mut workload);
     workload.meta = metadata.slim();
     workload.meta.has_keep_label |= workload.stray_keys.iter().any(Stray::asks_to_keep);
     Object::Workload(workload)

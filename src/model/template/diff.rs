@@ -2,16 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Empty, normal_form};
-use crate::text::clip;
+use crate::text::{clip, redact::mask_credentials, short_hash};
 
 const VALUE_CHARS: usize = 120;
+/// The fields in which people put passwords. `value` is a variable's or a header's.
+const PRIVATE: [&str; 3] = ["value", "args", "command"];
+/// These read better as one field that is added or removed than as all their parts.
+const WHOLE: [&str; 7] =
+    ["readinessProbe", "livenessProbe", "startupProbe", "postStart", "preStop", "affinity", "valueFrom"];
+
+/// Whether the values of `env`, `args` and `command` are shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Values {
+    #[default]
+    Hidden,
+    Shown,
+}
 
 /// One field, with its value on each side as text. `None` where it is not set.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
     /// Such as `spec.containers[web].image`.
     pub path: String,
@@ -19,9 +32,37 @@ pub struct Difference {
     pub to: Option<String>,
 }
 
-/// Empty exactly when the two have the same [`super::Template`]. The values of environment variables are left out,
-/// since people put passwords there.
-pub fn differences(from: &Value, to: &Value) -> Vec<Difference> {
+impl Difference {
+    /// In place of a value that is private, and of one that has parts.
+    pub const HIDDEN: &str = "(hidden)";
+    pub const SET: &str = "(set)";
+}
+
+/// Replaces each private value with its digest, so that a template can still be compared.
+pub fn conceal(template: &mut Value) {
+    match template {
+        Value::Array(items) => items.iter_mut().for_each(conceal),
+        Value::Object(fields) => {
+            // A toleration has a `value` too, and no name.
+            let is_named = fields.contains_key("name");
+            for (key, value) in fields {
+                if !PRIVATE.contains(&key.as_str()) || (key == "value" && !is_named) {
+                    conceal(value);
+                } else {
+                    *value = (*short_hash(&value.to_string(), 8)).into();
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_private(path: &str) -> bool {
+    !path.contains(".tolerations[") && PRIVATE.iter().any(|field| path.rsplit('.').next() == Some(field))
+}
+
+/// Empty exactly when the two have the same [`super::Template`].
+pub fn differences(from: &Value, to: &Value, values: Values) -> Vec<Difference> {
     let mut found = Vec::new();
     // `{}` or `""` against absent is worth a mention only when nothing else differs.
     for empty in [Empty::Drop, Empty::Keep] {
@@ -29,8 +70,8 @@ pub fn differences(from: &Value, to: &Value) -> Vec<Difference> {
             let (old, new) = (normal_form(from, empty), normal_form(to, empty));
             compare(
                 String::new(),
-                Side { normal: &old, written: from },
-                Side { normal: &new, written: to },
+                Side { normal: &old, written: from, values },
+                Side { normal: &new, written: to, values },
                 &mut found,
             );
         }
@@ -43,13 +84,14 @@ pub fn differences(from: &Value, to: &Value) -> Vec<Difference> {
 struct Side<'a> {
     normal: &'a Value,
     written: &'a Value,
+    values: Values,
 }
 
 impl<'a> Side<'a> {
-    const UNSET: Self = Self { normal: &Value::Null, written: &Value::Null };
+    const UNSET: Self = Self { normal: &Value::Null, written: &Value::Null, values: Values::Hidden };
 
     fn at(self, index: impl serde_json::value::Index) -> Self {
-        Self { normal: &self.normal[&index], written: &self.written[&index] }
+        Self { normal: &self.normal[&index], written: &self.written[&index], ..self }
     }
 
     fn keys(self) -> impl Iterator<Item = &'a str> {
@@ -75,11 +117,18 @@ impl<'a> Side<'a> {
         let nested = |value: &Value| value.is_object() || value.is_array();
         Some(match self.written {
             _ if self.normal.is_null() => return None,
-            _ if self.keys().next().is_some() || self.items().iter().any(nested) => "(set)".into(),
-            _ if path.contains(".env[") && path.ends_with("].value") => "(hidden)".into(),
-            Value::String(text) if !text.is_empty() => clip(text, VALUE_CHARS).into(),
-            other => clip(&other.to_string(), VALUE_CHARS).into(),
+            _ if self.keys().next().is_some() || self.items().iter().any(nested) => Difference::SET.into(),
+            _ if is_private(path) && self.values == Values::Hidden => Difference::HIDDEN.into(),
+            Value::String(text) if !text.is_empty() => self.text(text),
+            other => self.text(&other.to_string()),
         })
+    }
+
+    fn text(self, text: &str) -> String {
+        match self.values {
+            Values::Hidden => clip(&mask_credentials(text), VALUE_CHARS).into(),
+            Values::Shown => clip(text, VALUE_CHARS).into(),
+        }
     }
 }
 
@@ -96,7 +145,8 @@ fn compare(path: String, from: Side<'_>, to: Side<'_>, found: &mut Vec<Differenc
     }
     let before = found.len();
     let both = |is: fn(&Value) -> bool| [from.normal, to.normal].iter().all(|value| value.is_null() || is(value));
-    if both(Value::is_object) {
+    let is_whole = (from.normal.is_null() || to.normal.is_null()) && WHOLE.iter().any(|field| path.ends_with(field));
+    if both(Value::is_object) && !is_whole {
         for key in union(from.keys().chain(to.keys())) {
             let below = match key {
                 _ if key.contains(['.', '/']) => format!("{path}[{key}]"),
@@ -150,7 +200,7 @@ mod tests {
     fn between(from: Value, to: Value) -> Vec<String> {
         let pod = |containers| json!({"spec": {"containers": containers}});
         let side = |value: Option<String>| value.unwrap_or("-".into());
-        let found = differences(&pod(from), &pod(to)).into_iter();
+        let found = differences(&pod(from), &pod(to), Values::Hidden).into_iter();
         found.map(|it| format!("{}: {} > {}", it.path, side(it.from), side(it.to))).collect()
     }
 
@@ -186,6 +236,17 @@ mod tests {
     }
 
     #[test]
+    fn arguments_are_shown_only_on_request_and_still_differ_once_concealed() {
+        let pod = |word| json!({"spec": {"containers": [{"name": "web", "args": [word], "env": [{"name": "A", "value": word}]}]}});
+        let (mut old, mut new) = (pod("hunter1"), pod("hunter2"));
+        assert!(!format!("{:?}", differences(&old, &new, Values::Hidden)).contains("hunter"));
+        assert_eq!(differences(&old, &new, Values::Shown)[0].to.as_deref(), Some(r#"["hunter2"]"#));
+        [&mut old, &mut new].into_iter().for_each(conceal);
+        assert!(!format!("{old}{new}").contains("hunter"));
+        assert_eq!(differences(&old, &new, Values::Hidden).len(), 2);
+    }
+
+    #[test]
     fn an_empty_object_is_named_when_nothing_else_differs() {
         assert_eq!(
             between(json!([{"name": "web"}]), json!([{"name": "web", "securityContext": {}}])),
@@ -208,7 +269,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..20_000 {
             let (a, b) = (any(&mut random, 3), any(&mut random, 3));
-            assert_eq!(differences(&a, &b).is_empty(), Template::of(&a) == Template::of(&b), "{a} {b}");
+            assert_eq!(differences(&a, &b, Values::Hidden).is_empty(), Template::of(&a) == Template::of(&b), "{a} {b}");
         }
     }
 }

@@ -13,7 +13,10 @@ mod quantity;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::diff::{Difference, differences};
+pub use self::{
+    diff::{Difference, Values, conceal, differences},
+    quantity::{nanos, shown},
+};
 use crate::{
     model::HASH_LABEL,
     text::{Text, short_hash},
@@ -38,6 +41,16 @@ impl Template {
     pub fn equals(&self, other: &Self) -> bool {
         self.digest == other.digest
     }
+
+    /// Stands for the template wherever that is kept whole.
+    pub fn key(&self) -> Text {
+        format!("{}{}", self.digest, self.shape).into()
+    }
+}
+
+/// Its init containers, and then the others.
+pub fn containers(template: &Value) -> impl Iterator<Item = &Value> {
+    ["initContainers", "containers"].into_iter().filter_map(|field| template["spec"][field].as_array()).flatten()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,4 @@
-//! Kubernetes resource quantities, as far as telling whether two are equal.
+//! Kubernetes resource quantities, as far as comparing and showing them.
 
 /// The quantity in billionths, rounded up as Kubernetes rounds it. `None` if it is no quantity, or absurdly large.
 pub fn nanos(text: &str) -> Option<i128> {
@@ -18,6 +18,20 @@ pub fn nanos(text: &str) -> Option<i128> {
     Some(sign * i128::try_from(nanos).ok()?)
 }
 
+/// An amount in billionths, in the unit that people use for this resource.
+pub fn shown(resource: &str, nanos: i128) -> String {
+    const ONE: i128 = 1_000_000_000;
+    let whole = nanos / ONE;
+    if !["memory", "storage", "hugepages"].iter().any(|bytes| resource.contains(bytes)) {
+        return if nanos % ONE == 0 { whole.to_string() } else { format!("{}m", nanos / 1_000_000) };
+    }
+    match [(40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")].into_iter().find(|(bits, _)| whole >> bits > 0) {
+        Some((bits, unit)) if whole % (1 << bits) == 0 => format!("{}{unit}", whole >> bits),
+        Some((bits, unit)) => format!("{}.{}{unit}", whole >> bits, ((whole * 10) >> bits) % 10),
+        None => whole.to_string(),
+    }
+}
+
 /// The powers of two and ten that a suffix stands for.
 fn powers(suffix: &str) -> Option<(u32, i32)> {
     let binary = (1..).zip(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).find(|(_, name)| *name == suffix);
@@ -31,7 +45,13 @@ fn powers(suffix: &str) -> Option<(u32, i32)> {
 
 #[cfg(test)]
 mod tests {
-    use super::nanos;
+    use super::{nanos, shown};
+
+    #[test]
+    fn amounts_are_shown_in_the_usual_units() {
+        let all = [("cpu", "1.5"), ("cpu", "4000m"), ("memory", "7168Mi"), ("requests.memory", "24578788Ki")];
+        assert_eq!(all.map(|(resource, it)| shown(resource, nanos(it).unwrap())), ["1500m", "4", "7Gi", "23.4Gi"]);
+    }
 
     #[test]
     fn spellings_of_one_amount_agree() {

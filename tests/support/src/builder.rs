@@ -140,11 +140,12 @@ fn fill_template(object: &mut Value, id: &str, sketches: &Value) {
 }
 
 pub fn kind_of(id: &str) -> Kind {
-    Kind::ALL.into_iter().find(|kind| id.starts_with(&format!("{}/", kind.singular()))).expect(id)
+    Kind::WATCHED.into_iter().find(|kind| id.starts_with(&format!("{}/", kind.singular()))).expect(id)
 }
 
 pub fn index(objects: &Objects) -> Index {
     let mut index = Index::default();
+    index.keep_jobs();
     for (id, object) in objects {
         index.insert_once(read::object(kind_of(id), object).expect(id)).unwrap();
     }

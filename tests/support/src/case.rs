@@ -4,10 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use revkeeper_inventory::Index;
 use revkeeper_policy::{
     family::Family,
-    model::ConfigKind,
+    model::{ConfigKind, Kind, surroundings::PodSpec},
     protocol::{
         Consumer, Coverage, Extras, Grant, Observed, Peers, Plan, Refusal, Severity, Snapshot, SurgeStep, Trial, Turn,
         Write,
@@ -36,6 +35,8 @@ pub struct Case {
     /// Names of owners that a live read showed gone.
     absent: Vec<String>,
     services_unreadable: bool,
+    /// No template and no pod's spec could be looked up.
+    templates_unread: bool,
     /// A watch has shown each pod's creation, at the resourceVersion that it has.
     created_versions: bool,
     /// As `sweep --no-wait` asks: again, with the waits of the first plan over.
@@ -56,7 +57,7 @@ pub struct Case {
     refused: Vec<String>,
     /// The severity of the gravest finding.
     severity: Option<Severity>,
-    /// Events, Nodes, PersistentVolumeClaims and PodDisruptionBudgets, as lookups would find them.
+    /// Events, Nodes, PersistentVolumeClaims, PodDisruptionBudgets and the like, as lookups would find them.
     found: Vec<Value>,
     /// Words that no reason has.
     never: Vec<String>,
@@ -122,7 +123,9 @@ impl Case {
         (self.plan.is_some() || !self.standing.is_empty()).then(|| (self.snapshots(), self.settings))
     }
 
-    fn families(&self, index: &Index, now: Time) -> Vec<Snapshot> {
+    fn families(&self, sketches: &Value, now: Time) -> Vec<Snapshot> {
+        let objects = builder::objects(sketches);
+        let index = builder::index(&objects);
         let snapshot = |key| {
             let mut snapshot = index.snapshot(&key, now, self.coverage.unwrap_or(Coverage::Complete));
             let members =
@@ -137,15 +140,17 @@ impl Case {
                 snapshot.pods.iter_mut().for_each(|pod| pod.created_version = pod.meta.resource_version.parse().ok());
             }
             for object in &self.found {
-                match object["kind"].as_str().expect("a kind") {
-                    "Event" => {
-                        snapshot.facts.found.add_event(object);
-                        snapshot.facts.found.add_probe_event(object);
+                snapshot.facts.found.add(object["kind"].as_str().expect("a kind"), object);
+            }
+            if !self.templates_unread {
+                let members: Vec<_> = snapshot.members().map(|(kind, meta)| (kind, meta.clone())).collect();
+                for (kind, meta) in members {
+                    let Some(object) = objects.get(&format!("{}/{}", kind.singular(), meta.name)) else { continue };
+                    if kind == Kind::Pod {
+                        snapshot.facts.found.pod_specs.insert(meta.uid, PodSpec::read(&meta.name, &object["spec"]));
+                    } else {
+                        snapshot.facts.found.add_template(&object["spec"]["template"]);
                     }
-                    "ControllerRevision" => snapshot.facts.found.add_revision(object),
-                    "Node" => snapshot.facts.found.add_node(object),
-                    "PersistentVolumeClaim" => snapshot.facts.found.add_claim(object),
-                    _ => snapshot.facts.found.add_budget(object),
                 }
             }
             // A caller that answers one of these two queries answers the other.
@@ -154,7 +159,8 @@ impl Case {
                 snapshot.facts.peers = Some(Peers::Known(self.peers.iter().flatten().map(|it| peer(it)).collect()));
             }
             snapshot.facts.refusals = self.refused.iter().map(|words| refusal(words)).collect();
-            snapshot.extras = Extras { status: self.status.is_some(), all_checks: self.all_checks, stable_for: None };
+            snapshot.extras =
+                Extras { status: self.status.is_some(), all_checks: self.all_checks, ..Extras::default() };
             snapshot.observed = self.observed;
             snapshot.remove_output();
             snapshot
@@ -177,11 +183,11 @@ impl Case {
     }
 
     fn snapshots(&self) -> Vec<Snapshot> {
-        let mut families = self.families(&builder::index(&builder::objects(&self.objects)), now());
+        let mut families = self.families(&self.objects, now());
         if let Some(then) = self.first_seen.as_deref().map(ago) {
             let mut objects = self.objects.clone();
             self.earlier.iter().for_each(|earlier| merge(&mut objects, earlier));
-            let earlier = self.judge(&self.families(&builder::index(&builder::objects(&objects)), then));
+            let earlier = self.judge(&self.families(&objects, then));
             for family in &mut families {
                 family.memory.timers.clone_from(&earlier.memory.timers);
             }

@@ -108,7 +108,7 @@ impl Sketch {
             matches: self.matches,
         });
         match self.fault.as_deref() {
-            None => ConfigState::Present(content),
+            None => content.map_or(ConfigState::Exists(self.written.as_deref().map(ago)), ConfigState::Present),
             Some("missing") => ConfigState::Missing(content),
             Some("forbidden") => ConfigState::Forbidden("not allowed".into()),
             Some("unreadable") => ConfigState::Unreadable("timed out".into()),

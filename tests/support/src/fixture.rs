@@ -49,7 +49,7 @@ pub fn family() -> BTreeMap<String, Value> {
 }
 
 pub fn kind_of(key: &str) -> Kind {
-    Kind::ALL.into_iter().find(|kind| key.starts_with(&kind.plural())).unwrap()
+    Kind::WATCHED.into_iter().find(|kind| key.starts_with(&kind.plural())).unwrap()
 }
 
 /// The family that has the object with this `RESOURCE/NAME`, or else the first.
@@ -83,6 +83,7 @@ pub fn plan(key: &str, write: Write, rests_on: Vec<Premise>) -> Plan {
         cause: String::new(),
         obstacle: None,
         fix: None,
+        diagnosis: None,
         effect: Effect::Due { write, rests_on },
     };
     Plan { directives: vec![directive], ..Plan::default() }

@@ -242,7 +242,7 @@ async fn plan(found: &Listing, evaluator: &Evaluator) -> Result<(Report, Agreed,
 /// Whether the policy asked for an object's digest, and got only that the object exists.
 fn has_unsigned_config(Planned { plan, snapshot, .. }: &Planned) -> bool {
     plan.reads()
-        .any(|read| read.content && snapshot.facts.config.get(&read.of.id()) == Some(&ConfigState::Present(None)))
+        .any(|read| read.content && matches!(snapshot.facts.config.get(&read.of.id()), Some(ConfigState::Exists(_))))
 }
 
 fn conclude(args: &Sweep, directive: &Directive, outcome: &Outcome) -> SweepResult {

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{Template, Workload},
+    model::{Role, Template, Workload},
     protocol::{Outlook, RolloutState, Status, Unproven},
     text::{Text, count},
 };
 use serde::Serialize;
 use tokio::time::Instant;
 
-use crate::commands::status::Entry;
+use crate::output::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,6 +68,10 @@ impl Follower {
         let status = &self.latest.insert(entry).status;
         let (uid, template) =
             self.followed.get_or_insert_with(|| (workload.meta.uid.clone(), workload.template.clone()));
+        // A CronJob's next run takes the place of the one that was followed.
+        if *uid != workload.meta.uid && self.key.kind != workload.kind {
+            return Some(Outcome::Superseded);
+        }
         if *uid != workload.meta.uid || status.state == RolloutState::Deleting {
             return Some(Outcome::Deleted);
         }
@@ -78,7 +82,7 @@ impl Follower {
             let is_drained = !terms.drained || (status.terminating == 0 && status.old == 0 && self.orphans.is_empty());
             return (status.unproven.is_none() && is_drained && !is_replacing(status)).then_some(Outcome::Complete);
         }
-        if status.state == RolloutState::Unknown {
+        if matches!(status.state, RolloutState::Unknown | RolloutState::Failed) {
             return Some(Outcome::Failed);
         }
         let obstacle = status.obstacle.as_ref()?;
@@ -87,7 +91,8 @@ impl Follower {
             Outlook::Open => None,
             // A crash loop shows only now and then, so the time counts from when it first did.
             Outlook::Unlikely => {
-                let suspect = obstacle.pod.clone().map_or(Suspect::Workload { updated: status.updated }, Suspect::Pod);
+                let suspect =
+                    obstacle.pod_uid.clone().map_or(Suspect::Workload { updated: status.updated }, Suspect::Pod);
                 let since = self.suspects.iter().find(|(known, _)| *known == suspect).map(|(_, since)| *since);
                 if since.is_none() {
                     self.suspects.push((suspect, Instant::now()));
@@ -107,6 +112,9 @@ impl Follower {
     /// Its state in one line, without the obstacle.
     pub fn progress(&self) -> String {
         let Some(Entry { status, .. }) = &self.latest else { return "not read yet".into() };
+        if self.key.kind.role() == Role::Batch {
+            return format!("{} of {} completions", status.available, status.desired);
+        }
         let revision = status.revision.as_ref().map_or("the new revision".into(), |it| format!("revision {it}"));
         let mut parts = vec![format!("{revision} has {} of {} ready", status.updated, status.desired)];
         let to_restart = status.restart.iter().chain(&status.config).filter(|it| !it.done).map(|it| it.pods_left).max();
@@ -184,13 +192,14 @@ mod tests {
         let (mut follower, mut outcomes) = (Follower::new(target.object_name()), Vec::new());
         for (seconds, status) in steps {
             tokio::time::advance(Duration::from_secs(seconds)).await;
-            outcomes.push(follower.observe(Some((workload, Entry { target: target.clone(), status })), TERMS));
+            outcomes
+                .push(follower.observe(Some((workload, Entry { target: target.clone(), job: None, status })), TERMS));
         }
         outcomes
     }
 
     fn held(outlook: Outlook, pod: Option<&str>, updated: usize) -> Status {
-        let obstacle = Obstacle { outlook, pod: pod.map(Text::from), ..Obstacle::default() };
+        let obstacle = Obstacle { outlook, pod_uid: pod.map(Text::from), ..Obstacle::default() };
         Status { state: RolloutState::Progressing, obstacle: Some(obstacle), updated, ..Status::default() }
     }
 

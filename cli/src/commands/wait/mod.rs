@@ -18,7 +18,8 @@ use futures::TryStreamExt;
 use revkeeper_guards::Planned;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    protocol::{RolloutState, Snapshot, Status, Target},
+    model::Role,
+    protocol::{Code, Obstacle, RolloutState, Snapshot, Status, Target},
     time::brief,
 };
 use revkeeper_sidecar::{cluster::Client, evaluator::Evaluator};
@@ -29,7 +30,6 @@ use self::follower::{Follower, Outcome, Terms};
 use super::{
     follow::{Follow, Rounds, Subjects},
     names::Typed,
-    status::Entry,
 };
 use crate::{
     failure::bad_input,
@@ -37,9 +37,10 @@ use crate::{
     listing::Listing,
     logging,
     output::{
-        self, Printable,
+        self, Entry, Printable,
+        causes::{self, Cause},
         live::{Display, Row},
-        note, prose,
+        note,
     },
 };
 
@@ -58,7 +59,7 @@ struct Waiter<'a> {
 pub async fn run(connection: &Connection, args: &Wait) -> Result<ExitCode> {
     let began = Instant::now();
     logging::start_for_lookups();
-    Typed::workloads(&args.workloads)?;
+    Typed::diagnosed(&args.workloads)?;
     let in_manifests = select::in_manifests(args)?;
     let (evaluator, client) = (args.policy.start(connection).await?, connection.connect().await?);
     let workloads = select::workloads(&client, connection, args, in_manifests).await?;
@@ -119,6 +120,7 @@ impl Rounds for Waiter<'_> {
         let keys = self.open_keys();
         let ask = |snapshot: &mut Snapshot| {
             (snapshot.extras.status, snapshot.extras.all_checks) = (true, is_last);
+            self.args.detail.ask(&mut snapshot.extras);
             snapshot.extras.stable_for = self.args.stable_for.map(|time| time.as_secs());
         };
         let families: Vec<Planned> = found.evaluate_each(&self.evaluator, keys, ask).try_collect().await?;
@@ -126,10 +128,14 @@ impl Rounds for Waiter<'_> {
         let mut search = orphans::Search::new(self.client);
         let open = self.followers.iter_mut().filter(|follower| follower.outcome.is_none());
         for (follower, family) in open.zip(&families) {
-            let seen = family.snapshot.workload.as_ref().zip(Entry::of(family)?);
+            let seen = family.snapshot.workload.as_ref().zip(Entry::of(&follower.key, family)?);
             match &seen {
                 None if follower.latest.is_none() => return Err(bad_input(format!("there is no {}", follower.key))),
-                Some((workload, entry)) if terms.drained && entry.status.state == RolloutState::Complete => {
+                Some((workload, entry))
+                    if terms.drained
+                        && workload.kind.role() == Role::Workload
+                        && entry.status.state == RolloutState::Complete =>
+                {
                     let orphans = search.beside(workload, &follower.key.namespace).await?;
                     follower.has_no_service = orphans.is_none();
                     follower.orphans = orphans.unwrap_or_default();
@@ -185,6 +191,10 @@ struct Ending {
 }
 
 impl Ending {
+    fn obstacle(&self) -> Option<&Obstacle> {
+        self.status.as_ref()?.obstacle.as_ref()
+    }
+
     fn of(follower: &Follower) -> Self {
         let latest = follower.latest.as_ref();
         let has_cause = matches!(follower.outcome, Some(Outcome::Failed | Outcome::TimedOut));
@@ -203,16 +213,18 @@ impl Ending {
 impl Printable for Summary {
     /// The outcomes have been shown as they came, so only the causes are left.
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        for Ending { target, cause, fix, .. } in &self.workloads {
-            if let Some((target, cause)) = target.as_ref().zip(cause.as_ref()) {
-                writeln!(out)?;
-                prose::write_cause_and_fix(
-                    out,
-                    &target.object_name().to_string(),
-                    cause,
-                    fix.as_deref().unwrap_or_default(),
-                )?;
-            }
+        let failed =
+            self.workloads.iter().filter_map(|ending| Some((ending, ending.target.as_ref()?, ending.cause.as_ref()?)));
+        let causes = failed.map(|(ending, target, cause)| match ending.obstacle() {
+            Some(obstacle) => Cause::of(target, obstacle),
+            None => Cause::plain(target, cause, ending.fix.as_deref()),
+        });
+        causes::write(out, causes.collect(), "\n", "")?;
+        let lacks_config = |it: &Ending| {
+            it.outcome == Some(Outcome::Failed) && it.obstacle().is_some_and(|it| it.code == Code::MissingConfig)
+        };
+        if self.workloads.iter().any(lacks_config) {
+            writeln!(out, "\nIf a controller makes that config a little later, give wait a longer --grace.")?;
         }
         Ok(())
     }

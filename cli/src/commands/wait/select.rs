@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, fs::File, io, path::Path};
 
 use anyhow::Result;
-use revkeeper_inventory::{FamilyKey, manifest};
+use revkeeper_inventory::{FamilyKey, dump::is_json_or_yaml, manifest};
 use revkeeper_sidecar::cluster::Client;
 
 use crate::{
     commands::{
-        dumps::{files_under, is_json_or_yaml},
+        dumps::files_under,
         names::{self, Typed},
     },
     failure::bad_input,
@@ -21,7 +21,7 @@ pub fn in_manifests(args: &Wait) -> Result<Vec<manifest::Named>> {
     for path in &args.files {
         let mut files = vec![path.clone()];
         if path.is_dir() {
-            files = files_under(path)?.into_iter().filter(|file| is_json_or_yaml(file)).collect();
+            files = files_under(path)?.into_iter().filter(|file| is_json_or_yaml(&file.to_string_lossy())).collect();
         }
         for file in files {
             let unusable = |cause: &dyn std::fmt::Display| bad_input(format!("{}: {cause}", file.display()));
@@ -46,7 +46,7 @@ pub async fn workloads(
     in_manifests: Vec<manifest::Named>,
 ) -> Result<Vec<FamilyKey>> {
     let scopes = connection.scopes(Some(client.default_namespace()));
-    let mut chosen = BTreeSet::from_iter(names::in_namespace(&Typed::workloads(&args.workloads)?, &scopes)?);
+    let mut chosen = BTreeSet::from_iter(names::in_namespace(&Typed::diagnosed(&args.workloads)?, &scopes)?);
     for manifest::Named { kind, namespace, name } in in_manifests {
         match namespace {
             Some(own) if !connection.namespace.is_empty() && !connection.namespace.contains(&own) => {

@@ -1,4 +1,4 @@
-//! The time zones of the settings' windows. The database is built in, since the image has no files but revkeeper's.
+//! The time zones of the settings' windows. The database is built in, since neither the image nor a browser has one in files.
 
 use std::collections::BTreeMap;
 

@@ -1,0 +1,72 @@
+//! A Job that has failed, or whose pods do not get on.
+
+use std::time::Duration;
+
+use super::{crash, in_pods};
+use crate::{
+    diagnosis::{Cause, Inquiry},
+    model::{Job, JobEnd, Phase, Pod, Source},
+    protocol::{Code, Fix, Outlook},
+    text::{clip, count},
+    time::brief,
+};
+
+pub fn trouble<'a>(inquiry: &mut Inquiry<'a, '_, '_>) -> Option<Cause<'a>> {
+    let job = inquiry.workload.job.as_deref()?;
+    let failed = inquiry.health.dead.iter().copied().find(|pod| pod.phase == Phase::Failed);
+    let (reason, message, at) = match &job.end {
+        Some(JobEnd::Complete) => return None,
+        Some(JobEnd::Failed { reason, message, at }) => (reason, message, *at),
+        None => return unfinished(inquiry, job, failed),
+    };
+    let hook = job.hook.as_ref().map(|hook| format!("it is a {hook} hook, so Helm has stopped the release at it"));
+    let verdict = format!("the Job has failed: {reason} ({})", clip(message, 200));
+    let cause = match (&**reason, failed) {
+        ("DeadlineExceeded", _) => {
+            let limit =
+                job.deadline.map(|seconds| format!(" of {}", brief(Duration::from_secs(seconds)))).unwrap_or_default();
+            let text = format!("it did not finish within its activeDeadlineSeconds{limit} (DeadlineExceeded)");
+            Cause::new(Code::JobFailed, text)
+                .fix(inquiry.edit("raise activeDeadlineSeconds, or find out what it waits for"))
+        }
+        (_, Some(pod)) => of_dead_pod(inquiry, pod).evidence([verdict]),
+        (_, None) => Cause::new(Code::JobFailed, format!("{verdict}, and its pods are gone"))
+            .fix(inquiry.edit("set restartPolicy to Never, so that a pod that fails stays with its log")),
+    };
+    let again = match (&job.hook, inquiry.workload.source.as_deref()) {
+        (Some(_), _) => "once that is mended, run the Helm command again",
+        (None, Some(Source::Operator { kind, .. })) if &**kind == "CronJob" => "its CronJob runs it again on schedule",
+        _ => "a Job that has failed does not run again, so delete it and make it anew once that is mended",
+    };
+    Some(
+        Cause { code: Code::JobFailed, ..cause }.evidence(hook).fix(Fix::note(again)).outlook(Outlook::Never).since(at),
+    )
+}
+
+/// A Job may have pods that fail, up to its `backoffLimit`, and pods that are never ready.
+fn unfinished<'a>(inquiry: &mut Inquiry<'a, '_, '_>, job: &Job, failed: Option<&'a Pod>) -> Option<Cause<'a>> {
+    if inquiry.workload.paused {
+        return Some(Cause::new(Code::Paused, "it is suspended"));
+    }
+    let is_at_work = |cause: &Cause<'_>| matches!(cause.code, Code::ReadinessProbe | Code::Terminating);
+    match in_pods(inquiry).filter(|cause| !is_at_work(cause)) {
+        Some(cause) if matches!(cause.code, Code::CrashLoop | Code::Crashed | Code::OutOfMemory) => {
+            Some(cause.outlook(Outlook::Open))
+        }
+        Some(cause) if cause.code.is_problem() => Some(cause),
+        starting => {
+            let Some(pod) = failed.filter(|_| job.succeeded == 0) else { return starting };
+            let fact = format!("{} failed so far, and the Job tries again", count(job.failed.max(1) as usize, "pod"));
+            Some(of_dead_pod(inquiry, pod).evidence([fact]).outlook(Outlook::Open))
+        }
+    }
+}
+
+fn of_dead_pod<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod) -> Cause<'a> {
+    let trouble = pod.trouble.as_deref().unwrap_or("no cause is given");
+    if pod.culprit().is_some() && trouble.starts_with("container ") {
+        return crash::of(inquiry, pod);
+    }
+    Cause::in_pod(pod, Code::Crashed, format!("pod {} has failed: {trouble}", pod.meta.name))
+        .fix(Fix::mend("mend what the message names"))
+}
