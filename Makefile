@@ -14,7 +14,7 @@ PORT := 8000
 export RUST_TEST_THREADS ?= 4
 
 .PHONY: help build wasm page web browser control-plane format lint agreement test demo bench simulate soak sabotage fuzz
-.PHONY: packaging generate image push push-module archive check-install node-tools test-node node-shell
+.PHONY: packaging generate image push push-module archive check-install node-tools test-node causes node-shell
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -84,6 +84,10 @@ root:
 test-node: root node-tools image ## Run the scenarios on a real node, or only those that match ONLY=TEXT; needs root, or SUDO=sudo
 	cargo test $(NATIVE) --test node --no-run --message-format=json-render-diagnostics >"$(TARGET)/node-test.json"
 	$(SANDBOX) "$$(sed -n 's/.*"executable":"\([^"]*\/deps\/node-[0-9a-f]*\)".*/\1/p' "$(TARGET)/node-test.json")" $(ONLY)
+
+causes: root node-tools build ## Play failures on a real node, and score what status says; ONLY="TEXT ..." picks some, SAVE=1 saves their dumps
+	cargo build $(NATIVE) --bin causes
+	@$(SANDBOX) "$(TARGET)/release/causes" $(if $(SAVE),--save) $(ONLY)
 
 node-shell: root node-tools image ## Open a shell on a throwaway real node, or run SCRIPT=FILE there; needs root, or SUDO=sudo
 	cargo build $(NATIVE) --bin node-shell

@@ -1,4 +1,4 @@
-//! A mutating webhook that injects a variable into ReplicaSets' templates, and not into their Deployments'.
+//! A mutating webhook for one namespace.
 
 use std::sync::{
     Arc,
@@ -27,13 +27,28 @@ pub struct Mutator {
 }
 
 impl Mutator {
-    /// For this namespace alone.
+    /// It injects a variable into ReplicaSets' templates, and not into their Deployments'.
     pub fn start(namespace: &Namespace) -> Self {
+        let variable =
+            json!({"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "INJECTED"}]});
+        Self::serve(namespace, "ReplicaSet", &manifest::workload("ReplicaSet", "probe"), json!([variable]))
+    }
+
+    /// It makes this operation of a JSON patch on each new pod.
+    pub fn of_pods(namespace: &Namespace, operation: &Value) -> Self {
+        let mark = json!({"op": "add", "path": "/metadata/annotations", "value": {"INJECTED": "true"}});
+        Self::serve(namespace, "Pod", &manifest::pod("probe"), json!([operation, mark]))
+    }
+
+    fn serve(namespace: &Namespace, kind: &str, probe: &Value, patch: Value) -> Self {
         let (plane, name) = (&namespace.cluster.plane, &namespace.name);
         let (injects, port) = (Arc::new(AtomicBool::new(true)), Port::reserve());
         let on = injects.clone();
         let handler = post(move |review: String| {
-            std::future::ready(([(CONTENT_TYPE, "application/json")], answer(&review, on.load(Ordering::SeqCst))))
+            std::future::ready((
+                [(CONTENT_TYPE, "application/json")],
+                answer(&review, on.load(Ordering::SeqCst).then_some(&patch)),
+            ))
         });
         let server = Server::start(&port, Router::new().route("/", handler), Some(&plane.certificate));
 
@@ -41,15 +56,13 @@ impl Mutator {
             "name": "injector.e2e.test",
             "clientConfig": {"url": format!("https://{}/", port.address()), "caBundle": plane.certificate.bundle()},
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
-            "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["replicasets"], "operations": ["CREATE"]}],
+            "rules": [{"apiGroups": ["", "apps"], "apiVersions": ["v1"], "resources": [kind.to_lowercase() + "s"], "operations": ["CREATE"]}],
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         }]});
         namespace.api().post(&format!("{ADMISSION}/mutatingwebhookconfigurations"), &configuration).json();
-        let rehearsal = format!("{}?dryRun=All", collection("ReplicaSet", name));
-        until("the mutating webhook to apply", || {
-            namespace.api().post(&rehearsal, &manifest::workload("ReplicaSet", "probe")).body.contains("INJECTED")
-        });
+        let rehearsal = format!("{}?dryRun=All", collection(kind, name));
+        until("the mutating webhook to apply", || namespace.api().post(&rehearsal, probe).body.contains("INJECTED"));
         Self { injects, _server: server, _port: port }
     }
 
@@ -59,12 +72,10 @@ impl Mutator {
     }
 }
 
-fn answer(review: &str, injects: bool) -> String {
+fn answer(review: &str, patch: Option<&Value>) -> String {
     let review: Value = serde_json::from_str(review).expect("the API server sends JSON");
     let mut response = json!({"uid": review["request"]["uid"], "allowed": true});
-    if injects {
-        let patch =
-            json!([{"op": "add", "path": "/spec/template/spec/containers/0/env", "value": [{"name": "INJECTED"}]}]);
+    if let Some(patch) = patch {
         response["patch"] = BASE64_STANDARD.encode(patch.to_string()).into();
         response["patchType"] = "JSONPatch".into();
     }

@@ -1,6 +1,7 @@
 //! The policy's tests that are not case files.
 
 mod case_files;
+mod causes;
 mod docs;
 mod dumps;
 mod field;

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use revkeeper_e2e::{Cluster, Namespace, Object, Output, READY_AFTER_LABEL, Revkeeper, Write, manifest, names};
+use revkeeper_e2e::{Cluster, Namespace, Object, Output, READY_AFTER_LABEL, Revkeeper, Write, manifest, names, tools};
 use serde_json::{Value, json};
 
 const WIDTH: usize = 120;
@@ -26,6 +26,7 @@ fn main() {
     say("Only the kubelet is simulated. Your own cluster and kubeconfig are not touched.");
     let shop = Cluster::start().namespace("shop");
 
+    explain_a_crash_loop(&shop.cluster);
     explain_a_stuck_rollout(&shop.cluster.namespace("store"));
     let mess = make_a_mess(&shop);
     refuse_a_scale_up(&shop);
@@ -49,6 +50,15 @@ fn settings() -> Value {
         "lingering-pod": {"after": "0s"},
         "surplus-history": {"after": "0s"},
     }})
+}
+
+fn explain_a_crash_loop(cluster: &Cluster) {
+    chapter("A release crashes");
+    say("A simulated kubelet keeps no logs, so this one dump was saved from a real node.");
+    let status = "status -f tests/dumps/crash-loop.txt --now 2026-12-31T11:24:06Z";
+    let ran = cluster.exec(&tools::revkeeper(), |it| it.current_dir(tools::workspace()).args(status.split(' ')));
+    let answer = shown(&format!("revkeeper {status}"), ran).succeeds();
+    answer.says("fatal: QUEUE_URL is not set").says("env QUEUE_URL was removed").says("--to-revision=1");
 }
 
 fn explain_a_stuck_rollout(store: &Namespace) {
