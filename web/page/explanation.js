@@ -2,6 +2,7 @@
 
 import { drawAdvice } from "./advice.js";
 import { withTickBox } from "./coverage.js";
+import { drawDifferences } from "./differences.js";
 import { isCritical } from "./directives.js";
 import { button, make, pill, title } from "./dom.js";
 
@@ -44,17 +45,8 @@ function whySilent({ chain, evidence, rules }, throughOwner) {
 
 /** @param {Comparison} comparison */
 function template({ from, to, differences }) {
-  const lead = differences.length ? `From ${title(from)} to ${title(to)}:` : `The same as that of ${title(to)}.`;
-  const fields = differences.map((field) =>
-    make(
-      "div",
-      { class: "difference" },
-      make("code", {}, ...field.path.split(/(?=\.)/).flatMap((piece) => [make("wbr", {}), piece])),
-      make("code", { "data-tone": "deleted" }, `- ${field.from ?? "(not set)"}`),
-      make("code", { "data-tone": "current" }, `+ ${field.to ?? "(not set)"}`),
-    ),
-  );
-  return section("Template", make("p", { class: "muted" }, lead), ...fields);
+    if (!differences.length) return section("Template", make("p", { class: "muted" }, `The same as that of ${title(to)}.`));
+  return section("Template", drawDifferences(differences, title(from), title(to)));
 }
 
 /**

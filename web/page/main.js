@@ -7,15 +7,19 @@ import { ask, coalesced } from "./engine.js";
 import { showFindings } from "./findings.js";
 import { Graph } from "./graph.js";
 import { Inspector } from "./inspector.js";
+import { parseSearch } from "./search.js";
 import { SettingsForm } from "./settings.js";
 import { isTyping, offerSources } from "./sources.js";
 import { showSummary } from "./summary.js";
 
 /** @import { Source } from "./sources.js" */
-/** @import { Row } from "./types.js" */
+/** @import { Finding } from "./directives.js" */
+/** @import { Judgement, Row } from "./types.js" */
 
 /** The slider's stops, in minutes. */
 const STOPS = [0, 1, 2, 5, 10, 15, 30, 60, 120, 360, 720, 1440, 10_080];
+
+const THEME_KEY = "revkeeper-theme";
 
 const search = find("search", HTMLInputElement);
 const namespace = find("namespace", HTMLSelectElement);
@@ -29,6 +33,8 @@ let settings;
 let dump;
 /** @type {Source | undefined} The one that was last asked for, until it has been read. */
 let reading;
+/** @type {(Judgement & {findings: Finding[], objects: Row[]}) | undefined} */
+let shown;
 
 const graph = new Graph(part("graph"), (row) => {
   inspector.select(row);
@@ -38,6 +44,8 @@ const inspector = new Inspector(graph, goTo);
 
 /** @param {Row} row The link that was used is about to go, so the keyboard goes to the graph. */
 function goTo(row) {
+  // Or a finding's link would open a command that deletes its object, where the fix should be.
+  find("explain-tab", HTMLInputElement).checked = true;
   if (!graph.select(row)) {
     searchFor("");
     graph.select(row);
@@ -45,7 +53,16 @@ function goTo(row) {
   part("graph").focus();
 }
 
-const filter = () => graph.filter(search.value, namespace.value);
+function filter() {
+  graph.filter(search.value, namespace.value);
+  showFindings(shown, namespace.value, goTo);
+}
+
+function selectOnlyMatch() {
+  const matches = parseSearch(search.value)?.matches ?? (() => false);
+  const [only, other] = shown?.objects.filter((row) => matches(row) && (!namespace.value || row.namespace === namespace.value)) ?? [];
+  if (only && !other) goTo(only);
+}
 
 /** @param {string} words In all namespaces, which is what the plan and the legend count. */
 function searchFor(words) {
@@ -62,13 +79,15 @@ function showSource() {
   part("workspace").classList.toggle("reading", Boolean(reading));
 }
 
-/** @param {Row[] | undefined} rows None clears every answer. */
-function show(rows) {
+/** @param {Judgement | undefined} judgement None clears every answer. */
+function show(judgement) {
+  const rows = judgement?.rows;
   const objects = rows && [...new Map(rows.map((row) => [row.id, row])).values()];
   const findings = objects && findingsOf(objects);
+  shown = judgement && objects && findings && { ...judgement, findings, objects };
   graph.show(rows);
   inspector.update(rows ?? []);
-  showFindings(findings, goTo);
+  showFindings(shown, dump?.objects === undefined ? "" : namespace.value, goTo);
   showSummary(objects, findings ?? [], (words) => searchFor(search.value === words ? "" : words));
   showCoverage(objects ?? [], complete.checked);
   if (!dump || dump.objects !== undefined) return;
@@ -85,10 +104,10 @@ const judge = coalesced(async () => {
   later.ariaValueText = part("elapsed").textContent = minutes ? `${passed} later` : "at the start";
   const judged = dump;
   try {
-    const rows = await ask("judge", settings?.text ?? "", complete.checked, start.value.trim(), minutes * 60);
+    const judgement = await ask("judge", settings?.text ?? "", complete.checked, start.value.trim(), minutes * 60);
     if (judged !== dump) return;
     showError(part("invalid"));
-    show(rows);
+    show(judgement);
   } catch (error) {
     if (judged === dump) showError(part("invalid"), error);
   }
@@ -137,6 +156,7 @@ later.max = String(STOPS.length - 1);
 for (const input of [later, complete]) input.addEventListener("input", judge);
 start.addEventListener("change", judge);
 for (const input of [search, namespace]) input.addEventListener("input", filter);
+search.addEventListener("keydown", ({ key }) => key === "Enter" && selectOnlyMatch());
 part("deselect").addEventListener("click", () => {
   graph.deselect();
   inspector.select(undefined);
@@ -147,6 +167,7 @@ part("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
+  localStorage.setItem(THEME_KEY, style.colorScheme);
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || isTyping(event.target)) return;
@@ -154,6 +175,11 @@ addEventListener("keydown", (event) => {
   search.focus();
 });
 offerSources(open);
+try {
+  document.documentElement.style.colorScheme = localStorage.getItem(THEME_KEY) ?? "";
+} catch {
+  // A browser can be set to keep nothing for any site. The theme is then the system's.
+}
 
 try {
   settings = new SettingsForm(await ask("rules"), judge);

@@ -28,11 +28,10 @@ export function drawNode({ row, folded }, event) {
   const revision = row.revision === undefined ? row.revisionHash : `rev ${row.revision}`;
   const unwell = row.kind === "Pod" && status !== "Ready";
   const facts = [
-    row.kind,
+    row.kind === "ReplicaSet" && revision ? "RS" : row.kind,
     revision,
     unwell ? make("strong", {}, status) : status,
     row.otherOwners && "shared",
-    row.standing && make("b", {}, row.standing),
   ];
   const name = folded ? `${figure(folded)} more like these` : row.name;
   const label = [folded ? name : title(row), row.standing, revision, status, event ?? row.plan].filter(Boolean).join(", ");
@@ -50,7 +49,8 @@ export function drawNode({ row, folded }, event) {
     "div",
     attributes,
     make("span", { class: "name" }, ...(folded ? [make("span", {}, name)] : shortenable(name))),
-    make("small", {}, ...facts.flatMap((fact) => (fact ? [" · ", fact] : [])).slice(1)),
+    // The standing is never cut short, since the colour alone must not carry it.
+    make("small", {}, make("span", {}, ...facts.flatMap((fact) => (fact ? [" · ", fact] : [])).slice(1)), row.standing && make("b", {}, `\u00a0· ${row.standing}`)),
     event ? pill(event) : planPill(row),
   );
 }

@@ -1,5 +1,6 @@
 // The settings, as a form and as the document that the policy reads. Editing either updates the other.
 
+import { copyButton } from "./advice.js";
 import { find, make, messageOf, part, showError } from "./dom.js";
 import { ask, coalesced } from "./engine.js";
 
@@ -41,6 +42,12 @@ export class SettingsForm {
       void this.#reconcile();
     };
     this.#document.addEventListener("input", edited);
+    this.#document.after(
+      copyButton("the settings", () => {
+        this.#document.select();
+        return this.text;
+      }),
+    );
     part("reset").addEventListener("click", () => {
       this.#document.value = "";
       edited();

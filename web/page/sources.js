@@ -21,6 +21,18 @@ const EXAMPLES = [
     files: ["dead-pods.json", "orphan-replaced.json", "shared-owners.yaml", "stalled-rollout.json"],
   },
   {
+    name: "A crash loop",
+    about: "A variable was removed. See the log, the change, and the way back.",
+    files: ["crash-loop.txt"],
+    takenAt: "2026-12-31T11:24:06Z",
+  },
+  {
+    name: "A restart",
+    about: "Someone has asked for one. See which pod goes first.",
+    files: ["field/empty-string-in-template.json"],
+    takenAt: FIELD_TAKEN_AT,
+  },
+  {
     name: "A stalled rollout",
     about: "A container of the new revision keeps exiting. See why, and the way back.",
     files: ["field/node-container-terminated.json"],
@@ -106,6 +118,11 @@ export function offerSources(open) {
   part("paste").addEventListener("click", () => dialog.showModal());
   part("cancel").addEventListener("click", () => dialog.close());
   part("read").addEventListener("click", () => openText(pasted.value));
+  // The line at fault is selected so that it can be mended. A whole dump is meant to replace all of the bad text.
+  pasted.addEventListener("paste", ({ clipboardData }) => {
+    const isWhole = /^\s*[[{]|^(apiVersion|kind|items):/m.test(clipboardData?.getData("text") ?? "");
+    if (isWhole && !part("unread").hidden) pasted.select();
+  });
   addEventListener("paste", ({ target, clipboardData }) => {
     if (!clipboardData || isTyping(target)) return;
     if (!openFiles(clipboardData.files)) openText(clipboardData.getData("text"));

@@ -5,8 +5,17 @@
 /**
  * @typedef {{
  *   rule: string, action: string, reason: string, pending?: string, notBefore?: string,
- *   id?: string, severity?: "info" | "warning" | "critical", fix?: string,
+ *   id?: string, severity?: "info" | "warning" | "critical", fix?: string, diagnosis?: Obstacle,
  * }} Directive
+ */
+
+/**
+ * The worker adds `lines`.
+ * @typedef {{path: string, from: ?string, to: ?string}} Difference
+ * @typedef {{label: string, text: string, command?: string}} Line
+ * @typedef {{code: string, summary: string, cause: string, change?: {from: ?string, fields: Difference[]}, lines: Line[]}} Obstacle
+ * @typedef {{target: Reference, obstacle: Obstacle}} Held
+ * @typedef {{rows: Row[], obstacles: Held[], notes: string[]}} Judgement
  */
 
 /**
@@ -23,8 +32,8 @@
  */
 
 /**
- * @typedef {{rule: string, verdict: string, reason: string, fix?: string}} RuleVerdict
- * @typedef {{from: Reference, to: Reference, differences: {path: string, from: ?string, to: ?string}[]}} Comparison
+ * @typedef {{rule: string, verdict: string, reason: string, fix?: string, diagnosis?: Obstacle}} RuleVerdict
+ * @typedef {{from: Reference, to: Reference, differences: Difference[]}} Comparison
  * @typedef {{object: Reference, chain: Entry[], evidence: string[], template?: Comparison, rules: RuleVerdict[]}} Explanation
  * @typedef {{step: number, event: string, object: Reference, why: string, afterFinalizers: boolean}} Step
  * @typedef {{target: Reference, cascade: string, summary: string, steps: Step[], notes: string[]}} Simulation
@@ -41,7 +50,7 @@
  * @property {(text: string) => ?SettingsDocument} parseSettings
  * @property {(text: string, rule: string, key: string, value: Setting) => string} changeSetting
  * @property {(dumps: Dump[]) => Promise<void>} load
- * @property {(settings: string, complete: boolean, start: string, later: number) => Row[]} judge
+ * @property {(settings: string, complete: boolean, start: string, later: number) => Judgement} judge
  * @property {(id: number) => Explanation} explain
  * @property {(id: number, cascade: string) => Simulation} simulate
  */

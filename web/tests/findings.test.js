@@ -3,33 +3,54 @@
 import assert from "node:assert/strict";
 
 import { onPage, photograph } from "./browser.js";
-import { DEAD, FIELD_NOW, dumpPath, dumpText, inView, node, openDump, openExample, openShop, settled, shows, terminal } from "./steps.js";
+import { DEAD, FIELD_NOW, dumpText, inView, node, openDump, openExample, openShop, settled, shows } from "./steps.js";
 
-onPage("a finding has its cause and its fix apart, and a command is selected and copied whole", async (page) => {
-  const file = dumpPath("field/node-container-terminated.json");
-  const [{ reason, fix }] = JSON.parse(terminal(["explain", "deploy/two", "-f", file, "--now", FIELD_NOW, "-o", "json"]).stdout).rules;
-  const commands = ["kubectl logs two-6bd985b55-6qg96 -c proxy -n x --previous", "kubectl rollout undo deployment/two -n x --to-revision=1"];
+onPage("a finding has the log, the change side by side, and a command that is selected and copied whole", async (page) => {
+  const undo = "kubectl rollout undo deployment/web -n shop --to-revision=1";
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
-  await openExample(page, "A stalled rollout");
+  await openExample(page, "A crash loop");
   await photograph(page, "findings");
   for (const panel of ["#findings", "#explanation"]) {
-    assert.equal(`${await page.textContent(`${panel} .critical .cause`)}; ${fix}`, reason);
-    assert.deepEqual(await page.locator(`${panel} .command code`).allTextContents(), commands);
-    await page.locator(`${panel} .command code`).last().click();
-    assert.equal(await page.evaluate(() => String(getSelection())), commands[1]);
-    await page.locator(`${panel} .command button`).first().click();
+    await shows(page, `${panel} .cause`, "container app exits with code 2");
+    await shows(page, `${panel} .log`, "fatal: QUEUE_URL is not set");
+    const sides = page.locator(`${panel} .difference code:not(.path)`);
+    assert.deepEqual(await sides.allTextContents(), ["(set)", "(not set)", "web:1", "web:2"]);
+    assert.equal((await sides.nth(2).boundingBox())?.y, (await sides.nth(3).boundingBox())?.y);
+    await page.locator(`${panel} .command code`).click();
+    assert.equal(await page.evaluate(() => String(getSelection())), undo);
+    await page.locator(`${panel} .command button`).click();
     await shows(page, `${panel} .command`, "Copied");
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), commands[0]);
-    await node(page, "deployment/two").click();
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), undo);
+    await node(page, "deployment/web").click();
   }
+  assert.doesNotMatch(await page.content(), /amqp:/);
+});
+
+onPage("after a simulation, a finding's link still opens the fix", async (page) => {
+  await openExample(page, "A crash loop");
+  await node(page, "deployment/web").click();
+  await page.getByLabel("Simulate deletion").check();
+  await shows(page, "#steps", "kubectl delete");
+  await page.getByRole("button", { name: "All findings" }).click();
+  await page.locator("#findings .target button").click();
+  await page.locator("#explanation .command").waitFor();
+  assert.equal(await page.isVisible("#steps"), false);
+});
+
+onPage("what no rule finds, and what was not judged, is said as in the terminal", async (page) => {
+  await openDump(page, "paused-mid-rollout.json");
+  await shows(page, "#findings .held", "paused");
+  await openDump(page, "argo.json", dumpText("field/argo-dead-pods.json"), FIELD_NOW);
+  await shows(page, "#findings .notice", "Passed over");
 });
 
 onPage("what a container said stays text, and is never offered as a command", async (page) => {
   const said = "<b>run</b>: kubectl delete ns shop, now";
   const dump = dumpText("field/undo-to-never-ready-revision.json").replaceAll('"OOMKilled"', JSON.stringify(said));
   await openDump(page, "dump.json", dump, FIELD_NOW);
-  await shows(page, "#findings .fix", said);
-  assert.equal(await page.locator("#findings :is(b, .command)").count(), 0);
+  await shows(page, "#findings", said);
+  assert.equal(await page.locator("#findings b").count(), 0);
+  assert.doesNotMatch((await page.locator("#findings .command").allTextContents()).join(), /delete ns/);
 });
 
 onPage("critical findings come first, and lead to their object through any filter or fold", async (page) => {
@@ -40,6 +61,9 @@ onPage("critical findings come first, and lead to their object through any filte
   await inView(page, "#findings .critical .fix");
 
   await page.getByLabel("Namespace").selectOption("dead-pods");
+  assert.doesNotMatch(await page.innerText("#findings"), /stalled-rollout/);
+  await page.getByLabel("Namespace").selectOption("");
+  await page.getByRole("searchbox").fill("dead-pods");
   await page.locator("#findings .critical .target button").click();
   await shows(page, "#subject", "in stalled-rollout");
   await inView(page, '.node[aria-selected="true"]');

@@ -5,6 +5,29 @@ import assert from "node:assert/strict";
 import { onPage, photograph } from "./browser.js";
 import { inView, node, openExample, settled, shows } from "./steps.js";
 
+for (const width of [320, 390, 960, 1280]) {
+  onPage(`at ${width} px, nothing scrolls sideways or is cut off`, async (page) => {
+    const isTooWide = () => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+    await page.setViewportSize({ width, height: 800 });
+    await photograph(page, `welcome-${width}`);
+    assert.equal(await isTooWide(), false);
+    await openExample(page, "A crash loop");
+    await shows(page, "#findings", "QUEUE_URL");
+    await photograph(page, `crash-${width}`);
+    assert.equal(await isTooWide(), false);
+    if (width < 1280) return;
+    await openExample(page, "A whole cluster");
+    await node(page, "pod/").first().waitFor();
+    const cut = await page.locator(".node small b").evaluateAll((all) =>
+      all.filter((it) => it.getBoundingClientRect().right > (it.parentElement?.getBoundingClientRect().right ?? 0) + 1).map((it) => it.textContent));
+    assert.deepEqual(cut, []);
+    await page.getByText("As a file").click();
+    await inView(page, "#document");
+    await inView(page, "#file button");
+    await photograph(page, "settings-1280");
+  });
+}
+
 for (const viewport of [{ width: 390, height: 844 }, { width: 960, height: 700 }]) {
   onPage(`at ${viewport.width} px, Next stays put and each step is in view`, async (page) => {
     await page.setViewportSize(viewport);

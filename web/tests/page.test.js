@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import { onPage, photograph } from "./browser.js";
-import { DEAD, NOW, SHOP, node, openShop, shows, terminal } from "./steps.js";
+import { DEAD, NOW, SHOP, node, openShop, settled, shows, terminal } from "./steps.js";
 
 /** @param {string[]} args */
 const aboutShop = (...args) => JSON.parse(terminal([...args, "-f", SHOP, "--now", NOW, "-o", "json"]).stdout);
@@ -72,4 +72,12 @@ onPage("the keyboard alone searches, walks the graph and unfolds", async (page) 
   assert.equal(await page.locator(".node").count(), 10);
   await page.keyboard.press("ArrowLeft");
   await shows(page, "#subject", "ReplicaSet");
+});
+
+onPage("the theme outlasts a reload", async (page) => {
+  const scheme = () => page.evaluate(() => document.documentElement.style.colorScheme);
+  await page.locator("#theme").click();
+  await page.reload();
+  await settled(page);
+  assert.equal(await scheme(), "dark");
 });

@@ -42,3 +42,10 @@ onPage("the search takes kubectl's spellings, a namespace and a pod's status", a
   assert.ok((await search("shop")).includes("deployment/checkout"));
   assert.deepEqual(await search("sts/cart"), []);
 });
+
+onPage("Enter selects the only match", async (page) => {
+  await openShop(page);
+  await page.getByRole("searchbox").fill("po/checkout-58");
+  await page.keyboard.press("Enter");
+  await shows(page, "#subject", "checkout-58c7f-w5r2j");
+});

@@ -69,12 +69,12 @@ onPage("every field of the form makes a setting that the policy takes", async (p
   for (const rule of ["failing-revision", "blocking-pod", "outdated-pods", "missing-config", "misplaced-key"]) {
     assert.ok(file.includes(`\n  ${rule}:\n`), rule);
   }
-  await shows(page, "#findings", "No rule has a finding.");
+  await shows(page, "#findings", "No rule has a finding");
 });
 
 onPage("ticking argoRollouts finds the dead pods of a Rollout", async (page) => {
   await openDump(page, "argo.json", dumpText("field/argo-dead-pods.json"), FIELD_NOW);
-  await shows(page, "#findings", "No rule has a finding.");
+  await shows(page, "#findings", "No rule has a finding about what was judged.");
   await page.locator(".rule summary", { hasText: "dead-pod" }).click();
   await page.getByLabel("dead-pod argoRollouts").check();
   await page.getByLabel("dead-pod keepNewest").fill("0");

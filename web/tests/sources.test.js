@@ -1,15 +1,35 @@
 // Opening dumps: good ones, bad ones, and one after another.
 
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 
 import { onPage, photograph } from "./browser.js";
-import { DEAD, choose, dumpText, node, openExample, openShop, settled, shows, terminal } from "./steps.js";
+import { DEAD, choose, dumpPath, dumpText, node, openExample, openShop, settled, shows, terminal } from "./steps.js";
 
 onPage("every example opens", async (page) => {
   for (const name of (await page.locator("#examples option").allTextContents()).slice(1)) {
     await openExample(page, name);
     await node(page, "pod/").first().waitFor();
   }
+});
+
+onPage("all the files of a directory open together, its log among them", async (page) => {
+  const directory = dumpPath("forms/directory/shop");
+  await page.setInputFiles("#files", readdirSync(directory).map((name) => `${directory}/${name}`));
+  await node(page, "deployment/").first().waitFor();
+  assert.equal(await page.isVisible("#error"), false);
+});
+
+onPage("a dump that is pasted after a table replaces all of the table", async (page) => {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.getByRole("button", { name: "Paste", exact: true }).click();
+  await page.fill("#pasted", "NAME   READY\nweb    2/2\n");
+  await page.getByRole("button", { name: "Read it" }).click();
+  await page.locator("#unread").waitFor();
+  await page.evaluate((text) => navigator.clipboard.writeText(text), dumpText("healthy.json"));
+  await page.keyboard.press("ControlOrMeta+v");
+  await page.getByRole("button", { name: "Read it" }).click();
+  await shows(page, "#source", "pasted text · ");
 });
 
 onPage("a bad file gets the terminal's message, and leaves the last dump in place", async (page) => {
