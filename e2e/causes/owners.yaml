@@ -114,6 +114,27 @@ helm-upgrade-breaks-twice:
   shows: ['"web:2"', '"restartCount":2']
   says: [helm rollback shop 1]
   never: [rollout undo]
+helm-upgrade-breaks-the-config:
+  helm: true
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MODE: good}}]
+  good: [{run: '[ $MODE = good ] || { echo "unknown mode $MODE"; exit 1; }; exec serve', container: {envFrom: [{configMapRef: {name: settings}}]}}]
+  after: >-
+    sleep 6; chart=$(mktemp -d); mkdir $chart/templates; echo '{apiVersion: v2, name: shop, version: 1.0.0}' >$chart/Chart.yaml;
+    helm get manifest shop -n $NS | sed 's/MODE: good/MODE: bad/' >$chart/templates/all.yaml; helm upgrade shop $chart -n $NS; rm -r $chart;
+    k delete pods --all
+  shows: ['"restartCount":2']
+  says: [ConfigMap settings was written, helm rollback shop 1]
+helm-upgrade-breaks-the-config-and-the-next-rolls-the-pods:
+  helm: true
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MODE: good}}]
+  good: [{run: '[ $MODE = good ] || { echo "unknown mode $MODE"; exit 1; }; exec serve', container: {envFrom: [{configMapRef: {name: settings}}]}}]
+  after: >-
+    chart=$(mktemp -d); mkdir $chart/templates; echo '{apiVersion: v2, name: shop, version: 1.0.0}' >$chart/Chart.yaml;
+    for edit in 's/MODE: good/MODE: bad/' s/web:1/web:2/; do
+    sleep 6; helm get manifest shop -n $NS | sed "$edit" >$chart/templates/all.yaml; helm upgrade shop $chart -n $NS; done; rm -r $chart
+  shows: ['"restartCount":2']
+  says: [ConfigMap settings was written, helm rollback shop 1]
+  never: [image without this fault, does not undo it]
 helm-has-rolled-back:
   helm: true
   good: [{}]

@@ -136,6 +136,19 @@ liveness-path-is-wrong:
   says: [liveness probe, /healthz, "404"]
   never: [keep running]
   wayBack: true
+host-name-is-misspelt-and-no-probe-notices:
+  good: [{run: '[ $DB = db ] || { sleep 5; echo "lookup $DB: no such host"; exit 1; }; exec serve', container: {readinessProbe: null, env: [{name: DB, value: db}]}}]
+  bad: {container: {env: [{name: DB, value: dbb}]}}
+  shows: ['"restartCount":2']
+  says: [no such host, env DB was changed]
+  wayBack: true
+command-line-is-one-word:
+  good: [{}]
+  bad: {container: {command: ["serve --key hunter2"]}}
+  shows: [StartError]
+  says: [each word of its command]
+  never: [hunter2]
+  wayBack: true
 liveness-kills-a-slow-start:
   bad: {run: sleep 60; exec serve, container: {livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 2}}}
   shows: ['"restartCount":2']

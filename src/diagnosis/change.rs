@@ -4,7 +4,11 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::{Cause, Inquiry, cause::Blame, history::History};
+use super::{
+    Cause, Inquiry,
+    cause::Blame,
+    history::{Earlier, History},
+};
 use crate::{
     model::{
         RESTARTED_ANNOTATION, STAMP_ANNOTATION,
@@ -180,11 +184,12 @@ fn subject(path: &str, has_several_containers: bool) -> String {
 }
 
 /// Where the cause itself says nothing of what to do, or the log singles out one change, the fix is that change.
-pub fn advise(inquiry: &Inquiry<'_, '_, '_>, cause: &mut Cause<'_>, history: &History<'_>) {
+pub fn advise(inquiry: &Inquiry<'_, '_, '_>, cause: &mut Cause<'_>, history: &History<'_>, has_config_changed: bool) {
     let changes = history.best().and_then(|best| best.changes.as_deref()).unwrap_or_default();
     let Some((fit, difference)) = changes.first() else { return };
     let has_fix = cause.fixes.iter().any(|fix| fix.kind == FixKind::Mend);
-    let is_singled_out = *fit == Fit::Named || changes.len() == 1;
+    let may_be_older = history.best().is_some_and(Earlier::is_doubtful) && history.usable().count() > 1;
+    let is_singled_out = *fit == Fit::Named || (changes.len() == 1 && !may_be_older && !has_config_changed);
     if has_fix || !is_singled_out || is_checksum(difference) {
         return;
     }

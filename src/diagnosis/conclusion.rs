@@ -2,16 +2,21 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{
     Cause, Inquiry, cause::Blame, change, config_write, history::History, inquiry::wants_previous_log, way_back,
 };
 use crate::{
     family::kinds::Rollout,
-    model::{Pod, Symptom},
+    model::{Pod, Symptom, template::concealed},
     protocol::{Change, Code, Fix, FixKind, Log, Obstacle, Outlook},
-    text::{count, log},
+    text::{count, log, redact},
     time::brief,
 };
+
+/// A shorter value, as in `USE_TOKEN=true`, is more likely a switch.
+const SHORTEST_CREDENTIAL: usize = 6;
 
 pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, mut cause: Cause<'a>) -> Obstacle {
     // A pod that is only starting costs no further request, unless someone has asked about its workload.
@@ -52,8 +57,14 @@ pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, mut cause: Cause<'a>) -> Obstac
 }
 
 fn read_log(inquiry: &mut Inquiry<'_, '_, '_>, pod: &Pod) -> Option<Log> {
-    let lines = log::telling(inquiry.log(pod)?, inquiry.snapshot.extras.log_lines);
-    Some(Log { container: pod.culprit()?.name.clone(), lines })
+    let (lines, container) = (inquiry.log(pod)?, pod.culprit()?.name.clone());
+    // The template has a digest of each value, which is enough to know a password that the program prints bare.
+    let variables = inquiry.container(pod, &container)["env"].as_array().into_iter().flatten();
+    let is_secret = |variable: &&Value| variable["name"].as_str().is_some_and(redact::names_a_credential);
+    let digests: Vec<&Value> = variables.filter(is_secret).map(|variable| &variable["value"]).collect();
+    let is_credential = |word: &str| word.len() >= SHORTEST_CREDENTIAL && digests.contains(&&concealed(&word.into()));
+    let lines = log::telling(lines, inquiry.snapshot.extras.log_lines);
+    Some(Log { container, lines: lines.iter().map(|line| redact::mask_words(line, is_credential)).collect() })
 }
 
 fn look_at_log(inquiry: &Inquiry<'_, '_, '_>, pod: &Pod) -> Option<Fix> {
@@ -75,22 +86,25 @@ fn trace<'a>(inquiry: &mut Inquiry<'a, '_, '_>, cause: &mut Cause<'a>, log: Opti
     let printed =
         Vec::from_iter(printed.chain(cause.pod.and_then(|pod| pod.termination_message.as_deref()))).join("\n");
     let history = History::of(inquiry, cause, &printed);
-    let writes = if cause.has_run { config_write::suspects(inquiry, cause, &history) } else { None };
+    let rests_on_config = cause.has_run || cause.code == Code::MissingKey;
+    let writes = if rests_on_config { config_write::suspects(inquiry, cause, &history) } else { None };
 
     let mut change = history.change(inquiry);
     change.other.splice(0..0, writes.iter().flat_map(|writes| writes.facts.iter().cloned()));
     if cause.code.is_problem() {
-        let is_configs_doing = writes.as_ref().is_some_and(|writes| writes.are_to_blame);
-        if let Some(writes) = writes {
+        let to_blame = writes.as_ref().filter(|writes| writes.are_to_blame);
+        if let Some(writes) = to_blame {
             writes.advise(inquiry, cause);
         }
-        if !is_configs_doing || history.restores_config(inquiry) {
-            change::advise(inquiry, cause, &history);
+        if to_blame.is_none() || history.restores_config(inquiry) {
+            change::advise(inquiry, cause, &history, writes.is_some());
             let way_back = way_back::advice(inquiry, cause, &history);
             cause.fixes.extend(way_back);
         } else if history.has_served {
             change.fields.clear();
         }
+        let of_config = writes.and_then(|writes| writes.way_back(inquiry, &cause.fixes));
+        cause.fixes.extend(of_config);
     }
     (!change.fields.is_empty() || !change.other.is_empty()).then_some(change)
 }

@@ -1,4 +1,4 @@
-//! A ConfigMap or Secret that was written since the pods that work were started. No rollback undoes that.
+//! A ConfigMap or Secret that was written since the pods that work were started. kubectl's undo leaves that as it is.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -6,12 +6,13 @@ use super::{
     Cause, Inquiry,
     change::{Fit, is_checksum},
     history::{History, onset},
+    way_back,
 };
 use crate::{
     config::{Mark, Marks},
-    model::{Use, Workload, uses_in},
+    model::{Source, Use, Workload, uses_in},
     pass::Pass,
-    protocol::{ConfigState, Fix},
+    protocol::{Code, ConfigState, Fix, FixKind},
     restart,
     text::list,
     time::Time,
@@ -30,6 +31,8 @@ pub struct Writes {
     pub are_to_blame: bool,
     /// Whether revkeeper replaces the pods once the config is corrected.
     is_tracked: bool,
+    /// The command that undoes them, where Helm has made them.
+    rollback: Option<Vec<String>>,
 }
 
 pub fn suspects(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &History<'_>) -> Option<Writes> {
@@ -47,8 +50,15 @@ pub fn suspects(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &
             _ => config_names(inquiry.workload, inquiry.pass, &ids),
         };
         let facts = vec![format!("its config ({names}), for which this rollout was started")];
-        return history.is_stamped_for_config.then_some(Writes { names, facts, are_to_blame: true, is_tracked });
+        return history.is_stamped_for_config.then_some(Writes {
+            names,
+            facts,
+            are_to_blame: true,
+            is_tracked,
+            rollback: None,
+        });
     }
+    let rollback = written.iter().rev().find_map(|(_, at)| way_back::of_config(inquiry, *at));
     let changes = history.baseline().and_then(|baseline| baseline.changes.as_deref());
     let explains = |(fit, difference): &(Fit, _)| *fit >= Fit::Possible && !is_checksum(difference);
     let names: Vec<String> = written.iter().map(|(config, _)| config.to_string()).collect();
@@ -62,6 +72,7 @@ pub fn suspects(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &
             || !history.is_rollouts_doing
             || changes.is_some_and(|changes| !changes.iter().any(explains)),
         is_tracked,
+        rollback,
     })
 }
 
@@ -75,7 +86,7 @@ fn of_own_restart(inquiry: &Inquiry<'_, '_, '_>, marks: &Marks) -> Option<Writes
     }
     let names = config_names(inquiry.workload, inquiry.pass, &Vec::from_iter(marks.changed.keys().map(|id| &**id)));
     let facts = vec![format!("new pods have failed since {names} changed at {}", marks.changed.values().max()?)];
-    Some(Writes { names, facts, are_to_blame: true, is_tracked: true })
+    Some(Writes { names, facts, are_to_blame: true, is_tracked: true, rollback: None })
 }
 
 /// The latest first.
@@ -110,16 +121,31 @@ fn written_since_it_worked<'a>(
 }
 
 impl Writes {
-    pub fn advise(self, inquiry: &Inquiry<'_, '_, '_>, cause: &mut Cause<'_>) {
-        let correction = restart::correction(&self.names);
-        if !self.are_to_blame {
-            return cause
-                .fixes
-                .push(Fix::note(format!("if the change of {} is at fault, a rollback does not undo it", self.names)));
+    /// For writes that are to blame.
+    pub fn advise(&self, inquiry: &Inquiry<'_, '_, '_>, cause: &mut Cause<'_>) {
+        // The cause of a missing key has a more exact fix.
+        if cause.code != Code::MissingKey {
+            let follow = if self.is_tracked { ", and the pods follow" } else { ", or put back what it held" };
+            cause.fixes.insert(0, Fix::mend(format!("{}{follow}", restart::correction(&self.names))));
+            cause.shared = Some(format!("{} in {} has changed", self.names, inquiry.snapshot.namespace));
         }
-        let follow = if self.is_tracked { ", and the pods follow" } else { ", or put back what it held" };
-        cause.fixes.insert(0, Fix::mend(format!("{correction}{follow}")));
-        cause.shared = Some(format!("{} in {} has changed", self.names, inquiry.snapshot.namespace));
+    }
+
+    /// What they add to the way back that the template alone leads to, if there is one.
+    pub fn way_back(self, inquiry: &Inquiry<'_, '_, '_>, given: &[Fix]) -> Option<Fix> {
+        let names = self.names;
+        let if_at_fault = |then: &str| Fix::note(format!("if the change of {names} is at fault, {then}"));
+        let has_way_back = given.iter().any(|fix| fix.kind == FixKind::WayBack);
+        match (self.rollback, inquiry.workload.source.as_deref()) {
+            (Some(rollback), _) if given.iter().any(|fix| fix.commands.contains(&rollback)) => None,
+            (Some(rollback), _) if has_way_back => Some(if_at_fault("this also puts that back").by(rollback)),
+            (Some(rollback), _) => {
+                Some(Fix::new(FixKind::WayBack, format!("go back to before Helm changed {names}")).by(rollback))
+            }
+            (None, _) if self.are_to_blame => None,
+            (None, None | Some(Source::Operator { .. })) => Some(if_at_fault("a rollback does not undo it")),
+            (None, Some(_)) => Some(if_at_fault("going back undoes it only if it came with the manifests")),
+        }
     }
 }
 

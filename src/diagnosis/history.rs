@@ -56,9 +56,16 @@ pub struct Earlier<'a> {
     pub fault: Option<String>,
     /// Whether the workload's status shows that it was rolled out in full.
     was_complete: bool,
+    /// Whether the next revision came so soon that it may have been a try at mending this one.
+    was_brief: bool,
 }
 
 impl Earlier<'_> {
+    /// Whether it may have had the fault already.
+    pub fn is_doubtful(&self) -> bool {
+        self.revision.available() == 0 && !self.was_complete && self.was_brief && self.fit() < Fit::Named
+    }
+
     /// That of the change which fits the cause best.
     pub fn fit(&self) -> Fit {
         self.changes.as_ref().and_then(|changes| changes.first()).map_or(Fit::Possible, |(fit, _)| *fit)
@@ -83,7 +90,7 @@ impl<'a> History<'a> {
             is_rollouts_doing: false,
             is_whole,
         };
-        let mut twins = Vec::new();
+        let (mut twins, all) = (Vec::new(), health.family.revisions());
         // Every one is asked about before any is chosen, so that the plan's reads do not depend on the answers.
         for revision in candidates(inquiry) {
             let templates = inquiry.template_of(revision).zip(inquiry.template());
@@ -94,7 +101,8 @@ impl<'a> History<'a> {
                 continue;
             }
             let changes = found.map(|found| change::ranked(found, cause, printed, templates));
-            history.earlier.push(Earlier { revision, changes, fault, was_complete: was_complete(workload, revision) });
+            let (was_complete, was_brief) = (was_complete(workload, revision), was_brief(revision, all));
+            history.earlier.push(Earlier { revision, changes, fault, was_complete, was_brief });
         }
         if let Some((twin, is_for_config)) = twins.first() {
             (history.twin, history.is_stamped_for_config) = (Some(*twin), *is_for_config);
@@ -121,22 +129,25 @@ impl<'a> History<'a> {
         if !fills_up && health.new.iter().any(is_proven) {
             return false;
         }
-        // The template has served in full, so a program that cannot reach another has more likely lost that one.
+        let of_pods = health.new.iter().filter_map(|pod| onset(pod));
+        let Some((onset, began)) = of_pods.chain(cause.since).min().zip(self.began) else { return false };
+        // The template has served in full, so a program that cannot reach another has more likely lost that one. That
+        // is not so if it was given other settings, and failed at once.
         let printed = printed.to_lowercase();
-        let is_named = self.earlier.iter().any(|earlier| earlier.fit() == Fit::Named);
-        if !is_unfinished && !is_named && OUTAGE_WORDS.iter().any(|words| printed.contains(words)) {
+        let is_setting = |it: &Difference| [".env", ".args"].iter().any(|field| it.path.contains(field));
+        let mut changes = self.earlier.iter().take(1).flat_map(|earlier| earlier.changes.iter().flatten());
+        let is_explained =
+            changes.any(|(fit, it)| *fit == Fit::Named || (is_setting(it) && onset.since(began) <= settle));
+        if !is_unfinished && !is_explained && OUTAGE_WORDS.iter().any(|words| printed.contains(words)) {
             return false;
         }
-        let of_pods = health.new.iter().filter_map(|pod| onset(pod));
-        let onset = of_pods.chain(cause.since).min();
-        onset
-            .zip(self.began)
-            .is_some_and(|(onset, began)| onset.since(began) <= if fills_up { SOON_TO_FILL } else { SOON })
+        onset.since(began) <= if fills_up { SOON_TO_FILL } else { SOON }
     }
 
     /// The revision that could work and lacks the change at fault. One that serves is best, and then one that has.
     pub fn best(&self) -> Option<&Earlier<'a>> {
-        self.usable().min_by_key(|it| (it.revision.available() == 0, !it.was_complete, Reverse(it.fit())))
+        self.usable()
+            .min_by_key(|it| (it.revision.available() == 0, !it.was_complete, it.is_doubtful(), Reverse(it.fit())))
     }
 
     pub fn usable(&self) -> impl Iterator<Item = &Earlier<'a>> {
@@ -194,6 +205,15 @@ fn candidates<'a>(inquiry: &Inquiry<'a, '_, '_>) -> Vec<&'a Revision<'a>> {
 /// A StatefulSet's status names the last such revision. Under OnDelete it does not follow that.
 fn was_complete(workload: &Workload, revision: &Revision<'_>) -> bool {
     !workload.on_delete && workload.revisions.as_ref().is_some_and(|revisions| *revisions.current == *revision.name)
+}
+
+fn was_brief(revision: &Revision<'_>, all: &[Revision<'_>]) -> bool {
+    let replaced = next_after(revision, all).and_then(|next| rolled_out_at(next, all));
+    replaced.zip(revision.created).is_some_and(|(replaced, made)| replaced.since(made) < SOON)
+}
+
+pub fn next_after<'r, 'a>(revision: &Revision<'_>, all: &'r [Revision<'a>]) -> Option<&'r Revision<'a>> {
+    all.iter().filter(|other| other.number > revision.number).min_by_key(|other| other.number)
 }
 
 /// A rollback renumbers an old revision, so then only its pods show when it began again.

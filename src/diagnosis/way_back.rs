@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::{
     Cause, Inquiry,
-    history::{History, rolled_out_at},
+    history::{History, next_after, rolled_out_at},
     inquiry::command,
 };
 use crate::{
     family::{Revision, undo_command},
-    model::{Pod, Source, is_object_name},
+    model::{Pod, Source, is_object_name, surroundings::HelmRevision},
     protocol::{Fix, FixKind, Lookup},
     text::list,
     time::Time,
@@ -19,6 +19,8 @@ use crate::{
 
 /// Times are cut to the second, and Helm stores its revision only just before it applies it.
 const SLACK: Duration = Duration::from_secs(1);
+/// Unless a hook delays it, Helm has applied a revision's config within this time.
+const APPLIED_WITHIN: Duration = Duration::from_secs(5);
 
 pub fn advice(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &History<'_>) -> Vec<Fix> {
     let stuck = stuck_pods(inquiry, cause);
@@ -35,9 +37,6 @@ pub fn advice(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &Hi
             list(others.iter().map(String::as_str))
         ),
     };
-    if inquiry.workload.paused && inquiry.workload.source.is_none() {
-        return vec![Fix::note("it is paused, so resume it before a rollback")];
-    }
     let mut fixes = match inquiry.workload.source.as_deref() {
         None => vec![by_kubectl(inquiry, best.revision, &doubt)],
         Some(Source::Helm { is_edited: true, .. }) => vec![
@@ -74,7 +73,10 @@ fn by_kubectl(inquiry: &Inquiry<'_, '_, '_>, revision: &Revision<'_>, doubt: &st
     let namespace = &inquiry.snapshot.namespace;
     if revision.number.is_some() || revision.replica_set.is_some() {
         let undo = undo_command(inquiry.workload, namespace, revision.number);
-        return Fix::new(FixKind::WayBack, format!("go back{doubt}")).by(undo);
+        let fix = Fix::new(FixKind::WayBack, format!("go back{doubt}"));
+        // kubectl does not undo a rollout that is paused.
+        let resume = inquiry.workload.paused.then(|| inquiry.kubectl(&["rollout", "resume", &inquiry.name()]));
+        return Fix { commands: resume.into_iter().chain([undo]).collect(), ..fix };
     }
     // The name comes from a label, which must not be able to add to a command that someone will paste.
     let name = if is_object_name(&revision.name) { &revision.name } else { "NAME" };
@@ -97,13 +99,7 @@ fn by_helm(
         return Fix::new(FixKind::WayBack, format!("go back{doubt} with helm rollback"));
     }
     let replaced = replaced_at(inquiry, revision);
-    let history = inquiry.read(Lookup::HelmHistory, "Helm's history", |found| found.helm_history.as_deref());
-    let number = history.zip(replaced).and_then(|(history, replaced)| {
-        let breaking = history.iter().filter(|it| it.created <= replaced.plus(SLACK)).map(|it| it.number).max()?;
-        history.iter().filter(|it| it.number < breaking && it.was_deployed).map(|it| it.number).max()
-    });
-    if let Some(number) = number {
-        let rollback = command(&["helm", "rollback", release, &number.to_string(), "-n", namespace]);
+    if let Some(rollback) = replaced.and_then(|replaced| rollback_to_before(inquiry, replaced)) {
         return Fix::new(FixKind::WayBack, format!("go back{doubt}")).by(rollback);
     }
     let upgrade = replaced.map_or("the upgrade that broke it".into(), |at| format!("the upgrade of {at}"));
@@ -113,10 +109,36 @@ fn by_helm(
     Fix::new(FixKind::Look, text).by(command(&["helm", "history", release, "-n", namespace]))
 }
 
+/// The command that undoes the upgrade which was the latest at that time.
+fn rollback_to_before(inquiry: &mut Inquiry<'_, '_, '_>, at: Time) -> Option<Vec<String>> {
+    let Some(Source::Helm { release, namespace, .. }) = inquiry.workload.source.as_deref() else { return None };
+    let history = helm_history(inquiry)?;
+    let breaking = history.iter().filter(|it| it.created <= at.plus(SLACK)).map(|it| it.number).max()?;
+    let number = history.iter().filter(|it| it.number < breaking && it.was_deployed).map(|it| it.number).max()?;
+    let has_plain_names = is_object_name(release) && is_object_name(namespace);
+    has_plain_names.then(|| command(&["helm", "rollback", release, &number.to_string(), "-n", namespace]))
+}
+
+fn helm_history<'a>(inquiry: &mut Inquiry<'a, '_, '_>) -> Option<&'a [HelmRevision]> {
+    inquiry.read(Lookup::HelmHistory, "Helm's history", |found| found.helm_history.as_deref())
+}
+
+/// The command that puts back config, if it was written just as the workload's Helm release was upgraded.
+pub fn of_config(inquiry: &mut Inquiry<'_, '_, '_>, written: Time) -> Option<Vec<String>> {
+    if !matches!(inquiry.workload.source.as_deref(), Some(Source::Helm { .. })) {
+        return None;
+    }
+    let is_its = |it: &HelmRevision| it.created <= written.plus(SLACK) && written <= it.created.plus(APPLIED_WITHIN);
+    if !helm_history(inquiry)?.iter().any(is_its) {
+        return None;
+    }
+    rollback_to_before(inquiry, written)
+}
+
 /// When the next revision took over from this one.
 fn replaced_at(inquiry: &Inquiry<'_, '_, '_>, revision: &Revision<'_>) -> Option<Time> {
     let all = inquiry.health.family.revisions();
-    let next = all.iter().filter(|other| other.number > revision.number).min_by_key(|other| other.number);
+    let next = next_after(revision, all);
     next.and_then(|next| rolled_out_at(next, all)).or(match inquiry.workload.source.as_deref() {
         Some(Source::Helm { written, .. }) if next.is_none_or(|next| !next.standing.is_superseded()) => *written,
         _ => None,

@@ -39,6 +39,7 @@ impl fmt::Display for Source {
             Self::ArgoCd { application: Some(name) } => write!(f, "Git, from which Argo CD syncs application {name}"),
             Self::ArgoCd { application: None } => f.write_str("Git, from which Argo CD syncs it"),
             Self::Flux { kind, name } => write!(f, "Git, from which Flux syncs {kind} {name}"),
+            Self::Operator { kind, name } if &**kind == "CronJob" => write!(f, "CronJob {name}"),
             Self::Operator { kind, name } => write!(f, "{kind} {name}, from which its operator makes it"),
         }
     }

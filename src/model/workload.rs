@@ -175,7 +175,7 @@ impl Workload {
         } else if !self.observed {
             Some("has a change that its controller has not seen yet".into())
         } else if [total, updated, available] != [desired; 3] {
-            let wanted = count(desired as usize, "pod");
+            let wanted = count(*desired as usize, "pod");
             Some(format!("wants {wanted} and has {total}, with {updated} updated and {available} available"))
         } else {
             None

@@ -85,6 +85,7 @@ pub fn mask_credentials(output: &str) -> String {
         let credential = private_key(rest)
             .or_else(|| token(word))
             .or_else(|| named_value(word, rest))
+            .or_else(|| login_flag(word, rest, &masked))
             .or_else(|| url_password(word, rest));
         match credential.filter(|range| !range.is_empty()) {
             Some(range) => {
@@ -127,6 +128,9 @@ fn named_value(name: &str, text: &str) -> Option<Range<usize>> {
         return None;
     }
     let after_name = text[name.len()..].trim_start_matches(['\\', '"', '\'']).trim_start_matches([' ', '\t']);
+    // A variable as a manifest has it: `"name": "DB_PASSWORD", "value": "x"`.
+    let as_manifest = after_name.strip_prefix(',').and_then(|rest| rest.trim_start().strip_prefix("\"value\""));
+    let after_name = as_manifest.unwrap_or(after_name);
     let value = after_name.trim_start_matches([':', '=', '>']).trim_start_matches([' ', '\t']);
     let separator = &after_name[..after_name.len() - value.len()];
     let (start, word) = (text.len() - value.len(), first_word(value));
@@ -152,7 +156,31 @@ fn named_value(name: &str, text: &str) -> Option<Range<usize>> {
     Some(start..start + length.unwrap_or(value.len()))
 }
 
-fn names_a_credential(name: &str) -> bool {
+/// The password in `mysql -px` or `curl -u user:x`, as `set -x` prints them. `before` is the output up to `flag`.
+fn login_flag(flag: &str, text: &str, before: &str) -> Option<Range<usize>> {
+    let start = before.ceil_char_boundary(before.len().saturating_sub(LONGEST_USER_INFO));
+    let line = || before[start..].rsplit('\n').next().unwrap_or_default();
+    let end = |start: usize| text[start..].find(char::is_whitespace).map_or(text.len(), |length| start + length);
+    if matches!(flag, "-u" | "--user") && line().contains("curl ") {
+        let login = text.len() - text[flag.len()..].trim_start_matches([' ', '=']).len();
+        return Some(login + text[login..end(login)].find(':')? + 1..end(login));
+    }
+    (flag.starts_with("-p") && ["mysql", "mariadb"].iter().any(|client| line().contains(client))).then(|| 2..end(0))
+}
+
+/// Masks each word that `is_credential` knows.
+pub fn mask_words(line: &str, is_credential: impl Fn(&str) -> bool) -> String {
+    let parts = |c: char| c.is_whitespace() || "\"'`,;()[]{}<>".contains(c);
+    let words = line.split(parts).flat_map(|word| [word, word.trim_end_matches(['.', ':']), after_sign(word)]);
+    let known = words.filter(|word| !word.is_empty() && is_credential(word));
+    known.fold(line.into(), |line: String, word| line.replace(word, MASK))
+}
+
+fn after_sign(word: &str) -> &str {
+    word.split_once(['=', ':']).map_or(word, |(_, value)| value)
+}
+
+pub fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let letters = name.replace(['_', '-', '.'], "");
     if PLACES.iter().any(|place| letters.ends_with(place)) {
@@ -213,6 +241,9 @@ mod tests {
             ("password=\"cut off", "password=\"***"),
             ("migrate --password hunter2 --verbose", "migrate --password *** --verbose"),
             ("Authorization: Basic YTpi\nnext", "Authorization: ***\nnext"),
+            (r#"{"name":"DB_PASSWORD","value":"hunter2"}"#, r#"{"name":"DB_PASSWORD","value":"***"}"#),
+            ("+ mysql -uroot -phunter2! shop", "+ mysql -uroot -p*** shop"),
+            ("+ curl -s -u admin:hunter2 api", "+ curl -s -u admin:*** api"),
             ("sent Bearer aB3.x-y", "sent Bearer ***"),
             ("bad eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln given", "bad *** given"),
             ("key AKIA0000000000000000 is unknown", "key *** is unknown"),
@@ -237,6 +268,8 @@ mod tests {
             "ssh://git@git.example/shop",
             "pull shop/web:1.9@sha256:0a1b",
             "dial tcp 10.0.0.1:5432: connect: connection refused",
+            "+ mkdir -pv /data",
+            "+ mysql -p shop",
             "ошибка: нет связи",
         ];
         for output in table {

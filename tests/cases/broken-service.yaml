@@ -35,6 +35,14 @@ cases:
   its target port is not declared:
     objects: {service/web: {patch: {spec: {ports: [{port: 80}]}}}}
     plan: [broken-service report deployment/web | targetPort 80 | 8080 (http) | kubectl patch service/web]
+  its main port was renamed, and another still fits:
+    objects:
+      deployment/web: {container: {ports: [{containerPort: 8080, name: web}, {containerPort: 9090, name: metrics}]}}
+      service/web: {patch: {spec: {ports: [{port: 80, targetPort: http}, {port: 9090, targetPort: metrics}]}}}
+    plan: [broken-service report deployment/web | targetPort http | targetPort to 8080]
+  the only port that is declared is for metrics:
+    objects: {deployment/web: {container: {ports: [{containerPort: 9090, name: http-metrics}]}}}
+    plan: []
   but an argument names it:
     objects: {deployment/web: {container: {args: ["--listen=:80"]}}, service/web: {patch: {spec: {ports: [{port: 80}]}}}}
     plan: []

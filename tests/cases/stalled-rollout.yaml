@@ -66,6 +66,15 @@ cases:
   and the other candidates are named:
     objects: {deployment/web: {template: 3}, replicaset/web-1: {replicas: 0}, replicaset/web-2: {replicas: 0}, pod/web-1-up: null, pod/web-2-a: null, replicaset/web-3: {replicas: 1, available: 0}}
     plan: [stalled-rollout report deployment/web | there is also revision 1 | --to-revision=2]
+  of those, one that was soon replaced may have been broken too:
+    objects:
+      deployment/web: {template: 3}
+      replicaset/web-1: {replicas: 0, age: 2d}
+      replicaset/web-2: {replicas: 0, age: 61m}
+      replicaset/web-3: {replicas: 1, available: 0, age: 1h}
+      pod/web-1-up: null
+      pod/web-2-a: null
+    plan: [stalled-rollout report deployment/web | there is also revision 2 | --to-revision=1]
   a first deploy has no way back:
     objects: {replicaset/web-1: null, pod/web-1-up: null}
     plan: [stalled-rollout report deployment/web]

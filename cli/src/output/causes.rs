@@ -1,9 +1,12 @@
 //! The causes under a table, with those that are one written once.
 
-use std::io::{self, Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Write},
+};
 
 use revkeeper_policy::{
-    protocol::{Directive, Line, Obstacle, Target},
+    protocol::{Directive, Fix, FixKind, Line, Obstacle, Target},
     text::count,
 };
 
@@ -17,6 +20,7 @@ pub struct Cause<'a> {
     /// It follows the target's name in the headline.
     summary: String,
     lines: Vec<Line>,
+    fixes: &'a [Fix],
     shared: Option<&'a str>,
 }
 
@@ -26,12 +30,13 @@ impl<'a> Cause<'a> {
             target,
             summary: format!(": {}", obstacle.summary),
             lines: obstacle.lines(),
+            fixes: &obstacle.fixes,
             shared: obstacle.shared.as_deref(),
         }
     }
 
     pub fn plain(target: &'a Target, cause: &str, fix: Option<&str>) -> Self {
-        Self { target, summary: String::new(), lines: prose::cause_and_fix(cause, fix), shared: None }
+        Self { target, summary: String::new(), lines: prose::cause_and_fix(cause, fix), fixes: &[], shared: None }
     }
 
     pub fn of_directive(directive: &'a Directive) -> Self {
@@ -48,6 +53,7 @@ impl<'a> Cause<'a> {
 
 /// In their order, where a group takes the place of its first. Each block comes between `before` and `after`.
 pub fn write(out: &mut dyn Write, causes: Vec<Cause<'_>>, before: &str, after: &str) -> io::Result<()> {
+    let earliest = earliest_rollbacks(&causes);
     let mut groups: Vec<Vec<Cause<'_>>> = Vec::new();
     let mut places = std::collections::HashMap::new();
     for cause in causes {
@@ -66,7 +72,34 @@ pub fn write(out: &mut dyn Write, causes: Vec<Cause<'_>>, before: &str, after: &
         }
         write!(out, "{after}")?;
     }
+    for ((release, namespace), number) in earliest {
+        let headline =
+            format!("Helm release {release} in {namespace}: its workloads were broken by different upgrades");
+        let command = Some(format!("helm rollback {release} {number} -n {namespace}"));
+        write!(out, "{before}")?;
+        prose::write_block(
+            out,
+            &headline,
+            &[Line { command, ..Line::new("fix", "go back once, to before the first:") }],
+        )?;
+        write!(out, "{after}")?;
+    }
     Ok(())
+}
+
+/// For each release to which the causes give more than one revision, the earliest. A later one leaves a workload broken.
+fn earliest_rollbacks<'a>(causes: &[Cause<'a>]) -> Vec<((&'a str, &'a str), u64)> {
+    let mut advised: BTreeMap<_, BTreeSet<u64>> = BTreeMap::new();
+    let ways_back = causes.iter().flat_map(|cause| cause.fixes).filter(|fix| fix.kind == FixKind::WayBack);
+    for command in ways_back.flat_map(|fix| &fix.commands) {
+        if let ["helm", "rollback", release, number, "-n", namespace] =
+            Vec::from_iter(command.iter().map(String::as_str))[..]
+        {
+            advised.entry((release, namespace)).or_default().extend(number.parse::<u64>());
+        }
+    }
+    let in_conflict = advised.into_iter().filter(|(_, numbers)| numbers.len() > 1);
+    in_conflict.filter_map(|(release, numbers)| Some((release, *numbers.first()?))).collect()
 }
 
 /// The first stands for them all.

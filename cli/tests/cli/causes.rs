@@ -89,6 +89,34 @@ fn a_log_is_capped_and_masked_and_stays_text() {
 }
 
 #[test]
+fn a_password_that_the_template_has_is_masked_wherever_it_is_printed() {
+    let variable = r#""env":[{"name":"DB_PASSWORD","value":"hunter2"}],"image":"web:2""#;
+    let dump = read(CRASH[1]).replace(r#""image":"web:2""#, variable);
+    let dump = File::with(dump.replace(LOG_LINE, "no login with hunter2.\n===="));
+    let text = revkeeper("status", &["-f", dump.path(), "--now", CRASH[3]], &[]).text();
+    assert!(text.contains("no login with ***.") && !text.contains("hunter2"), "{text}");
+}
+
+#[test]
+fn a_paused_rollout_is_resumed_before_it_is_undone() {
+    let dump = File::with(read(CRASH[1]).replacen(
+        r#""progressDeadlineSeconds""#,
+        r#""paused":true,"progressDeadlineSeconds""#,
+        1,
+    ));
+    let text = revkeeper("status", &["-f", dump.path(), "--now", CRASH[3]], &[]).text();
+    assert!(text.contains("kubectl rollout resume deployment/web -n shop && kubectl rollout undo"), "{text}");
+}
+
+#[test]
+fn two_workloads_that_different_upgrades_have_broken_get_one_rollback() {
+    let text =
+        revkeeper("status", &["-f", "tests/dumps/forms/helm-two-broken.json", "--now", "2026-12-31T12:24:18Z"], &[])
+            .text();
+    assert!(text.ends_with("go back once, to before the first: helm rollback r 1 -n helm2\n"), "{text}");
+}
+
+#[test]
 fn a_pod_stands_for_its_workload() {
     assert_eq!(status(&["pod/web-589cdd6c69-q2xww"]).text(), status(&["deploy/web"]).text());
     status(&["pod/web"]).assert_failed(2, &["pod/web was not found"]);

@@ -120,9 +120,17 @@ fn cannot_start<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod, culprit: &C
     let message = pod.termination_message.as_deref().unwrap_or("StartError");
     // Each layer of the runtime puts its own words first.
     let error = message.find("exec: ").map_or(message, |at| &message[at..]).trim_end_matches(": unknown");
-    let fix = match between(error, "exec: \"", "\"") {
-        Some(program) => format!("correct its command, or use an image in which {program} can be run"),
-        None => "correct its command, or the mount or limit that the runtime names".into(),
+    let program = between(error, "exec: \"", "\"");
+    // A whole command line in place of a program can hold a password.
+    let (error, fix) = match program.map(|program| (program, program.split_once(' '))) {
+        Some((line, Some((program, _)))) => (
+            error.replace(line, &format!("{program} ...")),
+            "give each word of its command as an item of its own".into(),
+        ),
+        Some((program, None)) => {
+            (error.into(), format!("correct its command, or use an image in which {program} can be run"))
+        }
+        None => (error.into(), "correct its command, or the mount or limit that the runtime names".into()),
     };
     Cause::in_pod(pod, Code::StartError, format!("{culprit} cannot be started: {error} {place}"))
         .fix(inquiry.edit(fix))

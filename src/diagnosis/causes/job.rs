@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{crash, in_pods};
 use crate::{
-    diagnosis::{Cause, Inquiry},
+    diagnosis::{Cause, Inquiry, cause::Blame},
     model::{Job, JobEnd, Phase, Pod, Source},
     protocol::{Code, Fix, Outlook},
     text::{clip, count},
@@ -52,6 +52,9 @@ fn unfinished<'a>(inquiry: &mut Inquiry<'a, '_, '_>, job: &Job, failed: Option<&
     match in_pods(inquiry).filter(|cause| !is_at_work(cause)) {
         Some(cause) if matches!(cause.code, Code::CrashLoop | Code::Crashed | Code::OutOfMemory) => {
             Some(cause.outlook(Outlook::Open))
+        }
+        Some(cause) if cause.code.is_problem() && cause.blame != Blame::Nothing => {
+            Some(cause.fix(Fix::note("a Job keeps its template, so after a change of that, delete the Job")))
         }
         Some(cause) if cause.code.is_problem() => Some(cause),
         starting => {

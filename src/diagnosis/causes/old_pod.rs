@@ -73,7 +73,7 @@ pub fn broken<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod) -> Option<Cau
     let (fact, fix) = if is_stuck && workload.on_delete {
         (", and OnDelete does not replace it", "replace it")
     } else if is_stuck && is_held_back {
-        (", where the partition holds it", "lower the partition, and then replace it")
+        (", where the partition holds it", "if the new revision mends that, lower the partition, and then replace it")
     } else if is_stuck && health.stops_at_unready_pod() {
         (", and keeps its StatefulSet from going on", "replace it")
     } else if health.rollout == Rollout::InProgress && !health.stops_at_unready_pod() {
@@ -84,7 +84,9 @@ pub fn broken<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod) -> Option<Cau
         let at_work = at_work.map(|container| format!(", but its container {container} runs and may be at work"));
         return Some(cause.evidence([format!("that pod is on an old revision{}", at_work.unwrap_or_default())]));
     };
-    let cause = Cause { code: Code::BrokenOldPod, fixes: Vec::new(), shared: None, has_run: false, ..cause };
+    // Where the partition holds it, nothing shows that the wanted revision would do better.
+    let has_run = cause.has_run && is_held_back;
+    let cause = Cause { code: Code::BrokenOldPod, fixes: Vec::new(), shared: None, has_run, ..cause };
     Some(cause.evidence([format!("that pod is on an old revision{fact}")]).fix(Fix::mend(fix).by(delete)))
 }
 

@@ -12,6 +12,8 @@ use crate::{
     text::{list, nearest},
 };
 
+const AUXILIARY_PORTS: [&str; 7] = ["metric", "prom", "health", "admin", "debug", "jmx", "management"];
+
 pub fn broken<'a>(inquiry: &mut Inquiry<'a, '_, '_>) -> Option<Cause<'a>> {
     let workload = inquiry.workload;
     // Until a pod is ready, its labels may be yet to come, and it is not the Service that is in the way.
@@ -96,11 +98,28 @@ fn reaches(service: &Service, ports: &Ports) -> bool {
     service.ports.iter().any(|port| ports.suggests(&port.target))
 }
 
+/// Whether its first port goes by a name that the template lacks, while the template has a port that it leaves out.
+fn was_renamed(service: &Service, ports: &Ports) -> bool {
+    let is_lost = |target: &Port| matches!(target, Port::Name(_)) && !ports.declares(target);
+    service.ports.first().is_some_and(|first| is_lost(&first.target)) && unserved(service, ports).next().is_some()
+}
+
+fn unserved<'p>(service: &'p Service, ports: &'p Ports) -> impl Iterator<Item = u16> + 'p {
+    let is_target = |number: u16, name: Option<&str>| {
+        service.ports.iter().any(|port| match &port.target {
+            Port::Number(target) => *target == number,
+            Port::Name(target) => name == Some(target),
+        })
+    };
+    ports.declared.iter().filter(move |(number, name)| !is_target(*number, name.as_deref())).map(|(number, _)| *number)
+}
+
 fn lacks_port<'a>(inquiry: &Inquiry<'a, '_, '_>, Route { service, others }: &Route) -> Option<Cause<'a>> {
     let (workload, name) = (inquiry.workload, &service.meta.name);
     let (ports, first) = (&workload.ports, service.ports.first()?);
     // Where another workload has the port, the Service is that one's, and this one is selected by mistake if at all.
-    if service.is_headless || reaches(service, ports) || others.iter().any(|other| reaches(service, &other.ports)) {
+    let is_reached = reaches(service, ports) && !was_renamed(service, ports);
+    if service.is_headless || is_reached || others.iter().any(|other| reaches(service, &other.ports)) {
         return None;
     }
     // A second Service is often for a port that only a config file or an injected container opens.
@@ -108,7 +127,10 @@ fn lacks_port<'a>(inquiry: &Inquiry<'a, '_, '_>, Route { service, others }: &Rou
         other.service.selects(&workload.pod_labels) && !other.service.is_headless && reaches(&other.service, ports)
     };
     let is_second = inquiry.snapshot.routes.iter().any(is_sound) && !service.is_named_after(&workload.meta.name);
-    let may_listen = matches!(first.target, Port::Number(_)) && ports.declared.is_empty();
+    // Many templates declare only the port that is scraped or probed.
+    let is_auxiliary = |name: &str| AUXILIARY_PORTS.iter().any(|word| name.contains(word));
+    let declares_no_main_port = ports.declared.iter().all(|(_, name)| name.as_deref().is_some_and(is_auxiliary));
+    let may_listen = matches!(first.target, Port::Number(_)) && declares_no_main_port;
     if is_second || may_listen || (!others.is_empty() && !service.is_named_after(&workload.meta.name)) {
         return None;
     }
@@ -118,9 +140,10 @@ fn lacks_port<'a>(inquiry: &Inquiry<'a, '_, '_>, Route { service, others }: &Rou
         format!("its pods declare only {ports}")
     };
     let text = format!("Service {name} sends port {} to targetPort {}, and {has}", first.port, first.target);
-    let meant = ports.declared.iter().find(|(number, _)| *number == first.port || ports.declared.len() == 1);
+    let spare = Vec::from_iter(unserved(service, ports));
+    let meant = spare.iter().find(|number| **number == first.port || spare.len() == 1);
     let fix = match meant {
-        Some((number, _)) => {
+        Some(number) => {
             let patch = json!([{"op": "replace", "path": "/spec/ports/0/targetPort", "value": number}]);
             edit(inquiry, service, format!("set the Service's targetPort to {number}"), &patch)
         }

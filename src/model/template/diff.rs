@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Empty, normal_form};
-use crate::text::{clip, redact::mask_credentials, short_hash};
+use crate::text::{
+    clip,
+    redact::{mask_credentials, names_a_credential},
+    short_hash,
+};
 
 const VALUE_CHARS: usize = 120;
 /// The fields in which people put passwords. `value` is a variable's or a header's.
@@ -49,7 +53,7 @@ pub fn conceal(template: &mut Value) {
                 if !PRIVATE.contains(&key.as_str()) || (key == "value" && !is_named) {
                     conceal(value);
                 } else {
-                    *value = (*short_hash(&value.to_string(), 8)).into();
+                    *value = concealed(value);
                 }
             }
         }
@@ -57,8 +61,15 @@ pub fn conceal(template: &mut Value) {
     }
 }
 
+/// What [`conceal`] puts in place of a value.
+pub fn concealed(value: &Value) -> Value {
+    (*short_hash(&value.to_string(), 8)).into()
+}
+
 fn is_private(path: &str) -> bool {
-    !path.contains(".tolerations[") && PRIVATE.iter().any(|field| path.rsplit('.').next() == Some(field))
+    let annotation = path.strip_prefix("metadata.annotations").and_then(|key| key.rsplit('/').next());
+    annotation.is_some_and(|key| names_a_credential(key.trim_end_matches(']')))
+        || (!path.contains(".tolerations[") && PRIVATE.iter().any(|field| path.rsplit('.').next() == Some(field)))
 }
 
 /// Empty exactly when the two have the same [`super::Template`].

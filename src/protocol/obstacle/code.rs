@@ -115,7 +115,7 @@ impl Code {
             Self::NotScheduled => "not scheduled",
             Self::BlockedByOldPod => "blocked by its old pod",
             Self::NodeDown => "node down",
-            Self::Quota => "over quota",
+            Self::Quota => "quota refuses",
             Self::LimitRange => "LimitRange refuses",
             Self::PodSecurity => "Pod Security refuses",
             Self::WebhookDown => "webhook down",
