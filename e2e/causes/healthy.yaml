@@ -71,3 +71,8 @@ job-that-completes:
   bad: {run: "true"}
   after: k wait job/web --for=condition=Complete --timeout=100s
   says: [complete]
+one-container-of-a-job-is-done:
+  kind: Job
+  healthy: true
+  bad: {run: sleep 600, pod: {containers: [{name: fetch, image: "web:1", command: ["true"]}]}}
+  shows: [Completed]

@@ -42,6 +42,38 @@ daemonset-matches-no-node:
   bad: {pod: {nodeSelector: {pool: gpu}}}
   after: k wait daemonset/web --for=jsonpath={.status.observedGeneration}=1
   says: [matches no node]
+daemonset-selector-is-misspelt:
+  kind: DaemonSet
+  good: [{}]
+  bad: {pod: {nodeSelector: {rol: typo}}}
+  after: k wait daemonset/web --for=jsonpath={.status.desiredNumberScheduled}=0
+  says: [matches no node, nodeSelector]
+  wayBack: true
+daemonset-breaks-after-a-rollback:
+  kind: DaemonSet
+  good: [{}]
+  before: >-
+    sleep 2; k set image daemonset/web app=other:broken; sleep 5; k rollout undo daemonset/web; k rollout status daemonset/web --timeout=100s
+  after: k set image daemonset/web app=web:broken
+  shows: ['pulling image \"web:broken']
+  says: ["web:1 -> web:broken", --to-revision=3]
+  wayBack: true
+config-breaks-after-a-rollback:
+  objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MODE: good}}]
+  good: [{run: '[ $MODE = good ] || { echo "unknown mode $MODE"; exit 1; }; exec serve', container: {envFrom: [{configMapRef: {name: settings}}]}}]
+  before: >-
+    sleep 2; k set image deployment/web app=web:2; k rollout status deployment/web; k rollout undo deployment/web; k rollout status deployment/web
+  after: sleep 6; k patch configmap settings -p '{"data":{"MODE":"bad"}}'; k delete pods --all
+  shows: ['"restartCount":2']
+  says: [ConfigMap settings was written]
+  wayBack: false
+undone-revision-holds-the-quota:
+  objects: [{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {pods: "2"}}}]
+  good: [{}]
+  bad: {container: {image: "web:broken"}}
+  after: sleep 5; k scale deployment/web --replicas=2; sleep 3; k rollout undo deployment/web; sleep 3
+  shows: [ImagePullBackOff, exceeded quota]
+  says: [broken pods of revision 2]
 job-fails:
   kind: Job
   bad: {run: 'echo "relation orders does not exist"; exit 1', metadata: {annotations: {helm.sh/hook: pre-upgrade}}}

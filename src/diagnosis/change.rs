@@ -87,7 +87,7 @@ fn fit(difference: &Difference, cause: &Cause<'_>, printed: &str, templates: Opt
     };
     match &cause.blame {
         Blame::Only(fields) if is_among(fields) => Fit::Likely,
-        Blame::Reference(name) if templates.is_some_and(|(old, _)| !refers_to(old, name)) => {
+        Blame::Reference(name) if templates.is_some_and(|(old, new)| !refers_to(old, name) && refers_to(new, name)) => {
             let is_reference = ["env", "volumes", "Name"].iter().any(|it| difference.path.contains(it));
             match difference.to.as_deref() {
                 Some(value) if value == name => Fit::Named,
@@ -189,7 +189,8 @@ pub fn advise(inquiry: &Inquiry<'_, '_, '_>, cause: &mut Cause<'_>, history: &Hi
     let Some((fit, difference)) = changes.first() else { return };
     let has_fix = cause.fixes.iter().any(|fix| fix.kind == FixKind::Mend);
     let may_be_older = history.best().is_some_and(Earlier::is_doubtful) && history.usable().count() > 1;
-    let is_singled_out = *fit == Fit::Named || (changes.len() == 1 && !may_be_older && !has_config_changed);
+    let is_singled_out =
+        *fit == Fit::Named || (changes.len() == 1 && *fit > Fit::Remote && !may_be_older && !has_config_changed);
     if has_fix || !is_singled_out || is_checksum(difference) {
         return;
     }

@@ -9,14 +9,11 @@ use super::{
 };
 use crate::{
     family::kinds::Rollout,
-    model::{Pod, Symptom, template::concealed},
+    model::{Pod, Symptom},
     protocol::{Change, Code, Fix, FixKind, Log, Obstacle, Outlook},
     text::{count, log, redact},
     time::brief,
 };
-
-/// A shorter value, as in `USE_TOKEN=true`, is more likely a switch.
-const SHORTEST_CREDENTIAL: usize = 6;
 
 pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, mut cause: Cause<'a>) -> Obstacle {
     // A pod that is only starting costs no further request, unless someone has asked about its workload.
@@ -58,13 +55,12 @@ pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, mut cause: Cause<'a>) -> Obstac
 
 fn read_log(inquiry: &mut Inquiry<'_, '_, '_>, pod: &Pod) -> Option<Log> {
     let (lines, container) = (inquiry.log(pod)?, pod.culprit()?.name.clone());
-    // The template has a digest of each value, which is enough to know a password that the program prints bare.
+    // A password that the template has is known even where the program prints it bare.
     let variables = inquiry.container(pod, &container)["env"].as_array().into_iter().flatten();
     let is_secret = |variable: &&Value| variable["name"].as_str().is_some_and(redact::names_a_credential);
-    let digests: Vec<&Value> = variables.filter(is_secret).map(|variable| &variable["value"]).collect();
-    let is_credential = |word: &str| word.len() >= SHORTEST_CREDENTIAL && digests.contains(&&concealed(&word.into()));
+    let values: Vec<&str> = variables.filter(is_secret).filter_map(|variable| variable["value"].as_str()).collect();
     let lines = log::telling(lines, inquiry.snapshot.extras.log_lines);
-    Some(Log { container, lines: lines.iter().map(|line| redact::mask_words(line, is_credential)).collect() })
+    Some(Log { container, lines: lines.iter().map(|line| redact::mask_values(line, &values)).collect() })
 }
 
 fn look_at_log(inquiry: &Inquiry<'_, '_, '_>, pod: &Pod) -> Option<Fix> {
@@ -78,7 +74,7 @@ fn trace<'a>(inquiry: &mut Inquiry<'a, '_, '_>, cause: &mut Cause<'a>, log: Opti
     let health = inquiry.health;
     // Where the new template serves in full, or the fault is in an old pod, the template is not at fault.
     let has_new_fault = cause.pod.is_none_or(|pod| health.is_new(pod));
-    let serves_in_full = health.updated() >= inquiry.workload.desired as usize && cause.pod.is_none();
+    let serves_in_full = health.updated() >= (inquiry.workload.desired as usize).max(1) && cause.pod.is_none();
     if cause.blame == Blame::Nothing || !has_new_fault || serves_in_full {
         return None;
     }

@@ -97,7 +97,8 @@ fn written_since_it_worked<'a>(
 ) -> Vec<(&'a Use, Time)> {
     let health = inquiry.health;
     let working = health.new.iter().chain(&health.old).filter(|pod| pod.ready && pod.recent_crash.is_none());
-    let worked = working.filter_map(|pod| pod.meta.created).max().or(history.began.map(|began| began.plus(TOGETHER)));
+    let worked =
+        working.filter_map(|pod| pod.meta.created).max().or(history.began_after.map(|began| began.plus(TOGETHER)));
     // A write that came after the trouble had begun is an attempt to mend it.
     let failing_since = cause.pod.and_then(onset).map(|onset| onset.plus(TOGETHER));
     let earlier_template = history.baseline().and_then(|baseline| inquiry.template_of(baseline.revision));

@@ -41,6 +41,8 @@ pub struct History<'a> {
     pub is_stamped_for_config: bool,
     /// When the template, stamps aside, was rolled out.
     pub began: Option<Time>,
+    /// It was no earlier than this, although after a rollback only its pods show when, and those may be younger.
+    pub began_after: Option<Time>,
     /// Whether the rollout has finished, so that the template has worked.
     pub has_served: bool,
     pub is_rollouts_doing: bool,
@@ -86,6 +88,7 @@ impl<'a> History<'a> {
             twin: None,
             is_stamped_for_config: false,
             began: current.and_then(|current| rolled_out_at(current, health.family.revisions())),
+            began_after: None,
             has_served: !health.is_under_way() && !is_held_half_way,
             is_rollouts_doing: false,
             is_whole,
@@ -95,7 +98,8 @@ impl<'a> History<'a> {
         for revision in candidates(inquiry) {
             let templates = inquiry.template_of(revision).zip(inquiry.template());
             let found = templates.map(|(old, new)| differences(old, new, inquiry.snapshot.extras.values));
-            let fault = fault(inquiry, revision);
+            let fault =
+                fault(inquiry, revision).or_else(|| was_withdrawn(revision, all).then(|| "was rolled back".into()));
             if let Some(found) = found.as_ref().filter(|found| found.iter().all(|it| Stamp::of(it).is_some())) {
                 twins.push((revision, found.iter().any(|it| Stamp::of(it) == Some(Stamp::Config))));
                 continue;
@@ -110,6 +114,8 @@ impl<'a> History<'a> {
             let since_then = twins.iter().filter(|(twin, _)| twin.number > last_change);
             history.began = since_then.filter_map(|(twin, _)| twin.created).chain(history.began).min();
         }
+        let latest_made = all.iter().filter_map(|revision| revision.created).max();
+        history.began_after = history.began.map(|began| began.min(latest_made.unwrap_or(began)));
         history.is_rollouts_doing = history.blames_rollout(inquiry, cause, printed);
         history
     }
@@ -120,7 +126,7 @@ impl<'a> History<'a> {
             return false;
         }
         let is_unfinished = !self.has_served;
-        if is_unfinished && self.twin.is_none() {
+        if (is_unfinished && self.twin.is_none()) || cause.code == Code::MatchesNoNode {
             return true;
         }
         let fills_up = matches!(cause.code, Code::OutOfMemory | Code::PodsKeepDying);
@@ -205,6 +211,12 @@ fn candidates<'a>(inquiry: &Inquiry<'a, '_, '_>) -> Vec<&'a Revision<'a>> {
 /// A StatefulSet's status names the last such revision. Under OnDelete it does not follow that.
 fn was_complete(workload: &Workload, revision: &Revision<'_>) -> bool {
     !workload.on_delete && workload.revisions.as_ref().is_some_and(|revisions| *revisions.current == *revision.name)
+}
+
+/// Whether someone went from it back to an older template, and none of its pods is left to show that it works.
+fn was_withdrawn(revision: &Revision<'_>, all: &[Revision<'_>]) -> bool {
+    let is_older = |next: &Revision<'_>| next.created.zip(revision.created).is_some_and(|(next, own)| next < own);
+    revision.available() == 0 && next_after(revision, all).is_some_and(is_older)
 }
 
 fn was_brief(revision: &Revision<'_>, all: &[Revision<'_>]) -> bool {

@@ -13,7 +13,10 @@ mod history;
 mod inquiry;
 mod way_back;
 
-use self::{cause::Cause, inquiry::Inquiry};
+use self::{
+    cause::{Blame, Cause},
+    inquiry::Inquiry,
+};
 pub use self::{config_write::config_names, health::Health};
 use crate::{
     pass::Pass,
@@ -30,6 +33,16 @@ pub fn unexplained(health: &Health<'_>, pass: &mut Pass<'_>) -> Obstacle {
     let mut inquiry = Inquiry::new(health, pass);
     let cause = causes::unexplained(&inquiry);
     conclusion::of(&mut inquiry, cause)
+}
+
+/// For a DaemonSet that wants no pod.
+pub fn on_no_node(health: &Health<'_>, pass: &mut Pass<'_>) -> Obstacle {
+    let fix = Fix::mend("check its node selector, affinity and tolerations");
+    let mut cause = Cause::new(Code::MatchesNoNode, "it matches no node").fix(fix);
+    if !health.workload.is_untouched {
+        cause.blame = Blame::Only(&["nodeSelector", "affinity", "tolerations"]);
+    }
+    conclusion::of(&mut Inquiry::new(health, pass), cause)
 }
 
 /// What keeps its Services from reaching its pods.

@@ -11,6 +11,8 @@ pub struct Job {
     pub end: Option<JobEnd>,
     pub succeeded: u32,
     pub failed: u32,
+    /// Whether an index has used up its `backoffLimitPerIndex`.
+    pub has_failed_index: bool,
     /// `activeDeadlineSeconds`.
     pub deadline: Option<u64>,
     /// When Helm runs it, such as `pre-upgrade`.

@@ -34,12 +34,7 @@ fn in_rollout(family: &Family<'_>, health: &Health<'_>, state: RolloutState, pas
     };
     match state {
         RolloutState::Complete if workload.desired == 0 && workload.kind == Kind::DaemonSet => {
-            return plain(
-                pass,
-                Code::MatchesNoNode,
-                "it matches no node",
-                "check its node selector, affinity and tolerations",
-            );
+            return Some(diagnosis::on_no_node(health, pass));
         }
         RolloutState::Partitioned => {
             return plain(

@@ -63,6 +63,8 @@ const TOKEN_PREFIXES: [&str; 16] = [
     "npm_",
 ];
 const SHORTEST_TOKEN: usize = 20;
+/// A shorter value, as in `USE_TOKEN=true`, is more likely a switch.
+const SHORTEST_VALUE: usize = 6;
 
 /// The end of a program's output, masked and on one line. A runtime's wrappers and a log both put the point last.
 pub fn termination_message(output: &str) -> Option<String> {
@@ -168,16 +170,10 @@ fn login_flag(flag: &str, text: &str, before: &str) -> Option<Range<usize>> {
     (flag.starts_with("-p") && ["mysql", "mariadb"].iter().any(|client| line().contains(client))).then(|| 2..end(0))
 }
 
-/// Masks each word that `is_credential` knows.
-pub fn mask_words(line: &str, is_credential: impl Fn(&str) -> bool) -> String {
-    let parts = |c: char| c.is_whitespace() || "\"'`,;()[]{}<>".contains(c);
-    let words = line.split(parts).flat_map(|word| [word, word.trim_end_matches(['.', ':']), after_sign(word)]);
-    let known = words.filter(|word| !word.is_empty() && is_credential(word));
-    known.fold(line.into(), |line: String, word| line.replace(word, MASK))
-}
-
-fn after_sign(word: &str) -> &str {
-    word.split_once(['=', ':']).map_or(word, |(_, value)| value)
+/// Masks these values wherever they stand.
+pub fn mask_values(line: &str, values: &[&str]) -> String {
+    let credentials = values.iter().filter(|value| value.len() >= SHORTEST_VALUE);
+    credentials.fold(line.into(), |line: String, value| line.replace(value, MASK))
 }
 
 pub fn names_a_credential(name: &str) -> bool {

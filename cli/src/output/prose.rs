@@ -53,7 +53,8 @@ pub fn write_block(out: &mut dyn Write, title: &str, lines: &[Line]) -> io::Resu
     for (at, row) in rows.iter().enumerate() {
         writeln!(out, "{}{}", if at == 0 { "" } else { "  " }, paint(row, BOLD))?;
     }
-    let room = width() - INDENT;
+    // In a pipe, each line stays whole for grep.
+    let room = if terminal_width().is_some() { width() - INDENT } else { usize::MAX };
     for Line { label, text, command } in lines {
         let mut rows = folded(&printable(text), room);
         match (command.as_deref().map(printable), rows.last_mut()) {

@@ -67,10 +67,10 @@ fn pods_that_cannot_start_fail_it_early_with_their_cause() {
             with_pod_spec(deployment("init", 1), json!({"initContainers": [migrate]})),
             &["init container migrate", "code 7"],
         ),
-        (running(greedy, "exec dd if=/dev/zero of=/dev/null bs=200M"), &["code 137"]),
+        (running(greedy, "exec dd if=/dev/zero of=/dev/null bs=200M"), &["OOMKilled"]),
         (
             with_volume(deployment("mount", 1), json!({"name": "c", "configMap": {"name": "absent"}})),
-            &["\"absent\" not found"],
+            &["ConfigMap absent does not exist"],
         ),
     ];
     let file = apply(&shop, broken.iter().map(|(workload, _)| probed(workload.clone())));
@@ -116,8 +116,8 @@ fn a_failing_probe_and_an_unschedulable_pod_are_named_at_the_timeout() {
         events.contains("statuscode: 404") && events.contains("FailedScheduling")
     });
     let endings = wait(&shop, &format!("{file} --grace 0s --timeout 3s"), 3);
-    assert_ended(&endings["probe"], "timedOut", &["Readiness probe failed", "404"]);
-    assert_ended(&endings["nowhere"], "timedOut", &["Unschedulable", "node affinity/selector"]);
+    assert_ended(&endings["probe"], "timedOut", &["readiness probe", "404"]);
+    assert_ended(&endings["nowhere"], "timedOut", &["disk=gold"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{crash, in_pods};
 use crate::{
     diagnosis::{Cause, Inquiry, cause::Blame},
     model::{Job, JobEnd, Phase, Pod, Source},
-    protocol::{Code, Fix, Outlook},
+    protocol::{Code, Fix, FixKind, Outlook},
     text::{clip, count},
     time::brief,
 };
@@ -27,7 +27,11 @@ pub fn trouble<'a>(inquiry: &mut Inquiry<'a, '_, '_>) -> Option<Cause<'a>> {
                 job.deadline.map(|seconds| format!(" of {}", brief(Duration::from_secs(seconds)))).unwrap_or_default();
             let text = format!("it did not finish within its activeDeadlineSeconds{limit} (DeadlineExceeded)");
             Cause::new(Code::JobFailed, text)
-                .fix(inquiry.edit("raise activeDeadlineSeconds, or find out what it waits for"))
+                .fix(inquiry.edit("if it only needs longer, raise activeDeadlineSeconds"))
+                .fix(
+                    Fix::new(FixKind::Look, "see whether its pods could start")
+                        .by(inquiry.kubectl(&["events", "--types=Warning"])),
+                )
         }
         (_, Some(pod)) => of_dead_pod(inquiry, pod).evidence([verdict]),
         (_, None) => Cause::new(Code::JobFailed, format!("{verdict}, and its pods are gone"))
@@ -48,7 +52,10 @@ fn unfinished<'a>(inquiry: &mut Inquiry<'a, '_, '_>, job: &Job, failed: Option<&
     if inquiry.workload.paused {
         return Some(Cause::new(Code::Paused, "it is suspended"));
     }
-    let is_at_work = |cause: &Cause<'_>| matches!(cause.code, Code::ReadinessProbe | Code::Terminating);
+    let is_at_work = |cause: &Cause<'_>| {
+        let exit = cause.pod.and_then(|pod| pod.culprit()?.exit.as_ref());
+        matches!(cause.code, Code::ReadinessProbe | Code::Terminating) || exit.is_some_and(|exit| exit.code == 0)
+    };
     match in_pods(inquiry).filter(|cause| !is_at_work(cause)) {
         Some(cause) if matches!(cause.code, Code::CrashLoop | Code::Crashed | Code::OutOfMemory) => {
             Some(cause.outlook(Outlook::Open))
@@ -58,8 +65,9 @@ fn unfinished<'a>(inquiry: &mut Inquiry<'a, '_, '_>, job: &Job, failed: Option<&
         }
         Some(cause) if cause.code.is_problem() => Some(cause),
         starting => {
-            let Some(pod) = failed.filter(|_| job.succeeded == 0) else { return starting };
-            let fact = format!("{} failed so far, and the Job tries again", count(job.failed.max(1) as usize, "pod"));
+            let Some(pod) = failed.filter(|_| job.succeeded == 0 || job.has_failed_index) else { return starting };
+            let then = if job.has_failed_index { "will fail, since an index has no tries left" } else { "tries again" };
+            let fact = format!("{} failed so far, and the Job {then}", count(job.failed.max(1) as usize, "pod"));
             Some(of_dead_pod(inquiry, pod).evidence([fact]).outlook(Outlook::Open))
         }
     }

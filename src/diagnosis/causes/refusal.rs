@@ -3,8 +3,9 @@
 use super::{own_pod, webhook};
 use crate::{
     diagnosis::{Cause, Inquiry, cause::Blame},
+    family::Revision,
     model::{
-        Event, Meta, is_object_name,
+        Event, Meta, Pod, is_object_name,
         template::{containers, nanos},
     },
     protocol::{Code, Fix, Lookup, Outlook},
@@ -112,8 +113,7 @@ fn classify<'a>(inquiry: &mut Inquiry<'a, '_, '_>, refusal: &Refusal<'_>) -> Cau
         let cause = Cause::new(Code::MissingObject, format!("{what}: {kind} {name} does not exist")).object(kind, name);
         cause.fixes([create, inquiry.edit("correct the name")]).blame(Blame::Reference(name.into()))
     } else if message.contains("no more than 63") && message.contains(&*inquiry.workload.meta.name) {
-        let text =
-            format!("{what}: its name is too long, since with a hash after it a label has more than 63 characters");
+        let text = format!("{what}: its name is too long, so a label with a hash has more than 63 characters");
         let fix = inquiry.edit(format!("make it anew under a name of at most {LONGEST_NAME} characters"));
         Cause::new(Code::NameTooLong, text).fix(fix).outlook(Outlook::Never)
     } else if what.contains("deleted") {
@@ -169,10 +169,23 @@ fn over_quota<'a>(inquiry: &mut Inquiry<'a, '_, '_>, refusal: &Refusal<'_>, name
     let make_room = own_pod::make_room(inquiry).filter(|_| is_same_size);
     Cause::new(Code::Quota, format!("{what}: {}", clip(message, 400)))
         .object("resourcequota", name)
+        .fixes(free_broken_revision(inquiry))
         .fix(Fix::mend(format!("raise ResourceQuota {name}, or free some of it")))
         .fixes(make_room)
         .shared(format!("ResourceQuota {name} in {} is used up", inquiry.snapshot.namespace))
         .blame(OF_RESOURCES)
+}
+
+/// While a Deployment is short of pods, its controller removes none, not even those of a revision that was undone.
+fn free_broken_revision(inquiry: &Inquiry<'_, '_, '_>) -> Option<Fix> {
+    let is_broken = |revision: &&Revision<'_>| {
+        let mut pods = revision.live().map(|(pod, _)| pod).peekable();
+        revision.standing.is_superseded() && pods.peek().is_some() && pods.all(Pod::does_no_work)
+    };
+    let revision = inquiry.health.family.revisions().iter().find(is_broken)?;
+    let set = format!("replicaset/{}", revision.replica_set?.meta.name);
+    let text = format!("free the quota that the broken pods of {} hold", revision.short_title());
+    Some(Fix::mend(text).by(inquiry.kubectl(&["scale", &set, "--replicas=0"])))
 }
 
 fn limit_range<'a>(inquiry: &mut Inquiry<'a, '_, '_>, refusal: &Refusal<'_>) -> Cause<'a> {

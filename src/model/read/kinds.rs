@@ -122,6 +122,7 @@ fn job(sent: &Sent<'_>, workload: &mut Workload) {
         end: failure.or(met("Complete").map(|_| JobEnd::Complete)),
         succeeded,
         failed: sent.status.failed.unwrap_or_default(),
+        has_failed_index: sent.status.failed_indexes.as_deref().is_some_and(|indexes| !indexes.is_empty()),
         deadline: sent.spec.active_deadline_seconds,
         hook: sent.metadata.annotation(HELM_HOOK).cloned(),
     };

@@ -89,6 +89,7 @@ pub struct Status {
     pub current_replicas: Option<u32>,
     pub succeeded: Option<u32>,
     pub failed: Option<u32>,
+    pub failed_indexes: Option<Text>,
     pub conditions: Option<Vec<Condition>>,
 }
 

@@ -53,17 +53,12 @@ pub fn conceal(template: &mut Value) {
                 if !PRIVATE.contains(&key.as_str()) || (key == "value" && !is_named) {
                     conceal(value);
                 } else {
-                    *value = concealed(value);
+                    *value = (*short_hash(&value.to_string(), 8)).into();
                 }
             }
         }
         _ => {}
     }
-}
-
-/// What [`conceal`] puts in place of a value.
-pub fn concealed(value: &Value) -> Value {
-    (*short_hash(&value.to_string(), 8)).into()
 }
 
 fn is_private(path: &str) -> bool {
@@ -128,6 +123,9 @@ impl<'a> Side<'a> {
         let nested = |value: &Value| value.is_object() || value.is_array();
         Some(match self.written {
             _ if self.normal.is_null() => return None,
+            item if self.values == Values::Shown && path.contains(".env[") && item["value"].is_string() => {
+                self.text(item["value"].as_str()?)
+            }
             _ if self.keys().next().is_some() || self.items().iter().any(nested) => Difference::SET.into(),
             _ if is_private(path) && self.values == Values::Hidden => Difference::HIDDEN.into(),
             Value::String(text) if !text.is_empty() => self.text(text),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::{
-    diff::{Difference, Values, conceal, concealed, differences},
+    diff::{Difference, Values, conceal, differences},
     quantity::{nanos, shown},
 };
 use crate::{
