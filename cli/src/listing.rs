@@ -14,7 +14,7 @@ use revkeeper_sidecar::{
 };
 
 /// Plans come in order, so the lookups of two workloads in trouble overlap only if both are among this many.
-const FAMILIES_AT_ONCE: usize = 64;
+pub const FAMILIES_AT_ONCE: usize = 64;
 
 pub struct Listing {
     pub cache: Cache,
@@ -39,8 +39,19 @@ impl Listing {
     }
 
     pub async fn evaluate(&self, evaluator: &Evaluator, key: &FamilyKey, snapshot: Snapshot) -> Result<Planned> {
+        self.evaluate_again(evaluator, key, snapshot, &mut Carried::default()).await
+    }
+
+    /// For a command that judges the same family in one listing after another.
+    pub async fn evaluate_again(
+        &self,
+        evaluator: &Evaluator,
+        key: &FamilyKey,
+        snapshot: Snapshot,
+        carried: &mut Carried,
+    ) -> Result<Planned> {
         let planner = Planner { evaluator, live: self.live.as_ref(), shows_causes: Some(&self.shared) };
-        planner.plan(key, snapshot, &mut Carried::default()).await.with_context(|| format!("judging {key}"))
+        planner.plan(key, snapshot, carried).await.with_context(|| format!("judging {key}"))
     }
 
     /// These families with their plans, in order. `ask` sets what is asked of the policy beyond a plan.

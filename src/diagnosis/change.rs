@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     model::{
-        RESTARTED_ANNOTATION, STAMP_ANNOTATION,
-        template::{Difference, containers},
+        template::{Difference, Stamp, containers},
         uses_in,
     },
     protocol::{FieldChange, FixKind},
@@ -33,24 +32,6 @@ pub enum Fit {
     Likely,
     /// The cause or the log names it.
     Named,
-}
-
-/// A change that only makes the pods start anew.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stamp {
-    Restart,
-    Config,
-}
-
-impl Stamp {
-    pub fn of(difference: &Difference) -> Option<Self> {
-        let has = |words: &[&str]| words.iter().any(|word| difference.path.contains(word));
-        if has(&["kubectl.kubernetes.io/restartedAt", RESTARTED_ANNOTATION]) {
-            return Some(Self::Restart);
-        }
-        let of_config = [STAMP_ANNOTATION, "wave.pusher.com/config-hash", "/last-reloaded-from", ".env[STAKATER_"];
-        has(&of_config).then_some(Self::Config)
-    }
 }
 
 /// Charts put a digest of their config in an annotation, so that a change of it starts a rollout.

@@ -99,6 +99,12 @@ impl<'a> Health<'a> {
         self.new.iter().filter(|pod| pod.ready && !pod.is_moved()).count()
     }
 
+    /// When the rollout of the wanted revision began, as far as anything shows.
+    pub fn rolled_out_at(&self) -> Option<Time> {
+        let all = self.family.revisions();
+        super::history::rolled_out_at(all.iter().find(|revision| !revision.standing.is_superseded())?, all)
+    }
+
     pub fn is_short(&self) -> bool {
         self.available() < self.workload.desired
     }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, time::Duration};
 
 use super::{
     Cause, Inquiry,
-    change::{self, Fit, Stamp},
+    change::{self, Fit},
 };
 use crate::{
     family::{
@@ -14,7 +14,7 @@ use crate::{
     },
     model::{
         Pod, Source, Symptom, Workload,
-        template::{Difference, differences},
+        template::{Difference, Stamp, differences},
     },
     protocol::{Change, Code},
     text::list,
@@ -81,13 +81,12 @@ impl<'a> History<'a> {
         let has_no_history = workload.is_untouched || workload.job.is_some();
         let is_whole =
             workload.kind.uses_replica_sets() || has_no_history || inquiry.pass.ask_for_revisions(&workload.meta);
-        let current = health.family.revisions().iter().find(|revision| !revision.standing.is_superseded());
         let is_held_half_way = health.rollout != Rollout::Complete && !health.old.is_empty();
         let mut history = Self {
             earlier: Vec::new(),
             twin: None,
             is_stamped_for_config: false,
-            began: current.and_then(|current| rolled_out_at(current, health.family.revisions())),
+            began: health.rolled_out_at(),
             began_after: None,
             has_served: !health.is_under_way() && !is_held_half_way,
             is_rollouts_doing: false,
@@ -107,6 +106,11 @@ impl<'a> History<'a> {
             let changes = found.map(|found| change::ranked(found, cause, printed, templates));
             let (was_complete, was_brief) = (was_complete(workload, revision), was_brief(revision, all));
             history.earlier.push(Earlier { revision, changes, fault, was_complete, was_brief });
+        }
+        // A DaemonSet may have been off all nodes on purpose for a while, so only its last change is asked about.
+        if cause.code == Code::MatchesNoNode {
+            history.earlier.truncate(1);
+            history.earlier.retain(|earlier| earlier.fit() == Fit::Likely);
         }
         if let Some((twin, is_for_config)) = twins.first() {
             (history.twin, history.is_stamped_for_config) = (Some(*twin), *is_for_config);

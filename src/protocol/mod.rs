@@ -12,6 +12,7 @@ mod coordination;
 mod directive;
 mod facts;
 mod found;
+mod gate;
 mod memory;
 mod obstacle;
 mod plan;
@@ -31,6 +32,7 @@ pub use self::{
     directive::{Directive, Effect, Severity},
     facts::{DAYS_AHEAD, Facts, Offset, Refusal},
     found::{Found, UNHEALTHY_POD_HINT},
+    gate::{Gate, Verdict},
     memory::{Memory, Timer},
     obstacle::{Change, Code, FieldChange, Fix, FixKind, Line, Log, Obstacle, Outlook},
     plan::{Kept, Plan},

@@ -10,7 +10,7 @@ use crate::{
         surroundings::Webhook,
         template::{Values, conceal},
     },
-    protocol::{Facts, Memory, Plan, Target, Timer},
+    protocol::{Facts, Gate, Memory, Plan, Target, Timer},
     text::Text,
     time::Time,
 };
@@ -70,6 +70,8 @@ pub struct Extras {
     pub values: Values,
     /// The pod that was asked about, whose trouble comes before that of the others.
     pub pod: Option<Text>,
+    /// With this the status has a verdict. It rests on timers, so the caller has to hand back each plan's memory.
+    pub gate: Option<Gate>,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.

@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{model::is_default, protocol::Obstacle, text::Text, time::Time};
+use crate::{
+    model::is_default,
+    protocol::{Obstacle, Verdict},
+    text::Text,
+    time::Time,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -31,6 +36,18 @@ pub struct Status {
     /// Only if its config is tracked.
     #[serde(skip_serializing_if = "is_default")]
     pub config: Option<Replacement>,
+    /// These two are given only to a [`super::Gate`]. The time is when the wanted revision's rollout began.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rolled_out: Option<Time>,
+}
+
+impl Status {
+    /// Whether a restart or a change of config has pods still to replace.
+    pub fn is_replacing(&self) -> bool {
+        self.restart.iter().chain(&self.config).any(|replacement| !replacement.done)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

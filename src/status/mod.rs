@@ -2,6 +2,7 @@
 
 mod config;
 mod obstacle;
+mod verdict;
 
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use crate::{
     },
     model::{JobEnd, Role, Workload},
     pass::Pass,
-    protocol::{Coverage, Lookup, Replacement, RolloutState, Snapshot, Status, Unproven},
+    protocol::{Coverage, Lookup, Replacement, RolloutState, Snapshot, Status, Unproven, Verdict},
     restart, rules,
     settings::Rule,
     time::Time,
@@ -32,7 +33,8 @@ pub fn of(family: &Family<'_>, restarts: &restart::Summaries, pass: &mut Pass<'_
     let workload = family.snapshot.workload.as_ref()?;
     let mut status = Status { desired: workload.desired, available: workload.available, ..Status::default() };
     if let Some(cause) = family.snapshot.unreadable() {
-        return Some(Status { obstacle: Some(obstacle::unreadable(cause, None)), ..status });
+        let verdict = family.snapshot.extras.gate.as_ref().map(|_| Verdict::Failed);
+        return Some(Status { obstacle: Some(obstacle::unreadable(cause, None)), verdict, ..status });
     }
     let Some(health) = Health::of(family) else { return Some(Status { state: RolloutState::Deleting, ..status }) };
     let snapshot = family.snapshot;
@@ -54,7 +56,13 @@ pub fn of(family: &Family<'_>, restarts: &restart::Summaries, pass: &mut Pass<'_
     status.state = state(&health, family.snapshot.now, pass);
     status.obstacle = obstacle::of(family, &health, status.state, pass);
     status.config = config.map(|config| config.progress);
-    Some(status)
+    Some(with_verdict(status, &health, snapshot, pass))
+}
+
+fn with_verdict(status: Status, health: &Health<'_>, snapshot: &Snapshot, pass: &mut Pass<'_>) -> Status {
+    let Some(gate) = &snapshot.extras.gate else { return status };
+    let verdict = verdict::of(gate, health, &status, snapshot, pass);
+    Status { verdict: Some(verdict), rolled_out: health.rolled_out_at(), ..status }
 }
 
 /// For a dump that has the workload and none of its pods.
@@ -86,17 +94,16 @@ pub fn of_job(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Status> {
     let state = match workload.job.as_ref().map(|job| &job.end) {
         // A CronJob that has made no Job yet.
         None => {
-            return Some(Status {
-                state: if workload.paused { RolloutState::Paused } else { RolloutState::Complete },
-                ..Status::default()
-            });
+            let state = if workload.paused { RolloutState::Paused } else { RolloutState::Complete };
+            return Some(with_verdict(Status { state, ..Status::default() }, &health, family.snapshot, pass));
         }
         Some(Some(JobEnd::Complete)) => RolloutState::Complete,
         Some(Some(JobEnd::Failed { .. })) => RolloutState::Failed,
         Some(None) if workload.paused => RolloutState::Paused,
         Some(None) => RolloutState::Running,
     };
-    Some(Status { state, obstacle: diagnosis::in_job(&health, pass), ..status })
+    let status = Status { state, obstacle: diagnosis::in_job(&health, pass), ..status };
+    Some(with_verdict(status, &health, family.snapshot, pass))
 }
 
 fn unproven(

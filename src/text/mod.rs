@@ -18,16 +18,19 @@ pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text with each such character written as its escape.
+/// The runners of GitHub, Azure and TeamCity take these for commands, wherever in a line they stand.
+pub const RUNNER_COMMANDS: [&str; 3] = ["##[", "##vso[", "##teamcity["];
+
+/// The text with each such character written as its escape, and with a backslash in each runner's command.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    if !text.contains(is_unprintable) && !text.contains("##") {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len() + 8);
     for c in text.chars() {
         if is_unprintable(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
-    safe.into()
+    RUNNER_COMMANDS.iter().fold(safe, |safe, command| safe.replace(command, &command.replace('[', "\\["))).into()
 }
 
 /// At most `chars` characters, with an ellipsis where more followed.

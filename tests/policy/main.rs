@@ -14,4 +14,5 @@ mod standing;
 mod template;
 mod tracking;
 mod uses;
+mod verdicts;
 mod world;

@@ -1,4 +1,4 @@
-//! Following objects in rounds, as `wait`, `restart` and `sweep` do: list them, take in what is there, and pause.
+//! Following objects in rounds, as `restart` and `sweep` do: list them, take in what is there, and pause.
 //!
 //! A command lists and does not watch. So it needs no permission to watch, and each round sees the present.
 
@@ -33,8 +33,7 @@ pub trait Rounds {
     /// What the next round reads. `None` once nothing is left to follow.
     fn open(&self) -> Option<Subjects>;
 
-    /// `is_last` is set once the deadline has passed.
-    async fn take(&mut self, found: Listing, is_last: bool) -> Result<()>;
+    async fn take(&mut self, found: Listing) -> Result<()>;
 
     /// Is told of a round that has failed for a reason that may pass.
     fn goes_on_after(&mut self, _error: &anyhow::Error) -> bool {
@@ -101,7 +100,7 @@ impl Follow<'_> {
             };
 
             let outcome = {
-                let mut round = std::pin::pin!(async { rounds.take(found?, is_last).await });
+                let mut round = std::pin::pin!(async { rounds.take(found?).await });
                 tokio::select! {
                     outcome = &mut round => outcome,
                     why = &mut stop => {

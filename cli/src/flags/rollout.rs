@@ -43,13 +43,19 @@ pub struct Wait {
     /// The workloads whose labels match
     #[arg(short = 'l', long, value_name = "SELECTOR", group = "which")]
     pub selector: Option<Selector>,
-    /// The workloads in a manifest, or in a directory of them; - is standard input; can be repeated
+    /// The objects of a manifest or a directory, once the cluster has what it says; - is standard input; can be repeated
     #[arg(short = 'f', long = "filename", value_name = "MANIFEST", group = "which")]
     pub files: Vec<PathBuf>,
+    /// Take only the workloads' names from the manifests, and do not wait for those to be applied
+    #[arg(long, requires = "files")]
+    pub names_only: bool,
+    /// The workloads, Services and hook Jobs of this Helm release
+    #[arg(long, value_name = "NAME", group = "which")]
+    pub release: Option<String>,
     /// Fail after this long; 0s is never
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     pub timeout: Duration,
-    /// How long a pull error, a config or mount error, a crash loop or a refusal may last
+    /// How long a crash loop, a missing image or a refusal may last; what a controller may yet make gets four times that
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     pub grace: Duration,
     /// How long each new pod has to stay up [default: 30s after a config change or without a readiness probe, else 4s]
@@ -58,6 +64,12 @@ pub struct Wait {
     /// Also wait until no old pod is left, terminating ones and orphans behind its Services included
     #[arg(long)]
     pub drained: bool,
+    /// End at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Also write the outcomes to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
     /// How to print the outcomes
     #[arg(short, long, value_enum, default_value = "table")]
     pub output: Format,

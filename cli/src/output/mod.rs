@@ -15,7 +15,7 @@ mod tree;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
-use revkeeper_policy::text::{is_unprintable, printable};
+use revkeeper_policy::text::{RUNNER_COMMANDS, is_unprintable, printable};
 use serde::Serialize;
 
 pub use self::{
@@ -54,13 +54,14 @@ pub fn escaped(json: &str) -> String {
     for c in json.chars() {
         if c != '\n' && is_unprintable(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
     }
-    safe
+    RUNNER_COMMANDS.iter().fold(safe, |safe, command| safe.replace(command, &command.replace('[', "\\u005b")))
 }
 
-/// JSON is YAML too, and stands in for it if the text has a character that the YAML writer would leave bare.
+/// JSON is YAML too, and stands in for it if the text has a character or a command that the YAML writer would leave bare.
 fn yaml(value: &impl Serialize) -> Result<String> {
     let yaml = serde_saphyr::to_string(value)?;
-    if yaml.contains(|c| c != '\n' && is_unprintable(c)) {
+    let has_command = yaml.contains("##") || yaml.lines().any(|line| line.trim_start().starts_with("::"));
+    if has_command || yaml.contains(|c| c != '\n' && is_unprintable(c)) {
         return Ok(escaped(&serde_json::to_string_pretty(value)?) + "\n");
     }
     Ok(yaml)

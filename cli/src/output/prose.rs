@@ -65,7 +65,9 @@ pub fn write_block(out: &mut dyn Write, title: &str, lines: &[Line]) -> io::Resu
         }
         for (at, row) in rows.iter().enumerate() {
             let label = if at == 0 && !label.is_empty() { format!("{label}:") } else { String::new() };
-            writeln!(out, "  {label:0$}{row}", INDENT - 2)?;
+            // GitHub's runner takes a line that begins with two colons for a command.
+            let guard = if row.trim_start().starts_with("::") { "\\" } else { "" };
+            writeln!(out, "  {label:0$}{guard}{row}", INDENT - 2)?;
         }
     }
     Ok(())

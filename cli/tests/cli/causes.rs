@@ -28,13 +28,19 @@ fn field(name: &str) -> String {
 #[test]
 fn each_case_from_the_field_reads_the_same_through_the_module_and_fits_80_columns() {
     let expected: Value = serde_json::from_str(&read(&field("expected"))).unwrap();
+    // So that the module is compiled only once.
+    let cache = tempfile::tempdir().unwrap();
     for (name, case) in expected.as_object().unwrap() {
         let args = ["status", "-f", &field(name), "--complete", "--now", case["now"].as_str().unwrap()];
         let text = run(&mut program(&args), "").text();
         for words in case["says"].as_array().unwrap().iter().map(|words| words.as_str().unwrap().to_lowercase()) {
             assert!(text.to_lowercase().contains(&words), "{name} lacks {words}: {text}");
         }
-        assert_eq!(run(program(&args).args(["--policy", MODULE]), "").text(), text, "{name}");
+        assert_eq!(
+            run(program(&args).args(["--policy", MODULE]).env("XDG_CACHE_HOME", cache.path()), "").text(),
+            text,
+            "{name}"
+        );
 
         // A command is never broken, so that it can be copied, and a name is never cut.
         let narrow = run(program(&args).env("COLUMNS", "80"), "").text();

@@ -77,8 +77,13 @@ fn wait_names_what_is_wrong_with_its_input() {
     let wait = |args: &[&str]| run(&mut program(&[&["wait"], args].concat()), "");
     wait(&["pod/web"]).assert_failed(2, &["deploy/NAME"]);
     wait(&["-f", "no-such.yaml"]).assert_failed(2, &["no-such.yaml", "No such file"]);
-    wait(&["-f", File::with("apiVersion: v1\nkind: Service\n").path()]).assert_failed(2, &["names no Deployment"]);
-    wait(&["-f", File::with("a: [\n").path()]).assert_failed(2, &["line "]);
+    wait(&["-f", File::with("{apiVersion: v1, kind: Service, metadata: {name: web}}").path()])
+        .assert_failed(2, &["names no Deployment"]);
+    wait(&["deploy/web", "--junit", "no/such/directory.xml"]).assert_failed(2, &["--junit", "No such file"]);
+
+    let junit = File::with("an earlier run's");
+    wait(&["-f", File::with("a: [\n").path(), "--junit", junit.path()]).assert_failed(2, &["line "]);
+    assert!(std::fs::read_to_string(junit.path()).unwrap().contains(r#"errors="1""#));
 }
 
 /// The dump with `change` made to its objects.

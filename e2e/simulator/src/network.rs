@@ -132,7 +132,7 @@ fn answer(state: &mut State, role: Role, Sent { head, body, evidence }: Sent) ->
     if target.parameter("watch").is_some() {
         let number = |name| target.parameter(name).and_then(|it| it.parse().ok()).expect("a number");
         let span = (number("resourceVersion"), Duration::from_secs(number("timeoutSeconds")));
-        let lines = state.watches.open(role, target.resource, span, &state.faults);
+        let lines = state.watches.open(role, path, span, &state.faults);
         return Response::new(StreamBody::new(lines.map_ok(Frame::data)).boxed_unsync());
     }
     if target.namespace.is_empty() && target.resource != Resource::Lease {

@@ -1,4 +1,4 @@
-//! Watches: each shows the changes of one resource in all namespaces, in order, and as late as the faults have it.
+//! Watches: each shows the changes of one resource, in order, and as late as the faults have it.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -8,7 +8,7 @@ use std::{
 
 use bytes::Bytes;
 use futures::Stream;
-use revkeeper_world::{Change, Resource};
+use revkeeper_world::{Change, Resource, Target};
 use tokio::{
     sync::mpsc::{self, UnboundedSender},
     time::{Instant, sleep_until, timeout_at},
@@ -33,12 +33,17 @@ struct Feed {
 
 struct Watcher {
     role: Role,
+    /// The request's path, if it is for one namespace.
+    narrowed_to: Option<String>,
     lines: UnboundedSender<(Instant, io::Result<Bytes>)>,
 }
 
 impl Watcher {
     /// Returns whether it is still open.
     fn send(&self, change: &Change, faults: &Faults) -> bool {
+        if self.narrowed_to.as_ref().is_some_and(|path| !Target::of(path).covers(&change.object)) {
+            return !self.lines.is_closed();
+        }
         let head = format!("{{\"type\":\"{}\",\"object\":", change.kind);
         let line = [head.as_bytes(), change.object.json(), b"}\n"].concat();
         self.lines.send((faults.arrival(self.role, change.object.resource), Ok(line.into()))).is_ok()
@@ -63,12 +68,13 @@ impl Watches {
     pub fn open(
         &mut self,
         role: Role,
-        resource: Resource,
+        path: &str,
         (version, lasting): (u64, Duration),
         faults: &Faults,
     ) -> impl Stream<Item = io::Result<Bytes>> + use<> {
-        let (feed, (lines, received)) = (self.0.entry(resource).or_default(), mpsc::unbounded_channel());
-        let watcher = Watcher { role, lines };
+        let target = Target::of(path);
+        let (feed, (lines, received)) = (self.0.entry(target.resource).or_default(), mpsc::unbounded_channel());
+        let watcher = Watcher { role, narrowed_to: (!target.namespace.is_empty()).then(|| path.into()), lines };
         if version < feed.forgotten {
             _ = watcher.lines.send((Instant::now(), Ok(EXPIRED.into())));
         } else {

@@ -229,6 +229,7 @@ fn is_troubled(snapshot: &Snapshot) -> bool {
         by_number.is_some_and(|last| snapshot.replica_sets.iter().any(|set| set.meta.created > last.meta.created));
     workload.unsettled().is_some()
         || is_rolled_back
+        || (workload.kind == Kind::DaemonSet && workload.desired == 0)
         || snapshot.pods.iter().any(|pod| !pod.is_serving() || pod.recent_crash.is_some())
 }
 

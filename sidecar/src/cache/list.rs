@@ -68,11 +68,18 @@ impl Cache {
         Ok((cache, gaps))
     }
 
+    /// Whatever a caller has read by itself.
+    pub fn of_objects(objects: impl IntoIterator<Item = Placed>) -> Self {
+        let mut cache = Self { observed: Observed::Once, ..Self::with_fault(&[None], None) };
+        cache.index.keep_jobs();
+        objects.into_iter().for_each(|placed| cache.index.load(placed));
+        cache
+    }
+
     /// Only these workloads and what they select, so that the cost does not grow with their namespaces. The objects
     /// in `also` are read too, whatever their labels.
     pub async fn of_workloads(client: &Client, workloads: &[FamilyKey], also: &[ObjectName]) -> Result<Self, Error> {
-        let mut cache = Self { observed: Observed::Once, ..Self::with_fault(&[None], None) };
-        cache.index.keep_jobs();
+        let mut cache = Self::of_objects([]);
         let mut families = futures::stream::iter(workloads).map(|key| read_family(client, key)).buffered(8);
         while let Some(objects) = families.try_next().await? {
             objects.into_iter().for_each(|placed| cache.index.load(placed));

@@ -17,7 +17,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::fetch::fetch;
+use super::{Known, fetch::fetch};
 use crate::cluster::{Client, Error};
 
 /// A crash loop has its family reconciled every few seconds, and its diagnosis reads the same each time.
@@ -42,11 +42,13 @@ pub struct Lookups {
 pub struct Shared {
     answers: Mutex<BTreeMap<Lookup, Arc<OnceCell<Found>>>>,
     connections: Semaphore,
+    /// Only a command that plans the same families every second has this.
+    pub known: Option<Known>,
 }
 
 impl Default for Shared {
     fn default() -> Self {
-        Self { answers: Mutex::default(), connections: Semaphore::new(LOOKUPS_AT_ONCE) }
+        Self { answers: Mutex::default(), connections: Semaphore::new(LOOKUPS_AT_ONCE), known: None }
     }
 }
 
@@ -122,6 +124,9 @@ impl Lookups {
 
 async fn make(lookup: &Lookup, snapshot: &Snapshot, client: &Client, shared: Option<&Shared>) -> Result<Found, Error> {
     let Some(shared) = shared else { return fetch(lookup, snapshot, client).await };
+    if let Some(found) = shared.known.as_ref().and_then(|known| known.answer(lookup, &snapshot.namespace)) {
+        return Ok(found);
+    }
     let in_turn = async {
         let _connection = shared.connections.acquire().await;
         fetch(lookup, snapshot, client).await

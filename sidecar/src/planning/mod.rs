@@ -3,7 +3,10 @@
 //! A plan's queries are answered and the policy is asked again, until it has nothing new to ask.
 
 mod fetch;
+mod known;
 mod lookups;
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use revkeeper_guards::{Planned, Readable};
@@ -15,8 +18,12 @@ use revkeeper_policy::{
 };
 
 use self::lookups::Lookups;
-pub use self::lookups::Shared;
-use crate::{cluster::Client, config::Configs, evaluator::Evaluator};
+pub use self::{known::Known, lookups::Shared};
+use crate::{
+    cluster::Client,
+    config::{Configs, DigestKey},
+    evaluator::Evaluator,
+};
 
 const REFUSED: &str = "the policy's plan is refused";
 /// The policy asks what its patterns match, then for what it tracks, and then for what a replacement needs in order to
@@ -46,6 +53,16 @@ pub struct Carried {
     lookups: Lookups,
     /// The values of the workload's config records.
     records: Vec<Text>,
+    /// By the object's ID, the answers that a command which follows a rollout has had.
+    config: BTreeMap<Text, ConfigState>,
+}
+
+impl Carried {
+    /// Has the next plan look everything up again. With `and_config`, it also asks again about ConfigMaps and Secrets.
+    pub fn forget_answers(&mut self, and_config: bool) {
+        self.lookups = Lookups::default();
+        self.config.retain(|_, state| !and_config || matches!(state, ConfigState::Forbidden(_)));
+    }
 }
 
 impl Carried {
@@ -84,7 +101,11 @@ impl Planner<'_> {
         carried.lookups.recall(snapshot);
         match_patterns(snapshot, live, key, carried).await;
         for round in 1..=MOST_ROUNDS {
-            read_config(snapshot, live, key, carried).await;
+            if self.shows_causes.is_some_and(|shared| shared.known.is_some()) {
+                read_config_once(snapshot, live, key, carried).await;
+            } else {
+                read_config(snapshot, live, key, carried).await;
+            }
             // A read can take a minute. A change that it shows would otherwise pass for one from before the snapshot.
             snapshot.now = taken.plus(live.client.now().since(began));
             let plan = self.ask(snapshot).await?;
@@ -153,6 +174,20 @@ async fn match_patterns(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey
     let (matches, has_failed) = live.matches(key, &carried.patterns, uses).await;
     snapshot.facts.matches = matches;
     carried.is_incomplete |= has_failed;
+}
+
+/// For a command that writes nothing, and would otherwise fetch each Secret, or be refused it, every second.
+async fn read_config_once(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey, carried: &mut Carried) {
+    let readable = Readable::of(snapshot);
+    carried.reads.retain(|read| readable.has_object(read));
+    // Without a key, the workload's labels say all there is to say of tracked config.
+    let goes_by_labels = matches!(live.key, DigestKey::Unused) && !snapshot.extras.all_checks;
+    let is_new = |read: &&Read| !(carried.config.contains_key(&read.of.id()) || (read.content && goes_by_labels));
+    let new = Vec::from_iter(carried.reads.iter().filter(is_new).cloned());
+    let workload = snapshot.workload.as_ref().map(|workload| workload.meta.clone()).unwrap_or_default();
+    carried.config.extend(live.read(key, &workload, &new, false).await);
+    let state = |id: &Text| carried.config.get(id).cloned().unwrap_or(ConfigState::Exists(None));
+    snapshot.facts.config = carried.reads.iter().map(|read| (read.of.id(), state(&read.of.id()))).collect();
 }
 
 async fn read_config(snapshot: &mut Snapshot, live: &Configs, key: &FamilyKey, carried: &mut Carried) {

@@ -4,7 +4,7 @@ use super::recurring;
 use crate::{
     diagnosis::{Cause, Inquiry, cause::Blame},
     model::Pod,
-    protocol::{Code, Fix, Lookup},
+    protocol::{Code, Fix, Lookup, Outlook},
     text::{between, clip},
 };
 
@@ -17,9 +17,8 @@ pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod, reasons: &str) ->
         };
         let cause =
             Cause::in_pod(pod, Code::Claim, format!("its claim {name} {state}")).object("persistentvolumeclaim", name);
-        return Some(
-            cause.fixes([Fix::mend(fix), inquiry.edit("correct claimName")]).blame(Blame::Reference(name.into())),
-        );
+        let cause = cause.fixes([Fix::mend(fix), inquiry.edit("correct claimName")]).outlook(Outlook::Unlikely);
+        return Some(cause.blame(Blame::Reference(name.into())));
     }
     let names = inquiry.pod_spec(pod).map_or(&*inquiry.workload.claims, |spec| &spec.claims);
     let mut states = Vec::new();
@@ -43,6 +42,7 @@ pub fn of<'a>(inquiry: &mut Inquiry<'a, '_, '_>, pod: &'a Pod, reasons: &str) ->
             unbound(&format!(", because StorageClass {class} does not exist"))
                 .fixes([Fix::mend(format!("create StorageClass {class}")), anew])
                 .shared(format!("StorageClass {class} does not exist"))
+                .outlook(Outlook::Unlikely)
         }
         (Some(message), None) if message.contains("no storage class") => {
             unbound(": it names no StorageClass, there is no default one, and no PersistentVolume fits it")

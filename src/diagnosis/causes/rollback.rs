@@ -3,11 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    diagnosis::{
-        Cause, Inquiry,
-        change::{Stamp, described},
-    },
-    model::template::differences,
+    diagnosis::{Cause, Inquiry, change::described},
+    model::template::{Stamp, differences},
     protocol::Code,
 };
 

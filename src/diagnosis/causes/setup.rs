@@ -89,7 +89,7 @@ fn of_config<'a>(
     if let Some((kind, name)) = missing.filter(|_| message.ends_with("not found")) {
         let config = inquiry.workload.uses.iter().find(|config| config.kind == kind && *config.name == *name);
         let state = config.and_then(|config| inquiry.pass.config(config, false));
-        if matches!(state, Some(ConfigState::Present(_) | ConfigState::Exists(_))) {
+        if matches!(state, Some(ConfigState::Present(_) | ConfigState::Exists(Some(_)))) {
             let text =
                 format!("{kind:?} {name} was missing and is there now; the kubelet tries again within 2m {place}");
             return Some(Cause::in_pod(pod, Code::Starting, text).outlook(Outlook::Open));

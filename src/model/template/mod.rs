@@ -9,6 +9,7 @@
 
 mod diff;
 mod quantity;
+mod stamp;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -16,6 +17,7 @@ use serde_json::{Map, Value};
 pub use self::{
     diff::{Difference, Values, conceal, differences},
     quantity::{nanos, shown},
+    stamp::Stamp,
 };
 use crate::{
     model::HASH_LABEL,

@@ -79,6 +79,26 @@ impl Code {
         matches!(self, Self::ServiceSelectsNothing | Self::ServicePort | Self::ServiceSelectsOthers)
     }
 
+    /// Whether a program ends, or is killed, although it should run.
+    pub fn is_crash(self) -> bool {
+        matches!(
+            self,
+            Self::StartError
+                | Self::OutOfMemory
+                | Self::KilledByProbe
+                | Self::HookFails
+                | Self::CrashLoop
+                | Self::Crashed
+        )
+    }
+
+    /// Whether something is lacking that a controller, a registry or another rollout may yet provide.
+    pub fn awaits_others(self) -> bool {
+        use Code::*;
+        let of_pod = [MissingConfig, MissingKey, Mount, Claim, ImageDenied, RegistryUnreachable, ImagePull];
+        of_pod.contains(&self) || matches!(self, MissingObject | WebhookDown | Quota)
+    }
+
     /// For a table's cell, and the start of a headline.
     pub fn title(self) -> &'static str {
         match self {

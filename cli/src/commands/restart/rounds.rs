@@ -45,7 +45,7 @@ impl Rounds for Replacing<'_> {
         workloads_of(&jobs)
     }
 
-    async fn take(&mut self, Listing { mut cache, .. }: Listing, _: bool) -> Result<()> {
+    async fn take(&mut self, Listing { mut cache, .. }: Listing) -> Result<()> {
         // The rounds follow each other closely, and what the policy remembers is carried from one to the next.
         cache.observed = Observed::Continuously;
         let keys = keys_of(&self.task.running());
@@ -76,7 +76,7 @@ impl Rounds for Undoing<'_> {
         workloads_of(&self.left)
     }
 
-    async fn take(&mut self, found: Listing, _: bool) -> Result<()> {
+    async fn take(&mut self, found: Listing) -> Result<()> {
         self.left.retain(|job| has_moved_pod(&found.snapshot(&job.key)));
         self.controller.run_once(found.cache, keys_of(&self.left)).await.map(drop)
     }

@@ -98,7 +98,7 @@ impl Rounds for Sweeper<'_> {
         (agreed.len() > 0 && !self.has_given_up).then(|| Subjects::namespaces(namespaces, self.scopes))
     }
 
-    async fn take(&mut self, found: Listing, _: bool) -> Result<()> {
+    async fn take(&mut self, found: Listing) -> Result<()> {
         let mut families = found.cache.index.families();
         families.retain(|key| self.task.agreed.lock().concerns(&found.snapshot(key)));
         let reconciled = self.controller.run_once(found.cache, families).await?;

@@ -1,16 +1,24 @@
-//! One workload that is waited for: when it has succeeded, and when there is no point in waiting on.
+//! One object that is waited for, from its arrival in the cluster to its outcome. The verdict on its pods is the policy's.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use revkeeper_inventory::FamilyKey;
+use revkeeper_inventory::manifest;
 use revkeeper_policy::{
-    model::{Role, Template, Workload},
-    protocol::{Outlook, RolloutState, Status, Unproven},
-    text::{Text, count},
+    model::{
+        Kind, Role, Workload,
+        template::{Stamp, Values, differences},
+    },
+    protocol::{Obstacle, RolloutState, Verdict},
+    text::Text,
 };
+use revkeeper_sidecar::planning::Carried;
 use serde::Serialize;
-use tokio::time::Instant;
+use serde_json::Value;
 
+use super::{
+    feeds::{Seen, Sort},
+    select::Subject,
+};
 use crate::output::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,208 +29,156 @@ pub enum Outcome {
     Superseded,
     Deleted,
     TimedOut,
+    /// `--fail-fast` has ended the wait for it.
+    Unfinished,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    /// The cluster does not have it yet.
+    Awaited,
+    Running,
+    /// The policy has failed it on what a watch showed, and a list has yet to bear that out.
+    Failing,
+    /// It is watched until the whole release has passed. Until a list has borne this out, it `is_fresh`.
+    Passed {
+        is_fresh: bool,
+    },
+    Ended(Outcome),
+    /// Completes "it is not followed, since".
+    NotFollowed(&'static str),
 }
 
 pub struct Follower {
-    pub key: FamilyKey,
-    pub outcome: Option<Outcome>,
-    /// From the start of the command to the outcome.
+    pub subject: Subject,
+    pub stage: Stage,
+    /// From the start of the command to its outcome, or to the present.
     pub took: Duration,
+    /// How it differs from its manifest, if it exists and has not arrived.
+    pub difference: Option<String>,
     pub latest: Option<Entry>,
-    /// Old pods beyond its family that `--drained` waits for.
-    pub orphans: Vec<Text>,
-    /// Whether `--drained` found no Service behind which to look for them.
-    pub has_no_service: bool,
-    /// The UID and template that were wanted at the start.
-    followed: Option<(Text, Option<Template>)>,
-    /// The obstacles that are unlikely to pass, by where each lies, and since when.
-    suspects: Vec<(Suspect, Instant)>,
-}
-
-#[derive(PartialEq)]
-enum Suspect {
-    Pod(Text),
-    /// A quota can refuse one pod after another and still let the rollout through, so each advance starts anew.
-    Workload {
-        updated: usize,
-    },
-}
-
-#[derive(Clone, Copy)]
-pub struct Terms {
-    pub grace: Duration,
-    pub drained: bool,
+    /// The last problem that it showed, which a rollback would otherwise take with it.
+    pub evidence: Option<Obstacle>,
+    /// Whether it has been seen with anything still to do.
+    pub has_rolled: bool,
+    /// Old pods beyond its family that `--drained` waits for. `None` if it has no Service to look behind.
+    pub orphans: Option<Vec<Text>>,
+    pub carried: Carried,
+    /// The object as it was when it arrived.
+    followed: Option<Arc<Value>>,
+    /// For a CronJob, the UID of the Job that is followed.
+    job: Option<Text>,
 }
 
 impl Follower {
-    pub fn new(key: FamilyKey) -> Self {
-        let (outcome, took, latest, orphans, followed, suspects) = Default::default();
-        Self { key, outcome, took, latest, orphans, has_no_service: false, followed, suspects }
+    pub fn new(subject: Subject) -> Self {
+        let (took, difference, latest, evidence, has_rolled, carried, followed, job) = Default::default();
+        let (stage, orphans) = (Stage::Awaited, Some(Vec::new()));
+        Self { subject, stage, took, difference, latest, evidence, has_rolled, orphans, carried, followed, job }
     }
 
-    /// Takes in the workload as it is now, and returns the outcome if there is one.
-    pub fn observe(&mut self, seen: Option<(&Workload, Entry)>, terms: Terms) -> Option<Outcome> {
-        let Some((workload, entry)) = seen else { return Some(Outcome::Deleted) };
-        // A restart or a change of config may stamp the template, which is the very rollout that is waited for.
-        let was_replacing = self.latest.as_ref().is_some_and(|latest| is_replacing(&latest.status));
-        let status = &self.latest.insert(entry).status;
-        let (uid, template) =
-            self.followed.get_or_insert_with(|| (workload.meta.uid.clone(), workload.template.clone()));
-        // A CronJob's next run takes the place of the one that was followed.
-        if *uid != workload.meta.uid && self.key.kind != workload.kind {
-            return Some(Outcome::Superseded);
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Ended(_) | Stage::NotFollowed(_))
+    }
+
+    pub fn has_arrived(&self) -> bool {
+        self.followed.is_some()
+    }
+
+    /// Whether the release can end without a further wait for it. A transient object may never come.
+    pub fn is_content(&self) -> bool {
+        match self.stage {
+            Stage::Awaited => self.subject.is_transient && self.difference.is_none(),
+            Stage::Running | Stage::Failing => false,
+            Stage::Passed { .. } | Stage::Ended(_) | Stage::NotFollowed(_) => true,
         }
-        if *uid != workload.meta.uid || status.state == RolloutState::Deleting {
-            return Some(Outcome::Deleted);
-        }
-        if std::mem::replace(template, workload.template.clone()) != workload.template && !was_replacing {
-            return Some(Outcome::Superseded);
-        }
-        if matches!(status.state, RolloutState::Complete | RolloutState::Partitioned) {
-            let is_drained = !terms.drained || (status.terminating == 0 && status.old == 0 && self.orphans.is_empty());
-            return (status.unproven.is_none() && is_drained && !is_replacing(status)).then_some(Outcome::Complete);
-        }
-        if matches!(status.state, RolloutState::Unknown | RolloutState::Failed) {
-            return Some(Outcome::Failed);
-        }
-        let obstacle = status.obstacle.as_ref()?;
-        match obstacle.outlook {
-            Outlook::Never => Some(Outcome::Failed),
-            Outlook::Open => None,
-            // A crash loop shows only now and then, so the time counts from when it first did.
-            Outlook::Unlikely => {
-                let suspect =
-                    obstacle.pod_uid.clone().map_or(Suspect::Workload { updated: status.updated }, Suspect::Pod);
-                let since = self.suspects.iter().find(|(known, _)| *known == suspect).map(|(_, since)| *since);
-                if since.is_none() {
-                    self.suspects.push((suspect, Instant::now()));
+    }
+
+    pub fn has_gone_wrong(&self) -> bool {
+        matches!(self.stage, Stage::Ended(outcome) if outcome != Outcome::Complete)
+    }
+
+    pub fn is_batch(&self) -> bool {
+        matches!(self.subject.name.sort, Sort::Of(kind) if kind.role() == Role::Batch)
+    }
+
+    /// Takes in the object as it is now.
+    pub fn see(&mut self, seen: Option<&Seen>) {
+        let Some(followed) = &self.followed else { return self.await_arrival(seen) };
+        match seen {
+            Some(Seen { json, .. }) if json["metadata"]["uid"] == followed["metadata"]["uid"] => {
+                // A restart stamps the template, and what it rolls out is still this release.
+                let [from, to] = [followed, json].map(|object| &object["spec"]["template"]);
+                if from != to && differences(from, to, Values::Hidden).iter().any(|it| Stamp::of(it).is_none()) {
+                    self.stage = Stage::Ended(Outcome::Superseded);
                 }
-                (since.map_or(Duration::ZERO, |since| since.elapsed()) >= terms.grace).then_some(Outcome::Failed)
             }
+            _ if self.subject.is_transient && !self.subject.is_judged => {}
+            _ => self.stage = Stage::Ended(Outcome::Deleted),
         }
     }
 
-    /// How much is left to do.
-    pub fn left(&self) -> usize {
-        let Some(Entry { status, .. }) = &self.latest else { return 0 };
-        let replacing: usize = status.restart.iter().chain(&status.config).map(|it| it.pods_left).sum();
-        (status.desired as usize).saturating_sub(status.updated) + status.old + replacing
+    fn await_arrival(&mut self, seen: Option<&Seen>) {
+        self.difference =
+            seen.zip(self.subject.manifest.as_ref()).and_then(|(seen, it)| manifest::difference(it, &seen.json));
+        // One that is being deleted is that of the release before.
+        let is_leaving =
+            |seen: &&Seen| self.subject.manifest.is_some() && seen.json["metadata"]["deletionTimestamp"].is_string();
+        let Some(seen) = seen.filter(|seen| self.difference.is_none() && !is_leaving(seen)) else {
+            self.has_rolled |= !self.subject.is_transient;
+            return;
+        };
+        self.followed = Some(seen.json.clone());
+        self.stage = if self.subject.is_judged { Stage::Running } else { Stage::Passed { is_fresh: false } };
     }
 
-    /// Its state in one line, without the obstacle.
-    pub fn progress(&self) -> String {
-        let Some(Entry { status, .. }) = &self.latest else { return "not read yet".into() };
-        if self.key.kind.role() == Role::Batch {
-            return format!("{} of {} completions", status.available, status.desired);
+    /// Takes in the policy's answer. With `is_sure`, that rests on lists and not on watches.
+    pub fn judge(&mut self, workload: &Workload, entry: Entry, is_sure: bool) {
+        // A CronJob's next run takes the place of the one that was followed.
+        if workload.kind == Kind::Job && *self.job.get_or_insert_with(|| workload.meta.uid.clone()) != workload.meta.uid
+        {
+            self.stage = Stage::Ended(Outcome::Superseded);
+            return;
         }
-        let revision = status.revision.as_ref().map_or("the new revision".into(), |it| format!("revision {it}"));
-        let mut parts = vec![format!("{revision} has {} of {} ready", status.updated, status.desired)];
-        let to_restart = status.restart.iter().chain(&status.config).filter(|it| !it.done).map(|it| it.pods_left).max();
-        let may_surge = self.key.kind.uses_replica_sets() && is_replacing(status);
-        let is_surging = may_surge && status.old == 0 && status.available as usize > status.updated;
-        let counts = [
-            (status.old, "old pod", "left"),
-            (usize::from(is_surging), "pod", "serving during a surge"),
-            (status.terminating, "pod", "terminating"),
-            (to_restart.unwrap_or_default(), "pod", "to be restarted"),
-            (self.orphans.len(), "orphaned pod", "behind its Services"),
-        ];
-        parts.extend(
-            counts
-                .iter()
-                .filter(|(pods, ..)| *pods > 0)
-                .map(|(pods, noun, what)| format!("{} {what}", count(*pods, noun))),
-        );
-        parts.join(", ")
-    }
-
-    /// What it waits for, or failed on.
-    pub fn cause(&self) -> Option<String> {
-        let latest = self.latest.as_ref()?;
-        let Status { obstacle, restart, config, unproven, .. } = &latest.status;
-        let under_way = || restart.iter().chain(config).filter(|it| !it.done);
-        if let Some(obstacle) = obstacle {
-            return Some(obstacle.cause.clone());
+        let status = &self.latest.insert(entry).status;
+        let problem = status.obstacle.as_ref().filter(|obstacle| obstacle.code.is_problem());
+        if let Some(problem) = problem.filter(|it| {
+            it.log.is_some() || self.evidence.as_ref().is_none_or(|kept| kept.code != it.code || kept.log.is_none())
+        }) {
+            self.evidence = Some(problem.clone());
         }
-        if under_way().next().is_some() {
-            let note = under_way().find_map(|it| it.note.clone());
-            return note.or_else(|| {
-                Some("its next pod is due to be evicted, which a sidecar or revkeeper restart does".into())
-            });
+        self.has_rolled |= !matches!(status.state, RolloutState::Complete | RolloutState::Partitioned)
+            || status.is_replacing()
+            || status.unproven.is_some();
+        if status.verdict == Some(Verdict::Passed) {
+            self.evidence = None;
         }
-        if let Some(Unproven { pod, why, .. }) = unproven {
-            return Some(format!("pod {pod} {why}"));
-        }
-        self.orphans.first().map(|pod| format!("orphaned pod {pod} is still behind one of its Services"))
+        let has_job_ended = workload.job.as_ref().is_some_and(|job| job.end.is_some());
+        self.stage = match (status.verdict, &self.stage) {
+            _ if status.state == RolloutState::Deleting => Stage::Ended(Outcome::Deleted),
+            (Some(Verdict::Passed), _) if has_job_ended => Stage::Ended(Outcome::Complete),
+            (Some(Verdict::Failed), _) if is_sure || has_job_ended => Stage::Ended(Outcome::Failed),
+            (Some(Verdict::Failed), _) => Stage::Failing,
+            (Some(Verdict::Passed), stage) => {
+                Stage::Passed { is_fresh: !is_sure && !matches!(stage, Stage::Passed { .. }) }
+            }
+            // An autoscaler must not keep a release from ever being complete all at once.
+            (_, Stage::Passed { is_fresh })
+                if !(*is_fresh && is_sure) && problem.is_none() && !status.is_replacing() =>
+            {
+                Stage::Passed { is_fresh: false }
+            }
+            _ => Stage::Running,
+        };
     }
 
-    pub fn fix(&self) -> Option<String> {
-        let status = &self.latest.as_ref()?.status;
-        if let Some(obstacle) = &status.obstacle {
-            return Some(obstacle.fix.clone());
-        }
-        if is_replacing(status) {
-            return None;
-        }
-        let (pod, namespace) = (self.orphans.first()?, &self.key.namespace);
-        Some(format!(
-            "if it is no longer needed, delete its ReplicaSet, or the pod if it has none; see revkeeper explain pod/{pod} -n {namespace}"
-        ))
-    }
-}
-
-fn is_replacing(status: &Status) -> bool {
-    status.restart.iter().chain(&status.config).any(|replacement| !replacement.done)
-}
-
-#[cfg(test)]
-mod tests {
-    use revkeeper_policy::{model::Kind, protocol::Obstacle};
-
-    use super::*;
-    use revkeeper_cases::fixture;
-
-    const TERMS: Terms = Terms { grace: Duration::from_secs(30), drained: false };
-
-    /// Shows a follower each status after so many seconds, and returns its outcomes.
-    async fn outcomes(steps: Vec<(u64, Status)>) -> Vec<Option<Outcome>> {
-        let snapshot = fixture::snapshot(&fixture::family(), "deployments/web");
-        let workload = snapshot.workload.as_ref().unwrap();
-        let target = snapshot.target(Kind::Deployment, &workload.meta);
-        let (mut follower, mut outcomes) = (Follower::new(target.object_name()), Vec::new());
-        for (seconds, status) in steps {
-            tokio::time::advance(Duration::from_secs(seconds)).await;
-            outcomes
-                .push(follower.observe(Some((workload, Entry { target: target.clone(), job: None, status })), TERMS));
-        }
-        outcomes
-    }
-
-    fn held(outlook: Outlook, pod: Option<&str>, updated: usize) -> Status {
-        let obstacle = Obstacle { outlook, pod_uid: pod.map(Text::from), ..Obstacle::default() };
-        Status { state: RolloutState::Progressing, obstacle: Some(obstacle), updated, ..Status::default() }
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn the_grace_counts_for_each_pod_and_through_a_crash_loops_quiet_moments() {
-        let (failing, starting) = (|pod| held(Outlook::Unlikely, Some(pod), 0), held(Outlook::Open, Some("a"), 0));
-        let steps = vec![(0, failing("a")), (40, starting), (0, failing("b")), (29, failing("b")), (0, failing("a"))];
-        assert_eq!(outcomes(steps).await, [None, None, None, None, Some(Outcome::Failed)]);
-        assert_eq!(outcomes(vec![(0, held(Outlook::Never, None, 0))]).await, [Some(Outcome::Failed)]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn refusals_fail_only_a_rollout_that_does_not_advance() {
-        let refused = |updated| held(Outlook::Unlikely, None, updated);
-        let steps = vec![(0, refused(0)), (31, refused(1)), (29, refused(1)), (1, refused(1))];
-        assert_eq!(outcomes(steps).await, [None, None, None, Some(Outcome::Failed)]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_pod_that_is_not_proven_does_not_complete_a_rollout() {
-        let pending = Unproven { pod: "a".into(), why: String::new(), until: fixture::NOW.parse().unwrap() };
-        let complete = |unproven| Status { state: RolloutState::Complete, unproven, ..Status::default() };
-        let steps = vec![(0, complete(Some(pending))), (0, complete(None))];
-        assert_eq!(outcomes(steps).await, [None, Some(Outcome::Complete)]);
+    /// `otherwise` is for one that has not passed.
+    pub fn end(&mut self, otherwise: Outcome) {
+        self.stage = match &self.stage {
+            Stage::Awaited if self.is_content() => Stage::NotFollowed("it removes itself, and was not there"),
+            Stage::Passed { .. } => Stage::Ended(Outcome::Complete),
+            Stage::Ended(_) | Stage::NotFollowed(_) => return,
+            Stage::Awaited | Stage::Running | Stage::Failing => Stage::Ended(otherwise),
+        };
     }
 }

@@ -41,6 +41,11 @@ impl<'a> Target<'a> {
         self.parameter("fieldManager").unwrap_or("revkeeper").into()
     }
 
+    /// Whether a watch of this one namespace shows an object. It does not show one that has lost the labels leave.
+    pub fn covers(&self, object: &Stored) -> bool {
+        object.0["metadata"]["namespace"] == self.namespace && self.selects(object)
+    }
+
     pub(super) fn selects(&self, object: &Stored) -> bool {
         let field = |path: &str| path.split('.').fold(&object.0, |value, step| &value[step]);
         self.meets("labelSelector", |key| &object["metadata"]["labels"][key]) && self.meets("fieldSelector", field)

@@ -18,6 +18,8 @@ pub enum DigestKey {
     Given(Signer),
     Kept(Arc<Keeper>),
     Found(Arc<Finder>),
+    /// For a command that goes by the labels alone, and fetches no config's data.
+    Unused,
 }
 
 impl DigestKey {
@@ -34,6 +36,7 @@ impl DigestKey {
     pub(super) async fn signer(&self, client: &Client, namespace: &str, workload: &Meta) -> Option<Signer> {
         match self {
             Self::Given(signer) => Some(signer.clone()),
+            Self::Unused => None,
             Self::Kept(keeper) => keeper.signer().await,
             Self::Found(finder) => finder.signer(client, namespace, workload).await,
         }
