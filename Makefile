@@ -14,7 +14,7 @@ PORT := 8000
 export RUST_TEST_THREADS ?= 4
 
 .PHONY: help build wasm page web browser control-plane format lint agreement test demo bench simulate soak sabotage fuzz
-.PHONY: packaging generate image push push-module archive check-install node-tools test-node causes node-shell
+.PHONY: packaging generate image push push-module archive check-install node-tools test-node causes gate node-shell
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -88,6 +88,10 @@ test-node: root node-tools image ## Run the scenarios on a real node, or only th
 causes: root node-tools build ## Play failures on a real node, and score what status says; ONLY="TEXT ..." picks some, SAVE=1 saves their dumps
 	cargo build $(NATIVE) --bin causes
 	@$(SANDBOX) "$(TARGET)/release/causes" $(if $(SAVE),--save) $(ONLY)
+
+gate: root node-tools build ## Play good and broken releases on a real node, and score wait; ONLY="TEXT ..." picks some, BUSY=1 loads the cores
+	cargo build $(NATIVE) --bin gate
+	@$(SANDBOX) "$(TARGET)/release/gate" $(if $(BUSY),--busy) $(ONLY)
 
 node-shell: root node-tools image ## Open a shell on a throwaway real node, or run SCRIPT=FILE there; needs root, or SUDO=sudo
 	cargo build $(NATIVE) --bin node-shell

@@ -175,6 +175,11 @@ impl Cluster {
         self.plane.kill_api_server();
     }
 
+    /// It keeps its connections, and answers nothing more.
+    pub fn freeze_api_server(&self) {
+        self.plane.freeze_api_server();
+    }
+
     /// On the same port, with the same data.
     pub fn start_api_server(&self) {
         self.plane.start_api_server();

@@ -128,6 +128,10 @@ impl ControlPlane {
         self.api_server().process = None;
     }
 
+    pub fn freeze_api_server(&self) {
+        self.api_server().process.as_ref().expect("an API server").signal("STOP");
+    }
+
     pub fn start_api_server(&self) {
         self.api_server().start(&self.scratch, &self.admin.http);
     }

@@ -40,6 +40,12 @@ impl Mutator {
         Self::serve(namespace, "Pod", &manifest::pod("probe"), json!([operation, mark]))
     }
 
+    /// It makes this operation on each Deployment that is created or changed.
+    pub fn of_deployments(namespace: &Namespace, operation: &Value) -> Self {
+        let mark = json!({"op": "add", "path": "/spec/template/metadata/labels/INJECTED", "value": "true"});
+        Self::serve(namespace, "Deployment", &manifest::deployment("probe", 0), json!([operation, mark]))
+    }
+
     fn serve(namespace: &Namespace, kind: &str, probe: &Value, patch: Value) -> Self {
         let (plane, name) = (&namespace.cluster.plane, &namespace.name);
         let (injects, port) = (Arc::new(AtomicBool::new(true)), Port::reserve());
@@ -52,11 +58,12 @@ impl Mutator {
         });
         let server = Server::start(&port, Router::new().route("/", handler), Some(&plane.certificate));
 
+        let operations = if kind == "Deployment" { &["CREATE", "UPDATE"][..] } else { &["CREATE"] };
         let configuration = json!({"metadata": {"name": name}, "webhooks": [{
             "name": "injector.e2e.test",
             "clientConfig": {"url": format!("https://{}/", port.address()), "caBundle": plane.certificate.bundle()},
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
-            "rules": [{"apiGroups": ["", "apps"], "apiVersions": ["v1"], "resources": [kind.to_lowercase() + "s"], "operations": ["CREATE"]}],
+            "rules": [{"apiGroups": ["", "apps"], "apiVersions": ["v1"], "resources": [kind.to_lowercase() + "s"], "operations": operations}],
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         }]});

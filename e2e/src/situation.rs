@@ -1,10 +1,20 @@
 //! The format of `e2e/causes/*.yaml`: situations by name, each about a workload called `web`.
 
-use std::{collections::BTreeMap, fs};
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use revkeeper_e2e::{manifest::merged, tools};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+
+use crate::{
+    Namespace, Output,
+    manifest::{self, merged},
+    tools,
+};
 
 /// The steps come in the order of the fields. Each script runs in `sh`, where `k` is kubectl in the namespace.
 #[derive(Default, Deserialize)]
@@ -54,15 +64,15 @@ pub struct Shape {
     metadata: Option<Value>,
 }
 
+/// The entries of one YAML file, by name.
+pub fn read<T: DeserializeOwned>(path: &Path) -> BTreeMap<String, T> {
+    let text = fs::read_to_string(path).expect("a readable file");
+    serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
 pub fn all() -> Vec<(String, Situation)> {
-    let mut all = BTreeMap::new();
-    for entry in fs::read_dir(tools::workspace().join("e2e/causes")).expect("the situations") {
-        let path = entry.expect("a file").path();
-        let text = fs::read_to_string(&path).expect("a readable file");
-        let file: BTreeMap<String, Situation> =
-            serde_saphyr::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        all.extend(file);
-    }
+    let files = fs::read_dir(tools::workspace().join("e2e/causes")).expect("the situations");
+    let all: BTreeMap<String, Situation> = files.flat_map(|entry| read(&entry.expect("a file").path())).collect();
     let mut all = Vec::from_iter(all);
     // The slow ones first, so that they overlap with the rest.
     all.sort_by_key(|(_, situation)| std::cmp::Reverse(situation.lasts));
@@ -72,6 +82,15 @@ pub fn all() -> Vec<(String, Situation)> {
 impl Situation {
     pub fn kind(&self) -> &str {
         self.kind.as_deref().unwrap_or("Deployment")
+    }
+
+    /// What the answer must say, and what it must not.
+    pub fn words(&self) -> (Vec<String>, Vec<String>) {
+        let way_back = |is: bool| (self.way_back == Some(is)).then(|| "or go back".to_owned());
+        (
+            self.says.iter().cloned().chain(way_back(true)).collect(),
+            self.never.iter().cloned().chain(way_back(false)).collect(),
+        )
     }
 
     pub fn subject(&self) -> String {
@@ -122,4 +141,35 @@ fn without_nulls(value: Value) -> Value {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         other => other,
     }
+}
+
+/// Has `sh` run a script as the administrator, with kubectl, helm and revkeeper on its path.
+pub fn scripted<'c>(sh: &'c mut Command, namespace: &Namespace, script: &str) -> &'c mut Command {
+    let programs = [tools::revkeeper(), tools::control_plane("kubectl"), tools::packaging("helm")];
+    let ours = programs.iter().filter_map(|program| program.parent().map(Into::into));
+    let path = env::join_paths(ours.chain(env::split_paths("/usr/bin:/bin"))).expect("paths without colons");
+    let script = format!("set -e; k() {{ kubectl -n \"$NS\" \"$@\"; }}; {script}");
+    let caches = env::temp_dir().join("situations");
+    sh.env("PATH", path).env("NS", &namespace.name).env("COLUMNS", "80").args(["-c", &script]);
+    sh.env("KUBECACHEDIR", &caches).env("HELM_CACHE_HOME", &caches)
+}
+
+pub fn shell(namespace: &Namespace, script: &str) -> Output {
+    namespace.cluster.exec("/bin/sh".as_ref(), |sh| scripted(sh, namespace, script))
+}
+
+/// A file that has these objects, in which `$NS` stands for the namespace.
+pub fn manifest(namespace: &Namespace, objects: impl IntoIterator<Item = Value>) -> PathBuf {
+    namespace.file("objects.json", &manifest::list(objects).to_string().replace("$NS", &namespace.name))
+}
+
+/// A chart called `shop` that has these objects.
+pub fn chart(namespace: &Namespace, objects: impl IntoIterator<Item = Value>) -> PathBuf {
+    let chart = namespace.cluster.path("chart");
+    let documents = objects.into_iter().map(|object| serde_saphyr::to_string(&object).expect("YAML"));
+    let written = fs::create_dir_all(chart.join("templates"))
+        .and_then(|()| fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}"))
+        .and_then(|()| fs::write(chart.join("templates/all.yaml"), Vec::from_iter(documents).join("---\n")));
+    written.expect("cannot write the chart");
+    chart
 }

@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     process::Command,
+    time::Duration,
 };
 
 use axum::{
@@ -26,6 +27,9 @@ use crate::{
 /// The image that holds a pod's namespaces.
 pub const PAUSE: &str = "pause";
 
+/// How long an image with the tag `slow` takes to pull. containerd gives up on a request after 30 s.
+const SLOW_PULL: Duration = Duration::from_secs(25);
+
 /// Serves until dropped.
 pub struct Images {
     _server: Server,
@@ -38,6 +42,9 @@ impl Images {
         let pause = layout(scratch, &root, &json!({"Entrypoint": ["/bin/sleep", "2147483647"]}));
         let app = layout(scratch, &root, &json!({"Cmd": ["/bin/serve"], "Env": ["PATH=/bin"]}));
         let router = Router::new().fallback(async move |uri: Uri| {
+            if uri.path().ends_with("/manifests/slow") {
+                tokio::time::sleep(SLOW_PULL).await;
+            }
             let layout = if uri.path().contains(&format!("/{PAUSE}/")) { &pause } else { &app };
             answer(layout, uri.path()).unwrap_or_else(|| StatusCode::NOT_FOUND.into_response())
         });

@@ -135,6 +135,8 @@ fn kubelet_config() -> Value {
         // By default it takes a minute to notice a full volume or a changed ConfigMap.
         "volumeStatsAggPeriod": "5s",
         "syncFrequency": "10s",
+        // One test's slow image must not hold up the others.
+        "serializeImagePulls": false,
         "registryPullQPS": 0,
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use revkeeper_e2e::{
-    Namespace, Object,
+    Namespace, gate,
     manifest::{self, container, deployment, merged, probed, running, with_volume},
     until,
 };
@@ -36,22 +36,33 @@ fn assert_ended(ending: &Value, outcome: &str, words: &[&str]) {
 }
 
 #[test]
-fn good_rollouts_pass_with_a_slow_starter_and_a_pod_that_crashes_once() {
+fn the_quick_releases_pass_and_fail_as_they_should() {
+    let quick =
+        |is_good| gate::releases(is_good).into_iter().filter(|(_, it)| it.is_quick).map(move |it| (it, is_good));
+    std::thread::scope(|scope| {
+        for ((name, release), is_good) in quick(false).chain(quick(true)) {
+            scope.spawn(move || {
+                let played = release.play(&Namespace::on_node(&name), false);
+                assert_eq!(release.faults(&played, is_good), [""; 0], "{name}: {}", played.wait.output.stdout);
+            });
+        }
+    });
+}
+
+#[test]
+fn good_rollouts_of_each_kind_pass_once_they_are_drained() {
     let shop = Namespace::on_node("wait-good");
     let kinds =
         [deployment("web", 1), manifest::workload("StatefulSet", "db"), manifest::workload("DaemonSet", "agent")];
     shop.install(kinds.clone().map(probed));
 
-    let once = running(deployment("once", 1), "[ -e /state/ran ] || { touch /state/ran; exit 1; }; exec serve");
-    let once = with_volume(once, json!({"name": "state", "emptyDir": {}}));
     let slow = running(deployment("slow", 1), "sleep 12; exec serve");
     let updated = kinds.map(|workload| container(workload, json!({"image": "app:2"})));
-    let endings = wait(&shop, &(apply(&shop, updated.into_iter().chain([once, slow]).map(probed)) + " --drained"), 0);
+    let endings = wait(&shop, &(apply(&shop, updated.into_iter().chain([slow]).map(probed)) + " --drained"), 0);
 
-    assert_eq!(endings.len(), 5);
-    assert!(shop.pods().len() == 5 && shop.pods().iter().all(|pod| pod.is_serving()), "it did not wait to the end");
+    assert_eq!(endings.len(), 4);
+    assert!(shop.pods().len() == 4 && shop.pods().iter().all(|pod| pod.is_serving()), "it did not wait to the end");
     assert_eq!(shop.serving("app:2").len(), 3);
-    assert_eq!(shop.pods_of("once")[0]["status"]["containerStatuses"][0]["restartCount"], 1);
 }
 
 #[test]
@@ -78,15 +89,6 @@ fn pods_that_cannot_start_fail_it_early_with_their_cause() {
     for (workload, words) in broken {
         assert_ended(&endings[workload["metadata"]["name"].as_str().unwrap()], "failed", words);
     }
-}
-
-#[test]
-fn a_crash_loop_that_is_ready_between_its_crashes_does_not_pass() {
-    let shop = Namespace::on_node("wait-flapping");
-    shop.apply(&running(deployment("web", 1), "sleep 8; exit 3"));
-    let restarts = |pod: &Object| pod["status"]["containerStatuses"][0]["restartCount"].as_u64();
-    until("the first restart", || shop.pods().iter().any(|pod| pod.is_serving() && restarts(pod) > Some(0)));
-    assert_ended(&wait(&shop, "deploy/web --grace 0s", 3)["web"], "failed", &["code 3"]);
 }
 
 #[test]

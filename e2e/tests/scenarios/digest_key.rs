@@ -84,9 +84,9 @@ fn a_command_records_nothing_without_a_key_and_uses_the_sidecars_if_it_may_read_
     command.exec("wait deploy/stuck --timeout 1s").exits(3);
     let key_reads = || command.all_config_reads().iter().filter(|read| *read == "get secrets revkeeper").count();
     assert_eq!(key_reads(), 0, "that workload has not opted in");
-    shop.edit(&web, &json!({"spec": {"minReadySeconds": 300}}));
-    command.exec("wait deploy/web --timeout 2s").exits(3);
-    assert_eq!(key_reads(), 1, "only the first poll reads it");
+    let reads = command.all_config_reads().len();
+    command.exec("wait deploy/web").succeeds();
+    assert_eq!(command.all_config_reads().len(), reads, "wait goes by the labels");
 
     change(&shop, "Secret", "db", "2");
     command.exec("scan -o wide").succeeds().says("Secret db changed");

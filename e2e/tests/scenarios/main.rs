@@ -35,6 +35,7 @@ mod operation;
 mod orphans;
 mod outages;
 mod ownership;
+mod pipelines;
 mod promises;
 mod publishing;
 mod races;

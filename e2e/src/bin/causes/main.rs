@@ -5,7 +5,6 @@
 
 mod play;
 mod save;
-mod situation;
 mod triage;
 
 use std::{
@@ -16,9 +15,12 @@ use std::{
     thread,
 };
 
-use revkeeper_e2e::Cluster;
+use revkeeper_e2e::{
+    Cluster,
+    situation::{self, Situation},
+};
 
-use self::{play::Outcome, situation::Situation};
+use self::play::Outcome;
 
 /// They mostly wait for the kubelet.
 const AT_ONCE: usize = 10;

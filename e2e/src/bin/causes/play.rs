@@ -1,14 +1,15 @@
 //! One situation, from its first revision to the workload healed by the command that was advised.
 
-use std::{env, fs, sync::Arc, thread, time::Duration};
+use std::{sync::Arc, thread, time::Duration};
 
-use revkeeper_e2e::{Cluster, Mutator, Namespace, Output, manifest, tools, within};
+use revkeeper_e2e::{
+    Cluster, Mutator, Namespace, Output,
+    situation::{Shape, Situation, chart, manifest, shell},
+    within,
+};
 use serde_json::Value;
 
-use crate::{
-    save,
-    situation::{Shape, Situation},
-};
+use crate::save;
 
 const PATIENCE: Duration = Duration::from_secs(300);
 /// Ten situations poll at once, beside a kubelet on the same cores.
@@ -51,30 +52,6 @@ impl Outcome {
             is_healed: false,
         }
     }
-}
-
-impl Situation {
-    /// What the answer must say, and what it must not.
-    pub fn words(&self) -> (Vec<String>, Vec<String>) {
-        let way_back = |is: bool| (self.way_back == Some(is)).then(|| "or go back".to_owned());
-        (
-            self.says.iter().cloned().chain(way_back(true)).collect(),
-            self.never.iter().cloned().chain(way_back(false)).collect(),
-        )
-    }
-}
-
-/// Runs a script as the administrator, with kubectl, helm and revkeeper on its path.
-pub fn shell(namespace: &Namespace, script: &str) -> Output {
-    let programs = [tools::revkeeper(), tools::control_plane("kubectl"), tools::packaging("helm")];
-    let ours = programs.iter().filter_map(|program| program.parent().map(Into::into));
-    let path = env::join_paths(ours.chain(env::split_paths("/usr/bin:/bin"))).expect("paths without colons");
-    let script = format!("set -e; k() {{ kubectl -n \"$NS\" \"$@\"; }}; {script}");
-    let caches = env::temp_dir().join("causes");
-    namespace.cluster.exec("/bin/sh".as_ref(), |sh| {
-        sh.env("PATH", path).env("NS", &namespace.name).env("COLUMNS", "80").args(["-c", &script]);
-        sh.env("KUBECACHEDIR", &caches).env("HELM_CACHE_HOME", &caches)
-    })
 }
 
 pub fn play(cluster: &Arc<Cluster>, name: &str, situation: &Situation, saves: bool) -> Outcome {
@@ -122,18 +99,11 @@ pub fn break_it(namespace: &Namespace, situation: &Situation) -> Option<Mutator>
 
 fn apply(namespace: &Namespace, situation: &Situation, workload: Option<Value>) {
     let objects = situation.objects.iter().cloned().chain(workload);
-    if !situation.helm {
-        let file = namespace.file("objects.json", &manifest::list(objects).to_string().replace("$NS", &namespace.name));
-        shell(namespace, &format!("k apply --server-side --validate=false -f {}", file.display())).succeeds();
-        return;
-    }
-    let chart = namespace.cluster.path("chart");
-    let documents = Vec::from_iter(objects.map(|object| serde_saphyr::to_string(&object).expect("YAML"))).join("---\n");
-    let written = fs::create_dir_all(chart.join("templates"))
-        .and_then(|()| fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}"))
-        .and_then(|()| fs::write(chart.join("templates/all.yaml"), documents));
-    written.expect("cannot write the chart");
-    shell(namespace, &format!("helm upgrade --install shop {} -n $NS", chart.display())).succeeds();
+    let script = match situation.helm {
+        true => format!("helm upgrade --install shop {} -n $NS", chart(namespace, objects).display()),
+        false => format!("k apply --server-side --validate=false -f {}", manifest(namespace, objects).display()),
+    };
+    shell(namespace, &script).succeeds();
 }
 
 fn await_rollout(namespace: &Namespace, situation: &Situation) -> Output {

@@ -3,13 +3,14 @@
 use std::{fs, path::PathBuf, sync::Mutex, thread, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
-use revkeeper_e2e::{Namespace, tools};
+use revkeeper_e2e::{
+    Namespace,
+    situation::{Situation, shell},
+    tools,
+};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    play::{Outcome, shell},
-    situation::Situation,
-};
+use crate::play::Outcome;
 
 /// Those that docs/use/dumps.md has, and Secrets, whose data is dropped here.
 const KINDS: &str = "deploy,sts,ds,rs,controllerrevisions,jobs,cronjobs,pods,svc,endpointslices,events,pvc,pdb,\

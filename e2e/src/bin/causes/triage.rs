@@ -6,12 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use revkeeper_e2e::{Cluster, Namespace, manifest, until};
-
-use crate::{
-    play::{self, Outcome, shell},
-    situation::{self, Situation},
+use revkeeper_e2e::{
+    Cluster, Namespace, manifest,
+    situation::{self, Situation, shell},
+    until,
 };
+
+use crate::play::{self, Outcome};
 
 /// Eight faults of their own, and three that each hold up two workloads.
 const FAULTS: [(&str, usize); 11] = [
