@@ -97,8 +97,10 @@ migration-works-the-second-time:
                 volumeMounts: [{name: state, mountPath: /state}]
   says: [1 of 1 completions]
   takesLonger: true
-hook-deletes-itself:
-  objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: shop-migrate, annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}}, spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: app, image: "migrate:1", command: [sh, -c, 'true']}]}}}}]
+hook-and-job-delete-themselves:
+  objects:
+    - {apiVersion: batch/v1, kind: Job, metadata: {name: seed}, spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: app, image: "seed:1", command: [sleep, "2"]}]}}}}
+    - {apiVersion: batch/v1, kind: Job, metadata: {name: shop-migrate, annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}}, spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: app, image: "migrate:1", command: [sh, -c, 'true']}]}}}}
 mends-a-crash-loop:
   old: {run: exit 1}
   isOldBroken: true

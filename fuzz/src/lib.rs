@@ -8,7 +8,7 @@ pub mod reference;
 
 use std::cell::RefCell;
 
-use revkeeper_inventory::{Index, dump, ownership::Catalog, pages, protobuf, settings_file};
+use revkeeper_inventory::{Index, dump, manifest, ownership::Catalog, pages, protobuf, settings_file};
 use revkeeper_policy::{
     admission::Host,
     entry,
@@ -16,7 +16,7 @@ use revkeeper_policy::{
     protocol::{Coverage, PLAN_ANNOTATION, SCHEMA},
     rules,
     settings::Settings,
-    text::is_unprintable,
+    text::{is_unprintable, log, printable},
     time::Time,
 };
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ use serde_json::{Value, json};
 /// Returns whether the bytes were understood.
 pub type Check = fn(&[u8]) -> bool;
 
-pub const TARGETS: [(&str, Check); 8] = [
+pub const TARGETS: [(&str, Check); 10] = [
     ("entry", wapc_entry),
     ("dump", dump_reader),
     ("settings", settings_reader),
@@ -33,6 +33,8 @@ pub const TARGETS: [(&str, Check); 8] = [
     ("reference", registry_reference),
     ("selector", selector),
     ("annotations", annotations),
+    ("manifest", manifests),
+    ("log", log_lines),
 ];
 
 #[track_caller]
@@ -87,6 +89,19 @@ fn settings_reader(bytes: &[u8]) -> bool {
     let read =
         read.and_then(|file| rules::read_settings(&file.document).map_err(|error| file.locate(&error.to_string())));
     read.inspect_err(|error| assert_printable(error)).is_ok()
+}
+
+/// Each object is compared with the next, as if that were the one in the cluster.
+fn manifests(bytes: &[u8]) -> bool {
+    let Ok(all) = manifest::read(bytes) else { return false };
+    all.windows(2).for_each(|pair| drop(manifest::difference(&pair[0].body, &pair[1].body)));
+    true
+}
+
+fn log_lines(bytes: &[u8]) -> bool {
+    let shown = log::telling(&log::lines(&String::from_utf8_lossy(bytes)), 10);
+    assert!(shown.len() <= 10 && shown.iter().all(|line| !printable(line).contains("##[")), "{shown:?}");
+    !shown.is_empty()
 }
 
 /// The pieces in which it arrives make no difference.

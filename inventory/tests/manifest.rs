@@ -37,7 +37,7 @@ fn what_cannot_be_read_is_refused_with_its_place() {
 fn with(container: &Value) -> Value {
     let mut container = container.clone();
     container["name"] = "app".into();
-    json!({"spec": {"replicas": 2, "template": {"spec": {"containers": [container]}}}})
+    json!({"spec": {"replicas": 2, "selector": {}, "template": {"spec": {"containers": [container]}}}})
 }
 
 fn owned(mut object: Value, managers: &Value) -> Value {
@@ -75,13 +75,17 @@ fn defaults_spellings_and_what_webhooks_add_are_no_difference() {
             json!({"env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]}),
             json!({"env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]}),
         ),
+        (json!({"probe": {"timeoutSeconds": 0}}), json!({"probe": {"timeoutSeconds": 1}})),
+        (json!({"resources": {"requests": {"cpu": 0.0001}}}), json!({"resources": {"requests": {"cpu": "1m"}}})),
+        (json!({"secret": {"defaultMode": 420}}), json!({"secret": {"defaultMode": "0644"}})),
         (json!({"secret": {"defaultMode": "0644"}}), json!({"secret": {"defaultMode": 420}})),
     ] {
         assert_eq!(of_container(&with(&wanted), &with(&live)), None, "{wanted}");
     }
-    let octal =
-        manifest::read("{apiVersion: v1, kind: A, metadata: {name: a}, spec: {a: {defaultMode: 0400}}}".as_bytes())
-            .unwrap();
+    let octal = manifest::read(
+        "{apiVersion: v1, kind: A, metadata: {name: a}, spec: {suspend: no, a: {defaultMode: 0400}}}".as_bytes(),
+    )
+    .unwrap();
     assert_eq!(difference(&octal[0].body, &json!({"spec": {"a": {"defaultMode": 256}}})), None);
 }
 
@@ -102,6 +106,11 @@ fn a_difference_is_named_and_only_an_image_is_quoted() {
         ),
         (json!({"args": ["a"]}), json!({"args": ["a", "b"]}), "args has another value"),
         (json!({"args": []}), json!({"args": ["a"]}), "args has another value"),
+        (
+            json!({"env": [{"name": "A"}, {"name": "B", "value": "$(A)"}]}),
+            json!({"env": [{"name": "B", "value": "$(A)"}, {"name": "A"}]}),
+            "env has another order",
+        ),
         (json!({"tty": true}), json!({}), "tty is missing"),
         (
             json!({"securityContext": {"runAsUser": 0}}),
@@ -152,4 +161,41 @@ fn replicas_count_unless_something_has_scaled_the_workload() {
     let (wanted, live) = (json!({"spec": {"replicas": 2}}), json!({"spec": {"replicas": 5}}));
     assert_eq!(difference(&wanted, &live).unwrap(), "spec.replicas has another value");
     assert_eq!(difference(&wanted, &owned(live, &json!([{"subresource": "scale"}]))), None);
+}
+
+#[test]
+fn a_config_maps_data_is_compared_exactly_and_never_quoted() {
+    let holding = |image| json!({"data": {"image": image}});
+    assert_eq!(difference(&holding("a.io/x:1"), &holding("b.io/x:1")).unwrap(), "data.image has another value");
+}
+
+#[test]
+fn a_removal_shows_in_every_kind_unless_the_field_is_a_controllers() {
+    let by = |live: &Value, fields: &[Value]| {
+        let manager =
+            |(at, fields): (usize, &Value)| json!({"operation": "Apply", "time": at.to_string(), "fieldsV1": fields});
+        owned(live.clone(), &fields.iter().enumerate().map(manager).collect())
+    };
+    let cron_job = by(
+        &json!({"spec": {"schedule": "@daily", "suspend": true}}),
+        &[json!({"f:spec": {"f:schedule": {}, "f:suspend": {}}})],
+    );
+    assert_eq!(difference(&json!({"spec": {"schedule": "@daily"}}), &cron_job).unwrap(), "spec.suspend is still there");
+
+    let ports = json!({"f:spec": {"f:ports": {r#"k:{"port":80}"#: {}, r#"k:{"port":81}"#: {}}}});
+    let service = by(&json!({"spec": {"ports": [{"port": 80}, {"port": 81}]}}), &[ports]);
+    assert_eq!(
+        difference(&json!({"spec": {"ports": [{"port": 80}]}}), &service).unwrap(),
+        "spec.ports[81] is still there"
+    );
+
+    let (wanted, live) = (json!({"data": {"a": "1"}}), json!({"data": {"a": "1", "ca": "2"}}));
+    assert_eq!(
+        difference(&wanted, &by(&live, &[json!({"f:data": {"f:a": {}, "f:ca": {}}})])).unwrap(),
+        "data.ca is still there"
+    );
+    assert_eq!(
+        difference(&wanted, &by(&live, &[json!({"f:data": {"f:a": {}}}), json!({"f:data": {"f:ca": {}}})])),
+        None
+    );
 }

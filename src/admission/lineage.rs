@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     admission::Error,
-    model::{Kind, Meta, Object, OwnerRef, ReplicaSet, read},
+    model::{Kind, Meta, Object, OwnerRef, Pod, ReplicaSet, read},
     pass::{Change, Scaled},
     protocol::{Coverage, Snapshot},
 };
@@ -26,22 +26,19 @@ pub fn read(namespace: &str, change: &Change, host: &dyn Host) -> Result<Lineage
     let snapshot = Snapshot { namespace: namespace.into(), coverage: Coverage::Lineage, ..Snapshot::default() };
     let mut reader = Reader { host, reads: 0, snapshot, deployment_template: None };
     match change {
-        Change::CreatePod(pod) | Change::Stored(Object::Pod(pod)) if !pod.meta.has_keep_label => {
-            reader.snapshot.pods.push(pod.clone());
-            if let Some(Object::ReplicaSet(set)) = reader.controller(&pod.meta, Kind::ReplicaSet)? {
-                reader.add(set)?;
-            }
-        }
-        Change::CreateReplicaSet { set, .. }
-        | Change::DeleteReplicaSet { set, .. }
-        | Change::Stored(Object::ReplicaSet(set)) => reader.add(set.clone())?,
+        Change::CreatePod(pod) => reader.add_pod(pod)?,
+        Change::Stored(object) => match &**object {
+            Object::Pod(pod) => reader.add_pod(pod)?,
+            Object::ReplicaSet(set) => reader.add(set.clone())?,
+            Object::Workload(_) | Object::Service(_) => {}
+        },
+        Change::CreateReplicaSet { set, .. } | Change::DeleteReplicaSet { set, .. } => reader.add(set.clone())?,
         Change::ScaleUp(Scaled::Directly(set)) => reader.add((**set).clone())?,
         Change::ScaleUp(Scaled::ByName(name)) => {
             if let Some(Object::ReplicaSet(set)) = reader.get(Kind::ReplicaSet, name)? {
                 reader.add(set)?;
             }
         }
-        _ => {}
     }
     Ok(Lineage { snapshot: reader.snapshot, deployment_template: reader.deployment_template })
 }
@@ -54,6 +51,17 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn add_pod(&mut self, pod: &Pod) -> Result<(), Error> {
+        if pod.meta.has_keep_label {
+            return Ok(());
+        }
+        self.snapshot.pods.push(pod.clone());
+        match self.controller(&pod.meta, Kind::ReplicaSet)? {
+            Some(Object::ReplicaSet(set)) => self.add(set),
+            _ => Ok(()),
+        }
+    }
+
     fn add(&mut self, set: ReplicaSet) -> Result<(), Error> {
         if !set.meta.has_keep_label
             && let Some(Object::Workload(workload)) = self.controller(&set.meta, Kind::Deployment)?

@@ -69,7 +69,7 @@ impl Request<'_> {
                 Some(Change::CreatePod(Pod { meta, ..Pod::default() }))
             }
             ("CREATE", Some(kind @ (Kind::Pod | Kind::ReplicaSet)), "") => match read(kind, self.object)? {
-                (object, _) if self.is_stored(&object) => Some(Change::Stored(object)),
+                (object, _) if self.is_stored(&object) => Some(Change::Stored(object.into())),
                 (Object::Pod(pod), _) => Some(Change::CreatePod(pod)),
                 (Object::ReplicaSet(set), template) => Some(Change::CreateReplicaSet { set, template }),
                 _ => None,

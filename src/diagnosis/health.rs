@@ -44,9 +44,10 @@ pub struct Health<'a> {
 }
 
 impl<'a> Health<'a> {
-    /// `None` without a workload, or if that is being deleted.
+    /// `None` without a workload, or if that is being deleted. A Job that has ended keeps its outcome to the last.
     pub fn of(family: &'a Family<'a>) -> Option<Self> {
-        let workload = family.snapshot.workload.as_ref().filter(|workload| !workload.meta.is_terminating())?;
+        let has_ended = |workload: &Workload| workload.job.as_ref().is_some_and(|job| job.end.is_some());
+        let workload = family.snapshot.workload.as_ref().filter(|it| !it.meta.is_terminating() || has_ended(it))?;
         let kind = kinds::of(workload.kind);
         let rollout = if kind.is_some() { family.rollout(workload) } else { Rollout::Complete };
         let (new, old, leaving, dead) = Default::default();

@@ -23,7 +23,7 @@ pub enum Change {
     },
     ScaleUp(Scaled),
     /// No change at all: Kubewarden's audit scanner asks about an object that exists.
-    Stored(Object),
+    Stored(Box<Object>),
 }
 
 pub enum Scaled {

@@ -50,7 +50,8 @@ pub fn telling(lines: &[Text], most: usize) -> Vec<String> {
     // From the end, so that a line that repeats keeps its last place.
     for (at, line) in lines.iter().enumerate().rev() {
         let is_repeat = kept.iter().any(|later| differ_in_numbers(later, line));
-        if !is_repeat && !(has_more_than_frames && is_trace(at)) {
+        let is_noise = is_repeat || (has_more_than_frames && is_trace(at));
+        if !is_noise {
             kept.push(line);
         }
     }
@@ -85,8 +86,8 @@ fn is_frame(line: &str, next: Option<&Text>, previous: Option<&Text>) -> bool {
     let is_go = |line: &str| line.starts_with("  ") && line.contains(".go:");
     let text = line.trim_start();
     let is_indented = text.len() < line.len();
-    (is_indented && (text.starts_with("at ") || text.starts_with("... ") || text.starts_with(['^', '~'])))
-        || (is_indented && (is_python(line) || previous.is_some_and(|it| is_python(it))))
+    let is_frame = text.starts_with("at ") || text.starts_with("... ") || text.starts_with(['^', '~']);
+    is_indented && (is_frame || is_python(line) || previous.is_some_and(|it| is_python(it)))
         || is_go(line)
         || (next.is_some_and(|it| is_go(it)) && (line.ends_with(')') || line.starts_with("created by ")))
         || line.starts_with("goroutine ")

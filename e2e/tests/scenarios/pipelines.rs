@@ -95,6 +95,12 @@ fn the_recipe_for_helm_goes_back_to_the_last_release_that_worked() {
     }
     deploy("web:2").succeeds();
     pipeline.start("helm get manifest shop -n shop | revkeeper wait -n shop -f -").finish().succeeds();
+    let unstarted = situation::chart(
+        &pipeline.shop,
+        [web("web:3"), migration("db-migrate", &json!({"helm.sh/hook": "pre-upgrade"}))],
+    );
+    pipeline.start(&format!("helm upgrade shop {} -n shop --timeout 1s", unstarted.display())).finish().exits(1);
+    pipeline.start("revkeeper wait -n shop --release shop").finish().exits(3).says("its latest, as failed");
     pipeline.start("revkeeper wait -n shop --release shpo").finish().fails(2, "did you mean shop?");
 }
 

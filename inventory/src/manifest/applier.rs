@@ -21,10 +21,7 @@ pub fn difference(manifest: &Value, live: &Value) -> Option<String> {
     let writers = || managers.iter().filter(|manager| manager["subresource"].is_null());
     let keeps_copy =
         |manager: &Value| !manager["fieldsV1"]["f:metadata"]["f:annotations"][format!("f:{LAST_APPLIED}")].is_null();
-    let has_applied = |manager: &&Value| {
-        keeps_copy(manager)
-            || ["/f:spec/f:selector", "/f:data"].iter().any(|it| manager["fieldsV1"].pointer(it).is_some())
-    };
+    let has_applied = |manager: &&Value| keeps_copy(manager) || owns_its_core(&manager["fieldsV1"], manifest);
     let Some(applier) = writers().filter(has_applied).max_by_key(|it| (it["time"].as_str(), keeps_copy(it))) else {
         return lacking(&wanted, live, "");
     };
@@ -32,7 +29,13 @@ pub fn difference(manifest: &Value, live: &Value) -> Option<String> {
     let Some(copy) = copy.and_then(|copy| serde_json::from_str(copy).ok()).map(|copy| content(&copy, is_scaled)) else {
         let owns_no_defaults = applier["operation"] == "Apply";
         let of_content = |key: &&str| {
-            left_over(&applier["fieldsV1"][format!("f:{key}")], &manifest[key], &live[key], key, owns_no_defaults)
+            left_over(
+                &applier["fieldsV1"][format!("f:{key}")],
+                &manifest[key],
+                &live[key],
+                key,
+                owns_no_defaults || *key != "spec",
+            )
         };
         return lacking(&wanted, live, "").or_else(|| CONTENT.iter().find_map(of_content));
     };
@@ -45,6 +48,25 @@ pub fn difference(manifest: &Value, live: &Value) -> Option<String> {
     };
     let is_as_applied = lacking(&wanted, &copy, "").is_none() && !writers().any(is_edited);
     if is_as_applied { gone() } else { lacking(&wanted, live, "").or_else(gone) }
+}
+
+/// Whether these fields have one that every manifest of the object has, and that no controller would take over.
+fn owns_its_core(fields: &Value, manifest: &Value) -> bool {
+    let (spec, wanted) = (&fields["f:spec"], &manifest["spec"]);
+    if let Some(core) = ["selector", "schedule"].into_iter().find(|field| !wanted[field].is_null()) {
+        return !spec[format!("f:{core}")].is_null();
+    }
+    let is_wanted_port = |key: &String| key_of(key).is_some_and(|key| !item(&wanted["ports"], &key).is_null());
+    let is_wanted_key = |key: &String| key.strip_prefix("f:").is_some_and(|key| manifest["data"].get(key).is_some());
+    let has = |fields: &Value, is_wanted: &dyn Fn(&String) -> bool| {
+        fields.as_object().is_some_and(|it| it.keys().any(is_wanted))
+    };
+    has(&spec["f:ports"], &is_wanted_port) || has(&fields["f:data"], &is_wanted_key)
+}
+
+/// What a managed field such as `k:{"name":"app"}` says of its item.
+fn key_of(field: &str) -> Option<Map<String, Value>> {
+    serde_json::from_str(field.strip_prefix("k:")?).ok()
 }
 
 fn content(object: &Value, is_scaled: bool) -> Value {
@@ -63,8 +85,8 @@ fn left_over(fields: &Value, wanted: &Value, live: &Value, path: &str, owns_no_d
             ("f", name) => {
                 (&wanted[name], &live[name], below(path, name), owns_no_defaults && !FILLED_IN.contains(&name))
             }
-            ("k", key) => {
-                let key: Map<String, Value> = serde_json::from_str(key).ok()?;
+            ("k", _) => {
+                let key = key_of(key)?;
                 (item(wanted, &key), item(live, &key), format!("{path}[{}]", text(key.values().next()?)), true)
             }
             _ => return None,

@@ -6,9 +6,15 @@ use serde_json::Value;
 /// An item of a list goes by the first of these that it has.
 const KEYS: [&str; 4] = ["mountPath", "containerPort", "name", "port"];
 
+/// The API server drops or overwrites these where another field overrules them.
+const DROPPED: [&str; 2] = [".serviceAccount", ".sessionAffinityConfig"];
+/// For these, zero stands for the default.
+const NEVER_ZERO: [&str; 4] = ["Port", ".timeoutSeconds", ".periodSeconds", "Threshold"];
+
 /// The first field of `wanted` that `found` lacks, or has with another value, as a phrase that begins with its path.
 pub fn lacking(wanted: &Value, found: &Value, path: &str) -> Option<String> {
     match (wanted, found) {
+        _ if DROPPED.iter().any(|field| path.starts_with("spec.") && path.ends_with(field)) => None,
         // The API server leaves out what is empty.
         (_, Value::Null) => (!is_empty(wanted)).then(|| format!("{path} is missing")),
         (Value::Null, _) => None,
@@ -16,10 +22,11 @@ pub fn lacking(wanted: &Value, found: &Value, path: &str) -> Option<String> {
             fields.iter().find_map(|(key, value)| lacking(value, &found[key], &below(path, key)))
         }
         (Value::Array(items), Value::Array(others)) if items.iter().chain(others).all(Value::is_object) => {
-            items.iter().enumerate().find_map(|(at, item)| lacking_item(at, item, others, path))
+            let lacks = items.iter().enumerate().find_map(|(at, item)| lacking_item(at, item, others, path));
+            lacks.or_else(|| (!keeps_order(items, others, path)).then(|| format!("{path} has another order")))
         }
         _ if is_same(wanted, found, path) => None,
-        (Value::String(wanted), Value::String(found)) if path.ends_with(".image") => {
+        (Value::String(wanted), Value::String(found)) if is_image(path) => {
             Some(format!("{path} is {}, and not {}", clip(found, 200), clip(wanted, 200)))
         }
         // Any other value could be a password.
@@ -45,6 +52,18 @@ fn lacking_item(at: usize, item: &Value, others: &[Value], path: &str) -> Option
     }
 }
 
+/// Order matters for init containers, and for variables that refer to each other.
+fn keeps_order(items: &[Value], others: &[Value], path: &str) -> bool {
+    let refers = |variable: &Value| variable["value"].as_str().is_some_and(|value| value.contains("$("));
+    let matters = path.ends_with(".initContainers") || (path.ends_with(".env") && items.iter().any(refers));
+    let mut rest = others.iter();
+    !matters || items.iter().all(|item| rest.any(|other| other["name"] == item["name"]))
+}
+
+fn is_image(path: &str) -> bool {
+    path.starts_with("spec.") && path.ends_with(".image")
+}
+
 pub fn is_empty(value: &Value) -> bool {
     match value {
         Value::Object(fields) => fields.values().all(is_empty),
@@ -60,20 +79,31 @@ pub fn text(value: &Value) -> String {
 
 fn is_same(wanted: &Value, found: &Value, path: &str) -> bool {
     let (wanted, found) = (text(wanted), text(found));
-    let is_defaulted = (wanted.is_empty() && !path.ends_with(".value") && !path.starts_with("data."))
-        || (wanted == "0" && path.ends_with("Port"));
-    if wanted == found || is_defaulted {
+    if wanted == found || !path.starts_with("spec.") {
+        return wanted == found;
+    }
+    let stands_for_default = match &*wanted {
+        "" => !path.ends_with(".value"),
+        "0" => NEVER_ZERO.iter().any(|field| path.ends_with(field)),
+        _ => false,
+    };
+    if stands_for_default {
         return true;
     }
-    if path.ends_with(".image") {
+    if is_image(path) {
         return is_same_image(&wanted, &found);
     }
-    // To kubectl, 0644 is octal.
+    // To kubectl, 0644 is octal. Either side can be the manifest.
     if path.ends_with(".defaultMode") || path.ends_with(".mode") {
-        return u32::from_str_radix(wanted.trim_end_matches(".0"), 8).ok() == found.parse().ok();
+        let is_octal_of = |octal: &str, decimal: &str| {
+            u32::from_str_radix(octal.trim_end_matches(".0"), 8).is_ok_and(|mode| mode.to_string() == decimal)
+        };
+        return is_octal_of(&wanted, &found) || is_octal_of(&found, &wanted);
     }
+    // The API server rounds a quantity up to thousandths.
+    let thousandths = |quantity: &str| Some(nanos(quantity)?.unsigned_abs().div_ceil(1_000_000));
     let is_quantity = [".resources.", ".sizeLimit", ".divisor", ".overhead."].iter().any(|it| path.contains(it));
-    is_quantity && nanos(&wanted).is_some_and(|wanted| Some(wanted) == nanos(&found))
+    is_quantity && thousandths(&wanted).is_some_and(|wanted| Some(wanted) == thousandths(&found))
 }
 
 /// Webhooks move images to a mirror, and add their digests.

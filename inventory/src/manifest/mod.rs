@@ -58,6 +58,8 @@ pub fn read(input: impl Read) -> Result<Vec<Manifest>, Error> {
     let mut options = decode::yaml_options(text.len() + decode::MAX_ALIASED_BYTES);
     // Charts often repeat a label, and Helm and kubectl take the last.
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    // To those two, an unquoted `no` is false.
+    options.strict_booleans = false;
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| {
         let (place, cause) = decode::yaml_fault(&error);
         Error::new(place, cause)

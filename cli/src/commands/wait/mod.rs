@@ -23,7 +23,7 @@ use tokio::time::{Instant, timeout_at};
 
 use self::{
     follower::Follower,
-    summary::Summary,
+    summary::{Ending, Summary},
     waiter::{LAST_ROUND, Waiter},
 };
 use super::names::Typed;
@@ -77,5 +77,7 @@ async fn wait(connection: &Connection, args: &Wait) -> Result<Summary> {
         display: Display::new(args.output),
     };
     waiter.follow(deadline).await?;
-    Ok(Summary::of(&waiter.followers, selection.not_followed, client.now()))
+    let mut summary = Summary::of(&waiter.followers, selection.not_followed, client.now());
+    summary.objects.extend(selection.revision.filter(|revision| revision.has_failed).map(Ending::of_failed));
+    Ok(summary)
 }

@@ -1,9 +1,11 @@
 //! The objects of a Helm release, found by what Helm puts on them. Its own record is in Secrets, which `view` cannot read.
+//!
+//! Whoever may list those is also told if the latest revision has failed. Only their metadata is read.
 
 use anyhow::Result;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::Kind,
+    model::{ConfigKind, Kind, is_object_name},
     text::{list, nearest},
 };
 use revkeeper_sidecar::cluster::{Call, Client, Scope};
@@ -17,7 +19,42 @@ const HOOK: &str = "helm.sh/hook";
 /// Helm marks every object of a release but its hooks. Charts give those one of these.
 const RELEASE_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "release"];
 
-pub async fn subjects(client: &Client, scopes: &[Scope], release: &str) -> Result<Vec<Subject>> {
+/// The latest revision, as Helm has recorded it.
+pub struct Revision {
+    pub release: String,
+    pub namespace: String,
+    pub number: u64,
+    pub has_failed: bool,
+    created: String,
+}
+
+/// `None` if Helm's Secrets may not be listed, or Helm keeps its record elsewhere.
+pub async fn latest(client: &Client, scopes: &[Scope], release: &str) -> Option<Revision> {
+    let revision = |secret: Value| {
+        let (metadata, labels) = (&secret["metadata"], &secret["metadata"]["labels"]);
+        Some(Revision {
+            release: release.into(),
+            namespace: metadata["namespace"].as_str()?.into(),
+            number: labels["version"].as_str()?.parse().ok()?,
+            has_failed: labels["status"] == "failed",
+            created: metadata["creationTimestamp"].as_str()?.into(),
+        })
+    };
+    let mut all = Vec::new();
+    for scope in scopes.iter().filter(|_| is_object_name(release)) {
+        let call = Call::new("list", ConfigKind::Secret, scope.as_deref()).metadata_only();
+        let call = call.query("labelSelector", format!("owner=helm,name={release}"));
+        all.extend(client.pick(call, revision).await.map(|(found, _)| found).unwrap_or_default());
+    }
+    all.into_iter().max_by(|a, b| (&a.created, a.number).cmp(&(&b.created, b.number)))
+}
+
+pub async fn subjects(
+    client: &Client,
+    scopes: &[Scope],
+    release: &str,
+    latest: Option<&Revision>,
+) -> Result<Vec<Subject>> {
     let mut all = Vec::new();
     for kind in Kind::WORKLOADS.into_iter().chain([Kind::Service, Kind::Job]) {
         for scope in scopes {
@@ -29,6 +66,7 @@ pub async fn subjects(client: &Client, scopes: &[Scope], release: &str) -> Resul
     let own = || all.iter().filter(|(_, object)| object["metadata"]["annotations"][RELEASE] == release);
     let managers = own().flat_map(|(_, object)| object["metadata"]["managedFields"].as_array()).flatten();
     let written = managers.filter(|manager| manager["manager"] == "helm").filter_map(|it| it["time"].as_str()).max();
+    let written = written.max(latest.map(|latest| &*latest.created));
     // A hook that had ended by Helm's last write has either let the release through, or is left from an earlier one.
     let is_current = |job: &Value| ended(job).is_none_or(|ended| Some(ended) >= written);
     let hooks = all.iter().filter(|(kind, job)| *kind == Kind::Job && is_hook_of(job, release) && is_current(job));

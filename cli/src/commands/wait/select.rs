@@ -59,6 +59,7 @@ pub struct Selection {
     pub not_followed: Vec<NotFollowed>,
     /// Whether an operator may make pods for the release, so that a Service may be for those.
     pub has_custom_resources: bool,
+    pub revision: Option<release::Revision>,
 }
 
 impl Name {
@@ -138,11 +139,13 @@ pub async fn all(client: &Client, connection: &Connection, args: &Wait, manifest
         }
         subjects.extend(matching.into_iter().map(Subject::existing));
     }
+    let mut revision = None;
     if let Some(name) = &args.release {
-        subjects.extend(release::subjects(client, &scopes, name).await?);
+        revision = release::latest(client, &scopes, name).await;
+        subjects.extend(release::subjects(client, &scopes, name, revision.as_ref()).await?);
     }
     let mut selection =
-        Selection { has_custom_resources: manifests.iter().any(Manifest::is_custom), ..Selection::default() };
+        Selection { has_custom_resources: manifests.iter().any(Manifest::is_custom), revision, ..Selection::default() };
     for manifest in manifests {
         match sort_of(&manifest, args) {
             Ok(sort) => subjects.push(in_manifest(manifest, sort, connection, &scopes, args)?),

@@ -16,6 +16,7 @@ use serde::Serialize;
 use super::{
     feeds::Sort,
     follower::{Follower, Outcome, Stage},
+    release::Revision,
     select::{Name, NotFollowed},
 };
 use crate::output::{
@@ -31,7 +32,7 @@ const MOST_NAMED: usize = 5;
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub workloads: Vec<Ending>,
-    /// Services, ConfigMaps and CronJobs.
+    /// Services, ConfigMaps, CronJobs, and a Helm release that has failed.
     pub objects: Vec<Ending>,
     pub not_followed: Vec<NotFollowed>,
     /// False if every workload was as it had long been.
@@ -134,6 +135,21 @@ impl Ending {
             cause: if has_cause { follower.cause() } else { None },
             fix: if has_cause { follower.fix() } else { None },
             status: latest.map(|latest| Status { obstacle: follower.obstacle().cloned(), ..latest.status.clone() }),
+        }
+    }
+
+    /// The pods that run may all be those of the revision before.
+    pub fn of_failed(Revision { release, namespace, number, .. }: Revision) -> Self {
+        Self {
+            name: format!("release/{release}"),
+            message: format!("failed: revision {number}"),
+            cause: Some(format!("Helm has recorded revision {number}, its latest, as failed")),
+            fix: Some(format!("see why: helm history {release} -n {namespace}")),
+            namespace,
+            target: None,
+            outcome: Outcome::Failed,
+            seconds: 0,
+            status: None,
         }
     }
 

@@ -36,10 +36,10 @@ impl Follower {
         (!self.has_rolled && age > self.took + JUST_NOW).then_some(age)
     }
 
-    /// `None` for an object without pods that is simply there.
+    /// `None` for a Service or ConfigMap that is simply there.
     pub fn row(&self, now: Time) -> Option<Row> {
         let is_running = !self.is_content();
-        let is_worth_a_line = self.subject.is_judged || self.has_rolled || self.has_gone_wrong();
+        let is_worth_a_line = self.subject.is_judged || self.is_batch() || self.has_rolled || self.has_gone_wrong();
         let is_absent = matches!(self.stage, Stage::NotFollowed(_)) || (self.stage == Stage::Awaited && !is_running);
         let (subject, left) = (self.subject.name.to_string(), is_running.then(|| self.left()));
         (is_worth_a_line && !is_absent).then(|| Row { subject, state: self.state(now), is_running, left })
