@@ -136,6 +136,6 @@ fn the_way_back_that_it_advises_heals_each_kind() {
         shop.cluster.shell(command).succeeds();
     }
     // The pods that failed may be there for a moment more, which is what the grace is for.
-    wait(&shop, &format!("{file} --drained"), 0);
+    wait(&shop, &format!("{file} --names-only --drained"), 0);
     assert_eq!(["web:1", "db:1", "agent:1"].map(|image| shop.serving(image).len()), [1, 2, 1]);
 }
