@@ -93,7 +93,7 @@ gate: root node-tools build ## Play good and broken releases on a real node, and
 	cargo build $(NATIVE) --bin gate
 	@$(SANDBOX) "$(TARGET)/release/gate" $(if $(BUSY),--busy) $(ONLY)
 
-node-shell: root node-tools image ## Open a shell on a throwaway real node, or run SCRIPT=FILE there; needs root, or SUDO=sudo
+node-shell: root node-tools image ## Open a shell on a throwaway real node, or NODES=2, or run SCRIPT=FILE there; needs root, or SUDO=sudo
 	cargo build $(NATIVE) --bin node-shell
 	@$(SANDBOX) "$(TARGET)/release/node-shell" $(if $(SCRIPT),sh "$(SCRIPT)")
 

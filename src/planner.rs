@@ -14,6 +14,9 @@ use crate::{
 pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let family = Family::of(snapshot);
     let mut pass = Pass::new(&family, settings, &rules::STALLED_ROLLOUT);
+    if let Some(node) = &snapshot.extras.forecast {
+        return Plan { forecast: status::forecast(&family, node, settings, &mut pass), ..pass.into_plan() };
+    }
     if snapshot.workload.as_ref().is_some_and(|workload| workload.kind.role() == Role::Batch) {
         return Plan { status: status::of_job(&family, &mut pass), ..pass.into_plan() };
     }
@@ -28,7 +31,11 @@ pub fn plan(snapshot: &Snapshot, settings: &Settings) -> Plan {
     let restarts = restart::run(&family, &demands, sources, &mut pass);
 
     let status = if snapshot.extras.status { status::of(&family, &restarts, &mut pass) } else { None };
-    let restart = restarts.of(&rules::RESTART).map(|summary| summary.progress.clone());
+    let asked_for = match snapshot.extras.node_request {
+        Some(_) => restarts.off_node(&rules::RESTART),
+        None => restarts.of(&rules::RESTART),
+    };
+    let restart = asked_for.map(|summary| summary.progress.clone());
     Plan { status, restart, ..pass.into_plan() }
 }
 
@@ -71,7 +78,7 @@ fn run_rules(family: &Family<'_>, pass: &mut Pass<'_>) -> Vec<Demand> {
         match check {
             Check::Admission { .. } => {}
             Check::Cleanup(check) => check(family, pass),
-            Check::Restart(demand) => demands.extend(demand(family, pass)),
+            Check::Restart(sources) => demands.extend(sources.iter().filter_map(|source| source(family, pass))),
         }
     }
     demands

@@ -13,14 +13,19 @@ metadata:
   {{- include "revkeeper.metadata" . | nindent 2 }}
 
 {{- $sidecar := dict "root" . "account" (dict "namespace" .Release.Namespace "name" $name) }}
-{{- /* Nodes are in no namespace, so no Role can grant them. */}}
+{{- /* Nodes are in no namespace, so no Role can grant them. An install for some namespaces gets no ClusterRole for a report. */}}
 {{- $rules := list }}
+{{- $onNodes := list }}
+{{- $drains := and .Values.enforce (has "enforce" (include "revkeeper.inUse" . | fromJson).drain) }}
 {{- range include "revkeeper.sidecarRules" . | fromYamlArray }}
-{{- if has "nodes" .resources }}
-{{- include "revkeeper.grant" (merge (dict "name" (printf "%s-nodes" $name) "rules" (list .)) $sidecar) }}
-{{- else }}
+{{- if not (has "nodes" .resources) }}
 {{- $rules = append $rules . }}
+{{- else if or $drains (not $.Values.namespaces) (not (has "watch" .verbs)) }}
+{{- $onNodes = append $onNodes . }}
 {{- end }}
+{{- end }}
+{{- with $onNodes }}
+{{- include "revkeeper.grant" (merge (dict "name" (printf "%s-nodes" $name) "rules" .) $sidecar) }}
 {{- end }}
 {{- include "revkeeper.grant" (merge (dict "name" $name "namespaces" .Values.namespaces "rules" $rules) $sidecar) }}
 

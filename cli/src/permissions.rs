@@ -11,11 +11,12 @@ use revkeeper_policy::{
 use revkeeper_sidecar::publish::Outlets;
 
 const EXACT_CAUSES: &str = "exact causes";
+const DRAIN_REPORTS: &str = "reports of blocked drains";
 const SURGES: &str = "surges";
 /// That admission plugin lets only someone who may delete an object change its owners.
 const GUARDED_SURGES: &str = "surges under OwnerReferencesPermissionEnforcement";
 /// The purposes of the permissions without which everything else still works.
-pub const OPTIONAL: [&str; 3] = [EXACT_CAUSES, SURGES, GUARDED_SURGES];
+pub const OPTIONAL: [&str; 4] = [EXACT_CAUSES, SURGES, GUARDED_SURGES, DRAIN_REPORTS];
 pub const DIGEST_KEY: &str = "the digest key";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +40,7 @@ pub enum Place {
 pub fn needed(
     settings: &Settings,
     enforce: bool,
+    watches_all: bool,
     selects_namespaces: bool,
     outlets: Outlets,
     has_key_file: bool,
@@ -60,6 +62,12 @@ pub fn needed(
                 _ if mode == Mode::Off => continue,
                 Reading::Nodes if !enforce || mode != Mode::Enforce => continue,
                 Reading::Nodes => (Place::Cluster, rule.name),
+                Reading::Cordons if enforce && mode == Mode::Enforce => (Place::Cluster, rule.name),
+                Reading::Budgets if enforce && mode == Mode::Enforce => (Place::Watched, rule.name),
+                // An install for some namespaces gets no ClusterRole for a report.
+                Reading::Cordons if !watches_all => continue,
+                Reading::Cordons => (Place::Cluster, DRAIN_REPORTS),
+                Reading::Budgets => (Place::Watched, DRAIN_REPORTS),
                 Reading::Events | Reading::Revisions | Reading::Surroundings => (Place::Watched, EXACT_CAUSES),
                 Reading::Config | Reading::ConfigExistence => (Place::Watched, rule.name),
             };

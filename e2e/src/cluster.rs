@@ -76,6 +76,11 @@ impl Cluster {
         SHARED.clone()
     }
 
+    /// Starts a second real kubelet, whose node has these taints.
+    pub fn add_real_node(&self, taints: &[Value]) {
+        self.node.as_ref().expect("a real node").start_second(&self.plane, taints);
+    }
+
     pub(crate) fn on(plane: ControlPlane) -> Arc<Self> {
         Self::with_webhook(Some(Kubelet::start(&plane.kubelet.http)), None, plane)
     }

@@ -100,6 +100,16 @@ impl Revkeeper<'_> {
         self.restarting()
     }
 
+    /// Adds the permissions to read nodes and disruption budgets, and none to change a workload.
+    pub fn draining(self) -> Self {
+        self.grant_everywhere(&json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["get", "list", "watch"]}]));
+        self.grant(&json!([
+            {"apiGroups": ["policy"], "resources": ["poddisruptionbudgets"], "verbs": ["list", "watch"]},
+            {"apiGroups": ["apps"], "resources": ["statefulsets", "daemonsets"], "verbs": ["get", "list", "watch"]},
+        ]));
+        self
+    }
+
     /// Adds what Kubernetes' own `view` role has.
     pub fn viewing(self) -> Self {
         let role = self.namespace.api().get("/apis/rbac.authorization.k8s.io/v1/clusterroles/system:aggregate-to-view");

@@ -12,7 +12,8 @@ pub const ETCD_FLAGS: [&str; 2] = ["--quota-backend-bytes=8589934592", "--max-re
 pub fn put(etcd: &Http, objects: impl IntoIterator<Item = Value>) {
     let mut puts = objects.into_iter().map(Object).map(|object| {
         let kind = object["kind"].as_str().expect("a kind").to_lowercase();
-        let key = format!("/registry/{kind}s/{}/{}", object.namespace(), object.name());
+        let folder = if kind == "node" { "minions".into() } else { format!("{kind}s/{}", object.namespace()) };
+        let key = format!("/registry/{folder}/{}", object.name());
         json!({"requestPut": {"key": STANDARD.encode(key), "value": STANDARD.encode(object.0.to_string())}})
     });
     loop {

@@ -44,7 +44,13 @@ pub(crate) fn is_outdated(family: &Planned, pod: &Pod) -> bool {
     contents.any(|content| content.written.or(content.created).is_some_and(|written| created <= written))
 }
 
+/// Whether its node is cordoned, and it is either being replaced already or on the node that a user has named.
+fn is_leaving_its_node(family: &Planned, pod: &Pod) -> bool {
+    let is_named = family.snapshot.extras.node_request.as_ref().is_some_and(|it| pod.node.as_ref() == Some(&it.node));
+    family.snapshot.facts.cordon_under(pod).is_some() && (is_named || pod.is_moved())
+}
+
 /// Whether evicting this pod uses up one of the live removals that the breaker allows.
 pub fn counts_towards_breaker(family: &Planned, pod: &Pod) -> bool {
-    pod.is_live() && !is_outdated(family, pod)
+    pod.is_live() && !is_outdated(family, pod) && !is_leaving_its_node(family, pod)
 }

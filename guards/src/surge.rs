@@ -20,7 +20,8 @@ pub fn check_move(family: &Planned, pod: &Pod) -> Result<(), Breach> {
     if moves.count() + moved.count() > 1 {
         return Err(Breach::CannotSurge);
     }
-    if !asked::has_opted_in(workload) && !asked::is_requested(family, pod) {
+    let is_on_cordoned_node = family.snapshot.facts.cordon_under(pod).is_some();
+    if !asked::has_opted_in(workload) && !asked::is_requested(family, pod) && !is_on_cordoned_node {
         return Err(Breach::NoRestart);
     }
     Ok(())

@@ -102,6 +102,7 @@ pub fn merge(plans: impl IntoIterator<Item = Plan>) -> Plan {
         whole.memory.timers.extend(plan.memory.timers);
         whole.look_again = whole.look_again.into_iter().chain(plan.look_again).min();
         whole.status = whole.status.or(plan.status);
+        whole.forecast = whole.forecast.or(plan.forecast);
     }
     let (mut directives, mut kept) = (HashSet::new(), HashSet::new());
     whole.directives.retain(|directive| directives.insert((directive.id.clone(), directive.target.clone())));

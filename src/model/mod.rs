@@ -7,6 +7,7 @@ mod keys;
 mod kind;
 mod labels;
 mod meta;
+mod node;
 mod object;
 mod pod;
 mod ports;
@@ -38,6 +39,7 @@ pub use self::{
     kind::{Kind, Role},
     labels::{Labels, Requirement, Selector},
     meta::{Meta, ObjectName, OwnerRef, is_object_name},
+    node::{Cordon, Node},
     object::Object,
     pod::{ContainerRole, Culprit, Diagnosis, Exit, Phase, Pod, RecentCrash, Symptom},
     ports::{Port, Ports},

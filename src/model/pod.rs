@@ -42,7 +42,7 @@ pub struct Pod {
     /// When it last became ready or, if it is dead, its time of death.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<Time>,
-    /// Kept only while the pod is terminating or not ready.
+    /// It is not kept for a pod that has ended, unless that is terminating.
     #[serde(skip_serializing_if = "is_default")]
     pub node: Option<Text>,
     /// Why it died or is not ready, in the cluster's words. It has nothing that a program has printed.

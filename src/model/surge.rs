@@ -4,23 +4,28 @@ use std::fmt;
 
 use crate::time::Time;
 
-/// The annotation of a moved pod: `RULE/UNIX-SECONDS`.
+const OFF_NODE: &str = ".node";
+
+/// The annotation of a moved pod: `RULE[.node]/UNIX-SECONDS`.
 #[derive(Clone, Copy)]
 pub struct Moved<'a> {
     pub rule: &'a str,
+    /// Whether someone has asked for it to leave its node. Nothing else records that request.
+    pub is_asked_off_node: bool,
     pub at: Time,
 }
 
 impl<'a> Moved<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (rule, at) = text.split_once('/')?;
-        Some(Self { rule, at: Time::from_label(at)? })
+        let (rule, is_asked_off_node) = rule.strip_suffix(OFF_NODE).map_or((rule, false), |rule| (rule, true));
+        Some(Self { rule, is_asked_off_node, at: Time::from_label(at)? })
     }
 }
 
 impl fmt::Display for Moved<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.rule, self.at.unix())
+        write!(f, "{}{}/{}", self.rule, if self.is_asked_off_node { OFF_NODE } else { "" }, self.at.unix())
     }
 }
 

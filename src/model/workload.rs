@@ -83,6 +83,8 @@ pub struct Workload {
     #[serde(default, skip_serializing_if = "is_default")]
     pub surge_obstacle: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub tolerates_cordon: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub probes: Probes,
     #[serde(default, skip_serializing_if = "is_default")]
     pub ports: Ports,

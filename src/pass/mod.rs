@@ -290,9 +290,7 @@ impl<'a> Pass<'a> {
     fn budget_against(&mut self, meta: &Meta) -> Option<String> {
         self.look_up(Lookup::Budgets);
         let Snapshot { pods, facts, .. } = self.family.snapshot;
-        if facts.found.budgets.is_empty() {
-            return None;
-        }
+        facts.found.budgets.as_ref()?;
         facts.found.objection_to_evicting(pods.iter().find(|pod| pod.meta.uid == meta.uid)?)
     }
 }

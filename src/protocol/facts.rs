@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{OwnerRef, is_default},
+    model::{Cordon, OwnerRef, Pod, is_default},
     protocol::{Action, ConfigState, Consumer, Found, Grant, Matches, Pattern, Peers},
     text::Text,
     time::Time,
@@ -41,12 +41,25 @@ pub struct Facts {
     /// The writes to its pods that the API server has lately refused.
     #[serde(skip_serializing_if = "is_default")]
     pub refusals: Vec<Refusal>,
+    /// By name: the cordoned nodes of its live pods, and `None` for a moved pod's node that is known not to be cordoned.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cordons: BTreeMap<Text, Option<Cordon>>,
     /// By name, the time zones that the settings have. The policy has no zone database.
     #[serde(skip_serializing_if = "is_default")]
     pub zones: BTreeMap<Text, Vec<Offset>>,
 }
 
 impl Facts {
+    /// That of the pod's node.
+    pub fn cordon_under(&self, pod: &Pod) -> Option<&Cordon> {
+        self.cordons.get(pod.node.as_ref()?)?.as_ref()
+    }
+
+    /// False also if that is not known.
+    pub fn is_on_uncordoned_node(&self, pod: &Pod) -> bool {
+        pod.node.as_ref().and_then(|node| self.cordons.get(node)) == Some(&None)
+    }
+
     /// `None` unless all the other consumers of its config have been heard.
     pub fn known_peers(&self) -> Option<&[Consumer]> {
         match &self.peers {

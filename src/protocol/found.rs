@@ -31,7 +31,7 @@ pub struct Found {
     #[serde(skip_serializing_if = "is_default")]
     pub nodes: BTreeMap<Text, bool>,
     #[serde(skip_serializing_if = "is_default")]
-    pub budgets: Vec<Budget>,
+    pub budgets: Option<Vec<Budget>>,
     /// By name: whether it can be shared.
     #[serde(skip_serializing_if = "is_default")]
     pub claims: BTreeMap<Text, bool>,
@@ -111,7 +111,7 @@ impl Found {
                 self.add_claim(object);
                 self.claim_states.extend(metadata["name"].as_str().map(|name| (name.into(), Claim::read(object))));
             }
-            "PodDisruptionBudget" => self.add_budget(object),
+            "PodDisruptionBudget" => self.budgets.get_or_insert_default().extend(Budget::read(object)),
             "LimitRange" => self.limit_ranges.get_or_insert_default().push(LimitRange::read(object)),
             "ResourceQuota" => self.quotas.get_or_insert_default().push(Quota::read(object)),
             "EndpointSlice" => {
@@ -126,7 +126,6 @@ impl Found {
     /// Takes in the answers to other lookups.
     pub fn include(&mut self, other: Self) {
         self.nodes.extend(other.nodes);
-        self.budgets.extend(other.budgets);
         self.claims.extend(other.claims);
         self.probes.extend(other.probes);
         self.revisions.extend(other.revisions);
@@ -139,6 +138,7 @@ impl Found {
         self.pods_on.extend(other.pods_on);
         self.selected.extend(other.selected);
         self.endpoints.extend(other.endpoints);
+        self.budgets = other.budgets.or(self.budgets.take());
         self.limit_ranges = other.limit_ranges.or(self.limit_ranges.take());
         self.quotas = other.quotas.or(self.quotas.take());
         self.all_nodes = other.all_nodes.or(self.all_nodes.take());
@@ -221,29 +221,18 @@ impl Found {
         self.claims.extend(claim["metadata"]["name"].as_str().map(|name| (name.into(), is_shareable)));
     }
 
-    fn add_budget(&mut self, budget: &Value) {
-        let (spec, status) = (&budget["spec"], &budget["status"]);
-        // One without a selector covers no pod, and one without a status has not been counted.
-        let Ok(Some(selector)) = Option::deserialize(&spec["selector"]) else { return };
-        let Some(allowed) = status["disruptionsAllowed"].as_u64() else { return };
-        let [current, desired] = ["currentHealthy", "desiredHealthy"].map(|it| status[it].as_u64().unwrap_or_default());
-        // A budget that wants no healthy pod, as with `maxUnavailable: 1` on one replica, does not count as met.
-        let is_met = desired > 0 && current >= desired;
-        self.budgets.push(Budget {
-            name: budget["metadata"]["name"].as_str().unwrap_or_default().into(),
-            selector,
-            allows_ready: allowed > 0,
-            allows_unready: allowed > 0 || is_met || spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow",
-        });
+    /// The budgets that the API server would ask before it evicts this pod.
+    pub fn budgets_over(&self, pod: &Pod) -> Vec<&Budget> {
+        // It asks none about a pod that has not started, has ended or is terminating.
+        if pod.phase == Phase::Pending || !pod.is_live() {
+            return Vec::new();
+        }
+        self.budgets.iter().flatten().filter(|budget| budget.selector.matches(&pod.meta.labels)).collect()
     }
 
     /// Why the API server would refuse to evict this pod now, going by the budgets that were found.
     pub fn objection_to_evicting(&self, pod: &Pod) -> Option<String> {
-        // It asks no budget about a pod that has not started, has ended or is terminating.
-        if pod.phase == Phase::Pending || !pod.is_live() {
-            return None;
-        }
-        let budgets: Vec<&Budget> = self.budgets.iter().filter(|it| it.selector.matches(&pod.meta.labels)).collect();
+        let budgets = self.budgets_over(pod);
         let budget = budgets.first()?;
         if budgets.len() > 1 {
             let names = list(budgets.iter().map(|budget| &*budget.name));

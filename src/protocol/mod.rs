@@ -10,6 +10,7 @@
 mod config;
 mod coordination;
 mod directive;
+mod drain;
 mod facts;
 mod found;
 mod gate;
@@ -30,6 +31,7 @@ pub use self::{
     config::{ConfigState, Content, MOST_FOLLOWED, MOST_PATTERNS, Matches, Pattern, Read},
     coordination::{Consumer, Grant, Peers, Risk, Trial, Turn},
     directive::{Directive, Effect, Severity},
+    drain::{DrainOutcome, Forecast, NodeRequest},
     facts::{DAYS_AHEAD, Facts, Offset, Refusal},
     found::{Found, UNHEALTHY_POD_HINT},
     gate::{Gate, Verdict},

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::is_default,
-    protocol::{Consumer, Directive, Lookup, Memory, Pattern, Progress, Query, Read, Status, Target, Turn},
+    protocol::{Consumer, Directive, Forecast, Lookup, Memory, Pattern, Progress, Query, Read, Status, Target, Turn},
     text::Text,
     time::Time,
 };
@@ -27,7 +27,10 @@ pub struct Plan {
     /// Only if the snapshot asks for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub status: Option<Status>,
-    /// How far the restart that the workload's label asks for has got.
+    /// Only if the snapshot asks for it, and the family has a live pod on that node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forecast: Option<Forecast>,
+    /// How far the snapshot's request for a node has got or, without one, the restart that the workload's label asks for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restart: Option<Progress>,
     /// Since when a restart that is due, on request or for a change of config, has not advanced.

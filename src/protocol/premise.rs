@@ -33,6 +33,8 @@ pub enum Premise {
     NeighboursUnchanged,
     /// The ConfigMaps and Secrets whose content the snapshot has are unchanged.
     ConfigUnchanged,
+    /// This node, which one of the snapshot's pods is on, is cordoned or is not.
+    Cordon { node: Text, is_cordoned: bool },
     /// This workload has the same values for these labels, by which overrides select it.
     SameLabels { of: Target, keys: BTreeSet<Text> },
 }

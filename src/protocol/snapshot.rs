@@ -10,7 +10,7 @@ use crate::{
         surroundings::Webhook,
         template::{Values, conceal},
     },
-    protocol::{Facts, Gate, Memory, Plan, Target, Timer},
+    protocol::{Facts, Gate, Memory, NodeRequest, Plan, Target, Timer},
     text::Text,
     time::Time,
 };
@@ -72,6 +72,9 @@ pub struct Extras {
     pub pod: Option<Text>,
     /// With this the status has a verdict. It rests on timers, so the caller has to hand back each plan's memory.
     pub gate: Option<Gate>,
+    /// With this the plan has nothing but a forecast for a drain of that node.
+    pub forecast: Option<Text>,
+    pub node_request: Option<NodeRequest>,
 }
 
 /// How much of the cluster a snapshot covers, and so what it means when an object is not in it.

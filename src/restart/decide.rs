@@ -113,6 +113,11 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
             (None, _) => Step::Wait(Wait::Surge),
         };
     }
+    // A drain would evict the old pod as soon as its replacement is Ready, which is before that fails.
+    if demand.is_for_node() && all.iter().any(Restart::has_bad_config) {
+        let why = "new pods fail on its changed config, so the old ones may be all that works; correct that first";
+        return Step::Wait(Wait::Refused(why.to_owned().into()));
+    }
     let strategy = match &demand.strategy {
         Ok(strategy) => *strategy,
         Err(why) => return Step::Wait(Wait::Refused(why.clone().into())),
@@ -127,6 +132,7 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
     let broken: Vec<&Pod> = restart.broken().collect();
     // Downtime is no reason to refuse where nothing serves, and no strategy keeps a correction from its broken pods.
     let needs_no_method = !broken.is_empty()
+        && !demand.is_for_node()
         && (demand.is_for_config() || (strategy != Strategy::Rollout && !queue.iter().any(|pod| pod.ready)));
     let method = match method {
         Err(refusal) if !needs_no_method => return Step::Wait(Wait::Refused(refusal)),
@@ -148,6 +154,8 @@ fn next_step<'a>(restart: &Restart<'a>, all: &[Restart<'a>], is_taken: bool) -> 
     }
     let step = if broken.is_empty() {
         replace_serving_pods(restart, method, all, is_taken)
+    } else if demand.is_for_node() && method == Method::Surge {
+        Step::Act(Act { how: Replace::Surge(broken[0]), is_repair: true })
     } else {
         replace_broken_pods(restart, strategy == Strategy::Rollout && method == Method::Rollout, broken)
     };
@@ -164,7 +172,8 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
         return Step::Wait(Wait::Controller(why));
     }
     // If the last replacement never works, the old pods are all that serves. It does not matter whose it is.
-    let mut under_way = all.iter().filter(|other| other.is_due() && !other.queue.is_empty());
+    let is_idle = |other: &Restart<'_>| other.demand.is_for_node() && !other.demand.limits.is_enforced;
+    let mut under_way = all.iter().filter(|other| other.is_due() && !other.queue.is_empty() && !is_idle(other));
     if let Some(why) = restart.unproven().or_else(|| under_way.find_map(Restart::unproven)) {
         return Step::Wait(Wait::Replacement(why));
     }
@@ -202,7 +211,8 @@ fn replace_broken_pods<'a>(restart: &Restart<'a>, would_stamp: bool, mut broken:
         return repair(Replace::StampForOnlyPod);
     }
     // A budget can refuse an unready pod for good, but lets it go once a replacement serves.
-    if is_refused && pods.busy().is_none() && method::obstacle_to_surge(restart, Strategy::Surge).is_none() {
+    let may_surge = !restart.demand.is_for_node() && pods.busy().is_none();
+    if is_refused && may_surge && method::obstacle_to_surge(restart, Strategy::Surge).is_none() {
         return repair(Replace::Surge(broken[0]));
     }
     broken.truncate(room);
@@ -233,7 +243,8 @@ fn is_replacing_pods(restart: &Restart<'_>, step: &Step<'_>) -> bool {
     restart.demand.limits.is_enforced && matches!(step, Step::Act(_) | Step::Wait(Wait::Replacement(_)))
 }
 
-/// Two demands that each took their share would take twice the limit. A repair comes first, and then a request.
+/// Two demands that each took their share would take twice the limit. A drain comes first, since the budget that holds
+/// it up may refuse the others' evictions for ever. Then comes a repair, and then a request.
 ///
 /// The other keeps its claim to a turn. Without the turn it would not act, and so claim one again, without end.
 fn let_one_act(outcomes: &mut [Outcome<'_>]) {
@@ -241,7 +252,9 @@ fn let_one_act(outcomes: &mut [Outcome<'_>]) {
         .iter_mut()
         .filter(|it| it.restart.demand.limits.is_enforced && matches!(it.step, Step::Act(_)))
         .collect();
-    acting.sort_by_key(|outcome| !matches!(outcome.step, Step::Act(Act { is_repair: true, .. })));
+    acting.sort_by_key(|Outcome { restart, step, .. }| {
+        (!restart.demand.is_for_node(), !matches!(step, Step::Act(Act { is_repair: true, .. })))
+    });
     for outcome in acting.into_iter().skip(1) {
         outcome.step = Step::Wait(Wait::OtherDemand);
         outcome.stage = stage_for(&outcome.restart, &outcome.step, &Gate::Try);

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Limits, Stage, own_strategy};
+use super::{Limits, OffNode, Stage, own_strategy};
 use crate::{
     family::Member,
     model::{Labels, Pod, Use, Workload, is_config_label},
     pass::Pass,
-    protocol::LabelChanges,
+    protocol::{LabelChanges, Snapshot},
     settings::{Rule, Strategy},
     text::{Text, clip, list},
     time::Time,
@@ -36,7 +36,7 @@ pub struct Demand {
 #[derive(Default)]
 pub struct Outdated {
     pub cutoff: Time,
-    /// The UIDs of later pods that are outdated too.
+    /// The UIDs of the pods that are to go although the cutoff does not cover them.
     pub named: BTreeSet<Text>,
     /// The UIDs of pods that stay, but prove nothing, since they may have the old config.
     pub doubted: BTreeSet<Text>,
@@ -47,6 +47,7 @@ pub enum Cause {
     Cutoff(&'static str),
     /// With the objects that have changed, where the labels name them.
     Config(Vec<Changed>),
+    Node(OffNode),
 }
 
 pub struct Changed {
@@ -78,9 +79,13 @@ impl Outdated {
 impl Demand {
     /// The running rule's demand that the pods from before `cutoff` be evicted, within its limits.
     ///
-    /// The cutoff must not move on as time passes, or each replacement would be replaced in its turn. The result is `None`
-    /// where nothing is restarted: in an audit, in a workload that is being deleted, and under the keep label.
+    /// The cutoff must not move on as time passes, or each replacement would be replaced in its turn.
     pub fn before(cutoff: Time, event: &'static str, workload: &Workload, pass: &mut Pass<'_>) -> Option<Self> {
+        Self::new(Outdated { cutoff, ..Outdated::default() }, Cause::Cutoff(event), workload, pass)
+    }
+
+    /// `None` where nothing is restarted: in an audit, in a workload that is being deleted, and under the keep label.
+    pub(super) fn new(pods: Outdated, cause: Cause, workload: &Workload, pass: &mut Pass<'_>) -> Option<Self> {
         if pass.now().is_none() || workload.meta.is_terminating() {
             return None;
         }
@@ -94,8 +99,8 @@ impl Demand {
         });
         Some(Self {
             rule: pass.rule,
-            pods: Outdated { cutoff, ..Outdated::default() },
-            cause: Cause::Cutoff(event),
+            pods,
+            cause,
             strategy,
             falls_back: false,
             limits: Limits::of(pass.rule, workload, pass),
@@ -109,20 +114,36 @@ impl Demand {
         matches!(self.cause, Cause::Config(_))
     }
 
+    pub fn off_node(&self) -> Option<&OffNode> {
+        if let Cause::Node(off_node) = &self.cause { Some(off_node) } else { None }
+    }
+
+    pub fn is_for_node(&self) -> bool {
+        self.off_node().is_some()
+    }
+
+    /// Whether no pod may go for it before its replacement is there.
+    pub fn only_surges(&self) -> bool {
+        self.off_node().is_some_and(|off_node| !off_node.is_asked)
+    }
+
     pub fn changes(&self) -> &[Changed] {
         match &self.cause {
             Cause::Config(changes) => changes,
-            Cause::Cutoff(_) => &[],
+            Cause::Cutoff(_) | Cause::Node(_) => &[],
         }
     }
 
     /// When it was made. What failed before then failed on something else.
     pub fn made(&self) -> Time {
-        self.stage.recorded.unwrap_or(self.pods.cutoff)
+        self.off_node().map(|off_node| off_node.since).or(self.stage.recorded).unwrap_or(self.pods.cutoff)
     }
 
     /// Completes "a pod ...", or "3 pods ..." with the oldest of them.
-    pub fn describe(&self, pod: &Pod, verb: &str) -> String {
+    pub fn describe(&self, pod: &Pod, verb: &str, snapshot: &Snapshot) -> String {
+        if let Some(off_node) = self.off_node() {
+            return off_node.describe(pod, snapshot);
+        }
         let cutoff = self.pods.cutoff;
         if let Cause::Cutoff(event) = self.cause {
             return format!("{verb} before {cutoff}, when {event}");

@@ -77,7 +77,7 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
     };
     if is_blocked {
         note_blocked(pods, restart.queue.len(), pass);
-        if turn.is_some() {
+        if turn.is_some() && !restart.demand.is_for_node() {
             pass.look_again(limits::patience_ends(restart));
         }
     }
@@ -116,7 +116,8 @@ pub fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
         Step::Act(_) => None,
     };
     let refused = matches!(step, Step::Wait(Wait::Refused(_)));
-    Progress { cutoff: demand.pods.cutoff, outdated: queue.len(), desired, available, waiting, refused }
+    let cutoff = demand.off_node().map_or(demand.pods.cutoff, |off_node| off_node.since);
+    Progress { cutoff, outdated: queue.len(), desired, available, waiting, refused }
 }
 
 /// `None` where another finding says it.
@@ -135,9 +136,10 @@ fn reason_for(restart: &Restart<'_>, wait: &Wait) -> Option<String> {
 }
 
 /// `3 pods from before ...`.
-fn outdated_pods(Restart { demand, queue, .. }: &Restart<'_>) -> String {
+fn outdated_pods(Restart { pods, demand, queue, .. }: &Restart<'_>) -> String {
     let oldest = queue.iter().min_by_key(|pod| pod.meta.created);
-    format!("{} {}", count(queue.len(), "pod"), oldest.map(|pod| demand.describe(pod, "from")).unwrap_or_default())
+    let which = oldest.map(|pod| demand.describe(pod, "from", pods.snapshot())).unwrap_or_default();
+    format!("{} {which}", count(queue.len(), "pod"))
 }
 
 fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rendered, pass: &mut Pass<'_>) {
@@ -161,7 +163,7 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
     if is_routine && rendered.0.contains(&why) {
         return;
     }
-    let severity = if is_routine { Severity::Info } else { Severity::Warning };
+    let severity = if is_routine && !is_left_to_a_person(restart, pass) { Severity::Info } else { Severity::Warning };
     let reason = format!("{}; waiting: {why}", outdated_pods(restart));
     let mut finding = Finding::new(pods.workload, reason).due(due).topic(topic).severity(severity);
     if matches!(wait, Wait::Failed(_) | Wait::FailedElsewhere(_)) && !demand.changes().is_empty() {
@@ -172,21 +174,37 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
     rendered.0.push(why);
 }
 
+/// Whether a drain is held up, and revkeeper only says so.
+fn is_left_to_a_person(restart: &Restart<'_>, pass: &Pass<'_>) -> bool {
+    restart.demand.only_surges() && !pass.is_carried_out()
+}
+
 fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
     let Restart { pods, demand, queue, .. } = restart;
     let about = |pod, more: &str| {
-        Finding::new(pods.member(pod), demand.describe(pod, "created") + more).severity(Severity::Info)
+        Finding::new(pods.member(pod), demand.describe(pod, "created", pods.snapshot()) + more).severity(Severity::Info)
     };
     match how {
         Replace::Evict(evicted) => {
             for pod in evicted {
-                pass.add(about(pod, "").write(Write::EvictPod).resting_on(premises_of_eviction(pods)));
+                let finding = about(pod, "").write(Write::EvictPod).resting_on(premises_of_eviction(pods));
+                pass.add(finding.resting_on(still_cordoned(restart, pod)));
             }
         }
         Replace::Surge(pod) => {
-            let note = Moved { rule: demand.rule.name, at: pods.now() }.to_string().into();
-            let finding = about(pod, "; a surge moves it to its Deployment, where it serves until it is replaced");
-            pass.add(finding.topic("move").write(Write::Surge(SurgeStep::Move { note })));
+            let is_asked_off_node = demand.off_node().is_some_and(|off_node| off_node.is_asked);
+            let note = Moved { rule: demand.rule.name, is_asked_off_node, at: pods.now() }.to_string().into();
+            let finding = match &pod.node {
+                Some(node) if is_left_to_a_person(restart, pass) => {
+                    about(pod, "").severity(Severity::Warning).fix(format!(
+                        "start its replacement first: revkeeper restart --node {node} -n {}",
+                        pods.snapshot().namespace
+                    ))
+                }
+                _ => about(pod, "; a surge moves it to its Deployment, where it serves until it is replaced"),
+            };
+            let finding = finding.topic("move").write(Write::Surge(SurgeStep::Move { note }));
+            pass.add(finding.resting_on(still_cordoned(restart, pod)));
         }
         // For a change of config, the stamp goes with the labels.
         Replace::Stamp => {
@@ -198,12 +216,16 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
             let reason = format!(
                 "its only pod was {}; its template is stamped, so that two never run at once, and no disruption budget \
                  applies",
-                demand.describe(queue[0], "created")
+                demand.describe(queue[0], "created", pods.snapshot())
             );
             let write = Write::StampForOnlyPod { stamp: pods.now() };
             pass.add(Finding::new(pods.workload, reason).write(write).resting_on(premises_of_stamp(restart)));
         }
     }
+}
+
+fn still_cordoned(restart: &Restart<'_>, pod: &Pod) -> Option<Premise> {
+    restart.demand.off_node().and(pod.node.clone()).map(|node| Premise::Cordon { node, is_cordoned: true })
 }
 
 /// A proven replacement vouches only for the config that it started with, and the next pod may start with another.
@@ -305,6 +327,11 @@ pub fn surge(pods: &LivePods<'_>, surge: &Surge<'_>, next: &Next<'_>, pass: &mut
             until.iter().for_each(|until| pass.look_again(*until));
             about(why.clone()).topic("surge")
         }
+        Next::Stuck(why, until) => {
+            pass.look_again(*until);
+            let node = surge.pod.node.as_deref().unwrap_or_default();
+            about(format!("it is to leave node {node}, but {why}")).topic("stuck surge").severity(Severity::Warning)
+        }
         Next::Evict(why, until) => {
             until.iter().for_each(|until| pass.look_again(*until));
             let finding = about(format!("a surge has moved it, and {why}")).write(Write::EvictPod);
@@ -346,6 +373,10 @@ fn hand_back<'a>(
     // confirmed while some of its dead pods are left out of the snapshot.
     if surplus.is_none() && surge.pod.ready && set.desired > 0 && pods.snapshot().omitted.is_empty() {
         premises.push(Premise::NoOtherPods { of: to.clone() });
+    }
+    // A lagging watch on nodes would undo what a command has begun just after a cordon.
+    if surge.is_for_node && pods.snapshot().facts.is_on_uncordoned_node(surge.pod) {
+        premises.extend(surge.pod.node.clone().map(|node| Premise::Cordon { node, is_cordoned: false }));
     }
     let step = SurgeStep::HandBack { to, note, surplus: surplus.map(|pod| family.target(pod.into())) };
     let reason = format!("it is handed back to {}, since {why}{then}", set.title());

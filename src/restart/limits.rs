@@ -51,8 +51,9 @@ pub struct Limits {
 impl Limits {
     pub fn of(rule: &'static Rule, workload: &Workload, pass: &Pass<'_>) -> Self {
         let settings = pass.settings_of(rule);
-        // Each rule has its own default for this key, or leaves it to the workload's probes.
-        let settle = match rule.keys.iter().find(|key| key.name == SETTLE).map(|key| settings.get(*key)) {
+        // A rule can have its own default for a key. Without one for `settle`, that is left to the workload's probes.
+        let own_key = |name| rule.keys.iter().find(|key| key.name == name).copied();
+        let settle = match own_key(SETTLE).map(|key| settings.get(key)) {
             Some(Setting::Wait(settle)) => settle,
             _ => proof::usual_settle(workload),
         };
@@ -66,7 +67,7 @@ impl Limits {
             has_canary: settings.flag(CANARY),
             min_interval: settings.wait(MIN_INTERVAL),
             window: settings.window().cloned(),
-            max_workloads: settings.count(MAX_WORKLOADS),
+            max_workloads: settings.count(own_key(MAX_WORKLOADS.name).unwrap_or(MAX_WORKLOADS)),
             pool: format!("{}{part}", rule.name).into(),
         }
     }
@@ -160,7 +161,9 @@ pub fn patience_ends(Restart { pods, demand, queue, .. }: &Restart<'_>) -> Time 
 
 fn takes_turns(restart: &Restart<'_>) -> bool {
     let limits = &restart.demand.limits;
-    limits.is_enforced && limits.max_workloads > 0 && restart.pods.now() < patience_ends(restart)
+    // A surge off a node has a timeout of its own, and holds its turn for no longer.
+    let is_patient = restart.demand.is_for_node() || restart.pods.now() < patience_ends(restart);
+    limits.is_enforced && limits.max_workloads > 0 && is_patient
 }
 
 fn granted<'a>(restart: &Restart<'a>) -> Option<&'a Turn> {
@@ -193,7 +196,7 @@ pub fn claim(restart: &Restart<'_>, need: Need) -> Option<Turn> {
     // A restart keeps its turn until its last replacement is available.
     let was_under_way = granted(restart).is_some_and(|turn| turn.is_under_way);
     let has_just_ended = restart.queue.is_empty() && restart.has_begun() && is_recent(restart);
-    let is_finishing = restart.pods.is_in_flux() && (was_under_way || has_just_ended);
+    let is_finishing = !restart.demand.is_for_node() && restart.pods.is_in_flux() && (was_under_way || has_just_ended);
     if need == Need::None && !is_finishing {
         return None;
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    LivePods,
+    Block, LivePods, OffNode,
     state::{Restart, is_replacement},
 };
 use crate::{
@@ -63,6 +63,9 @@ fn annotated<T>(
 /// `is_trial` is whether other workloads wait to see what becomes of this one.
 pub fn choose(restart: &Restart<'_>, strategy: Strategy, is_trial: bool) -> Result<Method, Refusal> {
     let Restart { pods, demand, .. } = restart;
+    if let Some(off_node) = demand.off_node() {
+        return off_its_node(restart, off_node);
+    }
     if strategy != Strategy::Rollout {
         return match without_stamp(restart, strategy) {
             Err(_) if demand.falls_back && may_fall_back(restart) => Ok(Method::Rollout),
@@ -83,6 +86,45 @@ pub fn choose(restart: &Restart<'_>, strategy: Strategy, is_trial: bool) -> Resu
         None if is_trial || (demand.stage.is_canary() && !restart.verdict.is_untried()) => in_place_of_stamp(restart),
         None if demand.is_for_config() && is_half_done(restart) => in_place_of_stamp(restart),
         None => Ok(Method::Rollout),
+    }
+}
+
+/// By surge wherever an eviction would be refused or mean downtime. A stamp would change the template, so there is none.
+fn off_its_node(restart: &Restart<'_>, off_node: &OffNode) -> Result<Method, Refusal> {
+    let (pods, pod) = (restart.pods, restart.queue[0]);
+    if off_node.is_asked && !pod.is_older_than(off_node.since) {
+        return Err(format!("pod {} has been put on the node in spite of the cordon", pod.meta.name).into());
+    }
+    let block = off_node.blocks.get(&pod.meta.uid);
+    let objection = pods.refusal(pod, Action::Evict).or(pods.snapshot().facts.found.objection_to_evicting(pod));
+    let means_downtime = means_downtime(pods) && !pods.is_broken(pod);
+    let may_evict = !restart.demand.only_surges() && block.is_none() && !means_downtime;
+    let obstacle = obstacle_to_surge_off_node(pods, block).map(Refusal::from).or_else(|| refused_move(restart));
+    match obstacle {
+        None if objection.is_some() || !may_evict => surge_unless_failed(restart),
+        Some(Refusal { why, retry }) if !may_evict => {
+            let why = match block {
+                Some(block) => format!("it cannot surge, since {why}; {}", block.fix(pod, pods.snapshot())),
+                None => format!(
+                    "{DOWNTIME}, and it cannot surge, since {why}; leave it to the drain, or annotate it \
+                     {ALLOW_DOWNTIME_ANNOTATION}=true"
+                ),
+            };
+            Err(Refusal { why, retry })
+        }
+        _ => Ok(Method::Evict),
+    }
+}
+
+/// `block` is what keeps a drain from evicting the pod.
+pub fn obstacle_to_surge_off_node(pods: &LivePods<'_>, block: Option<&Block>) -> Option<String> {
+    if block.is_some_and(|block| !block.yields_to_surge()) {
+        return Some("one more pod would not let it go".into());
+    }
+    match own_strategy(pods.workload) {
+        Err(why) => Some(why),
+        Ok(Some(Strategy::Evict)) => Some(format!("its annotation {STRATEGY_ANNOTATION} is evict")),
+        Ok(strategy) => obstacle_in_workload(pods, strategy.unwrap_or_default()),
     }
 }
 
@@ -160,14 +202,23 @@ fn surge_unless_failed(restart: &Restart<'_>) -> Result<Method, Refusal> {
 pub fn pause_after_failed_surge(restart: &Restart<'_>) -> Option<Refusal> {
     let failure = restart.failed_surge()?;
     let timeout = restart.demand.limits.surge_timeout.max(Duration::from_secs(60));
-    let retry = failure.at.plus(timeout.saturating_mul(TIMEOUTS_BETWEEN_TRIES));
+    // Whoever drains a node may add another at any moment, and a pod that gets no node costs nothing.
+    let is_for_node = restart.demand.is_for_node();
+    let pause =
+        if is_for_node && !failure.has_run { RETRY_REFUSED } else { timeout.saturating_mul(TIMEOUTS_BETWEEN_TRIES) };
+    let retry = failure.at.plus(pause);
     if restart.pods.now() >= retry {
         return None;
     }
     // A surge that finds no room for its pod never works, however often it is tried.
-    let instead = if failure.has_run { String::new() } else { format!("; or {}", alternatives(restart, false)) };
+    let instead = match (failure.has_run, is_for_node) {
+        (true, _) => String::new(),
+        (false, true) => "; make room for it on another node".into(),
+        (false, false) => format!("; or {}", alternatives(restart, false)),
+    };
+    let occasion = if is_for_node { "cordon" } else { "change" };
     let why = format!(
-        "its surge was undone at {}, since {}; it is tried again at {retry}, or on a new request or change{instead}",
+        "its surge was undone at {}, since {}; it is tried again at {retry}, or on a new request or {occasion}{instead}",
         failure.at,
         clip(failure.cause, 400)
     );
@@ -207,25 +258,28 @@ fn obstacle_to_stamp(pods: &LivePods<'_>) -> Option<String> {
 }
 
 pub fn obstacle_to_surge(restart: &Restart<'_>, strategy: Strategy) -> Option<Refusal> {
-    let pods = restart.pods;
+    obstacle_in_workload(restart.pods, strategy).map(Refusal::from).or_else(|| refused_move(restart))
+}
+
+fn obstacle_in_workload(pods: &LivePods<'_>, strategy: Strategy) -> Option<String> {
     let workload = pods.workload;
-    let because = |why: &str| Some(Refusal::from(why.to_owned()));
     if let Some(obstacle) = &workload.surge_obstacle {
-        return because(obstacle);
+        return Some(obstacle.to_string());
     }
     if workload.is_operator() && strategy != Strategy::Surge {
-        return because(
-            "it would not be Available for a moment, on which Operator Lifecycle Manager fails an operator",
+        return Some(
+            "it would not be Available for a moment, on which Operator Lifecycle Manager fails an operator".into(),
         );
     }
-    for name in workload.claims.iter() {
-        match pods.snapshot().facts.found.claims.get(name) {
-            Some(true) => {}
-            Some(false) => return because(&format!("its claim {name} is not ReadWriteMany")),
-            None => return because(&format!("its claim {name} could not be read, and may not be ReadWriteMany")),
-        }
-    }
-    let why = restart.queue.iter().find_map(|pod| pods.refusal(pod, Action::Patch))?;
+    workload.claims.iter().find_map(|name| match pods.snapshot().facts.found.claims.get(name) {
+        Some(true) => None,
+        Some(false) => Some(format!("its claim {name} is not ReadWriteMany")),
+        None => Some(format!("its claim {name} could not be read, and may not be ReadWriteMany")),
+    })
+}
+
+fn refused_move(Restart { pods, queue, .. }: &Restart<'_>) -> Option<Refusal> {
+    let why = queue.iter().find_map(|pod| pods.refusal(pod, Action::Patch))?;
     Some(Refusal { why: format!("moving its pod was refused ({why})"), retry: Some(pods.now().plus(RETRY_REFUSED)) })
 }
 

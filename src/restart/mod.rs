@@ -1,8 +1,8 @@
 //! The restart engine: the only place that orders an eviction, a surge or a stamp in order to replace a pod.
 //!
 //! ```text
-//! restart label, config change  ->  Demand {pods, why, strategy, limits}
-//! decide(pods, demands)         ->  Evict | Surge | Stamp | Wait(reason)
+//! restart label, config change, drain  ->  Demand {pods, why, strategy, limits}
+//! decide(pods, demands)                ->  Evict | Surge | Stamp | Wait(reason)
 //! ```
 //!
 //! A rule only produces a [`Demand`]. [`decide`](decide::decide) sees all of a workload's demands together, and keeps
@@ -17,12 +17,14 @@
 //! What is left to do is read from the pods, and they are chosen in a fixed order ([`pace`]). So two processes, or one
 //! with a lagging watch, choose the same ones.
 
+mod block;
 mod canary;
 mod decide;
 mod demand;
 mod directives;
 mod limits;
 mod method;
+mod node;
 mod pace;
 mod pods;
 mod replacements;
@@ -30,16 +32,18 @@ mod stage;
 mod state;
 mod surge;
 
+pub(crate) use self::{
+    block::{Block, replicas_under},
+    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff},
+    limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
+    method::{obstacle_to_surge_off_node, own_strategy},
+    node::{OffNode, asked_off_node, held_on_cordoned_nodes},
+    pods::LivePods,
+    stage::Stage,
+};
 use self::{
     decide::{Outcome, Step, Wait},
     directives::Rendered,
-};
-pub(crate) use self::{
-    demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff},
-    limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
-    method::own_strategy,
-    pods::LivePods,
-    stage::Stage,
 };
 use crate::{
     family::{Family, proof},
@@ -54,15 +58,21 @@ pub struct Summaries(Vec<Summary>);
 
 pub struct Summary {
     rule: &'static Rule,
+    is_for_node: bool,
     pub progress: Progress,
     /// Whether it is for a change of config that is due, but that the workload's labels do not show yet.
     pub awaits_record: bool,
 }
 
 impl Summaries {
-    /// `None` if the rule has made no demand.
+    /// That of the rule's demand that pods leave their node.
+    pub fn off_node(&self, rule: &Rule) -> Option<&Summary> {
+        self.0.iter().find(|summary| summary.rule == rule && summary.is_for_node)
+    }
+
+    /// That of its other demand. `None` if it has made none.
     pub fn of(&self, rule: &Rule) -> Option<&Summary> {
-        self.0.iter().find(|summary| summary.rule == rule)
+        self.0.iter().find(|summary| summary.rule == rule && !summary.is_for_node)
     }
 }
 
@@ -96,6 +106,7 @@ pub fn run(
     }
     let summary = |Outcome { restart, step, .. }: &Outcome<'_>| Summary {
         rule: restart.demand.rule,
+        is_for_node: restart.demand.is_for_node(),
         progress: directives::progress(restart, step),
         awaits_record: restart.demand.unrecorded.is_some() && restart.demand.hold.is_none(),
     };

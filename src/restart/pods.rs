@@ -123,7 +123,7 @@ impl<'a> LivePods<'a> {
 
     /// Why its own controller has to be left to it for now. That is taking pods down too, and an evicted pod could come
     /// back on another revision, or not at all.
-    pub(super) fn busy(&self) -> Option<&'static str> {
+    pub fn busy(&self) -> Option<&'static str> {
         match self.rollout {
             Rollout::Paused => Some("it is paused"),
             Rollout::Unobserved => Some("its controller has not seen its latest change"),

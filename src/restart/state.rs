@@ -1,6 +1,6 @@
 //! One demand beside the workload's pods: which are still to go, and what the others show.
 
-use super::{Demand, LivePods, Outdated, pace, replacements::Verdict};
+use super::{Demand, LivePods, Outdated, pace, replacements::Verdict, stage::Role};
 use crate::{
     family::{kinds::Rollout, proof::Proof},
     model::{FailedSurge, Pod},
@@ -32,6 +32,9 @@ impl<'a> Restart<'a> {
     /// Whether it has passed its limits already.
     pub fn has_begun(&self) -> bool {
         let Demand { stage, unrecorded, .. } = self.demand;
+        if self.demand.is_for_node() {
+            return self.queue.iter().any(|pod| pod.is_moved());
+        }
         if self.demand.is_for_config() {
             return unrecorded.is_none() && stage.waiting().is_none();
         }
@@ -74,6 +77,13 @@ impl<'a> Restart<'a> {
         self.verdict.has_failed() || (self.demand.stage.has_failed && !self.verdict.is_proven())
     }
 
+    /// Whether new pods are known to fail on a change of config, here or in other workloads.
+    pub fn has_bad_config(&self) -> bool {
+        let is_held = self.demand.stage.role == Some(Role::Held);
+        let has_failed = self.has_failed() || self.failed_surge().is_some_and(|failure| failure.has_run);
+        self.demand.is_for_config() && !self.queue.is_empty() && (is_held || has_failed)
+    }
+
     /// Whether any replacement is proven, even if another has failed.
     pub fn has_proven_replacement(&self) -> bool {
         let is_proven = |pod: &Pod| self.pods.proof(pod, self.demand.limits.settle) == Proof::Proven;
@@ -98,5 +108,7 @@ fn doubted_replacements<'a>(pods: &LivePods<'a>, demand: &Demand) -> impl Iterat
 
 /// Whether this pod shows what becomes of a pod that starts now.
 pub fn is_replacement(demand: &Demand, pod: &Pod) -> bool {
-    !demand.pods.includes(pod) && !demand.pods.doubted.contains(&pod.meta.uid) && !pod.is_moved()
+    // The pods on other nodes stay, and most of them are old.
+    let is_new = demand.off_node().is_none_or(|off_node| !pod.is_older_than(off_node.since));
+    is_new && !demand.pods.includes(pod) && !demand.pods.doubted.contains(&pod.meta.uid) && !pod.is_moved()
 }

@@ -11,7 +11,7 @@ use crate::{
     family::{Set, Standing, proof::Proof},
     model::{KEEP_LABEL, Kind, Moved, Pod, Symptom},
     protocol::{Action, Grant},
-    settings::Rule,
+    settings::{Reading, Rule},
     time::{Time, brief},
 };
 
@@ -29,11 +29,15 @@ pub struct Surge<'a> {
     pub rule: &'static Rule,
     /// `None` if the annotation cannot be read.
     pub began: Option<Time>,
+    /// Whether it was moved in order to leave its node.
+    pub is_for_node: bool,
 }
 
 /// Each has its reason, and perhaps a time at which that changes.
 pub enum Next<'a> {
     Wait(String, Option<Time>),
+    /// It waits for a replacement that needs a person, while a drain waits for it.
+    Stuck(String, Time),
     Evict(String, Option<Time>),
     /// Its ReplicaSet takes it back, and then has a pod too many. `surplus` is the one that it is to remove.
     HandBack {
@@ -68,8 +72,8 @@ pub fn decide<'a>(
         // Any source can hand back a pod whose annotation cannot be read.
         let (rule, limits) = source.or(sources.first())?;
         let set = family.origin_of(pod).filter(|set| !set.meta.is_terminating());
-        let surge = Surge { pod, set, rule, began: source.and(note).map(|note| note.at) };
-        let restart = restarts.iter().find(|restart| restart.demand.rule.name == surge.rule.name);
+        let is_for_node = note.is_some_and(|note| note.is_asked_off_node) || rule.reads.contains(&Reading::Cordons);
+        let surge = Surge { pod, set, rule, began: source.and(note).map(|note| note.at), is_for_node };
         let may_not_evict = if family.member_of(pod).is_kept {
             Some(format!("the label {KEEP_LABEL} covers it"))
         } else if limits.is_enforced {
@@ -79,7 +83,7 @@ pub fn decide<'a>(
         };
         let next = match set {
             _ if was_relabelled(pods, pod) => Next::Release,
-            Some(set) if set.desired > 0 && pod.is_live() => while_wanted(pods, &surge, set, restart, may_not_evict),
+            Some(set) if set.desired > 0 && pod.is_live() => while_wanted(pods, &surge, set, restarts, may_not_evict),
             _ => once_unwanted(pods, &surge, limits.settle, may_not_evict),
         };
         Some((surge, next))
@@ -99,7 +103,7 @@ fn while_wanted<'a>(
     pods: &'a LivePods<'a>,
     surge: &Surge<'a>,
     set: &Set<'a>,
-    restart: Option<&Restart<'a>>,
+    restarts: &[Restart<'a>],
     may_not_evict: Option<String>,
 ) -> Next<'a> {
     let (pod, now) = (surge.pod, pods.now());
@@ -111,8 +115,11 @@ fn while_wanted<'a>(
     }
     let is_asked_for =
         |it: &&Restart<'_>| it.demand.pods.includes(pod) && it.demand.pods.cutoff <= now.plus(CLOCK_SLACK);
-    let Some(Restart { demand, .. }) = restart.filter(is_asked_for) else {
-        return undo("its restart was cancelled".into(), Ending::Undone);
+    let is_its_source =
+        |it: &&Restart<'_>| it.demand.rule == surge.rule && it.demand.is_for_node() == surge.is_for_node;
+    let Some(Restart { demand, .. }) = restarts.iter().find(is_its_source).filter(is_asked_for) else {
+        let why = if surge.is_for_node { "its node is no longer cordoned" } else { "its restart was cancelled" };
+        return undo(why.into(), Ending::Undone);
     };
     if pods.snapshot().facts.turn == Some(Grant::Withdrawn) {
         return undo("the command that was replacing it has ended".into(), Ending::Undone);
@@ -122,10 +129,19 @@ fn while_wanted<'a>(
         return undo("its Deployment's strategy is now Recreate".into(), Ending::Undone);
     }
 
+    if surge.is_for_node
+        && let Some(why) = misplaced(pods, pod, set, replacement)
+    {
+        return undo(why, Ending::Failed { has_run: true });
+    }
+
     // Config can change again meanwhile, which makes this surge's replacement outdated in its turn.
     let is_this_one = |pod: &Pod| replacement.is_some_and(|it| it.meta.uid == pod.meta.uid);
-    let replacements = set.live().filter(|pod| is_replacement(demand, pod) || is_this_one(pod));
-    let (settle, timeout) = (demand.limits.settle, demand.limits.surge_timeout);
+    let replacements = set.live().filter(|pod| (!surge.is_for_node && is_replacement(demand, pod)) || is_this_one(pod));
+    // A pod that leaves its node can also be outdated, and its replacement the first with a change of config.
+    let others = restarts.iter().filter(|it| surge.is_for_node && it.demand.pods.includes(pod));
+    let settle = others.map(|it| it.demand.limits.settle).fold(demand.limits.settle, Duration::max);
+    let timeout = demand.limits.surge_timeout;
     let verdict = Verdict::of(pods, replacements, settle);
     let available = set.live().filter(|pod| pods.is_available(pod)).count().min(set.available as usize);
     let is_replaced = verdict.is_proven() && replacement.is_some_and(|it| pods.is_available(it));
@@ -160,7 +176,18 @@ fn while_wanted<'a>(
         return undo(why, Ending::Failed { has_run: !replacement.is_none_or(is_unplaced) });
     }
     let next = verdict.changes_at().map_or(deadline, |at| at.min(deadline));
-    Next::Wait(format!("it serves until its replacement is proven, or {deadline}; {shortage}"), Some(next))
+    let why = format!("it serves until its replacement is proven, or {deadline}; {shortage}");
+    let is_stuck = verdict.is_stuck() || verdict.has_failed() || pods.workload.trouble.is_some();
+    if surge.is_for_node && is_stuck { Next::Stuck(why, next) } else { Next::Wait(why, Some(next)) }
+}
+
+/// Why the replacement is no better off than the moved pod. To go on would replace one pod after another.
+fn misplaced(pods: &LivePods<'_>, moved: &Pod, set: &Set<'_>, replacement: Option<&Pod>) -> Option<String> {
+    let replacement = replacement.filter(|_| set.live().count() >= set.desired as usize)?;
+    let (node, cordon) = (replacement.node.as_ref()?, pods.snapshot().facts.cordon_under(replacement)?);
+    // Any other node was cordoned after the replacement came, which is then moved in its turn.
+    let would_recur = replacement.node == moved.node || pods.workload.tolerates_cordon;
+    would_recur.then(|| format!("its replacement was put on node {node}, which is {cordon}"))
 }
 
 /// The pod that the ReplicaSet has started for the moved one.
@@ -173,7 +200,7 @@ fn replacement<'a>(set: &Set<'a>, began: Option<Time>) -> Option<&'a Pod> {
 /// can start in time.
 pub fn outdated_replacement<'a>(restart: &Restart<'a>) -> Option<&'a Pod> {
     let family = restart.pods.family;
-    let moved = family.moved().find(|pod| pod.is_live())?;
+    let moved = family.moved().find(|pod| pod.is_live() && !restart.demand.is_for_node())?;
     let began = Moved::parse(moved.surge.as_deref()?)?.at;
     // Once a rollout has begun, the surge is undone instead.
     let set = family.origin_of(moved).filter(|set| set.standing() == Standing::Current)?;

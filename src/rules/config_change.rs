@@ -44,7 +44,7 @@ pub static RULE: Rule = Rule {
     reads: &[Reading::Config],
 };
 
-pub const CHECK: Check = Check::Restart(demand);
+pub const CHECK: Check = Check::Restart(&[demand]);
 
 fn demand(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
     let options = config::Options {

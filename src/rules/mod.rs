@@ -6,6 +6,7 @@ mod config_change;
 mod current_delete;
 mod dangling_owner;
 mod dead_pod;
+mod drain;
 mod failing_revision;
 mod lingering_pod;
 mod misplaced_key;
@@ -25,13 +26,13 @@ mod wrong_owner;
 
 use serde_json::Value;
 
-pub use self::restart::RULE as RESTART;
 pub(crate) use self::{
     broken_service::RULE as BROKEN_SERVICE,
     config_change::{RULE as CONFIG_CHANGE, SETTLE as CONFIG_SETTLE},
     missing_config::RULE as MISSING_CONFIG,
     stalled_rollout::{RULE as STALLED_ROLLOUT, patience as stall_patience},
 };
+pub use self::{drain::RULE as DRAIN, restart::RULE as RESTART};
 use crate::{
     family::Family,
     pass::{Case, Change, Pass},
@@ -61,9 +62,10 @@ pub(crate) static CHECKS: &[(&Rule, Check)] = &[
     (&misplaced_key::RULE, misplaced_key::CHECK),
     (&stuck_terminating::RULE, stuck_terminating::CHECK),
     (&pod_storm::RULE, pod_storm::CHECK),
-    // The sources of restarts. Where two could take a pod, the first does.
+    // The sources of restarts.
     (&restart::RULE, restart::CHECK),
     (&config_change::RULE, config_change::CHECK),
+    (&drain::RULE, drain::CHECK),
 ];
 
 /// How a rule is run.
@@ -77,8 +79,10 @@ pub(crate) enum Check {
     },
     Cleanup(fn(&Family<'_>, &mut Pass<'_>)),
     /// It says which pods are to be replaced, and [the restart engine](crate::restart) decides when and how.
-    Restart(fn(&Family<'_>, &mut Pass<'_>) -> Option<Demand>),
+    Restart(&'static [Source]),
 }
+
+type Source = fn(&Family<'_>, &mut Pass<'_>) -> Option<Demand>;
 
 pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
     CHECKS.iter().map(|(rule, _)| *rule)

@@ -1,4 +1,5 @@
-//! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label.
+//! `restart`: pods created before the time in the workload's `revkeeper/restart-before` label, and those on a node
+//! that a user has named.
 
 use super::Check;
 use crate::{
@@ -32,7 +33,12 @@ pub static RULE: Rule = Rule {
     reads: &[],
 };
 
-pub const CHECK: Check = Check::Restart(demand);
+pub const CHECK: Check = Check::Restart(&[demand, demand_for_node]);
+
+/// It is this rule's, and not that of `drain`, because a request needs no one's consent to be enforced.
+fn demand_for_node(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
+    restart::asked_off_node(family, &super::DRAIN, pass)
+}
 
 fn demand(family: &Family<'_>, pass: &mut Pass<'_>) -> Option<Demand> {
     let workload = family.snapshot.workload.as_ref()?;

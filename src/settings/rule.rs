@@ -41,6 +41,10 @@ pub enum Reading {
     Surroundings,
     /// Whether a node is ready. Only an enforced rule needs that, and without it orders no write.
     Nodes,
+    /// Which nodes are cordoned. Without the permission, the rule finds nothing.
+    Cordons,
+    /// PodDisruptionBudgets, and each change to one. Likewise.
+    Budgets,
 }
 
 impl Reading {
@@ -52,6 +56,8 @@ impl Reading {
             Self::Revisions => ("apps", &["controllerrevisions"], &["list"]),
             Self::Surroundings => ("", &["limitranges", "persistentvolumeclaims", "resourcequotas"], &["list"]),
             Self::Nodes => ("", &["nodes"], &["get"]),
+            Self::Cordons => ("", &["nodes"], &["get", "list", "watch"]),
+            Self::Budgets => ("policy", &["poddisruptionbudgets"], &["list", "watch"]),
         };
         let of = |resource: &'static str| {
             verbs.iter().map(move |verb| Permission { group, resource: resource.into(), verb })

@@ -1,12 +1,14 @@
 //! Where one workload stands, for `status` and `wait`.
 
 mod config;
+mod forecast;
 mod obstacle;
 mod verdict;
 
 use std::time::Duration;
 
 use self::config::ConfigStatus;
+pub use self::forecast::forecast;
 use crate::{
     diagnosis::{self, Health},
     family::{

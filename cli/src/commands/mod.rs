@@ -3,9 +3,11 @@
 mod doctor;
 mod dumps;
 mod follow;
+mod forecast;
 mod install;
 mod migrate;
 mod names;
+mod node;
 mod ownership;
 mod reloader;
 mod restart;

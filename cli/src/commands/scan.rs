@@ -11,9 +11,11 @@ use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
     model::{CONFIG_RESTART_LABEL, Kind, Object, Role},
     protocol::{Consumer, Peers, Snapshot, Trial},
+    rules,
+    settings::Mode,
     text::{Text, list},
 };
-use revkeeper_sidecar::{controller::Consumers, evaluator::Evaluator};
+use revkeeper_sidecar::{cluster::Error, controller::Consumers, evaluator::Evaluator};
 
 use super::{
     names::{self, Typed},
@@ -24,7 +26,7 @@ use crate::{
     flags::{Connection, Format, Scan},
     listing::Listing,
     logging,
-    output::{self, Report},
+    output::{self, Report, note},
 };
 
 const FINDINGS: u8 = 3;
@@ -34,7 +36,10 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     let kinds: Vec<Kind> = Kind::WATCHED.into_iter().filter(|kind| kind.role() != Role::Service).collect();
     let named = Typed::among(&args.objects, &kinds)?;
     let evaluator = args.policy.start(connection).await?;
-    let found = source::read(connection, &args.source, args.digest.load(&args.policy)?, None).await?;
+    let mut found = source::read(connection, &args.source, args.digest.load(&args.policy)?, None).await?;
+    if evaluator.settings().strongest_mode(&rules::DRAIN, None) != Mode::Off {
+        add_nodes(&mut found, connection).await?;
+    }
 
     let mut report = Report::new(&found, &evaluator);
     report.is_wide = args.output == Format::Wide;
@@ -102,4 +107,18 @@ async fn peers_of_failed_canaries(found: &Listing, evaluator: &Evaluator) -> Res
         }
     }
     Ok(failed.into_iter().map(|(uid, key)| (uid, consumers.peers_of(key))).collect())
+}
+
+/// A role for one namespace cannot grant nodes, so only someone who scans them all is told of a refusal.
+async fn add_nodes(found: &mut Listing, connection: &Connection) -> Result<()> {
+    let Some(live) = &found.live else { return Ok(()) };
+    match live.client.nodes().await {
+        Ok(nodes) => found.cache.index.add_nodes(nodes),
+        Err(refusal @ Error::Forbidden { .. }) if connection.all_namespaces => {
+            note(format!("warning: the rule drain is not checked: {refusal}"));
+        }
+        Err(Error::Forbidden { .. }) => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(())
 }

@@ -22,6 +22,7 @@ use revkeeper_sidecar::{
 use tokio::time::Instant;
 
 use super::{
+    forecast,
     names::{self, Typed},
     source,
 };
@@ -41,6 +42,9 @@ pub async fn run(connection: &Connection, args: &rollout::Status) -> Result<Exit
     logging::start_for_lookups();
     let named = Typed::among(&args.workloads, &[&Kind::WORKLOADS[..], &Kind::BATCH, &[Kind::Pod]].concat())?;
     let evaluator = args.policy.start(connection).await?;
+    if let Some(node) = &args.node {
+        return forecast::run(connection, args, node, &evaluator).await;
+    }
     let mut shown = None;
     loop {
         let began = Instant::now();

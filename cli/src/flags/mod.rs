@@ -7,8 +7,8 @@ use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, sync::OnceLock,
 
 use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use revkeeper_policy::{
-    model::Selector,
     model::template::Values,
+    model::{Selector, is_object_name},
     protocol::Extras,
     settings::{Strategy, is_namespace_name},
     text::Text,
@@ -391,6 +391,9 @@ pub struct Restart {
     /// Every workload in the namespaces given
     #[arg(long, group = "which")]
     pub all: bool,
+    /// The pods on this cordoned node, in all namespaces unless -n is given
+    #[arg(long, value_name = "NAME", group = "which", value_parser = node, conflicts_with_all = ["strategy", "fresh"])]
+    pub node: Option<Text>,
     /// auto, evict, surge (a new pod is available before each old one goes) or rollout (stamps the template)
     /// [default: the workload's annotation, or else the settings']
     #[arg(long, value_name = "STRATEGY", value_parser = strategy)]
@@ -433,6 +436,12 @@ pub struct Wave {
 
 fn namespace(name: &str) -> Result<Text, &'static str> {
     is_namespace_name(name).then(|| name.into()).ok_or("expected up to 63 lower-case letters, digits and hyphens")
+}
+
+/// `kubectl get -o name` puts the kind before it.
+fn node(name: &str) -> Result<Text, &'static str> {
+    let name = name.strip_prefix("node/").unwrap_or(name);
+    is_object_name(name).then(|| name.into()).ok_or("expected the name of a node")
 }
 
 fn strategy(name: &str) -> Result<Strategy, String> {

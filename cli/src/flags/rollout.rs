@@ -3,9 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
-use revkeeper_policy::model::Selector;
+use revkeeper_policy::{model::Selector, text::Text};
 
-use super::{Detail, Digest, Format, Policy, Source, duration};
+use super::{Detail, Digest, Format, Policy, Source, duration, node};
 
 #[derive(Args)]
 pub struct Status {
@@ -15,6 +15,9 @@ pub struct Status {
     /// Only the workloads whose labels match
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub selector: Option<Selector>,
+    /// Say what a drain of this node would do, in all namespaces unless -n is given
+    #[arg(long, value_name = "NAME", value_parser = node, conflicts_with_all = ["workloads", "selector", "watch"])]
+    pub node: Option<Text>,
     /// Only the workloads that have a problem
     #[arg(long)]
     pub problems: bool,

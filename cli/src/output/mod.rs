@@ -1,6 +1,7 @@
 //! Printing. Text from the cluster is escaped in every format, and a closed pipe is not an error.
 
 pub mod causes;
+mod drain;
 mod explanation;
 pub mod live;
 pub mod progress;
@@ -19,6 +20,7 @@ use revkeeper_policy::text::{RUNNER_COMMANDS, is_unprintable, printable};
 use serde::Serialize;
 
 pub use self::{
+    drain::{Drain, DrainEntry, Subject},
     explanation::ExplanationView,
     report::{NotFollowed, Report, SweepResult},
     status::{Entry, Statuses},

@@ -10,7 +10,7 @@ use revkeeper_e2e_common::{
 };
 use revkeeper_world::{Resource, Traits};
 
-use crate::story::{Command, Ending, Fault, Part, Step, Story, Trouble, Who};
+use crate::story::{Command, Drain, Ending, Fault, Part, Step, Story, Trouble, Who};
 
 const LANES: usize = 12;
 const MINUTE: u64 = 60_000;
@@ -19,6 +19,8 @@ const HORIZON: u64 = 90 * MINUTE;
 const ROUNDS: usize = 150;
 /// 2026-06-01T00:00:00Z.
 const FIRST_START: i64 = 1_780_272_000_000;
+/// Among the kinds of fault.
+const DRAIN: u32 = 17;
 const NAMES: [&str; 5] = ["web", "api", "db", "queue", "agent"];
 
 trait Draw {
@@ -178,10 +180,14 @@ fn command(rng: &mut Rng, lane: &Lane, workload: usize) -> Step {
 
 /// Each run leaves some kinds of fault out, so that the rare states which those would end can last.
 fn faults(rng: &mut Rng) -> Vec<(u64, Fault)> {
-    const KINDS: u32 = 18;
+    const KINDS: u32 = 19;
     let mut kinds = Vec::from_iter(0..KINDS);
     rng.shuffle(&mut kinds);
     kinds.truncate(rng.usize(3..=kinds.len()));
+    // Few pods are both on the node and held by a budget, so it takes many drains to surge some.
+    if rng.bool() {
+        kinds.extend([DRAIN; 2]);
+    }
     let longest_gap = rng.one_of(&[40.0, 200.0, 600.0]);
     let (mut faults, mut at) = (Vec::new(), 0);
     loop {
@@ -195,10 +201,12 @@ fn faults(rng: &mut Rng) -> Vec<(u64, Fault)> {
 }
 
 fn fault(rng: &mut Rng, kind: u32) -> Fault {
-    use Resource::{ConfigMap, DaemonSet, Deployment, Event, Lease, Pod, ReplicaSet, Secret, StatefulSet};
+    use Resource::{
+        ConfigMap, DaemonSet, Deployment, Event, Lease, Node, Pod, PodDisruptionBudget, ReplicaSet, Secret, StatefulSet,
+    };
     let who = rng.one_of(&[Who::Leader, Who::Leader, Who::Standby, Who::All]);
     let lasting = rng.seconds(1.0, 90.0);
-    let watched = [Pod, Pod, ReplicaSet, Deployment, Deployment, StatefulSet, DaemonSet, ConfigMap, Secret];
+    let watched = [Pod, Pod, ReplicaSet, Deployment, Deployment, StatefulSet, DaemonSet, ConfigMap, Secret, Node];
     let trouble = match kind {
         0 | 1 => return Fault::Crash { who, requests: rng.u32(..30), down_for: lasting },
         2 => return Fault::Stop { who, down_for: lasting },
@@ -214,7 +222,21 @@ fn fault(rng: &mut Rng, kind: u32) -> Fault {
         14 => Trouble::Freeze,
         15 => Trouble::Down,
         16 => Trouble::SkewDate(rng.one_of(&[-3600, -30, 30, 3600])),
-        _ => Trouble::Forbid(rng.one_of(&[&watched[..], &[Lease, Event]].concat())),
+        DRAIN => return Fault::Drain(drain(rng, lasting)),
+        _ => Trouble::Forbid(rng.one_of(&[&watched[..], &[Lease, Event, PodDisruptionBudget]].concat())),
     };
     Fault::Network { who, trouble, lasting }
+}
+
+fn drain(rng: &mut Rng, lasting: u64) -> Drain {
+    let after = rng.seconds(0.05, 40.0);
+    let ending = rng.one_of(&[Ending::ByItself, Ending::SignalAfter(after), Ending::KillAfter(after)]);
+    Drain {
+        node: rng.usize(..4),
+        lasting: rng.one_of(&[1, 3]) * lasting,
+        is_taint: rng.percent(25),
+        evicts: rng.bool(),
+        command: rng.percent(35).then_some(ending),
+        dies: rng.percent(20),
+    }
 }

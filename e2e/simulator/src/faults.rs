@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
     cluster::Cluster,
+    drains,
     process::{Fleet, Role},
     story::{Fault, Trouble, Who},
 };
@@ -145,6 +146,7 @@ pub async fn befall(cluster: Cluster, fleet: Fleet, at: u64, fault: Fault) {
         }),
         Fault::StallControllers { .. } => cluster.change(|state| state.world.controllers_stalled_until = now + lasting),
         Fault::CutOffNode { node, .. } => cluster.change(|state| state.world.cut_off_node(node, lasting)),
+        Fault::Drain(drain) => drains::play(&cluster, &fleet, drain).await,
         Fault::FillNodes { .. } => cluster.change(|state| state.world.nodes_full_until = now + lasting),
     }
 }

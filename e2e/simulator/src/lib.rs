@@ -7,6 +7,7 @@ pub mod apart;
 pub mod batch;
 mod chance;
 mod cluster;
+mod drains;
 pub mod draw;
 mod faults;
 mod network;

@@ -22,7 +22,7 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 use crate::{
     chance,
     cluster::Cluster,
-    faults,
+    drains, faults,
     process::{Fleet, NAMESPACE, RIVAL},
     story::{Part, Story},
     users::{Played, User},
@@ -103,9 +103,12 @@ async fn unfold(story: Rc<Story>, settings: Option<&Path>, is_traced: bool) -> E
     let users = Vec::from_iter((0..story.parts.len()).map(|index| spawn_local(user(index).play())));
     let played = futures::future::try_join_all(users).await.expect("a user who could go on");
 
+    let is_quiet = played.iter().all(|it| it.outcome.lost.is_empty() && it.outcome.leftovers.is_empty());
+    let undrained = if is_quiet { drains::last(&cluster, &story).await } else { Vec::new() };
+
     let mut ending = Ending { length: cluster.elapsed(), ..Ending::default() };
     let (state, report) = (cluster.lock(), &mut ending.report);
-    report.violations = fleet.failures();
+    report.violations = [fleet.failures(), undrained].concat();
     story.faults.iter().for_each(|(_, fault)| report.faults.add(format_args!("{}", fault.name())));
     for (part, Played { outcome, times, claims }) in story.parts.iter().zip(played) {
         let (lane, history, sight) = (&part.lane, &state.lanes[&part.lane.namespace], &state.faults.sight);

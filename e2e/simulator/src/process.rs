@@ -16,7 +16,11 @@ use revkeeper_policy::time::Time;
 use revkeeper_sidecar::cluster::{Client, Clock};
 use tokio::{sync::Notify, time::sleep};
 
-use crate::{cluster::Cluster, network, story::Story};
+use crate::{
+    cluster::Cluster,
+    network,
+    story::{Ending, Story},
+};
 
 /// Where the sidecars have their Leases and their keys.
 pub const NAMESPACE: &str = "revkeeper";
@@ -115,6 +119,21 @@ impl Fleet {
             biased;
             () = process.killed.notified() => None,
             outcome = revkeeper::run_within(own.chain(common_arguments.clone()).collect(), client, stop) => Some(outcome),
+        }
+    }
+
+    pub async fn run_command(&self, arguments: &str, ending: Ending) -> Option<anyhow::Result<ExitCode>> {
+        let process = Process::new(Role::Command);
+        let end = async {
+            if let Ending::SignalAfter(milliseconds) | Ending::KillAfter(milliseconds) = ending {
+                sleep(Duration::from_millis(milliseconds)).await;
+                if matches!(ending, Ending::KillAfter(_)) { process.kill() } else { process.signal() }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            outcome = self.run(&process, arguments) => outcome,
+            never = end => never,
         }
     }
 

@@ -95,6 +95,21 @@ pub enum Fault {
     FillNodes {
         lasting: u64,
     },
+    Drain(Drain),
+}
+
+/// A node is cordoned for a while.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Drain {
+    pub node: usize,
+    pub lasting: u64,
+    pub is_taint: bool,
+    /// Whether its pods are evicted meanwhile, as `kubectl drain` does.
+    pub evicts: bool,
+    /// How `restart --node` ends, if it is run.
+    pub command: Option<Ending>,
+    /// Whether the node dies meanwhile and is replaced, or else is uncordoned at the end.
+    pub dies: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,6 +172,7 @@ impl Fault {
             Self::Crash { down_for, .. } | Self::Stop { down_for, .. } => down_for,
             Self::Network { trouble: Trouble::Lag(_, lag), lasting, .. } => lasting + lag,
             Self::Rival { lasting }
+            | Self::Drain(Drain { lasting, .. })
             | Self::Network { lasting, .. }
             | Self::StallControllers { lasting }
             | Self::CutOffNode { lasting, .. }
@@ -166,7 +182,11 @@ impl Fault {
 
     /// Without its numbers, for the report.
     pub fn name(self) -> String {
-        let text = if let Self::Network { trouble, .. } = self { format!("{trouble:?}") } else { format!("{self:?}") };
+        let text = match self {
+            Self::Network { trouble, .. } => format!("{trouble:?}"),
+            Self::Drain(Drain { dies: true, .. }) => "LoseNode".into(),
+            _ => format!("{self:?}"),
+        };
         text.chars().take_while(char::is_ascii_alphabetic).collect()
     }
 }

@@ -21,7 +21,7 @@ use tokio::{
 
 use crate::{
     cluster::Cluster,
-    process::{Fleet, Process, Role},
+    process::Fleet,
     story::{Command, Ending, Step, Story},
 };
 
@@ -195,22 +195,12 @@ impl Playing {
         self.player.user.operations.add(format_args!("{}Command", verb.split(' ').next().unwrap_or_default()));
         self.trace((&arguments, ending));
         self.commands.spawn_local(async move {
-            let (process, began) = (Process::new(Role::Command), cluster.now());
+            let began = cluster.now();
             if claimed.is_none() {
                 // It can record a change, without having seen it happen.
                 cluster.lock().faults.sight.forgetful.push(began.as_second()..=began.as_second() + 5);
             }
-            let end = async {
-                if let Ending::SignalAfter(milliseconds) | Ending::KillAfter(milliseconds) = ending {
-                    sleep(Duration::from_millis(milliseconds)).await;
-                    if matches!(ending, Ending::KillAfter(_)) { process.kill() } else { process.signal() }
-                }
-                std::future::pending().await
-            };
-            let outcome = tokio::select! {
-                outcome = fleet.run(&process, &arguments) => outcome,
-                never = end => never,
-            };
+            let outcome = fleet.run_command(&arguments, ending).await;
             if let (Some(claimed), Some(Ok(ExitCode::SUCCESS))) = (claimed, outcome) {
                 claims.borrow_mut().push(Claim { claimed, workload, span: began..=cluster.now() });
             }

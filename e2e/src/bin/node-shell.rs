@@ -1,4 +1,5 @@
 //! Starts a real node and a registry that has revkeeper in it, and runs a shell or the given command beside them.
+//! With `NODES=2` in its environment, it starts a second node.
 
 use std::{
     env,
@@ -10,6 +11,9 @@ use revkeeper_e2e::{Cluster, NODE_ADDRESS, Registry, tools};
 fn main() -> ExitCode {
     eprintln!("Starting a real node, with no link to the outside.");
     let cluster = Cluster::with_node();
+    if env::var_os("NODES").is_some_and(|nodes| nodes == "2") {
+        cluster.add_real_node(&[]);
+    }
     let registry = Registry::start(&cluster, false);
     registry.publish();
 

@@ -8,26 +8,28 @@ use std::{
     net::Ipv4Addr,
     path::{Path, PathBuf},
     process::Command,
+    sync::OnceLock,
 };
 
 use serde_json::{Value, json};
 
 pub use self::client::{Client, Polls};
 use self::images::Images;
-use crate::{NODES, control_plane::ControlPlane, object::Object, process::Process, tools};
+use crate::{NODES, control_plane::ControlPlane, manifest::merged, object::Object, process::Process, tools};
 
 /// The first Service address. `scripts/sandbox.sh` gives it to the loopback interface.
 pub(crate) const API_SERVER: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
 /// Where pods reach the servers that a test starts.
 pub const NODE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 1);
 
-const SOCKET: &str = "/run/containerd/containerd.sock";
 const REGISTRIES: &str = "/run/registries";
 const NETWORKS: &str = "/run/networks";
 
 /// Runs until dropped.
 pub(crate) struct Node {
-    _programs: [Process; 3],
+    _first: [Process; 2],
+    second: OnceLock<[Process; 2]>,
+    _scheduler: Process,
     _images: Images,
 }
 
@@ -42,27 +44,47 @@ impl Node {
         pull_from("docker.io", &images.host());
         write(&Path::new(NETWORKS).join("pods.conflist"), &network().to_string());
 
-        let mut containerd = command(plane, &tools::runtime("usr/bin/containerd"));
-        containerd.arg("--config").arg(plane.scratch.file("containerd.toml", containerd_config()));
-        let mut containerd = plane.scratch.spawn(&mut containerd);
-        containerd.await_line("containerd successfully booted");
-
         let mut scheduler = command(plane, &tools::node("kube-scheduler"));
         scheduler.arg("--kubeconfig").arg(&plane.kubelet.kubeconfig).args(["--secure-port=0", "--leader-elect=false"]);
-        let scheduler = plane.scratch.spawn(&mut scheduler);
-
-        let mut kubelet = command(plane, &tools::node("kubelet"));
-        kubelet.arg("--kubeconfig").arg(&plane.kubelet.kubeconfig);
-        kubelet.arg("--config").arg(plane.scratch.file("kubelet.json", kubelet_config().to_string()));
-        kubelet.args([format!("--node-ip={NODE_ADDRESS}"), format!("--hostname-override={}", NODES[0])]);
-        let mut kubelet = plane.scratch.spawn(&mut kubelet);
-        kubelet.eventually("the node to be ready", |_| {
-            let nodes = Object::items(&plane.admin.http.get("/api/v1/nodes").json(), "Node");
-            let takes_pods = |it: &Object| it.condition("Ready")["status"] == "True" && it["spec"]["taints"].is_null();
-            nodes.into_iter().find(takes_pods)
-        });
-        Self { _programs: [kubelet, scheduler, containerd], _images: images }
+        let _scheduler = plane.scratch.spawn(&mut scheduler);
+        Self { _first: start_kubelet(plane, 0, &[]), second: OnceLock::new(), _scheduler, _images: images }
     }
+
+    /// It shares the first one's address and pod network. Only the first call starts it.
+    pub fn start_second(&self, plane: &ControlPlane, taints: &[Value]) {
+        self.second.get_or_init(|| start_kubelet(plane, 1, taints));
+    }
+}
+
+/// With a containerd of its own. The first has the usual paths, so that `ctr` finds it.
+fn start_kubelet(plane: &ControlPlane, index: usize, taints: &[Value]) -> [Process; 2] {
+    let (name, suffix) = (NODES[index], if index == 0 { String::new() } else { format!("-{index}") });
+    let mut containerd = command(plane, &tools::runtime("usr/bin/containerd"));
+    containerd.arg("--config").arg(plane.scratch.file("containerd.toml", containerd_config(&suffix)));
+    let mut containerd = plane.scratch.spawn(&mut containerd);
+    containerd.await_line("containerd successfully booted");
+
+    let own = json!({
+        "containerRuntimeEndpoint": format!("unix:///run/containerd{suffix}/containerd.sock"),
+        "port": 10250 + 10 * index,
+        "healthzPort": 0,
+        // A kubelet removes the logs of the pods that it does not know.
+        "podLogsDir": format!("/var/log/pods{suffix}"),
+        "registerWithTaints": taints,
+    });
+    let mut kubelet = command(plane, &tools::node("kubelet"));
+    kubelet.arg("--kubeconfig").arg(&plane.kubelet.kubeconfig);
+    kubelet.arg("--config").arg(plane.scratch.file("kubelet.json", merged(kubelet_config(), own).to_string()));
+    kubelet.args([format!("--node-ip={NODE_ADDRESS}"), format!("--hostname-override={name}")]);
+    kubelet.args([format!("--root-dir=/var/lib/kubelet{suffix}"), format!("--cert-dir=/var/lib/kubelet{suffix}/pki")]);
+    let mut kubelet = plane.scratch.spawn(&mut kubelet);
+    kubelet.eventually("the node to be ready", |_| {
+        let nodes = Object::items(&plane.admin.http.get("/api/v1/nodes").json(), "Node");
+        let takes_pods =
+            |it: &Object| it.condition("Ready")["status"] == "True" && it["spec"]["taints"][taints.len()].is_null();
+        nodes.into_iter().filter(|node| node.name() == name).find(takes_pods)
+    });
+    [kubelet, containerd]
 }
 
 /// Has containerd ask `server`, over plain HTTP, for the images that name `host`. It asks nobody else for them.
@@ -91,10 +113,13 @@ fn network() -> Value {
     json!({"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]})
 }
 
-fn containerd_config() -> String {
+fn containerd_config(suffix: &str) -> String {
     let plugins = tools::runtime("usr/lib/cni");
     format!(
         r#"version = 2
+root = "/var/lib/containerd{suffix}"
+state = "/run/containerd{suffix}"
+grpc = {{address = "/run/containerd{suffix}/containerd.sock"}}
 # This one would create a directory in the machine's /opt.
 disabled_plugins = ["io.containerd.internal.v1.opt"]
 [plugins."io.containerd.grpc.v1.cri"]
@@ -113,7 +138,6 @@ fn kubelet_config() -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
-        "containerRuntimeEndpoint": format!("unix://{SOCKET}"),
         // Nothing outside the sandbox can reach its port.
         "authentication": {"anonymous": {"enabled": true}, "webhook": {"enabled": false}},
         "authorization": {"mode": "AlwaysAllow"},

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod canary;
+mod drain;
 mod image;
 mod kubelet;
 mod release;

@@ -35,6 +35,20 @@ fn permissions(objects: &[Value]) -> BTreeSet<String> {
 }
 
 #[test]
+fn nodes_are_granted_while_the_drain_rule_is_on_and_to_an_install_for_some_namespaces_only_if_it_is_enforced() {
+    let home = Namespace::shared("chart-nodes");
+    let table = [("report", false, true), ("off", false, false), ("report", true, false), ("enforce", true, true)];
+    for (mode, is_narrow, is_granted) in table {
+        let namespaces = if is_narrow { json!(["shop"]) } else { json!([]) };
+        let values =
+            json!({"enforce": true, "namespaces": namespaces, "settings": {"rules": {"drain": {"mode": mode}}}});
+        let granted = permissions(&render(&home, &values));
+        assert_eq!(["get nodes", "watch nodes"].map(|it| granted.contains(it)), [is_granted; 2], "{values}");
+        assert_eq!(granted.contains("watch poddisruptionbudgets"), mode != "off");
+    }
+}
+
+#[test]
 fn each_enforced_rule_adds_just_its_own_rights() {
     let home = Namespace::shared("chart-rights");
     let table = [
@@ -44,6 +58,7 @@ fn each_enforced_rule_adds_just_its_own_rights() {
         ("orphan-replicaset", "create pods/eviction, delete pods, delete replicasets, patch pods"),
         ("orphan-pod", "create pods/eviction"),
         ("dangling-owner", "create pods/eviction, delete pods, delete replicasets"),
+        ("drain", "create pods/eviction, delete pods, get persistentvolumeclaims, patch pods"),
         ("restart", "create pods/eviction, delete pods, get persistentvolumeclaims, patch pods"),
         (
             "config-change",

@@ -18,6 +18,7 @@ mod conformance;
 mod controls;
 mod digest_key;
 mod doctor;
+mod drains;
 mod evaluators;
 mod everyday;
 mod first_release;

@@ -48,7 +48,7 @@ pub struct Traits {
 
 impl World {
     pub fn new(seed: u64, now: Timestamp, traits: &Traits) -> Self {
-        Self {
+        let mut world = Self {
             now,
             seed,
             store: Store::new(traits.pod_versions_from),
@@ -57,7 +57,10 @@ impl World {
             chances: BTreeMap::new(),
             controllers_stalled_until: now,
             nodes_full_until: now,
-        }
+        };
+        world.node_names().into_iter().for_each(|name| world.register_node(name));
+        world.take_changes();
+        world
     }
 
     pub fn now(&self) -> Timestamp {

@@ -35,16 +35,52 @@ impl Node {
 }
 
 impl World {
-    pub(crate) fn node_names(&self) -> Vec<&'static str> {
+    pub fn node_names(&self) -> Vec<&'static str> {
         self.nodes.iter().map(|node| node.name).collect()
     }
 
-    /// As the API server gives it.
-    pub(crate) fn node(&self, name: &str) -> Value {
+    pub(crate) fn register_node(&mut self, name: &str) {
+        self.create(Resource::Node, "", json!({"metadata": {"name": name}}));
+    }
+
+    /// As a `get` gives it. No list or watch shows whether it is ready.
+    pub(crate) fn node(&self, node: &Stored) -> Value {
         let is_lost = |Node { outage: (from, until), .. }: &Node| (*from + NODE_GRACE..*until).contains(&self.now);
-        let is_ready = self.nodes.iter().any(|node| node.name == name && !is_lost(node));
-        let conditions = json!([{"type": "Ready", "status": if is_ready { "True" } else { "Unknown" }}]);
-        json!({"metadata": {"name": name}, "status": {"conditions": conditions}})
+        let is_ready = self.nodes.iter().any(|it| it.name == node.name() && !is_lost(it));
+        let mut node = node.0.clone();
+        node["status"] =
+            json!({"conditions": [{"type": "Ready", "status": if is_ready { "True" } else { "Unknown" }}]});
+        node
+    }
+
+    /// By a cordon, or by any taint.
+    pub fn is_cordoned(&self, name: &str) -> bool {
+        self.get(Resource::Node, "", name).is_some_and(|node| !node["spec"].is_null())
+    }
+
+    /// `spec` has either `unschedulable` or `taints`. Null lifts the cordon.
+    pub fn cordon(&mut self, name: &str, spec: Value) {
+        let node = self.get(Resource::Node, "", name).expect("a node");
+        let fields: Value =
+            spec.as_object().into_iter().flatten().map(|(field, _)| (format!("f:{field}"), json!({}))).collect();
+        let managers = json!([{"time": stamp(self.now), "fieldsV1": {"f:spec": fields}}]);
+        self.update(&node, |node| (node["spec"], node["metadata"]["managedFields"]) = (spec, managers));
+    }
+
+    /// The Node is deleted, its pods go at once, and another machine joins under its name.
+    pub fn replace_node(&mut self, name: &str) {
+        let node = self.get(Resource::Node, "", name).expect("a node");
+        self.delete(&node, None, true);
+        for pod in self.pods_on(name) {
+            self.delete(&pod, None, true);
+        }
+        self.register_node(name);
+    }
+
+    pub fn pods_on(&self, node: &str) -> Vec<Arc<Stored>> {
+        let mut pods = self.list(Resource::Pod, "");
+        pods.retain(|pod| pod["spec"]["nodeName"] == node);
+        pods
     }
 
     /// By how many seconds the clock of this pod's node is ahead.
@@ -72,7 +108,7 @@ impl World {
     pub(crate) fn check_node(&mut self, at: usize) {
         let (name, until) = (self.nodes[at].name, self.nodes[at].outage.1);
         let (is_lost, marked) = (self.now < until, std::mem::take(&mut self.nodes[at].marked));
-        for pod in self.list(Resource::Pod, "").iter().filter(|pod| pod["spec"]["nodeName"] == name) {
+        for pod in &self.pods_on(name) {
             let is_back =
                 marked.iter().any(|uid| uid == pod.uid()) && pod.condition("ContainersReady")["status"] == "True";
             if is_lost && pod.is_serving() {
@@ -139,6 +175,7 @@ impl World {
 
     fn schedule(&mut self, pod: &Arc<Stored>) {
         let mut nodes = Vec::from_iter(self.nodes.iter().filter(|it| it.outage.1 <= self.now).map(|node| node.name));
+        nodes.retain(|node| !self.is_cordoned(node));
         if self.now < self.nodes_full_until {
             nodes.clear();
         }

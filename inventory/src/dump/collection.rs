@@ -86,6 +86,7 @@ impl Collection {
         });
         let records = records.as_mut().map(|sink| sink as _);
         let summary = read_into(&mut input, Sinks { objects: &mut objects, records, unwatched: Some(&mut unwatched) });
+        index.add_nodes(unwatched.nodes.drain(..));
         index.unwatched = unwatched;
         summary
     }

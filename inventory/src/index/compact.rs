@@ -20,6 +20,7 @@ pub enum StoredPod {
         since: u32,
         labels: Labels,
         owners: Arc<[OwnerRef]>,
+        node: Option<Text>,
     },
     Whole(Box<Pod>),
 }
@@ -30,7 +31,7 @@ impl StoredPod {
         Self::small(&pod).filter(|small| small.pod(&pod.meta.name) == pod).unwrap_or_else(|| Self::Whole(pod.into()))
     }
 
-    fn small(Pod { meta, since, created_version, .. }: &Pod) -> Option<Self> {
+    fn small(Pod { meta, since, created_version, node, .. }: &Pod) -> Option<Self> {
         let seconds = |time: Option<Time>| time?.unix().try_into().ok();
         meta.controller()?;
         Some(Self::Serving {
@@ -41,13 +42,14 @@ impl StoredPod {
             since: seconds(*since)?,
             labels: meta.labels.clone(),
             owners: meta.owners.clone(),
+            node: node.clone(),
         })
     }
 
     pub fn pod(&self, name: &Text) -> Pod {
         match self {
             Self::Whole(pod) => (**pod).clone(),
-            Self::Serving { uid, version, created_version, created, since, labels, owners } => {
+            Self::Serving { uid, version, created_version, created, since, labels, owners, node } => {
                 let [created, since] = [created, since].map(|seconds| Some(Time::from_unix((*seconds).into())));
                 let meta = Meta {
                     name: name.clone(),
@@ -63,6 +65,7 @@ impl StoredPod {
                     phase: Phase::Running,
                     ready: true,
                     since,
+                    node: node.clone(),
                     created_version: *created_version,
                     ..Pod::default()
                 }
@@ -75,6 +78,13 @@ impl StoredPod {
         if let Self::Whole(pod) = self { Some(pod) } else { None }
     }
 
+    pub fn node(&self) -> Option<&Text> {
+        match self {
+            Self::Serving { node, .. } => node.as_ref(),
+            Self::Whole(pod) => pod.node.as_ref(),
+        }
+    }
+
     /// What it is likely to have in common with its siblings.
     pub fn common(&self) -> (&Labels, &Arc<[OwnerRef]>) {
         match self {
@@ -84,7 +94,7 @@ impl StoredPod {
     }
 }
 
-/// The label keys and values that are in use.
+/// The label keys and values, and the names of nodes, that are in use.
 #[derive(Default)]
 pub struct Interner(HashSet<Text>);
 
@@ -106,7 +116,7 @@ impl Interner {
         }
     }
 
-    fn intern(&mut self, text: &Text) -> Text {
+    pub fn intern(&mut self, text: &Text) -> Text {
         if let Some(known) = self.0.get(text) {
             return known.clone();
         }

@@ -6,6 +6,7 @@
 mod compact;
 mod nearby;
 pub mod neighbours;
+mod nodes;
 mod routes;
 mod space;
 mod table;
@@ -22,7 +23,7 @@ use revkeeper_policy::{
 };
 
 pub(crate) use self::unwatched::{ConfigFacts, Unwatched};
-use self::{compact::Interner, space::Space, unowned::Unowned};
+use self::{compact::Interner, nodes::Cordons, space::Space, unowned::Unowned};
 
 /// The object at the top of a family, which need not exist: a workload, a ReplicaSet without one, or a lone pod.
 pub type FamilyKey = ObjectName;
@@ -35,6 +36,7 @@ pub struct Epoch(u32);
 pub struct Index {
     spaces: BTreeMap<Text, Space>,
     interner: Interner,
+    cordons: Cordons,
     epoch: Epoch,
     pub(crate) unwatched: Unwatched,
     unowned: Option<Unowned>,
@@ -159,7 +161,7 @@ impl Index {
             (Some(space), _) => space.gather(key, &mut snapshot),
             (None, _) => {}
         }
-        self.unwatched.fill(&mut snapshot);
+        self.fill_facts(&mut snapshot);
         if coverage == Coverage::Complete {
             self.fill_selected(&mut snapshot);
         }
@@ -176,6 +178,12 @@ impl Index {
             }
         }
         snapshot
+    }
+
+    /// Adds what is known of the snapshot's nodes, and what a dump has in place of lookups.
+    pub fn fill_facts(&self, snapshot: &mut Snapshot) {
+        self.fill_cordons(snapshot);
+        self.unwatched.fill(snapshot);
     }
 
     /// Only a complete dump shows that a Service selects no pod outside a family.

@@ -244,6 +244,7 @@ impl Space {
                 None => interner.share(&mut pod.meta.labels),
             }
         }
+        pod.node = pod.node.map(|node| interner.intern(&node));
         self.pods.insert(pod.meta.name.clone(), StoredPod::new(pod), epoch);
     }
 
@@ -368,6 +369,12 @@ impl Space {
             Some((kind, owner)) => Some(self.family_at(kind, owner)),
             None => pod.meta.is_ownerless().then(|| self.key(Kind::Pod, &pod.meta.name)),
         }
+    }
+
+    /// The families of the pods that have a node, and pass this test.
+    pub fn families_with(&self, is_wanted: impl Fn(&str, &StoredPod) -> bool) -> BTreeSet<FamilyKey> {
+        let pods = self.pods.iter().filter(|(_, pod)| pod.node().is_some_and(|node| is_wanted(node, pod)));
+        pods.filter_map(|(name, stored)| self.family_of_pod(&stored.pod(name))).collect()
     }
 
     pub fn families(&self) -> BTreeSet<FamilyKey> {

@@ -36,6 +36,10 @@ impl<T> Table<T> {
         self.0.values().map(|entry| &entry.0)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&Text, &T)> {
+        self.0.iter().map(|(name, entry)| (name, &entry.0))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &Text> {
         self.0.keys()
     }

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
-    model::{Kind, Labels, Phase, Pod, Service, Workload},
+    model::{Kind, Phase, Pod, Service, Workload},
     protocol::Snapshot,
     text::Text,
 };
 
-use super::FamilyKey;
+use super::{FamilyKey, compact::StoredPod};
 
 #[derive(Default)]
 pub struct Unowned {
     batch: BTreeMap<FamilyKey, Workload>,
     /// By their Job and their name, unless they have succeeded.
     job_pods: BTreeMap<FamilyKey, BTreeMap<Text, Pod>>,
-    /// By namespace and name, the labels of the live ones. A Service may select those.
-    labels: BTreeMap<Text, BTreeMap<Text, Labels>>,
+    /// By namespace and name, the live ones. A Service may select those, and a drain evict them.
+    live: BTreeMap<Text, BTreeMap<Text, StoredPod>>,
 }
 
 impl Unowned {
@@ -26,7 +26,7 @@ impl Unowned {
 
     pub fn add_pod(&mut self, namespace: &Text, pod: &Pod) {
         if pod.is_live() {
-            self.labels.entry(namespace.clone()).or_default().insert(pod.meta.name.clone(), pod.meta.labels.clone());
+            self.live.entry(namespace.clone()).or_default().insert(pod.meta.name.clone(), StoredPod::new(pod.clone()));
         }
         if let Some(job) = pod.meta.controller_name(Kind::Job).filter(|_| pod.phase != Phase::Succeeded) {
             let job = FamilyKey { namespace: namespace.clone(), kind: Kind::Job, name: job.clone() };
@@ -57,12 +57,20 @@ impl Unowned {
         snapshot.workload = Some(workload.clone());
     }
 
+    /// Each with its namespace.
+    pub fn live_on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = (Text, Pod)> {
+        self.live.iter().flat_map(move |(namespace, pods)| {
+            let on_it = pods.iter().filter(move |(_, pod)| pod.node().is_some_and(|it| **it == *node));
+            on_it.map(|(name, pod)| (namespace.clone(), pod.pod(name)))
+        })
+    }
+
     pub fn selected_by<'a>(&'a self, namespace: &str, service: &'a Service) -> impl Iterator<Item = &'a Text> {
-        self.labels
+        self.live
             .get(namespace)
             .into_iter()
             .flatten()
-            .filter(|(_, labels)| service.selects(labels))
+            .filter(|(_, pod)| service.selects(pod.common().0))
             .map(|(name, _)| name)
     }
 }

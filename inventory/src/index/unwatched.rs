@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use revkeeper_policy::{
     model::{
-        Budget, ConfigKind, Kind, Labels, Object, Pod, Source, Template,
+        Budget, ConfigKind, Kind, Labels, Node, Object, Pod, Source, Template,
         read::Placed,
         surroundings::{HelmRevision, PodSpec},
     },
@@ -12,6 +12,7 @@ use revkeeper_policy::{
     text::Text,
     time::Time,
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 /// A snapshot gets the templates of so many revisions without pods, and the details of so many dead pods.
@@ -34,10 +35,14 @@ pub struct Unwatched {
     found: BTreeMap<Text, Found>,
     /// The namespaces of which the dump has any Event, and so is taken to have them all.
     has_events: BTreeSet<Text>,
+    /// Whether it has any PodDisruptionBudget, and so is taken to have them all.
+    has_budgets: bool,
     /// With the time at which each one's data was last written to.
     config: BTreeMap<(Text, ConfigKind), BTreeMap<Text, Option<Time>>>,
     /// By [`Template::key`]. As JSON, which is a tenth the size of its tree.
     templates: HashMap<Text, Box<str>>,
+    /// For the index to take over.
+    pub nodes: Vec<Node>,
     /// By namespace and release.
     helm: BTreeMap<(Text, Text), Vec<HelmRevision>>,
 }
@@ -51,6 +56,8 @@ impl Unwatched {
     pub fn add_whole(&mut self, kind: &str, object: &Value) {
         let namespace = Text::from(object["metadata"]["namespace"].as_str().unwrap_or_default());
         self.found.entry(namespace.clone()).or_default().add(kind, object);
+        self.nodes.extend((kind == "Node").then(|| Node::deserialize(object).ok()).flatten());
+        self.has_budgets |= kind == "PodDisruptionBudget";
         if kind == "Event" {
             self.has_events.insert(namespace);
         }
@@ -117,14 +124,15 @@ impl Unwatched {
 
     fn for_writes(&self, snapshot: &Snapshot, here: &Found, cluster: &Found) -> Found {
         let covers_one = |budget: &&Budget| snapshot.pods.iter().any(|pod| budget.selector.matches(&pod.meta.labels));
+        let has_budgets = self.has_budgets || snapshot.coverage == Coverage::Complete;
         let serving =
             snapshot.pods.iter().filter(|pod| pod.is_serving() && self.has_events.contains(&snapshot.namespace));
         Found {
             nodes: picked(
                 &cluster.nodes,
-                snapshot.pods.iter().filter(|pod| pod.is_live()).filter_map(|pod| pod.node.as_ref()),
+                snapshot.pods.iter().filter(|pod| pod.is_live() && !pod.ready).filter_map(|pod| pod.node.as_ref()),
             ),
-            budgets: here.budgets.iter().filter(covers_one).cloned().collect(),
+            budgets: has_budgets.then(|| here.budgets.iter().flatten().filter(covers_one).cloned().collect()),
             claims: picked(&here.claims, snapshot.workload.iter().flat_map(|workload| workload.claims.iter())),
             probes: serving
                 .map(|pod| (pod.meta.uid.clone(), here.probes.get(&pod.meta.uid).copied().flatten()))

@@ -99,6 +99,10 @@ impl<'a> Call<'a> {
         self
     }
 
+    pub(super) fn has_query(&self, key: &str) -> bool {
+        self.query.iter().any(|(given, _)| *given == key)
+    }
+
     #[must_use]
     pub fn body(self, body: Value) -> Self {
         Self { body: Some(body), ..self }

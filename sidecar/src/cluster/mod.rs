@@ -11,6 +11,7 @@ pub(crate) mod fake;
 pub mod lease;
 mod metadata;
 mod multiplex;
+mod nodes;
 mod pods;
 mod read;
 mod retry;
@@ -24,6 +25,7 @@ pub use self::{
     clock::{Clock, system_now},
     error::{Error, root_cause},
     metadata::{Metadata, Partial},
+    nodes::Nodes,
     retry::Relists,
 };
 

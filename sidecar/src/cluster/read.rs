@@ -132,7 +132,7 @@ impl Client {
         decode: impl Fn(&Bytes) -> Result<Vec<T>, String> + Copy + Send + 'static,
         mut take: impl FnMut(Vec<T>),
     ) -> Result<String, Error> {
-        let list = list.query("limit", PAGE_SIZE);
+        let list = if list.has_query("limit") { list } else { list.query("limit", PAGE_SIZE) };
         let (mut metadata, mut body) = self.page(&list.clone().query("continue", from)).await?;
         while !metadata.r#continue.is_empty() {
             let items = tokio::task::spawn_blocking(move || decode(&body));

@@ -5,6 +5,7 @@
 
 mod consumers;
 mod coordination;
+mod drains;
 mod findings;
 mod queue;
 pub mod serve;
@@ -33,7 +34,7 @@ use revkeeper_policy::{
     protocol::{Action, Directive, Grant, Observed},
     time::Time,
 };
-use tokio::{task::JoinSet, time::Instant};
+use tokio::{sync::Notify, task::JoinSet, time::Instant};
 use tracing::error;
 
 pub use self::{
@@ -86,6 +87,8 @@ pub struct Reconciled {
 pub struct Controller {
     client: Client,
     evaluator: Mutex<Arc<Evaluator>>,
+    /// Tells of each new evaluator.
+    reloaded: Notify,
     configs: Configs,
     pub writer: Writer,
     task: Arc<dyn Task>,
@@ -112,6 +115,7 @@ impl Controller {
             cache: Mutex::new(Cache::new(&scopes)),
             client,
             evaluator: Mutex::new(evaluator.into()),
+            reloaded: Notify::new(),
             task,
             metrics,
             scopes,
@@ -130,6 +134,8 @@ impl Controller {
             let this = self.clone();
             watches.spawn(async move { this.watch(scope, kind).await });
         }
+        let this = self.clone();
+        watches.spawn(async move { this.follow_drains().await });
         let mut workers = JoinSet::new();
         let mut ticks = tokio::time::interval(Duration::from_secs(1));
         let mut stop = std::pin::pin!(stop);
@@ -187,6 +193,7 @@ impl Controller {
     /// Plans that the old one gave are dropped, and every family is judged again.
     pub fn replace_evaluator(&self, evaluator: Evaluator) {
         *self.evaluator.lock() = evaluator.into();
+        self.reloaded.notify_one();
         let families = self.cache.lock().index.families();
         self.queue.add(families);
     }
@@ -287,6 +294,7 @@ impl Controller {
         if is_enforced {
             self.coordination.lock().inform(key, &mut snapshot);
         }
+        self.task.prepare(&mut snapshot);
         snapshot.facts.refusals = state.refusals();
         if self.task.is_ending() {
             snapshot.facts.turn = Some(Grant::Withdrawn);

@@ -2,7 +2,7 @@
 
 use revkeeper_guards::Planned;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::protocol::Directive;
+use revkeeper_policy::protocol::{Directive, Snapshot};
 
 use super::Findings;
 use crate::{metrics::Metrics, writer::Outcome};
@@ -15,6 +15,9 @@ pub trait Task: Send + Sync {
     fn enforces(&self, _family: &FamilyKey) -> bool {
         true
     }
+
+    /// Adds what it asks of the policy, and what it has read for that.
+    fn prepare(&self, _snapshot: &mut Snapshot) {}
 
     fn wants(&self, _family: &Planned, _directive: &Directive) -> bool {
         true

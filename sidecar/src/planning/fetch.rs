@@ -51,7 +51,8 @@ pub async fn fetch(lookup: &Lookup, snapshot: &Snapshot, client: &Client) -> Res
             node => found.add_node(&node?),
         },
         Lookup::Budgets => {
-            add_all(client, list("policy/v1", "poddisruptionbudgets", here), "PodDisruptionBudget", &mut found).await?
+            add_all(client, list("policy/v1", "poddisruptionbudgets", here), "PodDisruptionBudget", &mut found).await?;
+            found.budgets.get_or_insert_default();
         }
         Lookup::Claim { name } => {
             found.add_claim(&client.read(&get(core("persistentvolumeclaims"), here, name)).await?)

@@ -106,8 +106,9 @@ impl Lookups {
             self.since.get_or_insert_with(Instant::now);
             if let Err(error) = &answer {
                 // Without the answer, a restart would be held up until the family next changes.
-                answered.is_incomplete |= matches!(lookup, Lookup::Claim { .. } | Lookup::Probes { .. })
-                    && !matches!(error, Error::Forbidden { .. });
+                answered.is_incomplete |=
+                    matches!(lookup, Lookup::Budgets | Lookup::Claim { .. } | Lookup::Probes { .. })
+                        && !matches!(error, Error::Forbidden { .. });
                 say_once(lookup, error);
             }
             let answer = answer.unwrap_or_default();
@@ -155,8 +156,9 @@ fn is_answered(lookup: &Lookup, snapshot: &Snapshot, shows_causes: bool) -> bool
             is_object_name(name)
                 && of_pods.chain(workload.into_iter().flat_map(|it| it.claims.iter())).any(|it| it == name)
         }
-        // Whoever keeps trying learns of a budget from its refusal, and needs no permission to list them.
-        Lookup::Budgets => snapshot.observed == Observed::Once,
+        // Whoever keeps trying learns of a budget from its refusal, and needs no permission to list them. But a
+        // drain's evictions are someone else's.
+        Lookup::Budgets => snapshot.observed == Observed::Once || snapshot.facts.cordons.values().any(Option::is_some),
         Lookup::Selected { service } => snapshot.routes.iter().any(|route| route.service.meta.name == *service),
         Lookup::Preemptions | Lookup::LimitRanges | Lookup::Quotas => workload.is_some(),
         Lookup::Log { pod, .. } => {

@@ -85,6 +85,7 @@ impl Live<'_> {
                 Premise::AllPodsSeen { of } => self.all_pods_seen(self.workload(of)?).await?,
                 Premise::NeighboursUnchanged => self.neighbours_unchanged().await?,
                 Premise::ConfigUnchanged => self.config_unchanged().await?,
+                Premise::Cordon { node, is_cordoned } => self.cordon(node, *is_cordoned).await?,
                 Premise::SameLabels { of, keys } => self.same_labels(self.workload(of)?, keys).await?,
             }
         }
@@ -127,6 +128,17 @@ impl Live<'_> {
         let live = self.client.get(*kind, self.namespace(), &meta.name).await.map_err(NotWritten::Failed)?;
         if !live.is_some_and(|live| keys.iter().all(|key| live.meta().labels.get(key) == meta.labels.get(key))) {
             return Err(NotWritten::Stale(format!("a label of {kind} {}", meta.name)));
+        }
+        Ok(())
+    }
+
+    async fn cordon(&self, node: &Text, is_cordoned: bool) -> Result<(), NotWritten> {
+        if !self.family.snapshot.facts.cordons.contains_key(node) {
+            return Err(unconfirmable());
+        }
+        let live = self.client.node(node).await.map_err(NotWritten::Failed)?;
+        if live.is_some_and(|live| live.cordon.is_some()) != is_cordoned {
+            return Err(NotWritten::Stale(format!("node {node}")));
         }
         Ok(())
     }

@@ -111,7 +111,7 @@ pub fn pod(metadata: Metadata, spec: Spec, mut status: Status) -> Object {
         pod.termination_message = blamed.and_then(diagnosis::termination_message);
         (pod.diagnosis, pod.trouble) = (Some(diagnosis.into()), trouble.map(Into::into));
     }
-    if pod.meta.is_terminating() || (pod.is_live() && !pod.ready) {
+    if pod.meta.is_terminating() || !is_dead {
         pod.node = spec.node_name;
     }
     Object::Pod(pod)

@@ -179,6 +179,7 @@ pub fn workload(kind: Kind, metadata: Metadata, spec: Spec, status: Status) -> O
         stray_keys: metadata.stray_keys().chain(spec.stray_keys()).collect(),
         is_untouched: metadata.generation == Some(1),
         surge_obstacle: Some("only a Deployment can".into()),
+        tolerates_cordon: spec.template.as_ref().is_some_and(crate::model::node::tolerates_cordon),
         probes: spec.template.as_ref().map(Probes::of).unwrap_or_default(),
         ports: spec.template.as_ref().map(Ports::of).unwrap_or_default(),
         source: metadata.source().map(Into::into),

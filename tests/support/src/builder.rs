@@ -87,6 +87,8 @@ struct Sketch {
     crashed: Option<String>,
     /// `RULE TIME`: a surge moved it to its Deployment so long ago.
     moved: Option<String>,
+    /// `node-1` unless given.
+    node: Option<String>,
     /// This many pods, `NAME1` and up, each of which died a second before the last.
     count: Option<u32>,
 
@@ -272,7 +274,7 @@ impl Sketch {
         let surge = moved.map(|(rule, since)| format!("{rule}/{}", ago(since).unix()));
         let mut pod = json!({
             "metadata": {"annotations": {"revkeeper/draining": self.draining, "revkeeper/surge": surge}},
-            "spec": {"nodeName": "node-1", "containers": [{"name": "app"}]},
+            "spec": {"nodeName": self.node.as_deref().unwrap_or("node-1"), "containers": [{"name": "app"}]},
             "status": {
                 "phase": self.phase.as_deref().unwrap_or(if died.is_some() { "Failed" } else { "Running" }),
                 "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": self.ready_for.as_deref().map(ago)}],

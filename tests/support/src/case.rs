@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use revkeeper_policy::{
     family::Family,
-    model::{ConfigKind, Kind, surroundings::PodSpec},
+    model::{ConfigKind, Cordon, Kind, Node, surroundings::PodSpec},
     protocol::{
-        Consumer, Coverage, Extras, Grant, Observed, Peers, Plan, Refusal, Severity, Snapshot, SurgeStep, Trial, Turn,
-        Write,
+        Consumer, Coverage, Extras, Forecast, Grant, NodeRequest, Observed, Peers, Plan, Refusal, Severity, Snapshot,
+        SurgeStep, Trial, Turn, Write,
     },
     time::{Time, brief},
 };
@@ -59,6 +59,12 @@ pub struct Case {
     severity: Option<Severity>,
     /// Events, Nodes, PersistentVolumeClaims, PodDisruptionBudgets and the like, as lookups would find them.
     found: Vec<Value>,
+    /// By the name of a node: how long ago it was cordoned, or `no`.
+    cordons: BTreeMap<String, String>,
+    /// As `restart --node` asks: `NODE TIME-SINCE`.
+    node_request: Option<String>,
+    /// What `status --node` is told, as `NODE OUTCOME`. The snapshot then asks for nothing else.
+    forecast: Option<String>,
     /// Words that no reason has.
     never: Vec<String>,
     /// The family was also judged this long ago, with `earlier` merged into its objects.
@@ -94,7 +100,11 @@ pub struct Case {
 impl Case {
     pub fn run(mut self) {
         assert!(
-            self.plan.is_some() || self.reply.is_some() || self.verdict.is_some() || !self.standing.is_empty(),
+            self.plan.is_some()
+                || self.reply.is_some()
+                || self.verdict.is_some()
+                || self.forecast.is_some()
+                || !self.standing.is_empty(),
             "the case expects nothing",
         );
         self.expand();
@@ -106,7 +116,7 @@ impl Case {
         if let Some(reply) = &self.reply {
             self.admission(reply);
         }
-        if self.plan.is_some() || !self.standing.is_empty() {
+        if self.plan.is_some() || self.forecast.is_some() || !self.standing.is_empty() {
             self.cleanup();
         }
     }
@@ -125,7 +135,11 @@ impl Case {
 
     fn families(&self, sketches: &Value, now: Time) -> Vec<Snapshot> {
         let objects = builder::objects(sketches);
-        let index = builder::index(&objects);
+        let mut index = builder::index(&objects);
+        index.add_nodes(self.cordons.iter().map(|(name, since)| {
+            let cordon = (since != "no").then(|| Cordon { taint: None, since: Some(ago(since)) });
+            Node { name: name.as_str().into(), cordon, ..Node::default() }
+        }));
         let snapshot = |key| {
             let mut snapshot = index.snapshot(&key, now, self.coverage.unwrap_or(Coverage::Complete));
             let members =
@@ -138,6 +152,9 @@ impl Case {
             }
             if self.created_versions {
                 snapshot.pods.iter_mut().for_each(|pod| pod.created_version = pod.meta.resource_version.parse().ok());
+            }
+            if self.forecast.is_some() && self.coverage.is_none() {
+                snapshot.facts.found.budgets = Some(Vec::new());
             }
             for object in &self.found {
                 snapshot.facts.found.add(object["kind"].as_str().expect("a kind"), object);
@@ -161,6 +178,10 @@ impl Case {
             snapshot.facts.refusals = self.refused.iter().map(|words| refusal(words)).collect();
             snapshot.extras =
                 Extras { status: self.status.is_some(), all_checks: self.all_checks, ..Extras::default() };
+            snapshot.extras.forecast = self.forecast.as_ref().and_then(|it| it.split(' ').next()).map(Into::into);
+            let request = self.node_request.as_ref().and_then(|words| words.split_once(' '));
+            snapshot.extras.node_request =
+                request.map(|(node, since)| NodeRequest { node: node.into(), since: ago(since) });
             snapshot.observed = self.observed;
             snapshot.remove_output();
             snapshot
@@ -212,6 +233,13 @@ impl Case {
             let shortest = plan.directives.iter().filter_map(|directive| directive.waits_until()).min();
             let given = self.look_again.as_ref().map(|wait| ago(&format!("-{wait}")));
             assert_eq!(plan.look_again, given.or(shortest), "when to look again");
+        }
+        if let Some((_, expected)) = self.forecast.as_ref().and_then(|it| it.split_once(' ')) {
+            let said = |it: &Forecast| {
+                let outcome = json!(it.outcome).as_str().unwrap().to_owned();
+                (outcome, format!("{}; {}", it.cause, it.fix.as_deref().unwrap_or("there is nothing to fix")))
+            };
+            compare(&[expected.into()], plan.forecast.iter().map(said).collect());
         }
         if let Some(expected) = &self.claims {
             let words =

@@ -41,9 +41,14 @@ pub struct Needs<'a> {
 /// A check for each resource in each place.
 pub async fn check(client: &Client, needs: &Needs<'_>) -> Result<Vec<Check>, Error> {
     let mut groups = BTreeMap::<(Scope, &str, String, Option<&str>), Group>::new();
-    for (permission, purposes) in
-        permissions::needed(needs.settings, needs.enforce, needs.selects_namespaces, needs.outlets, needs.has_key_file)
-    {
+    for (permission, purposes) in permissions::needed(
+        needs.settings,
+        needs.enforce,
+        needs.scopes == [None],
+        needs.selects_namespaces,
+        needs.outlets,
+        needs.has_key_file,
+    ) {
         let scopes = match permission.place {
             Place::Watched => needs.scopes.clone(),
             Place::Lease => vec![Some(needs.lease_namespace.clone())],

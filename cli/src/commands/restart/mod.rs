@@ -4,6 +4,7 @@
 //! to these workloads and this rule, and writes only while no sidecar does.
 
 mod display;
+mod node;
 mod rounds;
 mod select;
 mod task;
@@ -13,7 +14,11 @@ use std::{process::ExitCode, sync::Arc, time::Duration};
 use anyhow::{Result, bail};
 use futures::StreamExt;
 use revkeeper_policy::{rules, settings::Mode, time::brief};
-use revkeeper_sidecar::controller::Controller;
+use revkeeper_sidecar::{
+    cluster::{Client, Scope},
+    controller::Controller,
+    evaluator::Evaluator,
+};
 
 use self::{
     display::{Summary, rows},
@@ -41,26 +46,17 @@ pub async fn run(connection: &Connection, args: &Restart, stop: Stop) -> Result<
         return Err(bad_input(format!("rules.restart.mode is {}, so no pod would be replaced", mode.name())));
     }
     let client = connection.connect().await?;
-    let scopes = connection.scopes(Some(client.default_namespace()));
+    let scopes = connection.scopes(args.node.is_none().then(|| client.default_namespace()));
     let key = args.policy.sidecars_key();
-    let found = source::read_cluster(&client, &scopes, key.clone(), None).await?;
-
-    let mut chosen = select::workloads(&client, &found, &scopes, args).await?;
-    if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
-        return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
-    }
-    chosen.retain(|key| !settings.excludes(&key.namespace));
-    if chosen.is_empty() {
-        bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
-    }
-    let mut jobs = select::jobs(&found, &evaluator, chosen, args).await?;
-    drop(found);
-    if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
-        note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
-    }
+    let (for_node, mut jobs) = match &args.node {
+        Some(name) => {
+            node::jobs(&client, name, &scopes, key.clone(), &evaluator).await.map(|(it, jobs)| (Some(it), jobs))?
+        }
+        None => (None, jobs_of_workloads(&client, &scopes, &evaluator, args).await?),
+    };
 
     if !args.dry_run {
-        let task = Arc::new(RestartTask::new(jobs, Sidecars::find(&client, &args.lease).await));
+        let task = Arc::new(RestartTask::new(jobs, Sidecars::find(&client, &args.lease).await, for_node));
         let follow = Follow { client: &client, key: &key, deadline: None };
         let controller = follow.controller(evaluator, task.clone(), &args.limits);
         let rounds =
@@ -76,6 +72,29 @@ pub async fn run(connection: &Connection, args: &Restart, stop: Stop) -> Result<
         Stage::Failed(_) => true,
     };
     Ok(if jobs.iter().any(fell_short) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn jobs_of_workloads(
+    client: &Client,
+    scopes: &[Scope],
+    evaluator: &Evaluator,
+    args: &Restart,
+) -> Result<Vec<Job>> {
+    let settings = evaluator.settings();
+    let found = source::read_cluster(client, scopes, args.policy.sidecars_key(), None).await?;
+    let mut chosen = select::workloads(client, &found, scopes, args).await?;
+    if let Some(named) = chosen.iter().find(|key| !args.workloads.is_empty() && settings.excludes(&key.namespace)) {
+        return Err(bad_input(format!("{named} is not restarted: its namespace is in excludeNamespaces")));
+    }
+    chosen.retain(|key| !settings.excludes(&key.namespace));
+    if chosen.is_empty() {
+        bail!("no Deployment, StatefulSet or DaemonSet matches, outside excluded namespaces");
+    }
+    let jobs = select::jobs(&found, evaluator, chosen, args).await?;
+    if let Some(resumed) = jobs.iter().find(|job| job.resumed) {
+        note(format!("Resuming the restart of {}; --fresh would start over.", resumed.progress.cutoff));
+    }
+    Ok(jobs)
 }
 
 async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart, stop: Stop) -> Result<()> {
@@ -101,7 +120,9 @@ async fn carry_out(follow: Follow<'_>, mut rounds: Replacing<'_>, args: &Restart
         stopped = outcome?;
     }
     rounds.display.show(rows(&task.jobs(), None, true));
-    if let Some(why) = stopped {
+    if let Some(why) = stopped.as_ref().filter(|_| task.for_node.is_some()) {
+        note(format!("{why}. The same command goes on with the pods that are still on the node."));
+    } else if let Some(why) = stopped {
         note(format!(
             "{why}. The request stands, and an enforcing sidecar would carry it on. While an old pod is left, this \
              command resumes it; after that, it would start a new restart. --dry-run says which."
@@ -133,6 +154,9 @@ async fn set_cutoffs(controller: &Controller, task: &RestartTask, args: &Restart
         // A label would start the restart whenever the switch is turned off, long after anyone expects it.
         if let Some(why) = task.sidecars.stop(&job.key.namespace) {
             return task.update(&job.key, |job| job.stage = Stage::Failed(why));
+        }
+        if task.for_node.is_some() {
+            return;
         }
         if let Err(error) =
             controller.writer.request_restart(&job.key, &job.uid, job.progress.cutoff, args.strategy).await

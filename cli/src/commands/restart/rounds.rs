@@ -9,7 +9,7 @@ use revkeeper_sidecar::{cluster::Scope, controller::Controller};
 
 use super::{
     display::rows,
-    task::{Job, RestartTask},
+    task::{Job, RestartTask, Stage},
 };
 use crate::{
     commands::follow::{Rounds, Subjects},
@@ -45,7 +45,14 @@ impl Rounds for Replacing<'_> {
         workloads_of(&jobs)
     }
 
-    async fn take(&mut self, Listing { mut cache, .. }: Listing) -> Result<()> {
+    async fn take(&mut self, Listing { mut cache, live, .. }: Listing) -> Result<()> {
+        if let Some((request, live)) = self.task.for_node.as_ref().zip(live)
+            && let Some(why) = request.refresh(&live.client).await?
+        {
+            for job in self.task.running() {
+                self.task.update(&job.key, |job| job.stage = Stage::Failed(why.clone()));
+            }
+        }
         // The rounds follow each other closely, and what the policy remembers is carried from one to the next.
         cache.observed = Observed::Continuously;
         let keys = keys_of(&self.task.running());

@@ -8,7 +8,7 @@ use revkeeper_policy::{
     model::{KEEP_LABEL, Kind, Pod, RESTART_LABEL, RESTART_WITH_LABEL},
     protocol::{Progress, Snapshot},
     rules,
-    settings::{Mode, Strategy},
+    settings::{Mode, Settings, Strategy},
     text::nearest,
     time::Time,
 };
@@ -71,10 +71,7 @@ pub async fn jobs(
     args: &Restart,
 ) -> Result<Vec<Job>> {
     let is_recent = |cutoff: Time| found.now.since(cutoff) < SAME_REQUEST;
-    // Our estimate of the API server's clock can be a second behind the pods that it has stamped.
-    let created = chosen.iter().flat_map(|key| found.snapshot(key).pods).filter_map(|pod| pod.meta.created);
-    let latest = created.fold(found.now, Time::max).min(found.now.plus(CLOCK_LAG));
-    let next_second = latest.plus(Duration::from_secs(1));
+    let next_second = next_second(found, &chosen);
 
     let mut earlier = Vec::new();
     for key in chosen {
@@ -101,24 +98,37 @@ pub async fn jobs(
         let snapshot =
             Snapshot { now: next_second, ..requested(found.snapshot(&key), Some(next_second), args.strategy) };
         let Some(workload) = &snapshot.workload else { continue };
-        let (meta, is_resumed) = (workload.meta.clone(), resumed.is_some());
-        let mode = settings.for_family(&rules::RESTART, &snapshot).mode();
-
-        let progress = if is_resumed { resumed } else { progress(found, evaluator, &key, snapshot).await? };
-        let stage = match &progress {
-            _ if mode != Mode::Enforce => Stage::Skipped(format!("rules.restart.mode is {} for it", mode.name())),
-            None if meta.has_keep_label => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
-            None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
-            None if let Some(why) = found.snapshot(&key).unreadable() => Stage::Failed(why),
-            None => Stage::Failed("the policy does not restart it".into()),
-            Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
-            Some(_) => Stage::Running,
-        };
-        let mut job = Job::new(key, meta.uid, progress.unwrap_or_default(), is_resumed, stage);
-        job.note_kept_pods(&found.snapshot(&job.key));
+        let (uid, is_resumed) = (workload.meta.uid.clone(), resumed.is_some());
+        let as_it_goes_on = if is_resumed { requested(found.snapshot(&key), None, args.strategy) } else { snapshot };
+        let plan = found.evaluate(evaluator, &key, as_it_goes_on.clone()).await?.plan;
+        let stage = first_stage(&as_it_goes_on, plan.restart.as_ref(), settings);
+        let mut job = Job::new(key, uid, plan.restart.clone().unwrap_or_default(), is_resumed, stage);
+        job.note_kept_pods(&plan);
         jobs.push(job);
     }
     Ok(jobs)
+}
+
+/// A time that is just after now, and after the creation of all these workloads' pods.
+pub fn next_second<'a>(found: &Listing, workloads: impl IntoIterator<Item = &'a FamilyKey>) -> Time {
+    // Our estimate of the API server's clock can be a second behind the pods that it has stamped.
+    let created = workloads.into_iter().flat_map(|key| found.snapshot(key).pods).filter_map(|pod| pod.meta.created);
+    created.fold(found.now, Time::max).min(found.now.plus(CLOCK_LAG)).plus(Duration::from_secs(1))
+}
+
+/// `progress` is what the policy has said of this snapshot.
+pub fn first_stage(snapshot: &Snapshot, progress: Option<&Progress>, settings: &Settings) -> Stage {
+    let mode = settings.for_family(&rules::RESTART, snapshot).mode();
+    let meta = snapshot.workload.as_ref().map(|workload| workload.meta.clone()).unwrap_or_default();
+    match progress {
+        _ if mode != Mode::Enforce => Stage::Skipped(format!("rules.restart.mode is {} for it", mode.name())),
+        None if meta.has_keep_label => Stage::Skipped(format!("it has the label {KEEP_LABEL}")),
+        None if meta.is_terminating() => Stage::Skipped("it is being deleted".into()),
+        None if let Some(why) = snapshot.unreadable() => Stage::Failed(why),
+        None => Stage::Failed("the policy does not restart it".into()),
+        Some(Progress { refused: true, waiting, .. }) => Stage::Failed(waiting.clone().unwrap_or_default()),
+        Some(_) => Stage::Running,
+    }
 }
 
 /// The snapshot as it will be once its labels ask for this. Without a `cutoff`, the one that it has stays.

@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
-    model::{KEEP_LABEL, Kind, Pod, RESTART_LABEL},
-    protocol::{Directive, Progress, Snapshot, SurgeStep, Target, Write},
+    model::{KEEP_LABEL, Kind, Moved, Pod, RESTART_LABEL},
+    protocol::{Directive, Kept, Plan, Progress, Snapshot, SurgeStep, Target, Write},
     rules,
     text::{Text, count, list},
 };
@@ -22,6 +22,7 @@ use revkeeper_sidecar::{
 };
 use tokio::time::Instant;
 
+use super::node::Request;
 use crate::commands::sidecars::Sidecars;
 
 /// The Lease's holder may not enforce in this namespace, or be held up by a disruption budget and unable to tell us.
@@ -53,8 +54,8 @@ pub struct Job {
     pub seen_moved: Option<Target>,
     /// Whether its replicas have changed since then, which is a reason for anyone to hand that pod back.
     was_scaled: bool,
-    /// The old pods that stay because of their keep label.
-    kept: Vec<Text>,
+    /// The old pods that stay.
+    kept: Vec<Kept>,
 }
 
 impl Job {
@@ -74,17 +75,24 @@ impl Job {
         }
     }
 
-    pub fn note_kept_pods(&mut self, snapshot: &Snapshot) {
-        let is_kept = |pod: &&Pod| pod.is_live() && pod.meta.has_keep_label && pod.is_older_than(self.progress.cutoff);
-        self.kept = snapshot.pods.iter().filter(is_kept).map(|pod| pod.meta.name.clone()).collect();
+    pub fn note_kept_pods(&mut self, plan: &Plan) {
+        let is_its_own = |it: &&Kept| it.rule.as_deref() == Some(rules::RESTART.name) && it.target.kind == Kind::Pod;
+        self.kept = plan.kept.iter().filter(is_its_own).cloned().collect();
+        self.kept.sort_by(|a, b| a.target.cmp(&b.target));
+        self.kept.dedup();
     }
 
-    /// Empty unless the keep label spares a pod.
+    /// `None` unless a pod is spared.
+    pub fn why_kept(&self) -> Option<String> {
+        let why = match &self.kept.first()?.reason {
+            reason if reason.contains(KEEP_LABEL) => format!("because of the label {KEEP_LABEL}"),
+            reason => format!("since {reason}"),
+        };
+        Some(format!("not replaced, {why}: {}", list(self.kept.iter().map(|kept| &*kept.target.name))))
+    }
+
     pub fn remark(&self) -> String {
-        if self.kept.is_empty() {
-            return String::new();
-        }
-        format!("; not replaced, because of the label {KEEP_LABEL}: {}", list(self.kept.iter().map(|name| &**name)))
+        self.why_kept().map(|why| format!("; {why}")).unwrap_or_default()
     }
 
     pub fn state(&self) -> String {
@@ -108,13 +116,15 @@ impl Job {
 pub struct RestartTask {
     jobs: Mutex<BTreeMap<FamilyKey, Job>>,
     pub sidecars: Sidecars,
+    /// Without one, each workload's label is the request.
+    pub for_node: Option<Request>,
     is_ending: AtomicBool,
 }
 
 impl RestartTask {
-    pub fn new(jobs: Vec<Job>, sidecars: Sidecars) -> Self {
+    pub fn new(jobs: Vec<Job>, sidecars: Sidecars, for_node: Option<Request>) -> Self {
         let jobs = Mutex::new(jobs.into_iter().map(|job| (job.key.clone(), job)).collect());
-        Self { jobs, sidecars, is_ending: AtomicBool::new(false) }
+        Self { jobs, sidecars, for_node, is_ending: AtomicBool::new(false) }
     }
 
     pub fn jobs(&self) -> Vec<Job> {
@@ -141,6 +151,15 @@ impl RestartTask {
         self.jobs().into_iter().filter(|job| job.stage != Stage::Done && is_ours(job)).collect()
     }
 
+    /// Whether a request for a node has to do with this pod. A surge that a sidecar has begun is left to that sidecar.
+    fn is_on_its_way_off(&self, pod: &Pod, namespace: &str) -> bool {
+        if !pod.is_moved() {
+            return pod.node.as_ref() == self.for_node.as_ref().map(Request::node);
+        }
+        let note = pod.surge.as_deref().and_then(Moved::parse);
+        note.is_some_and(|note| note.is_asked_off_node) || !self.sidecars.lead_in(namespace)
+    }
+
     pub fn update(&self, key: &FamilyKey, change: impl FnOnce(&mut Job)) {
         self.jobs.lock().get_mut(key).filter(|job| job.stage == Stage::Running).map(change);
     }
@@ -154,13 +173,22 @@ impl Task for RestartTask {
         let is_due =
             |job: &Job| job.has_moved || job.next.as_ref().is_some_and(|(_, since)| since.elapsed() >= PATIENCE);
         let is_due = self.jobs.lock().get(key).is_some_and(is_due);
-        let defers = !is_due && self.sidecars.lead_in(&key.namespace);
+        // No sidecar knows of a request for a node.
+        let defers = self.for_node.is_none() && !is_due && self.sidecars.lead_in(&key.namespace);
         if defers { Err("a sidecar holds the Lease".into()) } else { Ok(()) }
     }
 
+    fn prepare(&self, snapshot: &mut Snapshot) {
+        self.for_node.iter().for_each(|request| request.add_to(snapshot));
+    }
+
     fn wants(&self, family: &Planned, directive: &Directive) -> bool {
+        let pod = if let Some(Subject::Pod(pod)) = family.subject(&directive.target) { Some(pod) } else { None };
+        if self.for_node.is_some() && !pod.is_some_and(|pod| self.is_on_its_way_off(pod, &family.snapshot.namespace)) {
+            return false;
+        }
         // A surge for a change of config stands in the way until someone finishes it.
-        let is_moved = matches!(family.subject(&directive.target), Some(Subject::Pod(pod)) if pod.is_moved());
+        let is_moved = pod.is_some_and(Pod::is_moved);
         let key = family.snapshot.workload.as_ref().map(|it| family.snapshot.target(it.kind, &it.meta).object_name());
         let may_begin = !self.is_ending() && key.is_some_and(|key| self.is_running(&key));
         is_moved || (*directive.rule == *rules::RESTART.name && may_begin)
@@ -210,7 +238,7 @@ impl Task for RestartTask {
                 job.stage = Stage::Failed(progress.waiting.clone().unwrap_or_default());
             }
             job.progress = progress;
-            job.note_kept_pods(&family.snapshot);
+            job.note_kept_pods(&family.plan);
         });
     }
 

@@ -86,6 +86,8 @@ impl Rules {
             both["maxWorkloads"] = self.max_workloads.into();
         }
         let mut rules = json!({"restart": both, "config-change": both, "dead-pod": {"keepNewest": self.keep_newest}});
+        rules["drain"] = both;
+        rules["drain"].as_object_mut().and_then(|keys| keys.remove("maxUnavailable"));
         if let Some(strategy) = &self.strategy {
             rules["restart"]["strategy"] = json!(strategy);
         }
@@ -97,7 +99,7 @@ impl Rules {
             change["window"] = json!({"from": clock(to), "to": clock(from)});
         }
         let reporting = ["orphan-replicaset", "orphan-pod", "dangling-owner", "blocking-pod"];
-        for rule in reporting.into_iter().filter(|_| self.enforces_all) {
+        for rule in reporting.into_iter().chain(["drain"]).filter(|_| self.enforces_all) {
             rules[rule]["mode"] = "enforce".into();
         }
         if let Some(wait) = self.cleanup_wait {

@@ -1,7 +1,7 @@
 //! What the oracle is told of a lane: each version of each object, each of revkeeper's writes, and when a sidecar could
 //! not be counted on to see things.
 
-use std::{fmt, ops::RangeInclusive, sync::Arc};
+use std::{collections::BTreeMap, fmt, ops::RangeInclusive, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -45,6 +45,9 @@ pub struct Sight {
     pub forgetful: Vec<Span>,
     /// Whether the resourceVersions of pods and of config come from different counters.
     pub has_split_versions: bool,
+    /// By node, when it was cordoned, and when `restart --node` ran for it.
+    pub cordons: BTreeMap<String, Vec<Span>>,
+    pub node_requests: BTreeMap<String, Vec<Span>>,
 }
 
 pub(super) fn overlaps(spans: &[Span], span: &Span) -> bool {

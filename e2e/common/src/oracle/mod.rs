@@ -11,6 +11,7 @@ mod canary;
 mod claim;
 mod cleanup;
 mod config;
+mod drain;
 mod history;
 mod quiet;
 mod replace;
@@ -51,10 +52,14 @@ pub enum Ground {
     BlockingPod,
     Restart(Kind),
     ConfigChange(Kind),
+    /// The eviction of a pod on the node that `restart --node` names.
+    NodeRequest(Kind),
     Stamp(Kind),
     Move,
     /// The move of a pod that is not Ready.
     MoveUnready,
+    /// The move of a pod on a cordoned node.
+    MoveOffNode,
     /// A deletion cost has a surge's replacement go first.
     MarkReplacement,
     HandBack,

@@ -14,7 +14,11 @@ impl State {
         if self.rules.enforces_all && blocks(workload, pod) {
             return Ok(Ground::BlockingPod);
         }
-        let grounds = self.reasons_to_replace(workload, pod, moment)?;
+        let is_asked = workload.kind != Kind::DaemonSet && self.is_asked_off_node(pod, moment);
+        let grounds = match self.reasons_to_replace(workload, pod, moment) {
+            grounds if is_asked => [grounds.unwrap_or_default(), vec![Ground::NodeRequest(workload.kind)]].concat(),
+            grounds => grounds?,
+        };
         if !comes_back_the_same(workload, pod) {
             // Its controller is about to do the same, and may be waiting for this very pod.
             let is_rolling = workload.strategy == Strategy::RollingUpdate && workload.partition == 0;
@@ -36,6 +40,9 @@ impl State {
         let deployment = self.owner_of(pod).and_then(|set| self.owner_of(set)).ok_or("it is under no ReplicaSet")?;
         require(deployment.strategy != Strategy::Recreate, "its replacement would run beside it under Recreate")?;
         require(self.live_pods(deployment).next().is_none(), "another pod has been moved")?;
+        if self.may_move_off_node(pod, moment) {
+            return Ok(Ground::MoveOffNode);
+        }
         let grounds = self.reasons_to_replace(deployment, pod, moment)?;
         if !pod.ready {
             return Ok(Ground::MoveUnready);
@@ -54,7 +61,7 @@ impl State {
             "its replacement is not available",
         )?;
         if serves(pod) && deployment.replicas > 0 {
-            let is_request = pod.moved_by.as_deref() == Some("restart");
+            let is_request = matches!(pod.moved_by.as_deref(), Some("restart" | "restart.node" | "drain"));
             let settle = self.settle(deployment, is_request);
             // After a round trip, that can be an older pod.
             let has_the_change =
@@ -126,6 +133,10 @@ impl State {
         ground: Ground,
         moment: &Moment<'_>,
     ) -> Result<(), String> {
+        // The pods on other nodes stay, so nothing marks one as a replacement. That enough are available is checked.
+        if matches!(ground, Ground::NodeRequest(_)) {
+            return Ok(());
+        }
         self.is_within_window(pod, ground, moment)?;
         self.is_proven(workload, pod, ground, moment)
     }

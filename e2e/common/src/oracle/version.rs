@@ -100,6 +100,7 @@ pub struct Version {
     pub read: Option<Content>,
     /// It has no node to run on, or its image cannot be pulled.
     pub cannot_start: bool,
+    pub node: String,
     /// The rule for which a surge has moved it.
     pub moved_by: Option<String>,
     pub is_probed: bool,
@@ -180,6 +181,7 @@ impl Version {
             read: run.read.map(|data| consumed(&serde_json::from_str(&data).expect("JSON"))),
             cannot_start: object.condition("PodScheduled")["status"] == "False"
                 || state["waiting"]["reason"] == "ImagePullBackOff",
+            node: text(&spec["nodeName"]),
             moved_by: surge.and_then(|note| Some(note.split_once('/')?.0.into())),
             is_probed: pod["spec"]["containers"][0].get("readinessProbe").is_some(),
             image: object.image().into(),
@@ -262,7 +264,7 @@ impl fmt::Display for Version {
             (Kind::ConfigMap | Kind::Secret, _) => write!(f, "written {} {content:?}", self.written),
             (Kind::Pod, _) => {
                 let read = self.read.as_ref().map(|read| format!(" read {read:?}")).unwrap_or_default();
-                write!(f, "[{flags}] created {created} crashes {crashes}{read} {build} {labels:?}")
+                write!(f, "[{flags}] on {} created {created} crashes {crashes}{read} {build} {labels:?}", self.node)
             }
             _ => write!(f, "[{flags}] replicas {replicas} partition {partition} {build} {labels:?}"),
         }

@@ -17,6 +17,7 @@ fn a_minute_of_seeds_passes() {
             assert!(report.contains(&ground), "there was no eviction for {ground}:\n{report}");
         }
     }
+    assert!(report.contains("MoveOffNode"), "no pod was surged off a node:\n{report}");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod dump;
 mod figure;
 mod large;
 mod latency;
+mod nodes;
 mod orphans;
 mod restart;
 mod rotation;
@@ -26,6 +27,7 @@ const ALL: &[(&str, Measure)] = &[
     ("dump", dump::measure),
     ("heavy", large::measure_heavy),
     ("large", large::measure),
+    ("nodes", nodes::measure),
     ("orphans", orphans::measure),
     ("restart", restart::measure),
     ("rotation", rotation::measure),

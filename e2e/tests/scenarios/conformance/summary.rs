@@ -13,7 +13,7 @@ const KINDS: [(&str, &[&str]); 6] = [
     ("ReplicaSet", &["replicas", "readyReplicas", "availableReplicas"]),
     ("StatefulSet", &["replicas", "updatedReplicas", "currentReplicas", "readyReplicas", "availableReplicas"]),
     ("DaemonSet", &["desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"]),
-    ("PodDisruptionBudget", &["currentHealthy", "desiredHealthy", "disruptionsAllowed"]),
+    ("PodDisruptionBudget", &["currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"]),
     ("Pod", &[]),
 ];
 

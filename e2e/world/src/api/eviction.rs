@@ -13,6 +13,7 @@ use crate::{
 struct Count {
     healthy: u64,
     desired: u64,
+    expected: u64,
     allowed: u64,
 }
 
@@ -21,7 +22,7 @@ impl World {
         let is_free = pod.is_terminating() || pod.is_dead() || pod["status"]["phase"] == "Pending";
         let budgets = self.list(Resource::PodDisruptionBudget, pod.namespace());
         if let Some(budget) = budgets.iter().find(|budget| !is_free && selects(budget, pod)) {
-            let Count { healthy, desired, allowed } = self.count(budget);
+            let Count { healthy, desired, allowed, .. } = self.count(budget);
             let is_met = desired > 0 && healthy >= desired;
             // An unready pod passes a budget that is met, but a conflict on that way is reported as the budget's refusal.
             let passes_unready = !pod.is_serving() && is_met;
@@ -42,8 +43,8 @@ impl World {
     }
 
     pub(super) fn with_budget_status(&self, budget: &Stored) -> Value {
-        let (Count { healthy, desired, allowed }, mut budget) = (self.count(budget), budget.0.clone());
-        budget["status"] = json!({"currentHealthy": healthy, "desiredHealthy": desired, "disruptionsAllowed": allowed});
+        let (Count { healthy, desired, expected, allowed }, mut budget) = (self.count(budget), budget.0.clone());
+        budget["status"] = json!({"currentHealthy": healthy, "desiredHealthy": desired, "expectedPods": expected, "disruptionsAllowed": allowed});
         budget
     }
 
@@ -60,7 +61,7 @@ impl World {
                 (expected, expected.saturating_sub(number(&budget["spec"]["maxUnavailable"])))
             }
         };
-        Count { healthy, desired, allowed: if expected == 0 { 0 } else { healthy.saturating_sub(desired) } }
+        Count { healthy, desired, expected, allowed: if expected == 0 { 0 } else { healthy.saturating_sub(desired) } }
     }
 
     fn topmost_controller(&self, pod: &Stored) -> Option<Arc<Stored>> {

@@ -62,7 +62,6 @@ impl World {
             };
         };
         let found = match target.resource {
-            Resource::Node => return Reply::of(200, &self.node(name)),
             Resource::Namespace => return Reply::of(200, &json!({"metadata": {"name": name}})),
             resource => self.get(resource, target.namespace, name),
         };
@@ -76,6 +75,7 @@ impl World {
             );
         };
         match request.method {
+            Method::GET if old.resource == Resource::Node => Reply::of(200, &self.node(&old)),
             Method::GET => Reply::with(200, &old),
             Method::POST => self.evict(&old, &request.body["deleteOptions"]),
             Method::DELETE => self.answer_delete(&old, request.body),
