@@ -14,7 +14,7 @@ PORT := 8000
 export RUST_TEST_THREADS ?= 4
 
 .PHONY: help build wasm page web browser control-plane format lint agreement test demo bench simulate soak sabotage fuzz
-.PHONY: packaging generate image push push-module archive check-install node-tools test-node causes gate node-shell
+.PHONY: lint-native lint-rest packaging generate image push push-module archive check-install node-tools test-node causes gate node-shell
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -50,10 +50,14 @@ control-plane: ## Get etcd, kube-apiserver, kube-controller-manager and kubectl,
 format: ## Format all Rust code
 	cargo fmt --all
 
-lint: page web/node_modules ## Check formatting, and run clippy, shellcheck, eslint and tsc
-	cargo fmt --all --check
+lint: lint-native lint-rest ## Check formatting, and run clippy, shellcheck, eslint and tsc
+
+lint-native:
 	cargo clippy $(NATIVE) --all-targets $(AGREEMENT) --features revkeeper-fuzz/engine -- -D warnings
 	cargo clippy $(NATIVE) --test node $(AGREEMENT) --features revkeeper-fuzz/engine -- -D warnings
+
+lint-rest: page web/node_modules
+	cargo fmt --all --check
 	$(TOOLS) wasm-cargo clippy $(MODULE) -p accept-all -- -D warnings
 	$(TOOLS) wasm-cargo clippy $(WEB) -- -D warnings
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.

@@ -43,12 +43,13 @@ impl fmt::Display for Cordon {
     }
 }
 
-/// Whether the scheduler may put a pod of this template on a cordoned node.
+/// Whether a pod of this template may be put on a cordoned node.
 pub(super) fn tolerates_cordon(template: &Value) -> bool {
-    template["spec"]["tolerations"].as_array().into_iter().flatten().any(|toleration| {
-        let [key, effect] = ["key", "effect"].map(|field| toleration[field].as_str().unwrap_or_default());
-        matches!(effect, "" | "NoSchedule") && (matches!(key, "" | CORDON_TAINT) || REMOVAL_TAINTS.contains(&key))
-    })
+    template["spec"]["nodeName"].is_string()
+        || template["spec"]["tolerations"].as_array().into_iter().flatten().any(|toleration| {
+            let [key, effect] = ["key", "effect"].map(|field| toleration[field].as_str().unwrap_or_default());
+            matches!(effect, "" | "NoSchedule") && (matches!(key, "" | CORDON_TAINT) || REMOVAL_TAINTS.contains(&key))
+        })
 }
 
 #[derive(Deserialize)]

@@ -39,7 +39,8 @@ impl Block {
         if if pod.ready { first.allows_ready } else { first.allows_unready } {
             return None;
         }
-        let (budget, wants, replicas) = (first.name.clone(), first.wants, replicas_under(first, snapshot));
+        let Covered { own, others } = Covered::by(first, snapshot);
+        let (budget, wants, replicas) = (first.name.clone(), first.wants, own.saturating_add(others));
         if first.is_uncounted {
             Some(Self::Uncounted(budget))
         } else if first.expected == 0 {
@@ -65,11 +66,13 @@ impl Block {
             Self::Overlap(_) => "change their selectors, so that only one of them covers it".into(),
             Self::Uncounted(budget) => format!("give PodDisruptionBudget {budget} a whole number as minAvailable"),
             Self::Unmet { budget, replicas, .. } => {
-                format!("lower PodDisruptionBudget {budget}, so that it wants fewer than {}", pods(*replicas))
+                format!("lower PodDisruptionBudget {budget}, so that it wants no more than {}", pods(*replicas))
             }
             Self::Tight { replicas: 1, .. } if comes_back => format!(
-                "it has to go down in order to move; when that suits: kubectl delete pod/{} -n {}",
-                pod.meta.name, snapshot.namespace
+                "unless that changes, it has to go down in order to move; when that suits: {}kubectl delete pod/{} -n {}",
+                cordon_first(pod, snapshot),
+                pod.meta.name,
+                snapshot.namespace
             ),
             Self::Tight { budget, .. } => {
                 format!("if one pod can be spared, have PodDisruptionBudget {budget} allow one disruption")
@@ -102,23 +105,41 @@ impl fmt::Display for Block {
     }
 }
 
+/// What comes before a command that would otherwise have the replacement put on the same node.
+pub fn cordon_first(pod: &Pod, snapshot: &Snapshot) -> String {
+    let node = pod.node.as_ref().filter(|_| snapshot.facts.cordon_under(pod).is_none());
+    node.map(|node| format!("kubectl cordon {node} && ")).unwrap_or_default()
+}
+
 fn pods(number: u32) -> String {
     count(number as usize, "pod")
 }
 
-/// How many healthy pods the budget covers when this workload has all that it wants.
-///
-/// A budget that counts pods also counts those that are dead or terminating, and those of a surge or a rollout.
-pub fn replicas_under(budget: &Budget, snapshot: &Snapshot) -> u32 {
-    if !budget.counts_pods {
-        return budget.expected;
+/// How many pods a budget covers when the workload has all that it wants.
+pub struct Covered {
+    own: u32,
+    /// Those of other workloads.
+    pub others: u32,
+}
+
+impl Covered {
+    /// A budget that counts pods also counts those that are dead or terminating, and those of a surge or a rollout.
+    pub fn by(budget: &Budget, snapshot: &Snapshot) -> Self {
+        let pods = || snapshot.pods.iter().filter(|pod| budget.selector.matches(&pod.meta.labels));
+        let workload = snapshot.workload.as_ref().filter(|workload| workload.kind.role() == Role::Workload);
+        // One that counts replicas takes all of a workload's, whichever of its pods it selects.
+        let whole = workload.filter(|workload| !budget.counts_pods || budget.selector.matches(&workload.pod_labels));
+        let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
+        let own = whole.map_or_else(|| number(pods().filter(|pod| pod.is_live()).count()), |it| it.desired);
+        let existing = number(pods().count() + snapshot.omitted.iter().map(|omitted| omitted.count).sum::<usize>());
+        Self { own, others: budget.expected.saturating_sub(if budget.counts_pods { existing } else { own }) }
     }
-    let covered = || snapshot.pods.iter().filter(|pod| budget.selector.matches(&pod.meta.labels));
-    let covers_all = snapshot
-        .workload
-        .as_ref()
-        .filter(|it| it.kind.role() == Role::Workload && budget.selector.matches(&it.pod_labels));
-    let own = covers_all.map_or_else(|| covered().filter(|pod| pod.is_live()).count(), |it| it.desired as usize);
-    let counted = covered().count() + snapshot.omitted.iter().map(|omitted| omitted.count).sum::<usize>();
-    ((budget.expected as usize).saturating_sub(counted) + own).try_into().unwrap_or(u32::MAX)
+}
+
+/// The name of a budget over this pod that covers other workloads' pods too.
+///
+/// The room that a surge makes in it is anyone's, so a drain could spend it on another workload's only pod.
+pub fn shared_budget<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Option<&'a Text> {
+    let mut budgets = snapshot.facts.found.budgets_over(pod).into_iter();
+    budgets.find(|budget| Covered::by(budget, snapshot).others > 0).map(|budget| &budget.name)
 }

@@ -122,6 +122,10 @@ impl Demand {
         self.off_node().is_some()
     }
 
+    pub fn is_asked_off_node(&self) -> bool {
+        self.off_node().is_some_and(|off_node| off_node.is_asked)
+    }
+
     /// Whether no pod may go for it before its replacement is there.
     pub fn only_surges(&self) -> bool {
         self.off_node().is_some_and(|off_node| !off_node.is_asked)

@@ -6,7 +6,7 @@ use super::{
     Changed, Hold, LivePods, Unrecorded, canary, correction,
     decide::{Outcome, Replace, Step, Wait},
     limits::{self, Delay},
-    note_blocked,
+    node, note_blocked,
     state::Restart,
     surge::{Ending, Next, Surge},
 };
@@ -68,7 +68,7 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
         pass.look_again(time);
     }
     let is_blocked = match step {
-        Step::Done => turn.is_some(),
+        Step::Done => turn.is_some() || (restart.demand.is_asked_off_node() && pods.is_in_flux()),
         Step::Wait(Wait::Limit(delay)) => delay.until.is_none(),
         Step::Wait(Wait::Held(hold, _)) => *hold == Hold::Reported || turn.as_ref().is_some_and(|it| it.is_under_way),
         Step::Wait(Wait::Turn) => turn.as_ref().is_some_and(|turn| turn.is_under_way) && limits::has_turn(restart),
@@ -115,7 +115,7 @@ pub fn progress(restart: &Restart<'_>, step: &Step<'_>) -> Progress {
         Step::Wait(wait) => reason_for(restart, wait),
         Step::Act(_) => None,
     };
-    let refused = matches!(step, Step::Wait(Wait::Refused(_)));
+    let refused = matches!(step, Step::Wait(Wait::Refused(_))) || (waiting.is_some() && node::is_in_vain(restart));
     let cutoff = demand.off_node().map_or(demand.pods.cutoff, |off_node| off_node.since);
     Progress { cutoff, outdated: queue.len(), desired, available, waiting, refused }
 }
@@ -192,7 +192,7 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
             }
         }
         Replace::Surge(pod) => {
-            let is_asked_off_node = demand.off_node().is_some_and(|off_node| off_node.is_asked);
+            let is_asked_off_node = demand.is_asked_off_node();
             let note = Moved { rule: demand.rule.name, is_asked_off_node, at: pods.now() }.to_string().into();
             let finding = match &pod.node {
                 Some(node) if is_left_to_a_person(restart, pass) => {

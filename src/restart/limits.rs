@@ -78,7 +78,7 @@ impl Limits {
     }
 
     pub(super) fn waiting_for_turn(&self) -> String {
-        format!("it is not its turn (maxWorkloads is {})", self.max_workloads)
+        format!("it is in line for a turn (maxWorkloads is {})", self.max_workloads)
     }
 }
 

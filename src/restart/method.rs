@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Block, LivePods, OffNode,
+    Block, LivePods, OffNode, shared_budget,
     state::{Restart, is_replacement},
 };
 use crate::{
@@ -100,8 +100,15 @@ fn off_its_node(restart: &Restart<'_>, off_node: &OffNode) -> Result<Method, Ref
     let means_downtime = means_downtime(pods) && !pods.is_broken(pod);
     let may_evict = !restart.demand.only_surges() && block.is_none() && !means_downtime;
     let obstacle = obstacle_to_surge_off_node(pods, block).map(Refusal::from).or_else(|| refused_move(restart));
+    // A surge costs no pod if the replacement comes back to the node, or if this is the only one.
+    let is_better_surged = objection.is_some() || pods.workload.tolerates_cordon || (pods.desired() == 1 && pod.ready);
     match obstacle {
-        None if objection.is_some() || !may_evict => surge_unless_failed(restart),
+        None if !off_node.is_asked && let Some(budget) = shared_budget(pod, pods.snapshot()) => Err(format!(
+            "PodDisruptionBudget {budget} covers other workloads too, so a drain could spend the room that a surge makes on \
+             one of theirs; give each its own budget, or stop the drain and run: revkeeper restart --node {}",
+            pod.node.as_deref().unwrap_or_default()
+        ).into()),
+        None if is_better_surged || !may_evict => surge_unless_failed(restart),
         Some(Refusal { why, retry }) if !may_evict => {
             let why = match block {
                 Some(block) => format!("it cannot surge, since {why}; {}", block.fix(pod, pods.snapshot())),
@@ -209,6 +216,9 @@ pub fn pause_after_failed_surge(restart: &Restart<'_>) -> Option<Refusal> {
     let retry = failure.at.plus(pause);
     if restart.pods.now() >= retry {
         return None;
+    }
+    if restart.demand.is_asked_off_node() {
+        return Some(format!("its surge was undone, since {}", clip(failure.cause, 400)).into());
     }
     // A surge that finds no room for its pod never works, however often it is tried.
     let instead = match (failure.has_run, is_for_node) {

@@ -33,7 +33,7 @@ mod state;
 mod surge;
 
 pub(crate) use self::{
-    block::{Block, replicas_under},
+    block::{Block, Covered, cordon_first, shared_budget},
     demand::{BadCutoff, Cause, Changed, Demand, Hold, Outdated, Unrecorded, correction, cutoff},
     limits::{CANARY, Limits, MAX_UNAVAILABLE, MAX_WORKLOADS, MIN_INTERVAL, SETTLE, SURGE_TIMEOUT, WINDOW},
     method::{obstacle_to_surge_off_node, own_strategy},

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Block, Cause, Demand, Limits, Outdated, own_strategy};
+use super::{Block, Cause, Demand, Limits, Outdated, limits, own_strategy, state::Restart};
 use crate::{
     family::Family,
     model::{ALLOW_DOWNTIME_ANNOTATION, Kind, Moved, Pod, Workload},
@@ -14,6 +14,9 @@ use crate::{
     text::Text,
     time::Time,
 };
+
+/// A program may well fail once or twice before what it depends on is there.
+const CRASH_LOOP: u32 = 3;
 
 pub struct OffNode {
     /// Only a request may evict a pod that has no replacement yet. A cordon alone asks nobody to.
@@ -79,6 +82,16 @@ fn is_left_to_the_drain(pod: &Pod, snapshot: &Snapshot) -> bool {
     let is_only_pod = |it: &&Workload| it.recreate && it.desired == 1 && !pod.is_moved();
     let may_be_down = |it: &Workload| it.annotations.get(ALLOW_DOWNTIME_ANNOTATION) == Some("true") || !pod.ready;
     snapshot.workload.as_ref().filter(is_only_pod).is_some_and(may_be_down) && Block::of(pod, snapshot).is_none()
+}
+
+/// Whether a request for a node should end, and not wait on. Nothing records it, so nobody would carry it on later.
+pub(super) fn is_in_vain(restart: &Restart<'_>) -> bool {
+    let Restart { pods, demand, queue, verdict } = restart;
+    let restarts = verdict.unproven().and_then(Pod::culprit).map_or(0, |culprit| culprit.restarts);
+    let is_held_back = !queue.is_empty() && pods.waits_for_a_person();
+    // A surge has a timeout of its own.
+    let is_overdue = !pods.is_surging() && pods.now() >= limits::patience_ends(restart);
+    demand.is_asked_off_node() && (restarts >= CRASH_LOOP || is_held_back || is_overdue)
 }
 
 fn note_of(pod: &Pod) -> Option<Moved<'_>> {

@@ -2,10 +2,10 @@
 
 use crate::{
     family::Family,
-    model::{KEEP_LABEL, Kind, OwnerRef, Pod, Role},
+    model::{FailedSurge, KEEP_LABEL, Kind, OwnerRef, Pod, Role},
     pass::Pass,
-    protocol::{DrainOutcome, Forecast, Lookup, Snapshot},
-    restart::{self, Block, LivePods},
+    protocol::{DrainOutcome, Forecast, Lookup},
+    restart::{self, Block, Covered, LivePods},
     rules,
     settings::Settings,
     text::{Text, count},
@@ -17,6 +17,13 @@ struct Drain<'a> {
     node: &'a str,
     pods: Vec<&'a Pod>,
     is_excluded: bool,
+}
+
+/// Why revkeeper would not replace the pods.
+struct Obstacle {
+    why: String,
+    /// `None` if there is no way round it without downtime.
+    fix: Option<String>,
 }
 
 /// An outcome, its cause and its fix.
@@ -55,7 +62,11 @@ impl Drain<'_> {
             let cause = format!("no drain can evict pod {}, since {block}", pod.meta.name);
             return match self.by_surge(Some(&block), pass) {
                 Ok(fix) => (DrainOutcome::Held, cause, Some(fix)),
-                Err(why) => (DrainOutcome::Held, format!("{cause}; {why}"), Some(block.fix(pod, snapshot))),
+                Err(Obstacle { why, fix }) => (
+                    DrainOutcome::Held,
+                    format!("{cause}; {why}"),
+                    Some(fix.unwrap_or_else(|| block.fix(pod, snapshot))),
+                ),
             };
         }
         let Some(controller) = controller else {
@@ -73,10 +84,15 @@ impl Drain<'_> {
         if let Some(objection) = self.pods.iter().find_map(|pod| snapshot.facts.found.objection_to_evicting(pod)) {
             let fix =
                 format!("have the other pods under it ready: revkeeper status --problems -n {}", snapshot.namespace);
-            return (DrainOutcome::Waits, objection, Some(fix));
+            let unready = snapshot
+                .pods
+                .iter()
+                .filter(|pod| pod.is_live())
+                .find_map(|pod| Some(format!("; pod {} is not ready: {}", pod.meta.name, pod.trouble.as_ref()?)));
+            return (DrainOutcome::Waits, objection + &unready.unwrap_or_default(), Some(fix));
         }
         match &snapshot.workload {
-            _ if controller.known_kind() == Some(Kind::Job) => {
+            _ if (&*controller.kind, &*controller.api_version) == ("Job", Kind::Job.api_version()) => {
                 plain(DrainOutcome::Evicted, "its work is interrupted, which can count against the Job's backoffLimit")
             }
             Some(_) if self.serving_elsewhere() > 0 => (
@@ -103,76 +119,95 @@ impl Drain<'_> {
         serving.filter(|pod| pod.node.as_deref() != Some(self.node)).count()
     }
 
-    /// A budget that is shared with other workloads may have enough pods without any of this one's.
     fn takes_all_that_serve(&self) -> bool {
-        let snapshot: &Snapshot = self.family.snapshot;
-        let serving = Vec::from_iter(self.pods.iter().filter(|pod| pod.ready));
-        let keeps_one = |pod: &&&Pod| {
-            let spare = |budget| restart::replicas_under(budget, snapshot).saturating_sub(budget.wants) as usize;
-            snapshot.facts.found.budgets_over(pod).into_iter().any(|budget| spare(budget) < serving.len())
-        };
+        let snapshot = self.family.snapshot;
+        let mut budgets =
+            self.pods.iter().filter(|pod| pod.ready).flat_map(|pod| snapshot.facts.found.budgets_over(pod));
         snapshot.workload.as_ref().is_some_and(|workload| workload.kind.role() == Role::Workload)
-            && !serving.is_empty()
+            && self.pods.iter().any(|pod| pod.ready)
             && self.serving_elsewhere() == 0
-            && !serving.iter().any(keeps_one)
+            && budgets.all(|budget| Covered::by(budget, snapshot).others >= budget.wants)
     }
 
     fn goes_down(&self, pass: &mut Pass<'_>) -> Verdict {
-        let desired = self.family.snapshot.workload.as_ref().map_or(0, |workload| workload.desired);
-        let (cause, fix) = if desired > 1 {
+        let snapshot = self.family.snapshot;
+        let (which, fix) = if snapshot.workload.as_ref().is_some_and(|workload| workload.desired > 1) {
             let fix = self.restartable(pass).map(|_| format!("replace them one at a time: {}", self.commands()));
-            ("all its ready pods are on this node, and no budget keeps one", fix)
+            ("all its ready pods are", fix)
         } else {
-            ("its only pod is on this node, and no budget keeps it", self.by_surge(None, pass))
+            ("its only pod is", self.by_surge(None, pass))
         };
+        let budget = match snapshot.facts.found.budgets_over(self.pods[0]).first() {
+            Some(budget) => format!("PodDisruptionBudget {} is met without it", budget.name),
+            None => "it has no budget".into(),
+        };
+        let cause = format!("{which} on this node, and {budget}");
         match fix {
-            Ok(fix) => (DrainOutcome::Down, cause.into(), Some(fix)),
-            Err(why) => {
-                let fix = "drain when it can be down until it has started on another node";
-                (DrainOutcome::Down, format!("{cause}; {why}"), Some(fix.into()))
+            Ok(fix) => (DrainOutcome::Down, cause, Some(fix)),
+            Err(Obstacle { why, fix }) => {
+                let fix = fix.unwrap_or("drain when it can be down until it has started on another node".into());
+                (DrainOutcome::Down, format!("{cause}; {why}"), Some(fix))
             }
         }
     }
 
-    /// The error says why `restart --node` would not replace them.
-    fn restartable(&self, pass: &Pass<'_>) -> Result<LivePods<'_>, String> {
+    /// The error is about `restart --node`.
+    fn restartable(&self, pass: &Pass<'_>) -> Result<LivePods<'_>, Obstacle> {
         let pods = LivePods::of(self.family, pass).filter(|pods| pods.workload.kind.role() == Role::Workload);
         let Some(pods) = pods else {
-            return Err("revkeeper replaces only a Deployment's or StatefulSet's pods".into());
+            return Err(Obstacle {
+                why: "revkeeper replaces only a Deployment's or StatefulSet's pods".into(),
+                fix: None,
+            });
         };
-        let why = if self.is_excluded {
-            "its namespace is in excludeNamespaces".into()
-        } else if self.pods.iter().any(|pod| pods.is_kept(pod)) {
-            format!("the label {KEEP_LABEL} covers it")
+        let (workload, target) = (pods.workload, format!("{} -n {}", pods.name(), self.family.snapshot.namespace));
+        let (why, fix) = if self.pods.iter().any(|pod| pods.is_kept(pod)) {
+            (format!("the label {KEEP_LABEL} covers it"), Some("remove that label once it may go".into()))
+        } else if workload.paused {
+            ("it is paused".into(), Some(format!("once it may go on: kubectl rollout resume {target}")))
         } else if let Some(why) = pods.busy().filter(|_| self.family.moved().next().is_none()) {
-            why.into()
+            (why.into(), Some(format!("let that end first; this says what it waits for: revkeeper status {target}")))
+        } else if self.is_excluded {
+            let starts_first = workload.surge_obstacle.is_none() && workload.max_unavailable < workload.desired;
+            let fix = format!("start a rollout: {}kubectl rollout restart {target}", self.cordon_first());
+            (
+                "its namespace is in excludeNamespaces".into(),
+                (starts_first && workload.claims.is_empty()).then_some(fix),
+            )
         } else {
             return Ok(pods);
         };
-        Err(format!("revkeeper does not replace it, since {why}"))
+        Err(Obstacle { why: format!("revkeeper does not replace it, since {why}"), fix })
     }
 
-    /// How to have it surged, or why it cannot be.
-    fn by_surge(&self, block: Option<&Block>, pass: &mut Pass<'_>) -> Result<String, String> {
-        let pods = self.restartable(pass)?;
+    /// How to have it surged.
+    fn by_surge(&self, block: Option<&Block>, pass: &mut Pass<'_>) -> Result<String, Obstacle> {
+        let (pods, commands) = (self.restartable(pass)?, self.commands());
         if pods.workload.surge_obstacle.is_none() {
             pods.workload.claims.iter().for_each(|name| pass.look_up(Lookup::Claim { name: name.clone() }));
         }
         if let Some(why) = restart::obstacle_to_surge_off_node(&pods, block) {
-            return Err(format!("it cannot surge, since {why}"));
+            return Err(Obstacle { why: format!("it cannot surge, since {why}"), fix: None });
         }
         if self.pods.iter().any(|pod| pod.is_moved()) {
-            return Ok(format!("a surge is under way, which this follows: {}", self.commands()));
+            return Ok(format!("a surge is under way, which this follows: {commands}"));
         }
-        if block.is_some() && pass.enforces(&rules::DRAIN) {
-            return Ok(format!("an enforcing sidecar surges it, by the rule drain; without one: {}", self.commands()));
+        if let Some(failure) = self.pods.iter().find_map(|pod| FailedSurge::parse(pod.surge.as_deref()?)) {
+            let why = format!("its last surge was undone at {}, since {}", failure.at, failure.cause);
+            return Err(Obstacle { why, fix: Some(format!("once that is mended: {commands}")) });
         }
-        Ok(format!("start its replacement first: {}", self.commands()))
+        let is_the_rules = block.is_some() && restart::shared_budget(self.pods[0], self.family.snapshot).is_none();
+        if is_the_rules && pass.enforces(&rules::DRAIN) {
+            return Ok(format!("an enforcing sidecar surges it, by the rule drain; without one: {commands}"));
+        }
+        Ok(format!("start its replacement first: {commands}"))
+    }
+
+    fn cordon_first(&self) -> String {
+        restart::cordon_first(self.pods[0], self.family.snapshot)
     }
 
     fn commands(&self) -> String {
-        let (node, is_cordoned) = (self.node, self.family.snapshot.facts.cordon_under(self.pods[0]).is_some());
-        let cordon = if is_cordoned { String::new() } else { format!("kubectl cordon {node} && ") };
-        format!("{cordon}revkeeper restart --node {node}")
+        format!("{}revkeeper restart --node {}", self.cordon_first(), self.node)
     }
 }

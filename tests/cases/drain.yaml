@@ -94,6 +94,12 @@ cases:
   a budget that wants more pods than there are:
     found: [{<<: *tight, status: {disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 2, expectedPods: 1}}]
     plan: [drain report deployment/web | wants 2 pods | covers only 1 | lower PodDisruptionBudget web]
+  a budget that is shared, since a drain could spend its room on another workload's only pod:
+    found: &shared [{<<: *tight, status: {disruptionsAllowed: 0, currentHealthy: 2, desiredHealthy: 2, expectedPods: 2}}]
+    plan: [drain report deployment/web | covers other workloads too | revkeeper restart --node node-1]
+  also one that counts replicas:
+    found: [{<<: *tight, spec: {maxUnavailable: 0, selector: {}}, status: {disruptionsAllowed: 0, currentHealthy: 2, desiredHealthy: 2, expectedPods: 2}}]
+    plan: [drain report deployment/web | covers other workloads too]
   a paused Deployment:
     objects: {deployment/web: {paused: true}}
     plan: [drain report deployment/web | it is paused]
@@ -192,6 +198,21 @@ cases:
     rules: {drain: {mode: "off"}}
     found: []
     plan: [restart patch pod/web-2-a move]
+  also under a shared budget:
+    nodeRequest: node-1 10s
+    rules: {drain: {mode: "off"}}
+    found: *shared
+    plan: [restart patch pod/web-2-a move]
+  and one that allows downtime:
+    nodeRequest: node-1 10s
+    objects: {deployment/web: {annotations: {revkeeper/allow-downtime: "true"}}}
+    found: []
+    plan: [restart patch pod/web-2-a move]
+  and one of several whose replacement could come back to the node:
+    nodeRequest: node-1 10s
+    objects: {<<: *three, deployment/web: {replicas: 3, patch: &anywhere {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}}, replicaset/web-2: {replicas: 3, patch: *anywhere}}
+    found: []
+    plan: [restart patch pod/web-2-b move]
   it evicts one of several:
     nodeRequest: node-1 10s
     objects: *three
@@ -224,6 +245,23 @@ cases:
     objects: {deployment/web: {recreate: true, annotations: {revkeeper/allow-downtime: "true"}}}
     found: []
     plan: [restart keep pod/web-2-a | under Recreate]
+  it waits for a replacement that has crashed once:
+    nodeRequest: node-1 100s
+    objects: {<<: *surging, pod/web-2-a: {moved: restart.node 90s}, pod/web-2-b: {age: 89s, readyFor: 1s, crashed: 1 2s, node: node-2}}
+    restart: {refused: false}
+  and gives up on one in a crash loop:
+    nodeRequest: node-1 100s
+    objects: {<<: *surging, pod/web-2-a: {moved: restart.node 90s}, pod/web-2-b: {age: 89s, readyFor: 1s, crashed: 3 2s, node: node-2}}
+    restart: {refused: true}
+  and on a paused Deployment:
+    nodeRequest: node-1 10s
+    objects: {deployment/web: {paused: true}}
+    restart: {refused: true, waiting: it is paused}
+  and after ten minutes without progress:
+    nodeRequest: node-1 11m
+    objects: {deployment/web: {available: 0}, pod/web-2-a: {age: 10m, waiting: ImagePullBackOff, node: node-2}}
+    firstSeen: 10m
+    restart: {refused: true, outdated: 0}
   it ends with the cordon:
     nodeRequest: node-1 10s
     cordons: {node-1: "no"}
@@ -253,6 +291,23 @@ cases:
     objects: *pair
     found: [{<<: *tight, status: {disruptionsAllowed: 1, currentHealthy: 2, desiredHealthy: 1, expectedPods: 2}}]
     forecast: node-1 evicted | nothing to fix
+  which it also does while the other is not ready:
+    objects: {<<: *pair, pod/web-2-b: {waiting: ImagePullBackOff, node: node-2}}
+    found: [{<<: *tight, status: {disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2}}]
+    forecast: node-1 waits | pod web-2-b is not ready
+  a paused Deployment is to be resumed, and not taken down:
+    objects: {deployment/web: {paused: true}}
+    forecast: node-1 held | kubectl rollout resume deployment/web -n shop
+  a pod under the keep label is not to be deleted:
+    objects: {pod/web-2-a: {keep: true}}
+    forecast: node-1 held | remove that label
+  a surge that has failed is told of:
+    objects: *failed
+    forecast: node-1 held | it crashed | once that is mended
+  a pod is deleted only from a cordoned node:
+    objects: *stateful
+    cordons: {node-1: "no"}
+    forecast: node-1 held | kubectl cordon node-1 && kubectl delete pod/db-0 -n shop
   pods on other nodes serve on:
     objects: *three
     found: []
@@ -267,9 +322,9 @@ cases:
   a pod that no budget can count blocks it:
     found: [{<<: *tight, status: {disruptionsAllowed: 0, conditions: [{reason: SyncFailed}]}}]
     forecast: node-1 held | a whole number as minAvailable
-  an excluded namespace is told of, and gets no advice to restart:
+  an excluded namespace is left to a rollout:
     settings: {excludeNamespaces: [shop]}
-    forecast: node-1 held | excludeNamespaces | kubectl delete pod/web-2-a
+    forecast: node-1 held | excludeNamespaces | kubectl rollout restart deployment/web -n shop
   budgets that were not read make it unknown:
     coverage: partial
     found: []

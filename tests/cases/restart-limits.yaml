@@ -65,7 +65,7 @@ cases:
     rules: {config-change: {maxWorkloads: 5}}
     turn: none
     claims: config-change 5
-    plan: [config-change patch deployment/web | not its turn]
+    plan: [config-change patch deployment/web | in line for a turn]
     patch: {Secret db: v1-k.new.1, cutoff: 20s, waits: 0s}
   with it, it begins:
     rules: {config-change: {maxWorkloads: 5}}
@@ -76,13 +76,13 @@ cases:
     settings: {overrides: [{namespaces: [shop], rules: {config-change: {maxWorkloads: 2}}}]}
     turn: config-change
     claims: config-change/0 2
-    plan: [config-change patch deployment/web | not its turn]
+    plan: [config-change patch deployment/web | in line for a turn]
   a requested restart waits for its turn too:
     rules: {restart: {maxWorkloads: 1}, config-change: {mode: "off"}}
     objects: {deployment/web: {restartBefore: 1m}}
     turn: none
     claims: restart 1
-    plan: [restart report deployment/web | not its turn]
+    plan: [restart report deployment/web | in line for a turn]
   a change that lets a request go first keeps its turn, or it would ask for it again without end:
     rules: {config-change: {maxWorkloads: 1}}
     objects: {deployment/web: {restartBefore: 1m, configBefore: 20s, annotations: {revkeeper/on-config-change: evict}}}
@@ -108,4 +108,4 @@ cases:
     rules: {config-change: {maxWorkloads: 1}}
     turn: config-change under way
     claims: config-change 1
-    plan: [config-change patch deployment/web | not its turn]
+    plan: [config-change patch deployment/web | in line for a turn]

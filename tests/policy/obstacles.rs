@@ -61,7 +61,7 @@ fn obstacles(source: &Source) -> Vec<(Value, &'static str)> {
         (replacement(json!({"readyFor": "1s", "crashed": "2 2s"})), "has crashed"),
         (replacement(json!({"waiting": "CrashLoopBackOff"})), "CrashLoopBackOff"),
         (replacement(json!({"waiting": "ImagePullBackOff"})), "ImagePullBackOff"),
-        (json!({"turn": "none", "rules": for_each_rule(source, &json!({"maxWorkloads": 1}))}), "not its turn"),
+        (json!({"turn": "none", "rules": for_each_rule(source, &json!({"maxWorkloads": 1}))}), "in line for a turn"),
     ]
 }
 

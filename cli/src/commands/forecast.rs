@@ -50,7 +50,9 @@ pub async fn run(
     };
     let all = of_workloads.chain(others.into_iter().map(|group| alone(group, &found)));
     let entries: Vec<_> = futures::stream::iter(all).map(judge).buffered(FAMILIES_AT_ONCE).try_collect().await?;
-    let drain = Drain::new(name, node.map(|node| node.cordon), entries.into_iter().flatten().collect(), args.problems);
+    let mut drain =
+        Drain::new(name, node.map(|node| node.cordon), entries.into_iter().flatten().collect(), args.problems);
+    drain.namespaces.clone_from(&connection.namespace);
     output::print(args.output, &drain).map(|()| ExitCode::SUCCESS)
 }
 

@@ -15,6 +15,7 @@ use revkeeper_sidecar::{
     config::DigestKey,
 };
 
+use super::source;
 use crate::{failure::bad_input, listing::Listing};
 
 const READS_AT_ONCE: usize = 8;
@@ -88,6 +89,7 @@ pub async fn read(client: &Client, node: &Node, scopes: &[Scope], key: DigestKey
 
     let keys = Vec::from_iter(BTreeSet::from_iter(groups.iter().filter_map(|(key, _)| key.clone())));
     let mut cache = Cache::of_workloads(client, &keys, &[]).await?;
+    source::check_namespaces(client, scopes, &cache.index).await?;
     cache.index.add_nodes([node.clone()]);
     let exists = |key: &FamilyKey| cache.index.get(&key.namespace, key.kind, &key.name).is_some();
     let others =

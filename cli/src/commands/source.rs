@@ -114,7 +114,7 @@ async fn list(
 }
 
 /// An empty list does not show whether a namespace exists, and a typo must not pass for "nothing to do".
-async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) -> Result<()> {
+pub async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) -> Result<()> {
     let is_known = |name: &Text| {
         index
             .namespaces()

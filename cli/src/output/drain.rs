@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use revkeeper_policy::{
     model::Cordon,
     protocol::{DrainOutcome, Forecast},
-    text::{Text, count, printable},
+    text::{Text, count, list, printable},
 };
 use serde::Serialize;
 
@@ -19,6 +19,9 @@ pub struct Drain {
     workloads: Vec<DrainEntry>,
     #[serde(skip)]
     cordon: Option<Cordon>,
+    /// Empty for all.
+    #[serde(skip)]
+    pub namespaces: Vec<Text>,
     /// How many were left out for having no problem.
     #[serde(skip)]
     fine: usize,
@@ -56,7 +59,7 @@ impl Drain {
         workloads.retain(|entry| !only_problems || entry.forecast.outcome.is_problem());
         workloads.sort_by(|a, b| (a.forecast.outcome, &a.target).cmp(&(b.forecast.outcome, &b.target)));
         let (cordoned, fine) = (cordon.as_ref().map(Option::is_some), all - workloads.len());
-        Self { node: node.clone(), cordoned, cordon: cordon.flatten(), workloads, fine }
+        Self { node: node.clone(), cordoned, cordon: cordon.flatten(), namespaces: Vec::new(), workloads, fine }
     }
 
     fn summary(&self) -> String {
@@ -77,12 +80,16 @@ impl Drain {
             let number = self.workloads.iter().filter(|entry| entry.forecast.outcome == outcome).count();
             (number > 0).then(|| format!("{verb} {}", count(number, noun)))
         };
-        match &Vec::from_iter(effects.into_iter().filter_map(said))[..] {
-            [] if self.workloads.len() + self.fine == 0 => format!("{state} No pod was found on it."),
-            [] => format!("{state} No budget would block a drain, and no workload would go down."),
-            [only] => format!("{state} A drain would {only}."),
-            [first @ .., last] => format!("{state} A drain would {}, and {last}.", first.join(", ")),
+        let verdict = match &Vec::from_iter(effects.into_iter().filter_map(said))[..] {
+            [] if self.workloads.len() + self.fine == 0 => "No pod was found on it.".into(),
+            [] => "No budget would block a drain, and no workload would go down.".into(),
+            [only] => format!("A drain would {only}."),
+            [first @ .., last] => format!("A drain would {}, and {last}.", first.join(", ")),
+        };
+        if self.namespaces.is_empty() {
+            return format!("{state} {verdict}");
         }
+        format!("{state} {verdict} That covers only {}.", list(self.namespaces.iter().map(|name| &**name)))
     }
 }
 

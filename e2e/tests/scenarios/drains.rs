@@ -80,13 +80,17 @@ fn status_and_restart_for_a_node_say_what_they_cannot_do_and_a_sidecar_finishes_
     let db = on_the_node(&shop, stateful("db"), true);
     shop.install([manifest::workload("DaemonSet", "agent")]);
     shop.apply(&manifest::merged(manifest::pod("tool"), json!({"spec": {"nodeName": NODE}})));
+    let template = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]}});
+    let job = shop.apply(&json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "report"}, "spec": {"template": template}}));
+    let of_job = json!({"metadata": {"ownerReferences": [job.as_owner()]}, "spec": {"nodeName": NODE}});
+    shop.apply(&manifest::merged(manifest::pod("report-a"), of_job));
     let command = shop.revkeeper().draining();
 
     let status = command.exec(&format!("status --node {NODE} -o json")).succeeds().json();
     let outcome =
         |it: &Value| format!("{} {}", it["target"]["name"].as_str().unwrap(), it["outcome"].as_str().unwrap());
     let outcomes = Vec::from_iter(status["workloads"].as_array().unwrap().iter().map(outcome));
-    assert_eq!(outcomes, ["api held", "db held", "tool lost", "web down", "agent stays"]);
+    assert_eq!(outcomes, ["api held", "db held", "tool lost", "web down", "report evicted", "agent stays"]);
     let text = command.exec(&format!("status --node {NODE}")).succeeds().stdout;
     assert_contains(&text, "A drain would be blocked by 2 workloads, lose 1 pod, and take down 1 workload.");
     let kinds = "nodes,deployments,replicasets,statefulsets,daemonsets,pods,poddisruptionbudgets";
@@ -95,6 +99,7 @@ fn status_and_restart_for_a_node_say_what_they_cannot_do_and_a_sidecar_finishes_
 
     command.exec("restart --node nod-2").fails(2, "there is no node nod-2; did you mean node-2?");
     command.exec(&format!("restart --node {NODE}")).fails(2, "is not cordoned");
+    shop.cluster.shell(&format!("revkeeper status --node {NODE} -n shpo")).fails(2, "there is no namespace shpo");
     assert!(command.writes().is_empty());
 
     shop.kubectl(&format!("cordon {NODE}"));

@@ -124,7 +124,6 @@ impl Unwatched {
 
     fn for_writes(&self, snapshot: &Snapshot, here: &Found, cluster: &Found) -> Found {
         let covers_one = |budget: &&Budget| snapshot.pods.iter().any(|pod| budget.selector.matches(&pod.meta.labels));
-        let has_budgets = self.has_budgets || snapshot.coverage == Coverage::Complete;
         let serving =
             snapshot.pods.iter().filter(|pod| pod.is_serving() && self.has_events.contains(&snapshot.namespace));
         Found {
@@ -132,7 +131,7 @@ impl Unwatched {
                 &cluster.nodes,
                 snapshot.pods.iter().filter(|pod| pod.is_live() && !pod.ready).filter_map(|pod| pod.node.as_ref()),
             ),
-            budgets: has_budgets.then(|| here.budgets.iter().flatten().filter(covers_one).cloned().collect()),
+            budgets: self.has_budgets.then(|| here.budgets.iter().flatten().filter(covers_one).cloned().collect()),
             claims: picked(&here.claims, snapshot.workload.iter().flat_map(|workload| workload.claims.iter())),
             probes: serving
                 .map(|pod| (pod.meta.uid.clone(), here.probes.get(&pod.meta.uid).copied().flatten()))

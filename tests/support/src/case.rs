@@ -76,6 +76,8 @@ pub struct Case {
     plan: Option<Vec<String>>,
     /// What the workload's status has, at least. The snapshot then asks for one.
     status: Option<Value>,
+    /// Likewise how far the restart that is asked for has got.
+    restart: Option<Value>,
     /// When to look again, if that is not the end of the shortest wait.
     look_again: Option<String>,
     standing: BTreeMap<String, Value>,
@@ -99,14 +101,7 @@ pub struct Case {
 
 impl Case {
     pub fn run(mut self) {
-        assert!(
-            self.plan.is_some()
-                || self.reply.is_some()
-                || self.verdict.is_some()
-                || self.forecast.is_some()
-                || !self.standing.is_empty(),
-            "the case expects nothing",
-        );
+        assert!(self.is_about_a_plan() || self.reply.is_some() || self.verdict.is_some(), "the case expects nothing",);
         self.expand();
         if let Some(verdict) = &self.verdict {
             let refusal = hosts::validate_settings(self.settings.to_string().as_bytes()).err();
@@ -116,9 +111,13 @@ impl Case {
         if let Some(reply) = &self.reply {
             self.admission(reply);
         }
-        if self.plan.is_some() || self.forecast.is_some() || !self.standing.is_empty() {
+        if self.is_about_a_plan() {
             self.cleanup();
         }
+    }
+
+    fn is_about_a_plan(&self) -> bool {
+        self.plan.is_some() || self.forecast.is_some() || self.restart.is_some() || !self.standing.is_empty()
     }
 
     fn expand(&mut self) {
@@ -130,7 +129,7 @@ impl Case {
     /// What a case about a plan asks the policy: each snapshot, and the settings.
     pub fn questions(mut self) -> Option<(Vec<Snapshot>, Value)> {
         self.expand();
-        (self.plan.is_some() || !self.standing.is_empty()).then(|| (self.snapshots(), self.settings))
+        self.is_about_a_plan().then(|| (self.snapshots(), self.settings))
     }
 
     fn families(&self, sketches: &Value, now: Time) -> Vec<Snapshot> {
@@ -255,8 +254,8 @@ impl Case {
         }
         self.config_reads.iter().for_each(|expected| assert_eq!(config::reads(&plan), *expected));
         self.patch.iter().for_each(|expected| assert_eq!(config::patch(&plan), *expected));
-        if let Some(expected) = &self.status {
-            let found = json!(plan.status);
+        for (expected, found) in [(&self.status, json!(plan.status)), (&self.restart, json!(plan.restart))] {
+            let Some(expected) = expected else { continue };
             let mut both = found.clone();
             merge(&mut both, expected);
             assert_eq!(found, both, "its status");

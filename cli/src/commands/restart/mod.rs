@@ -65,6 +65,16 @@ pub async fn run(connection: &Connection, args: &Restart, stop: Stop) -> Result<
         jobs = task.jobs();
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
+    let is_gone = |job: &Job| job.stage == Stage::Done && job.why_kept().is_none();
+    match &args.node {
+        Some(node) if jobs.is_empty() => {
+            note(format!("No Deployment or StatefulSet was found with a pod on node {node}."))
+        }
+        Some(node) if !args.dry_run && !jobs.iter().all(is_gone) => {
+            note(format!("Pods are left that may block a drain or go down in it: revkeeper status --node {node}"));
+        }
+        _ => {}
+    }
     let fell_short = |job: &Job| match job.stage {
         Stage::Done => false,
         Stage::Running => !args.dry_run,

@@ -223,8 +223,11 @@ impl Task for RestartTask {
             job.was_scaled |= progress.desired != job.progress.desired;
             if next.is_some_and(|it| it.begins_surge() && job.seen_moved.as_ref() == Some(&it.target)) {
                 if !job.was_scaled {
-                    let why = "something else has undone its surge; --installed uses the sidecar's settings";
-                    return job.stage = Stage::Failed(why.into());
+                    let hint = match self.for_node {
+                        Some(_) => ", such as a second command that has ended",
+                        None => "; --installed uses the sidecar's settings",
+                    };
+                    return job.stage = Stage::Failed(format!("something else has undone its surge{hint}"));
                 }
                 (job.seen_moved, job.was_scaled) = (None, false);
             }

@@ -57,7 +57,8 @@ pub fn next(pod: &Object, now: Timestamp) -> Option<(Duration, Action)> {
         return while_terminating(pod, &container["state"]);
     }
     if pod["spec"]["nodeName"].is_null() {
-        return Some((Duration::ZERO, Action::Bind));
+        // A binding that was refused for a gate would be sent again, and overrule the node that the test then chooses.
+        return pod["spec"]["schedulingGates"][0].is_null().then_some((Duration::ZERO, Action::Bind));
     }
     if pod["status"]["startTime"].is_null() {
         let action = if pod.image().ends_with(BROKEN_IMAGE) { Action::Show(Stage::PullFailing) } else { Action::Start };
