@@ -20,6 +20,8 @@ pub struct Known<'a> {
     pub objects: Vec<(&'a Use, Tracked)>,
     /// Objects that no pod could start with, by label. What was known of them stays as it was.
     pub unusable: Vec<(Text, Option<Tracked>)>,
+    /// By label, the records of those of them of which nothing else is known.
+    pub unread: BTreeMap<Text, Text>,
     /// What the first of those lacks.
     pub shortfall: Option<String>,
     /// Those on the labels, those that were, and the doubts that this evaluation has raised.
@@ -57,6 +59,7 @@ impl Known<'_> {
         Tracking {
             workload: live.workload.meta.uid.clone(),
             objects: usable.chain(unusable).collect(),
+            unread: self.unread.clone(),
             marks: self.marks.in_force(live).labels().into_iter().collect(),
         }
     }
@@ -138,7 +141,7 @@ impl Known<'_> {
         let workload = live.workload;
         wanted.extend(self.objects.iter().map(|(config, tracked)| (record::label(config), record(tracked))));
         for (label, tracked) in &self.unusable {
-            let remembered = tracked.as_ref().map(|tracked| tracked.recorded.clone());
+            let remembered = tracked.as_ref().map(|tracked| &tracked.recorded).or(self.unread.get(label)).cloned();
             if let Some(record) = workload.meta.labels.get(label).map(Text::from).or(remembered) {
                 wanted.insert(label.clone(), record);
             }

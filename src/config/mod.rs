@@ -44,7 +44,7 @@ use crate::{
     protocol::{ConfigState, LabelChanges, Observed, Severity, Tracking, Write},
     restart::{self, Cause, Changed, Demand, Hold, Limits, LivePods, Unrecorded},
     settings::Strategy,
-    text::{clip, list},
+    text::{Text, clip, list},
     time::Time,
 };
 
@@ -233,16 +233,23 @@ fn take_in<'a>(
     };
     let key = record::label(config);
     let before = earlier.and_then(|earlier| earlier.objects.get(&key));
+    let unread = earlier.and_then(|earlier| earlier.unread.get(&key));
     if let Some(shortfall) = state.shortfall(config) {
         known.shortfall.get_or_insert(shortfall);
+        // A sidecar that starts while the object is missing has only the label, which another tool may remove.
+        if before.is_none()
+            && let Some(record) = workload.meta.labels.get(&key).map(Text::from).or(unread.cloned())
+        {
+            known.unread.insert(key.clone(), record);
+        }
         known.unusable.push((key, before.cloned()));
         return Ok(None);
     }
-    if !proviso.is_met(state, before.is_some() || workload.meta.labels.get(&key).is_some()) {
+    if !proviso.is_met(state, before.is_some() || unread.is_some() || workload.meta.labels.get(&key).is_some()) {
         return Ok(None);
     }
     let Some(content) = state.content() else { return Ok(Some(Unseen::NotShown)) };
-    let label = record::read(workload, &key, content)?;
+    let label = record::read(workload, &key, unread, content)?;
     // Recording it afresh would wipe out a change that the sidecar, which has the key, is still gathering.
     if is_observed_once && matches!(label, Label::OtherScheme) {
         return Ok(Some(Unseen::NotShown));

@@ -35,8 +35,15 @@ pub fn keys(record: &str) -> Option<usize> {
     record.rsplit_once('.')?.1.parse().ok()
 }
 
-pub fn read<'a>(workload: &'a Workload, label: &str, content: &'a Content) -> Result<Label<'a>, Untrackable> {
-    let Some(text) = workload.meta.labels.get(label) else { return Ok(Label::Absent) };
+/// `last_seen` stands in for a label that has been removed.
+pub fn read<'a>(
+    workload: &'a Workload,
+    label: &str,
+    last_seen: Option<&'a Text>,
+    content: &'a Content,
+) -> Result<Label<'a>, Untrackable> {
+    let on_workload = workload.meta.labels.get(label);
+    let Some(text) = on_workload.or(last_seen.map(|text| &**text)) else { return Ok(Label::Absent) };
     let text = content.migrated.as_deref().unwrap_or(text);
     let (scheme, rest) = text.split_once('.').unwrap_or((text, ""));
     let is_versioned = scheme.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
@@ -49,7 +56,7 @@ pub fn read<'a>(workload: &'a Workload, label: &str, content: &'a Content) -> Re
     if !is_versioned || !is_whole {
         return Err(Untrackable::Record { label: label.into(), value: text.into() });
     }
-    Ok(if is_own(workload, label) { Label::Own(text) } else { Label::Copied(text) })
+    Ok(if on_workload.is_some() && is_own(workload, label) { Label::Own(text) } else { Label::Copied(text) })
 }
 
 /// Without managed fields, nothing says that it is not revkeeper's.

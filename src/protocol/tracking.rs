@@ -15,6 +15,9 @@ pub struct Tracking {
     pub(crate) workload: Text,
     /// By the label of their record.
     pub(crate) objects: BTreeMap<Text, Tracked>,
+    /// The records that the workload has had of objects which no pod could start with, and this process has never read.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) unread: BTreeMap<Text, Text>,
     /// The labels that mark its outdated pods, as they should be.
     pub(crate) marks: Labels,
 }

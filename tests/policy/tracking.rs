@@ -34,6 +34,21 @@ fn nor_is_the_rest_of_a_restart_when_they_are_stripped_in_the_middle_of_it() {
 }
 
 #[test]
+fn nor_is_it_lost_to_a_sidecar_that_starts_while_the_secret_is_missing() {
+    for seconds_until_it_is_back in [0, 5] {
+        let mut world = World::new(true);
+        world.is_secret_missing = true;
+        world.start_sidecar();
+        world.wait(5);
+        world.replace_labels(BTreeMap::new());
+        world.wait(seconds_until_it_is_back);
+        world.is_secret_missing = false;
+        world.write((1, 2));
+        assert_settled(&mut world, 3);
+    }
+}
+
+#[test]
 fn with_no_sidecar_to_see_that_a_finding_says_what_cannot_be_known() {
     for change in [(1, 2), (0, 1)] {
         let mut world = World::new(true);

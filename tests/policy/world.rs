@@ -24,6 +24,7 @@ pub struct World {
     version: u64,
     data: Data,
     secret: Content,
+    pub is_secret_missing: bool,
     /// Each pod that there is, and what it started with once it has.
     pods: Vec<(Pod, Option<Data>)>,
     labels: BTreeMap<Text, Text>,
@@ -70,8 +71,21 @@ impl World {
         };
         let (pods, labels, own, evicted, findings) = Default::default();
         let (version, data, sidecar, changes) = (0, (0, 2), None, 0);
-        let mut world =
-            Self { family, version, data, secret, pods, labels, own, sidecar, changes, is_thorough, evicted, findings };
+        let mut world = Self {
+            is_secret_missing: false,
+            family,
+            version,
+            data,
+            secret,
+            pods,
+            labels,
+            own,
+            sidecar,
+            changes,
+            is_thorough,
+            evicted,
+            findings,
+        };
         world.write(data);
         (0..3).for_each(|_| world.create_pod());
         world.wait(60);
@@ -239,7 +253,9 @@ impl World {
         workload.meta.labels = self.labels.clone().into_iter().collect();
         let own = BTreeSet::from_iter(self.own.keys.iter().filter(|key| self.labels.contains_key(*key)).cloned());
         workload.own_labels = Some(OwnLabels { keys: Vec::from_iter(own), written: self.own.written });
-        snapshot.facts.config = [(workload.uses[0].id(), ConfigState::Present(self.secret.clone()))].into();
+        let secret =
+            if self.is_secret_missing { ConfigState::Missing(None) } else { ConfigState::Present(self.secret.clone()) };
+        snapshot.facts.config = [(workload.uses[0].id(), secret)].into();
         snapshot.memory.clone_from(&sidecar.memory);
 
         let settings: Value = json!({"rules": {"config-change": {"debounce": format!("{DEBOUNCE}s"), "settle": "0s"}}});
