@@ -15,6 +15,11 @@ settings: {}
 # Required for admission, and for a sidecar that does not use the module in its image.
 module: ""
 
+# The name of the release's objects, and of the Lease. Changing it later makes a new digest key, unless you supply one.
+fullnameOverride: ""
+# Labels for every object of the release, and for its pods. They do not replace the chart's own.
+commonLabels: {}
+
 # The `config-change` rule. It lets the sidecar read every ConfigMap and Secret in its namespaces.
 configTracking:
   enabled: false
@@ -93,6 +98,34 @@ sidecar:
   tolerations: []
   affinity: {}
   podAnnotations: {}
+  podLabels: {}
+  # A constraint without a labelSelector gets that of the sidecar's pods.
+  topologySpreadConstraints:
+    - {topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}
+  # For the revkeeper container, such as HTTPS_PROXY.
+  env: []
+  # The images name their users by number, which leaves OpenShift free to choose others.
+  podSecurityContext:
+    runAsNonRoot: true
+    seccompProfile: {type: RuntimeDefault}
+  # For each container.
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities: {drop: [ALL]}
+  serviceAccount:
+    annotations: {}
+
+  # With `enforce`, a ValidatingAdmissionPolicy refuses any patch by the sidecar beyond revkeeper's own fields.
+  # That object is in no namespace, so unless you set this to true or false, an install with `namespaces` has none.
+  limitPatches: null
+  networkPolicy:
+    enabled: false
+    # The peers that may read the metrics. Empty means any.
+    metricsFrom: []
+    # It needs the API server, and DNS and the registry if it pulls its module. Add `to` if you know their addresses.
+    egress:
+      - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}, {port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
 
 # Both need the Prometheus Operator. `labels` are those that your Prometheus selects by.
 serviceMonitor:

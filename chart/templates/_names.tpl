@@ -1,7 +1,7 @@
-{{/* Short enough for a suffix. Always has "revkeeper" in it, by which `revkeeper doctor` finds the policy. */}}
+{{/* Short enough for a suffix. `revkeeper doctor` finds the policy by "revkeeper" in its name or its module's. */}}
 {{- define "revkeeper.name" -}}
 {{- $name := .Release.Name | replace "." "-" | trunc 40 | trimSuffix "-" -}}
-{{- ternary $name (printf "revkeeper-%s" $name) (hasPrefix "revkeeper" $name) -}}
+{{- .Values.fullnameOverride | default (ternary $name (printf "revkeeper-%s" $name) (hasPrefix "revkeeper" $name)) -}}
 {{- end -}}
 
 {{- define "revkeeper.selector" -}}
@@ -10,17 +10,26 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
 {{- define "revkeeper.labels" -}}
-{{ include "revkeeper.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{ include "revkeeper.labelsWith" (list . dict) }}
 {{- end -}}
 
-{{/* The metadata of an object in the release's namespace. `labels` comes last, so that a caller can add some. */}}
+{{/* Takes the root, and one object's own labels. Selectors and commands rest on the chart's, so nothing overrides those. */}}
+{{- define "revkeeper.labelsWith" -}}
+{{- $root := first . -}}
+{{- $release := dict "app.kubernetes.io/version" $root.Chart.AppVersion "app.kubernetes.io/managed-by" $root.Release.Service -}}
+{{- merge (include "revkeeper.selector" $root | fromYaml) $release (last .) $root.Values.commonLabels | toYaml -}}
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace. */}}
 {{- define "revkeeper.metadata" -}}
-name: {{ include "revkeeper.name" . }}
-namespace: {{ .Release.Namespace | quote }}
+{{ include "revkeeper.metadataWith" (list . dict) }}
+{{- end -}}
+
+{{- define "revkeeper.metadataWith" -}}
+name: {{ include "revkeeper.name" (first .) }}
+namespace: {{ (first .).Release.Namespace | quote }}
 labels:
-  {{- include "revkeeper.labels" . | nindent 2 }}
+  {{- include "revkeeper.labelsWith" . | nindent 2 }}
 {{- end -}}
 
 {{- define "revkeeper.module" -}}

@@ -1,10 +1,3 @@
-{{- define "revkeeper.confined" -}}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
-{{- end -}}
-
 {{- if .Values.sidecar.enabled }}
 {{- $name := include "revkeeper.name" . }}
 {{- $sidecar := .Values.sidecar }}
@@ -29,7 +22,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "revkeeper.labels" . | nindent 8 }}
+        {{- include "revkeeper.labelsWith" (list . $sidecar.podLabels) | nindent 8 }}
       {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -37,22 +30,17 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      # The images name their users by number, which leaves OpenShift free to choose others.
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $sidecar.podSecurityContext }}
       {{- range $field, $value := pick $sidecar "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}
       {{- end }}
       {{- end }}
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- include "revkeeper.selector" . | nindent 14 }}
+        {{- $own := dict "labelSelector" (dict "matchLabels" (include "revkeeper.selector" . | fromYaml)) }}
+        {{- range $sidecar.topologySpreadConstraints }}
+        - {{ ternary . (merge (deepCopy .) $own) (hasKey . "labelSelector") | toJson }}
+        {{- end }}
       {{- if $served }}
       # It starts before revkeeper and stops after it. On loopback no probe can reach it, so revkeeper waits.
       initContainers:
@@ -75,7 +63,7 @@ spec:
             - --docker-config-json-path=/etc/revkeeper/docker
             {{- end }}
           resources: {{ toJson $sidecar.policyServer.resources }}
-          {{- include "revkeeper.confined" . | nindent 10 }}
+          securityContext: {{ toJson $sidecar.securityContext }}
           volumeMounts:
             - {name: config, mountPath: /etc/revkeeper/config, readOnly: true}
             - {name: cache, mountPath: /var/cache/revkeeper}
@@ -131,11 +119,16 @@ spec:
             {{- range $sidecar.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if $pulls }}
+          {{- if or $pulls $sidecar.env }}
           env:
+            {{- if $pulls }}
             - {name: REVKEEPER_CACHE, value: /var/cache/revkeeper}
             {{- if $login }}
             - {name: DOCKER_CONFIG, value: /etc/revkeeper/docker}
+            {{- end }}
+            {{- end }}
+            {{- range $sidecar.env }}
+            - {{ toJson . }}
             {{- end }}
           {{- end }}
           ports:
@@ -153,7 +146,7 @@ spec:
             timeoutSeconds: 5
           terminationMessagePolicy: FallbackToLogsOnError
           resources: {{ toJson $sidecar.resources }}
-          {{- include "revkeeper.confined" . | nindent 10 }}
+          securityContext: {{ toJson $sidecar.securityContext }}
           volumeMounts:
             # The whole directory, since the kubelet never updates a subPath.
             - {name: config, mountPath: /etc/revkeeper/config, readOnly: true}

@@ -4,6 +4,11 @@ to take a policy back from protect to monitor, so each mode is an object of its 
 set there are both, and every namespace belongs to exactly one.
 */}}
 {{- if .Values.admission.enabled }}
+{{- /* Helm knows kinds only from a cluster, so `helm template` renders the policy in any case. */}}
+{{- $served := .Capabilities.APIVersions }}
+{{- if and ($served.Has "apps/v1/Deployment") (not ($served.Has "policies.kubewarden.io/v1")) }}
+  {{- fail "this cluster has no ClusterAdmissionPolicy, so Kubewarden is not installed. Install it, or set admission.enabled=false: cleanup and restarts do not need it" }}
+{{- end }}
 {{- $policy := include "revkeeper.policy" . | fromJson }}
 {{- $label := ternary .Values.enforceNamespaceLabel "" .Values.enforce }}
 {{- $setsTimeout := .Values.admission.setEvaluationTimeout }}

@@ -11,6 +11,9 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "revkeeper.metadata" . | nindent 2 }}
+  {{- with .Values.sidecar.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 
 {{- $sidecar := dict "root" . "account" (dict "namespace" .Release.Namespace "name" $name) }}
 {{- /* Nodes are in no namespace, so no Role can grant them. An install for some namespaces gets no ClusterRole for a report. */}}

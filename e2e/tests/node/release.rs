@@ -20,6 +20,22 @@ fn evicted_by_the_kubelet(shop: &Namespace) -> Object {
     dead
 }
 
+fn demand_a_team_label(ops: &Namespace) {
+    let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "team"}, "spec": spec});
+    let resources = ["pods", "deployments", "services", "poddisruptionbudgets"];
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE"], "resources": resources});
+    let here = json!({"matchLabels": {"kubernetes.io/metadata.name": ops.name}});
+    let check = json!({"expression": "object.metadata.?labels.team.hasValue()", "message": "it has no team"});
+    let constraints = json!({"resourceRules": [rule], "namespaceSelector": here});
+    ops.apply(&object("ValidatingAdmissionPolicy", json!({"matchConstraints": constraints, "validations": [check]})));
+    ops.apply(&object(
+        "ValidatingAdmissionPolicyBinding",
+        json!({"policyName": "team", "validationActions": ["Deny"]}),
+    ));
+    let attempt = || ops.try_kubectl("create deployment probe --image=probe:1 --dry-run=server");
+    until("the label to be demanded", || attempt().stderr.contains("it has no team"));
+}
+
 fn sidecar_writes(shop: &Namespace) -> Vec<Write> {
     shop.writes().into_iter().filter(|write| write.user == SIDECAR).collect()
 }
@@ -36,6 +52,7 @@ fn the_published_chart_reports_then_enforces_and_a_client_is_always_answered() {
     let cluster = Cluster::with_node();
     let (ops, shop) = (cluster.namespace("ops"), cluster.namespace("shop"));
     ops.kubectl("label namespace/ops pod-security.kubernetes.io/enforce=restricted");
+    demand_a_team_label(&ops);
     let secret = |password: &str| manifest::config("Secret", "db", &json!({"password": password}));
     shop.install([secret("old"), manifest::service("web"), web(manifest::deployment("web", 2))]);
     let client = shop.client("web");
@@ -43,7 +60,7 @@ fn the_published_chart_reports_then_enforces_and_a_client_is_always_answered() {
     let registry = Registry::start(&cluster, false);
     registry.publish();
     let release = format!("revkeeper {} -n ops", registry.chart());
-    registry.helm(&format!("install {release} --set admission.enabled=false")).succeeds();
+    registry.helm(&format!("install {release} --set admission.enabled=false,commonLabels.team=platform")).succeeds();
 
     let upgrade = |values: Value| {
         let values = shop.file("values.json", &values.to_string());
@@ -100,6 +117,8 @@ fn the_published_chart_reports_then_enforces_and_a_client_is_always_answered() {
     assert_eq!(shop.created("web"), created + 2, "each pod is replaced once");
     client.stop().assert_all_answered();
     assert!(ops.pods().iter().all(|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0));
+    let attempt = format!("set image {} app=other:1 --as {SIDECAR}", shop.serving("web:2")[0]);
+    shop.try_kubectl(&attempt).fails(1, "revkeeper may change no spec");
     // Findings about the other tests' pods quote refusals too.
     let is_refusal = |line: &str| line.contains("orbidden") && !line.contains(r#""level":"INFO""#);
     assert!(!logs().lines().any(is_refusal), "{}", logs());

@@ -86,19 +86,24 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
     release.install(&enforcing);
     await_right(&release, true, "update leases/revkeeper");
     await_right(&release, true, "delete pods -A");
+    await_patches_limited(&release, &shop);
+    let probes = release.writes().len();
     let mut sidecar = release.run_sidecar();
     leftovers.iter().for_each(|object| shop.await_gone(object));
     replaces_pods_on_request_and_for_config(&shop);
+    surges_and_hands_back(&shop);
     exports_what_the_alerts_read(&mut sidecar);
     satisfies_doctor(&release);
     let log = sidecar.stop().stderr;
 
-    let writes = release.writes();
+    let writes = release.writes().split_off(probes);
     assert!(writes.iter().all(|write| write.code != 403) && !was_refused(&log), "{writes:#?}\n{log}");
     let used: BTreeSet<String> = writes.iter().map(|write| format!("{} {}", write.verb, write.resource)).collect();
     for write in ["delete pods", "patch pods", "delete replicasets", "patch deployments", "create events"] {
         assert!(used.contains(write), "no {write} in {used:?}");
     }
+
+    refuses_other_patches(&release, &shop);
 
     let key = || release.home.find("Secret", "revkeeper").unwrap()["data"]["key"].clone();
     let generated = key();
@@ -107,7 +112,7 @@ fn the_default_install_cannot_write_and_enforcing_lacks_no_right() {
 
     release.uninstall();
     assert_eq!(key(), generated, "the records outlast the release, and so must their key");
-    let kinds = "all,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings";
+    let kinds = "all,configmaps,secrets,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies";
     let left = format!("get {kinds},pdb,clusteradmissionpolicies -A -o name -l app.kubernetes.io/name=revkeeper");
     until("the release's objects to go", || shop.kubectl(&left).is_empty());
     let everything = shop.kubectl("get deployments,replicasets,pods,secrets,leases -A -o json");
@@ -131,6 +136,57 @@ fn replaces_pods_on_request_and_for_config(shop: &Namespace) {
     shop.kubectl(&format!("label deployment/web revkeeper/restart-before={now}"));
 
     old.iter().for_each(|pod| shop.await_gone(pod));
+}
+
+/// A new admission policy takes a moment to hold.
+fn await_patches_limited(release: &Release, shop: &Namespace) {
+    let attempt = format!("label deployment/dead a=b --dry-run=server --as {}", release.user());
+    until("the sidecar's patches to be limited", || {
+        shop.try_kubectl(&attempt).stderr.contains("revkeeper may change no")
+    });
+}
+
+fn surges_and_hands_back(shop: &Namespace) {
+    let [single] = shop.install([manifest::deployment("single", 1)]);
+    let stamped = manifest::tracking(manifest::workload("DaemonSet", "agent"), "rollout", &[("Secret", "db")]);
+    let [agent] = shop.install([stamped]);
+    until("the config to be recorded", || shop.reread(&agent).unwrap()["metadata"]["labels"].is_object());
+    let old = shop.pods();
+    let now = shop.next_second();
+    shop.patch("secret/db", &json!({"stringData": {"password": "newer"}}));
+    shop.await_replaced(&agent, &old);
+
+    shop.crash_new_pods(true);
+    shop.kubectl(&format!("label deployment/single revkeeper/restart-before={now}"));
+    let moved = shop.await_moved("single");
+    shop.await_crash("single");
+    shop.kubectl("label deployment/single revkeeper/restart-before-");
+    shop.await_settled(&single);
+    until("the pod to be handed back", || shop.reread(&moved).unwrap().controller()["kind"] == "ReplicaSet");
+    shop.crash_new_pods(false);
+}
+
+/// Each of these is within its roles.
+fn refuses_other_patches(release: &Release, shop: &Namespace) {
+    let (pod, metadata) = (shop.pods_of("single").remove(0).to_string(), |changes| json!({"metadata": changes}));
+    let template = |changes| json!({"spec": {"template": changes}});
+    let containers = json!({"spec": {"containers": [{"name": "app", "image": "other:1"}]}});
+    let stranger = json!({"apiVersion": "v1", "kind": "Secret", "name": "db", "uid": "0"});
+    for (target, patch, field) in [
+        (&*pod, containers.clone(), "spec"),
+        (&pod, metadata(json!({"labels": {"app": null}})), "label"),
+        (&pod, metadata(json!({"annotations": {"a": "b"}})), "annotation"),
+        (&pod, metadata(json!({"finalizers": ["example.com/a"]})), "finalizer"),
+        (&pod, metadata(json!({"ownerReferences": [stranger], "annotations": {"revkeeper/surge": "a"}})), "owner"),
+        ("deployment/single", template(containers), "spec"),
+        ("deployment/single", template(metadata(json!({"annotations": {"a": "b"}}))), "spec"),
+        ("deployment/single", json!({"spec": {"replicas": 0}}), "spec"),
+        ("deployment/single", metadata(json!({"labels": {"revkeeper/restart-before": "1"}})), "label"),
+        ("daemonset/agent", metadata(json!({"annotations": {"revkeeper/on-config-change": null}})), "annotation"),
+    ] {
+        let attempt = shop.try_kubectl(&format!("patch {target} -p {patch} --as {}", release.user()));
+        attempt.fails(1, &format!("revkeeper may change no {field}"));
+    }
 }
 
 /// doctor has a table of permissions of its own.

@@ -234,6 +234,76 @@ fn the_options_render_to_what_the_api_server_and_promtool_accept() {
 }
 
 #[test]
+fn the_values_that_a_clusters_rules_demand_reach_every_object() {
+    let home = apart("chart-conventions");
+    let peers = json!([{"namespaceSelector": {"matchLabels": {"name": "monitoring"}}}]);
+    let values = json!({
+        "enforce": true,
+        "fullnameOverride": "janitor",
+        "commonLabels": {"team": "platform", "app.kubernetes.io/name": "other"},
+        "serviceMonitor": {"enabled": true, "labels": {"team": "metrics"}},
+        "sidecar": {
+            "podLabels": {"tier": "system"},
+            "env": [{"name": "HTTPS_PROXY", "value": "http://proxy:3128"}],
+            "podSecurityContext": {"runAsUser": 4000},
+            "securityContext": {"runAsGroup": 5000},
+            "serviceAccount": {"annotations": {"role": "janitor"}},
+            "topologySpreadConstraints": [{"topologyKey": "zone", "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule"}],
+            "networkPolicy": {"enabled": true, "metricsFrom": peers},
+        },
+    });
+    let objects = render(&home, &values);
+
+    for object in &objects {
+        let (name, labels) = (object["metadata"]["name"].as_str().unwrap(), &object["metadata"]["labels"]);
+        let team = if object["kind"] == "ServiceMonitor" { "metrics" } else { "platform" };
+        assert!(
+            name.starts_with("janitor") && labels["team"] == team && labels["app.kubernetes.io/name"] == "revkeeper",
+            "{object}"
+        );
+    }
+    let [account, network, deployment] =
+        ["ServiceAccount", "NetworkPolicy", "Deployment"].map(|kind| home.apply(of_kind(&objects, kind)[0]));
+    let (pod, selector) = (&deployment["spec"]["template"], &deployment["spec"]["selector"]);
+    let (labels, spec, container) = (&pod["metadata"]["labels"], &pod["spec"], &pod["spec"]["containers"][0]);
+    assert_eq!(
+        [&labels["team"], &labels["tier"], &account["metadata"]["annotations"]["role"]],
+        ["platform", "system", "janitor"]
+    );
+    assert_eq!([&spec["securityContext"]["runAsUser"], &container["securityContext"]["runAsGroup"]], [4000, 5000]);
+    assert_eq!(
+        [&spec["securityContext"]["runAsNonRoot"], &container["securityContext"]["readOnlyRootFilesystem"]],
+        [true; 2]
+    );
+    assert_eq!(container["env"], values["sidecar"]["env"]);
+    assert_eq!(
+        [&spec["topologySpreadConstraints"][0]["labelSelector"], &network["spec"]["podSelector"]],
+        [selector; 2]
+    );
+    assert_eq!(network["spec"]["ingress"][0]["from"], peers);
+
+    Release::helm(&home, "install revkeeper", &json!({})).fails(1, "set admission.enabled=false");
+}
+
+#[test]
+fn patches_are_limited_by_default_unless_the_install_is_for_some_namespaces() {
+    let home = Namespace::shared("chart-patches");
+    for (values, is_limited) in [
+        (json!({}), false),
+        (json!({"enforce": true}), true),
+        (json!({"enforce": true, "sidecar": {"limitPatches": false}}), false),
+        (json!({"enforce": true, "namespaces": ["shop"]}), false),
+        (json!({"enforce": true, "namespaces": ["shop"], "sidecar": {"limitPatches": true}}), true),
+    ] {
+        assert_eq!(
+            of_kind(&render(&home, &values), "ValidatingAdmissionPolicy").len(),
+            usize::from(is_limited),
+            "{values}"
+        );
+    }
+}
+
+#[test]
 fn every_alert_fires_when_it_should_and_not_before() {
     let home = Namespace::shared("chart-alerts");
     let [rules, tests] = ["files", "tests"].map(|it| tools::workspace().join(format!("chart/{it}/alerts.yaml")));
