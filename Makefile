@@ -159,10 +159,13 @@ push-module: wasm ## Publish only the module, as REGISTRY/revkeeper-policy
 archive: image ## Pack a release archive for this machine into dist/, with its checksum
 	@scripts/archive.sh dist/revkeeper-static dist/annotated-policy.wasm "$(OUT)"
 
-check-install: control-plane ## Try `cargo install --git` on the last commit, outside the checkout
-	cd / && cargo install --force --locked --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" \
-		--root "$(abspath $(TARGET))/installed" --target-dir "$(abspath $(TARGET))" $(INSTALL_FLAGS) revkeeper
+INSTALL = cargo install --force --locked --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" \
+	--target-dir "$(abspath $(TARGET))" $(INSTALL_FLAGS)
+
+check-install: control-plane ## Try `cargo install --git` on the last commit, outside the checkout, with and without the feature wasm
+	cd / && $(INSTALL) --root "$(abspath $(TARGET))/installed/small" --no-default-features revkeeper
+	cd / && $(INSTALL) --root "$(abspath $(TARGET))/installed/whole" revkeeper
 	@# Afterwards, because cargo install takes the binary out of the target directory.
 	$(MAKE) build
-	REVKEEPER_INSTALLED="$(abspath $(TARGET))/installed/bin/revkeeper" \
+	REVKEEPER_INSTALLED="$(abspath $(TARGET))/installed" \
 		cargo test $(NATIVE) --test scenarios -- --ignored what_cargo_installs

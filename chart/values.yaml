@@ -85,7 +85,8 @@ sidecar:
   ipv6: false
   logFormat: json
   logLevel: info
-  # Give revkeeper_findings a `namespace` label, which Prometheus stores as `exported_namespace`.
+  # Give the metrics about workloads a `namespace` label, which Prometheus stores as `exported_namespace`.
+  # The alerts and the dashboard turn this on.
   metricsByNamespace: false
   maxWritesPerSecond: 20
   maxLiveRemovals: 50
@@ -135,3 +136,7 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap with a Grafana dashboard. `labels` are those that Grafana's dashboard sidecar selects by.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

@@ -1,21 +1,27 @@
 #!/bin/sh
 # Packs a release archive into OUT, brings OUT/SHA256SUMS up to date, and prints the archive's path.
 #
-#   archive.sh BINARY MODULE.wasm OUT
+#   archive.sh BINARY MODULE.wasm OUT [SYSTEM-MACHINE]
 #
-# The same files always give the same archive. It is named for this machine, on which the binary must run.
+# The same files always give the same archive. It is named for this machine, or for another such as darwin-aarch64.
 set -eu
 
-binary=$1 module=$2 out=$3
+binary=$1 module=$2 out=$3 platform=${4:-linux-$(uname -m)}
 root=$(dirname "$0")/..
-version=$("$binary" --version)
-name=revkeeper-v${version##* }-linux-$(uname -m)
+name=revkeeper-v$(sed -n 's/^version = "\(.*\)"$/\1/p' "$root/Cargo.toml")-$platform
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 mkdir -p "$stage/$name" "$out"
-cp "$binary" "$stage/$name/revkeeper"
-ln -s revkeeper "$stage/$name/kubectl-revkeeper"
+case $platform in
+# Unpacking a link takes a privilege there.
+windows-*) install "$binary" "$stage/$name/revkeeper.exe" ;;
+*)
+    install "$binary" "$stage/$name/revkeeper"
+    ln -s revkeeper "$stage/$name/kubectl-revkeeper"
+    ln -s revkeeper "$stage/$name/kubectl_complete-revkeeper"
+    ;;
+esac
 cp "$module" "$stage/$name/annotated-policy.wasm"
 cp -R "$root/LICENSE" "$root/README.md" "$root/docs" "$stage/$name"
 

@@ -159,7 +159,8 @@ install_certificates() {
 install_tool() {
     case ${1##*/} in
     helm) from_conda "$1" kubernetes-helm ;;
-    promtool) from_debian "$1" prometheus ;;
+    # From Debian 13 on it is a package of its own.
+    promtool) from_debian "$1" promtool 2>/dev/null || from_debian "$1" prometheus ;;
     docker-registry) from_debian "$1" docker-registry ;;
     *) from_conda "$1" "${1##*/}" ;;
     esac

@@ -1,4 +1,6 @@
 # Prometheus loads this file as it is, if its job for the sidecar is named "revkeeper".
+# The last three alerts have the workload's namespace, which takes --metrics-by-namespace. Where the scrape has a label
+# `namespace` of its own, Prometheus stores the workload's as `exported_namespace`.
 # The replicas watch the same objects, so their gauges are combined by max, never by sum.
 groups:
   - name: revkeeper
@@ -62,13 +64,25 @@ groups:
           summary: The policy keeps giving no usable plan for some workloads. The log names them.
       - alert: RevkeeperWorkloadStuck
         expr: |
-          max by (job, namespace, rule) (revkeeper_findings{job="revkeeper", rule=~"stalled-rollout|failing-revision|blocking-pod|missing-config|stuck-terminating|pod-storm"}) > 0
+          max by (job, namespace, rule) (label_replace(
+            revkeeper_findings{job="revkeeper", rule=~"stalled-rollout|failing-revision|blocking-pod|missing-config|stuck-terminating|pod-storm"},
+            "namespace", "$1", "exported_namespace", "(.+)")) > 0
         for: 30m
         labels: {severity: info}
         annotations:
-          summary: revkeeper reports {{ $labels.rule }}, which it never clears by itself. Run revkeeper scan -A.
+          summary: revkeeper reports {{ $labels.rule }}, which it never clears by itself. Run revkeeper scan {{ with $labels.namespace }}-n {{ . }}{{ else }}-A{{ end }}.
       - alert: RevkeeperRestartBlocked
-        expr: max by (job, namespace) (revkeeper_restart_blocked_seconds{job="revkeeper"}) > 1800
+        expr: |
+          max by (job, namespace) (label_replace(
+            revkeeper_restart_blocked_seconds{job="revkeeper"}, "namespace", "$1", "exported_namespace", "(.+)")) > 1800
         labels: {severity: warning}
         annotations:
-          summary: A restart, on request or for a change of config, has not advanced for half an hour. Run revkeeper status -A.
+          summary: A restart, on request or for a change of config, has not advanced for half an hour. Run revkeeper status {{ with $labels.namespace }}-n {{ . }}{{ else }}-A{{ end }}.
+      - alert: RevkeeperCanaryFailed
+        expr: |
+          max by (job, namespace) (label_replace(
+            revkeeper_failed_canaries{job="revkeeper"}, "namespace", "$1", "exported_namespace", "(.+)")) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A changed ConfigMap or Secret has failed on its canary, and is held back from other workloads. Run revkeeper status {{ with $labels.namespace }}-n {{ . }}{{ else }}-A{{ end }}.

@@ -113,7 +113,7 @@ spec:
             {{- with include "revkeeper.publish" . }}
             - --publish={{ . }}
             {{- end }}
-            {{- if $sidecar.metricsByNamespace }}
+            {{- if or $sidecar.metricsByNamespace .Values.alerts.enabled .Values.dashboard.enabled }}
             - --metrics-by-namespace
             {{- end }}
             {{- range $sidecar.extraArgs }}

@@ -37,4 +37,15 @@ metadata:
 spec:
   {{- .Files.Get "files/alerts.yaml" | replace "job=\"revkeeper\"" $series | fromYaml | toYaml | nindent 2 }}
 {{- end }}
+
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- $metadata := include "revkeeper.metadataWith" (list . .Values.dashboard.labels) | fromYaml }}
+  {{- set $metadata "name" (print $metadata.name "-dashboard") | toYaml | nindent 2 }}
+data:
+  revkeeper.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}
 {{- end }}

@@ -132,15 +132,15 @@ tests:
     input_series:
       - {series: 'revkeeper_findings{job="revkeeper", rule="dead-pod"}', values: 9x40}
       - {series: 'revkeeper_findings{job="revkeeper", rule="stuck-terminating"}', values: 0x40}
-      - {series: 'revkeeper_findings{job="revkeeper", rule="stalled-rollout"}', values: 1x40}
+      - {series: 'revkeeper_findings{job="revkeeper", rule="stalled-rollout", namespace="shop"}', values: 1x40}
     alert_rule_test:
       - {alertname: RevkeeperWorkloadStuck, eval_time: 29m}
       - alertname: RevkeeperWorkloadStuck
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {job: revkeeper, severity: info, rule: stalled-rollout}
+          - exp_labels: {job: revkeeper, severity: info, rule: stalled-rollout, namespace: shop}
             exp_annotations:
-              summary: revkeeper reports stalled-rollout, which it never clears by itself. Run revkeeper scan -A.
+              summary: revkeeper reports stalled-rollout, which it never clears by itself. Run revkeeper scan -n shop.
   # Not for a slow restart that advances.
   - interval: 1m
     input_series:
@@ -154,3 +154,16 @@ tests:
           - exp_labels: {job: revkeeper, severity: warning}
             exp_annotations:
               summary: A restart, on request or for a change of config, has not advanced for half an hour. Run revkeeper status -A.
+  # Not when a second canary soon proves the change. It names the workload's namespace, and not the sidecar's.
+  - interval: 1m
+    input_series:
+      - {series: 'revkeeper_failed_canaries{job="revkeeper", namespace="revkeeper", exported_namespace="shop"}', values: 1x2 0x6 1x10}
+    alert_rule_test:
+      - {alertname: RevkeeperCanaryFailed, eval_time: 6m}
+      - {alertname: RevkeeperCanaryFailed, eval_time: 14m}
+      - alertname: RevkeeperCanaryFailed
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: revkeeper, severity: warning, namespace: shop}
+            exp_annotations:
+              summary: A changed ConfigMap or Secret has failed on its canary, and is held back from other workloads. Run revkeeper status -n shop.

@@ -6,25 +6,27 @@ mod flags;
 mod kubeconfig;
 mod listing;
 mod logging;
+#[cfg(feature = "wasm")]
+mod module;
 mod output;
 mod permissions;
 mod policy;
+#[cfg(feature = "wasm")]
 mod registry;
 
-use std::process::ExitCode;
+use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use revkeeper_sidecar::cluster::Client;
 use tokio::runtime::{Builder, Runtime};
 
 use self::{
-    commands::Stop,
+    commands::{Stop, completion},
     flags::{Cli, Command},
 };
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     keep_the_heap_small();
     #[expect(unsafe_code, reason = "no thread has been started yet")]
@@ -33,6 +35,15 @@ pub fn main() -> ExitCode {
     }
     // Fails only if a provider is installed already.
     let _ = crypto().install_default();
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    let called_as = program.file_stem().unwrap_or_default();
+    match completion::answer(called_as) {
+        Ok(false) => {}
+        Ok(true) => return ExitCode::SUCCESS,
+        Err(error) => return failure::report(&error),
+    }
+    let shown_as = if called_as == "kubectl-revkeeper" { "kubectl revkeeper" } else { "revkeeper" };
+    let cli = Cli::parse_from([shown_as.into()].into_iter().chain(env::args_os().skip(1)));
     let outcome = runtime_for(&cli.command).map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(run_with_log(cli));
         runtime.shutdown_background();

@@ -4,18 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use http::Uri;
-use revkeeper_host::Cache;
 use revkeeper_inventory::settings_file::{self, SettingsFile};
 use revkeeper_policy::rules;
-use revkeeper_sidecar::evaluator::{Evaluator, Module, Policy, Remote, SettingsError};
+use revkeeper_sidecar::evaluator::{Evaluator, Policy, Remote, SettingsError};
 
 use crate::{
     failure::{bad_input, read_small},
-    flags, registry,
+    flags,
 };
-
-/// Where the image has its module's machine code.
-const INSTALLED: &str = "/usr/share/revkeeper/compiled";
 
 /// The install that the flags have adopted, if any, gives the settings where no file does.
 pub async fn start(flags: &flags::Policy) -> Result<Evaluator> {
@@ -70,19 +66,18 @@ fn invalid(path: &Path, file: &SettingsFile, message: &str) -> anyhow::Error {
 
 /// `name` is a module's path, a `registry://` reference or a policy-server's URL.
 async fn load(name: &str, flags: &flags::Policy) -> Result<Policy> {
-    let bytes = if name.starts_with(registry::SCHEME) {
-        registry::pull(name, flags.policy_plain_http).await?
-    } else if name.contains("://") {
+    if name.contains("://") && !name.starts_with("registry://") {
         let remote = Remote::new(server_url(name)?)?;
         remote.wait(flags.policy_wait).await;
         return Ok(Policy::Remote(remote.into()));
-    } else {
-        std::fs::read(name).map_err(|error| bad_input(format!("{name}: {error}")))?
-    };
-    let own = registry::cache_directory().map(|directory| Cache::own(directory.join("compiled")));
-    let caches = Vec::from_iter(own.into_iter().chain([Cache::installed(INSTALLED.into())]));
-    let module = Module::load(&bytes, &caches).map_err(|error| bad_input(format!("{name}: {error:#}")))?;
-    Ok(Policy::Module(module.into()))
+    }
+    #[cfg(feature = "wasm")]
+    return crate::module::load(name, flags.policy_plain_http).await;
+    #[cfg(not(feature = "wasm"))]
+    Err(bad_input(
+        "this build of revkeeper lacks the feature `wasm`, so it cannot run a module; leave --policy out to use the \
+         built-in policy, which has the same rules",
+    ))
 }
 
 fn server_url(text: &str) -> Result<Uri> {

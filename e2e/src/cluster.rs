@@ -132,6 +132,12 @@ impl Cluster {
         self.exec("/bin/sh".as_ref(), |sh| sh.env("PATH", path.expect("paths without colons")).args(["-c", line]))
     }
 
+    /// A certificate and its key that the API server takes from a client, who then has no permissions.
+    pub fn client_certificate(&self) -> [String; 2] {
+        let certificate = &self.plane.certificate;
+        [&certificate.file, &certificate.key_file].map(|file| std::fs::read_to_string(file).expect("a PEM file"))
+    }
+
     /// A path that goes with the cluster, and that nothing has used.
     pub fn path(&self, name: &str) -> PathBuf {
         self.plane.scratch.path(name)

@@ -190,6 +190,7 @@ fn api_server(build: Build, scratch: &Scratch, certificate: &Certificate, port: 
         command.arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement");
     }
     command.arg("--tls-cert-file").arg(&certificate.file).arg("--tls-private-key-file").arg(&certificate.key_file);
+    command.arg("--client-ca-file").arg(&certificate.file);
     command.arg("--service-account-key-file").arg(&certificate.public_key_file);
     command.arg("--service-account-signing-key-file").arg(&certificate.key_file);
     command

@@ -18,7 +18,7 @@ use axum::{
 use futures::{StreamExt, stream};
 use http::{
     StatusCode,
-    header::{CONTENT_LENGTH, DATE, HOST, RETRY_AFTER, TRANSFER_ENCODING},
+    header::{ACCEPT, CONTENT_LENGTH, DATE, HOST, RETRY_AFTER, TRANSFER_ENCODING},
 };
 use http_body_util::BodyExt;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -44,6 +44,8 @@ pub enum Trouble {
     Slow,
     /// The watch on this resource shows each event so much later.
     Lagging(&'static str, Duration),
+    /// A request for metadata alone is refused, as Teleport does it.
+    OnlyWholeObjects,
 }
 
 type Refuser = dyn Fn(&str) -> Option<u16> + Send + Sync;
@@ -173,6 +175,11 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
                 forward(shared, request).await;
             }
             StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }
+        Some(Trouble::OnlyWholeObjects) if format!("{:?}", request.headers().get(ACCEPT)).contains(";as=") => {
+            let message = "unexpected type received; got *v1.PartialObjectMetadataList";
+            (StatusCode::BAD_REQUEST, json!({"kind": "Status", "code": 400, "message": message}).to_string())
+                .into_response()
         }
         Some(Trouble::Slow) => {
             sleep(Duration::from_secs(1).mul_f64(fastrand::f64())).await;

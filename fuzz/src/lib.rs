@@ -6,7 +6,7 @@
 #[path = "../../cli/src/registry/reference.rs"]
 pub mod reference;
 
-use std::cell::RefCell;
+use std::{cell::RefCell, time::Duration};
 
 use revkeeper_inventory::{Index, dump, manifest, ownership::Catalog, pages, protobuf, settings_file};
 use revkeeper_policy::{
@@ -24,7 +24,7 @@ use serde_json::{Value, json};
 /// Returns whether the bytes were understood.
 pub type Check = fn(&[u8]) -> bool;
 
-pub const TARGETS: [(&str, Check); 10] = [
+pub const TARGETS: [(&str, Check); 11] = [
     ("entry", wapc_entry),
     ("dump", dump_reader),
     ("settings", settings_reader),
@@ -35,6 +35,7 @@ pub const TARGETS: [(&str, Check); 10] = [
     ("annotations", annotations),
     ("manifest", manifests),
     ("log", log_lines),
+    ("messages", messages),
 ];
 
 #[track_caller]
@@ -144,6 +145,53 @@ fn annotations(bytes: &[u8]) -> bool {
         object("v1", "Pod", Some("Deployment")),
     ];
     dump_reader(json!(family).to_string().as_bytes())
+}
+
+/// What the scheduler, a kubelet, a probe, a quota or a webhook says, in each place where a diagnosis takes it apart.
+fn messages(bytes: &[u8]) -> bool {
+    let (message, long_ago) = (String::from_utf8_lossy(bytes), "2026-01-01T00:00:00Z");
+    let condition = |name, status, reason| json!([{"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": long_ago}]);
+    let in_state = |state| json!({"phase": "Pending", "containerStatuses": [{"name": "app", "state": state}]});
+    let waiting = |reason| in_state(json!({"waiting": {"reason": reason, "message": message}}));
+    let situations = [
+        (
+            json!({"phase": "Pending", "conditions": condition("PodScheduled", "False", "Unschedulable")}),
+            "FailedScheduling",
+        ),
+        (waiting("ErrImagePull"), "Failed"),
+        (waiting("CreateContainerConfigError"), "Failed"),
+        (waiting("ContainerCreating"), "FailedMount"),
+        (in_state(json!({"running": {"startedAt": long_ago}})), "Unhealthy"),
+        (in_state(json!({"terminated": {"exitCode": 128, "reason": "StartError", "message": message}})), "Failed"),
+        (json!({"phase": "Failed", "reason": "Evicted", "message": message}), "Evicted"),
+        (Value::Null, "FailedCreate"),
+    ];
+    situations.into_iter().all(|(status, reason)| {
+        let pod = json!({"nodeName": "a", "containers": [{"name": "app", "image": "web", "readinessProbe": {"httpGet": {"port": 80}}}]});
+        let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": {"metadata": {"labels": {"a": "b"}}, "spec": pod}});
+        let object = |version, kind: &str, owner: Option<&str>, spec: &Value, status: &Value| {
+            let owner = owner.map(|it| json!([{"apiVersion": "apps/v1", "kind": it, "name": "web", "uid": it, "controller": true}]));
+            let revision = json!({"deployment.kubernetes.io/revision": "1"});
+            let metadata = json!({"name": "web", "namespace": "shop", "uid": kind, "creationTimestamp": long_ago, "labels": {"a": "b"}, "annotations": revision, "ownerReferences": owner});
+            json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
+        };
+        let refused = json!({"conditions": status.is_null().then(|| condition("ReplicaFailure", "True", reason))});
+        let about = if status.is_null() { "ReplicaSet" } else { "Pod" };
+        let mut objects = vec![
+            object("apps/v1", "Deployment", None, &spec, &refused),
+            object("apps/v1", "ReplicaSet", Some("Deployment"), &spec, &refused),
+            json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "a", "namespace": "shop"}, "type": "Warning", "reason": reason, "message": message, "lastTimestamp": long_ago, "involvedObject": {"kind": about, "name": "web", "uid": about}}),
+        ];
+        objects.extend((about == "Pod").then(|| object("v1", "Pod", Some("ReplicaSet"), &pod, &status)));
+        let mut all = dump::Collection::default();
+        if all.read(json!(objects).to_string().as_bytes(), dump::Duplicates::Refuse).is_err() {
+            return false;
+        }
+        let now = long_ago.parse::<Time>().expect("a time").plus(Duration::from_secs(3600));
+        let mut snapshot = all.index.snapshot(&all.index.families()[0], now, Coverage::Complete);
+        snapshot.extras.status = true;
+        revkeeper_policy::plan(&snapshot, &Settings::default()).status.is_some_and(|status| status.obstacle.is_some())
+    })
 }
 
 /// Two templates, with their quantities. The digest and the list of differences have to agree.

@@ -21,11 +21,29 @@ const OTHERS_WRITE: u32 = 0o022;
 pub struct Cache {
     directory: PathBuf,
     owner: u32,
-    pub(crate) written: bool,
+    written: bool,
+}
+
+pub fn find_or_compile(
+    caches: &[Cache],
+    engine: &Engine,
+    bytes: &[u8],
+    compile: impl FnOnce() -> Result<Module>,
+) -> Result<Module> {
+    let name = name(engine, bytes);
+    if let Some(module) = caches.iter().find_map(|cache| cache.read(engine, &name)) {
+        return Ok(module);
+    }
+    let module = compile()?;
+    if let Some(cache) = caches.iter().find(|cache| cache.written) {
+        // A home that is read-only is usual, and costs only the time to compile again.
+        let _ = cache.write(&name, &module);
+    }
+    Ok(module)
 }
 
 /// It differs with the module, and with the version and the configuration of wasmtime.
-pub fn name(engine: &Engine, bytes: &[u8]) -> String {
+fn name(engine: &Engine, bytes: &[u8]) -> String {
     let mut compiler = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut compiler);
     format!("{:x}-{:016x}", Sha256::digest(bytes), compiler.finish())
@@ -63,13 +81,13 @@ impl Cache {
     }
 
     #[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
-    pub(crate) fn read(&self, engine: &Engine, name: &str) -> Option<Module> {
+    fn read(&self, engine: &Engine, name: &str) -> Option<Module> {
         let code = self.code(name).ok()?;
         // SAFETY: These are the bytes that `write` got from `Module::serialize`, as `code` has checked.
         unsafe { Module::deserialize(engine, code) }.ok()
     }
 
-    pub(crate) fn write(&self, name: &str, module: &Module) -> Result<()> {
+    fn write(&self, name: &str, module: &Module) -> Result<()> {
         self.file(name, &module.serialize().map_err(anyhow::Error::msg)?)
     }
 

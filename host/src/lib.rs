@@ -2,6 +2,7 @@
 //!
 //! wasmtime is used directly, because the usual waPC provider compiles in much of it that never runs here.
 
+#[cfg_attr(not(unix), path = "no_cache.rs")]
 mod cache;
 mod wapc;
 
@@ -39,21 +40,13 @@ impl Module {
         let not_wapc = |error: wasmtime::Error| {
             anyhow!("not a waPC WebAssembly module: {}", error.to_string().lines().next().unwrap_or_default())
         };
-        let name = cache::name(&engine, bytes);
-        let module = match caches.iter().find_map(|cache| cache.read(&engine, &name)) {
-            Some(module) => module,
-            None => {
-                // Threads that end, and only a few: each takes memory.
-                let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
-                let compilers = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-                let module = compilers.install(|| wasmtime::Module::new(&engine, bytes)).map_err(not_wapc)?;
-                if let Some(cache) = caches.iter().find(|cache| cache.written) {
-                    // A home that is read-only is usual, and costs only the time to compile again.
-                    let _ = cache.write(&name, &module);
-                }
-                module
-            }
+        let compile = || {
+            // Threads that end, and only a few: each takes memory.
+            let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+            let compilers = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+            compilers.install(|| wasmtime::Module::new(&engine, bytes)).map_err(not_wapc)
         };
+        let module = cache::find_or_compile(caches, &engine, bytes, compile)?;
         let linked = wapc::link(&module).map_err(not_wapc)?;
 
         let engine = engine.weak();

@@ -26,7 +26,8 @@ pub fn text(input: impl Read) -> impl Read {
 /// Neither JSON nor YAML allows a zero byte. The piece may begin or end in the middle of a character.
 pub fn is_text(piece: &[u8]) -> bool {
     let continuing = piece.iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();
-    !piece.contains(&0) && str::from_utf8(&piece[continuing..]).err().is_none_or(|error| error.error_len().is_none())
+    memchr::memchr(0, piece).is_none()
+        && str::from_utf8(&piece[continuing..]).err().is_none_or(|error| error.error_len().is_none())
 }
 
 /// For a file that is read whole.

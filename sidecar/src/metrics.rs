@@ -1,5 +1,7 @@
 //! Prometheus metrics. No label names an object, so their number is bounded.
 
+use std::collections::BTreeMap;
+
 use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
@@ -15,11 +17,13 @@ use revkeeper_policy::rules;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
+type Split = Family<Vec<(&'static str, String)>, Gauge>;
+
 pub struct Metrics {
     registry: Registry,
     pub actions: Family<Labels<3>, Counter>,
-    findings: Family<Vec<(&'static str, String)>, Gauge>,
-    /// Whether `findings` has a series for each namespace. It is held while a series changes.
+    findings: Split,
+    /// Whether a `Split` has a series for each namespace. It is held while a series changes.
     by_namespace: Mutex<bool>,
     pub objects: Family<Labels<1>, Gauge>,
     pub standings: Family<Labels<2>, Gauge>,
@@ -33,7 +37,8 @@ pub struct Metrics {
     pub leader: Gauge,
     pub ready: Gauge,
     pub breaker_open: Gauge,
-    pub restart_blocked: Gauge,
+    pub restart_blocked: Split,
+    pub failed_canaries: Split,
 }
 
 impl Default for Metrics {
@@ -69,7 +74,13 @@ impl Default for Metrics {
                 to,
                 "restart_blocked_seconds",
                 "The longest that a restart which is due has not advanced",
-                Gauge::default(),
+                Family::default(),
+            ),
+            failed_canaries: add(
+                to,
+                "failed_canaries",
+                "Workloads whose failure holds a config change back",
+                Family::default(),
             ),
             registry,
             by_namespace: Mutex::new(false),
@@ -99,6 +110,27 @@ impl Metrics {
         // Namespaces come and go, and their series must not pile up.
         if *by_namespace && count == 0 {
             self.findings.remove(&labels);
+        }
+    }
+
+    /// Replaces a gauge's series. `values` are by namespace, and those of one series are combined. None at all is a zero.
+    pub fn set_split<'a>(
+        &self,
+        gauge: &Split,
+        values: impl Iterator<Item = (&'a str, i64)>,
+        combine: fn(i64, i64) -> i64,
+    ) {
+        let (by_namespace, mut series) = (self.by_namespace.lock(), BTreeMap::new());
+        for (namespace, value) in values {
+            let combined = series.entry(by_namespace.then_some(namespace)).or_default();
+            *combined = combine(*combined, value);
+        }
+        if series.is_empty() {
+            series.insert(None, 0);
+        }
+        gauge.clear();
+        for (namespace, value) in series {
+            gauge.get_or_create(&Vec::from_iter(namespace.map(|it| ("namespace", it.to_owned())))).set(value);
         }
     }
 

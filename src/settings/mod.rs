@@ -19,7 +19,8 @@ pub use self::{
 };
 use crate::{model::Labels, protocol::Snapshot, text::Text};
 
-pub const EXCLUDED_BY_DEFAULT: [&str; 4] = ["kube-system", "kube-public", "kube-node-lease", "kubewarden"];
+pub const EXCLUDED_BY_DEFAULT: [&str; 6] =
+    ["kube-system", "kube-public", "kube-node-lease", "kubewarden", "openshift-*", "cattle-*"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -74,7 +75,7 @@ impl Settings {
     pub fn excludes(&self, namespace: &str) -> bool {
         match &self.excluded {
             Some(excluded) => excluded.iter().any(|pattern| fits(pattern, namespace)),
-            None => EXCLUDED_BY_DEFAULT.contains(&namespace),
+            None => EXCLUDED_BY_DEFAULT.iter().any(|pattern| fits(pattern, namespace)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! One file for each command. These turn flags into calls, and results into output.
 
+pub mod completion;
 mod doctor;
 mod dumps;
 mod follow;
@@ -23,7 +24,6 @@ mod wait;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::CommandFactory;
 use revkeeper_sidecar::{config::DigestKey, evaluator::Evaluator, publish::Outlets, writer};
 
 pub use self::signals::Stop;
@@ -34,7 +34,7 @@ use crate::{
         ownership::{Explain, Simulate, Tree},
         rollout,
     },
-    output::{self, note},
+    output::note,
     policy,
 };
 
@@ -77,7 +77,13 @@ async fn prepare(connection: &Connection, command: &mut Command) -> Result<()> {
     }
 }
 
-pub async fn dispatch(Cli { connection, mut command }: Cli, stop: Stop) -> Result<ExitCode> {
+pub async fn dispatch(Cli { mut connection, mut command }: Cli, stop: Stop) -> Result<ExitCode> {
+    if let Command::Doctor(args) = &mut command {
+        args.checked_user = connection.as_user.take();
+    }
+    if connection.as_user.is_none() && (!connection.as_group.is_empty() || connection.as_uid.is_some()) {
+        return Err(bad_input("--as-group and --as-uid need --as, and are not for doctor"));
+    }
     prepare(&connection, &mut command).await?;
     match command {
         Command::Wait(args) => wait::run(&connection, &args).await,
@@ -91,12 +97,7 @@ pub async fn dispatch(Cli { connection, mut command }: Cli, stop: Stop) -> Resul
         Command::Tree(args) => ownership::tree(&connection, &args).await,
         Command::Explain(args) => ownership::explain(&connection, &args).await,
         Command::Simulate(Simulate::Delete(args)) => ownership::simulate(&connection, &args).await,
-        Command::Completions { shell } => {
-            // Straight to standard output, a closed pipe would be a panic.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "revkeeper", &mut script);
-            output::to_stdout(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
-        }
+        Command::Completions { shell } => completion::print_script(shell),
     }
 }
 

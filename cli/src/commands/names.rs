@@ -55,7 +55,7 @@ impl<'a> Typed<'a> {
         [self.kind, self.name].iter().all(|part| !part.is_empty() && !part.contains('/'))
     }
 
-    fn kind_among(&self, kinds: &[Kind]) -> Result<Kind> {
+    pub fn kind_among(&self, kinds: &[Kind]) -> Result<Kind> {
         let typed = self.kind.to_ascii_lowercase();
         let is_spelt = |kind: &Kind| {
             let word = typed.strip_suffix(&format!(".{}", kind.group())).unwrap_or(&typed);

@@ -13,7 +13,7 @@ use super::dumps;
 use crate::{
     failure::bad_input,
     flags::{Connection, Source},
-    kubeconfig,
+    kubeconfig::{self, Choice},
     listing::Listing,
     output::{note, progress::Progress},
 };
@@ -21,11 +21,21 @@ use crate::{
 impl Connection {
     pub async fn connect(&self) -> Result<Client> {
         let connect = async || {
-            let (config, warning) = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            let mut choice = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+            let issuer = choice.take_issuer(self.kubeconfig.as_deref(), self.is_unattended);
+            let Choice { mut config, warning, .. } = choice;
+            if self.as_user.is_some() {
+                let user = &mut config.auth_info;
+                (user.impersonate, user.impersonate_uid) = (self.as_user.clone(), self.as_uid.clone());
+                (user.impersonate_groups, user.impersonate_user_extra) = (Some(self.as_group.clone()), None);
+            }
             let address = config.cluster_url.to_string();
             let unusable =
                 |error| anyhow!("cannot connect to {}: {}", address.trim_end_matches('/'), kubeconfig::explain(&error));
-            let client = Client::new(config).map_err(unusable)?;
+            let mut client = Client::new(config, issuer).await.map_err(unusable)?;
+            if let Some(timeout) = self.request_timeout.filter(|timeout| !timeout.is_zero()) {
+                client = client.with_timeout(timeout);
+            }
             if let Some(warning) = warning {
                 note(format!("warning: {warning}"));
             }

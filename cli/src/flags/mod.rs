@@ -5,7 +5,10 @@ pub mod rollout;
 
 use std::{collections::BTreeSet, net::SocketAddr, path::PathBuf, sync::OnceLock, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
+use clap::{
+    Args, Parser, Subcommand, ValueEnum,
+    builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
+};
 use revkeeper_policy::{
     model::template::Values,
     model::{Selector, is_object_name},
@@ -17,6 +20,8 @@ use revkeeper_policy::{
 use revkeeper_sidecar::{cluster::Client, config::KeySecret};
 use tokio::sync::OnceCell;
 use tracing::level_filters::LevelFilter;
+
+const MODULES_AND_KEYS: &str = "Modules and keys (seldom needed)";
 
 /// Says why a rollout is stuck, clears what old revisions leave behind, and restarts pods exactly once.
 #[derive(Parser)]
@@ -119,26 +124,41 @@ pub struct Connection {
     /// All namespaces, other than those the settings exclude
     #[arg(short = 'A', long, global = true, conflicts_with = "namespace")]
     pub all_namespaces: bool,
+    /// Act as this user, such as system:serviceaccount:NAMESPACE:NAME; `doctor` only checks that user's permissions
+    #[arg(long = "as", global = true, value_name = "USER", value_parser = NonEmptyStringValueParser::new())]
+    pub as_user: Option<String>,
+    /// With --as, a group to act as; can be repeated
+    #[arg(long, global = true, value_name = "GROUP")]
+    pub as_group: Vec<String>,
+    /// With --as, the UID to act as
+    #[arg(long, global = true, value_name = "UID")]
+    pub as_uid: Option<String>,
+    /// How long to wait for each answer from the API server [default: 1m, which is its own limit]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = seconds_or_duration)]
+    pub request_timeout: Option<Duration>,
+    /// Whether a credential plugin must stay off the terminal.
+    #[arg(skip)]
+    pub is_unattended: bool,
     /// So that credentials are asked for once.
     #[arg(skip)]
     pub client: OnceCell<Client>,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Policy")]
+#[command(next_help_heading = "Settings")]
 pub struct Policy {
     /// The settings document, as YAML or JSON [default: those of the release in the cluster, if one can be seen]
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// Who judges: a .wasm file, registry://HOST/NAME:TAG or @DIGEST, or a policy-server's
     /// http(s)://HOST/validate_raw/ID [default: the built-in policy]
-    #[arg(long, value_name = "FILE|URL")]
+    #[arg(long, value_name = "FILE|URL", help_heading = MODULES_AND_KEYS)]
     pub policy: Option<String>,
     /// Reach the registry without TLS
-    #[arg(long, requires = "policy")]
+    #[arg(long, requires = "policy", help_heading = MODULES_AND_KEYS)]
     pub policy_plain_http: bool,
     /// How long to wait for a policy-server that is still starting
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration, help_heading = MODULES_AND_KEYS)]
     pub policy_wait: Duration,
     /// Use not only the settings of the release in the cluster, but its Lease and enforced namespaces. With several, name its Deployment
     #[arg(long, value_name = "NAMESPACE/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "settings")]
@@ -235,7 +255,7 @@ pub struct Limits {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Config tracking")]
+#[command(next_help_heading = MODULES_AND_KEYS)]
 pub struct Digest {
     /// A secret of 16 bytes or more that keys the config digests in workloads' labels [default: the Secret
     /// that has the name of the sidecar's Lease, which `run --enforce` makes]
@@ -261,11 +281,20 @@ pub enum Format {
     Json,
     Yaml,
     Wide,
+    /// Only for the commands that list objects.
+    #[value(skip)]
+    Name,
 }
 
 impl Format {
     pub fn is_text(self) -> bool {
         matches!(self, Self::Table | Self::Wide)
+    }
+
+    fn or_name() -> impl TypedValueParser<Value = Self> {
+        let usual = Self::value_variants().iter().filter_map(Self::to_possible_value);
+        PossibleValuesParser::new(usual.chain(["name".into()]))
+            .map(|it| Self::from_str(&it, false).unwrap_or(Self::Name))
     }
 }
 
@@ -278,7 +307,7 @@ pub struct Scan {
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub selector: Option<Selector>,
     /// How to print the plan
-    #[arg(short, long, value_enum, default_value = "table")]
+    #[arg(short, long, value_parser = Format::or_name(), default_value = "table")]
     pub output: Format,
     /// Exit with 3 if the plan has any directive
     #[arg(long)]
@@ -331,9 +360,9 @@ pub struct Doctor {
     /// Check for `run` with this flag
     #[arg(long, value_name = "SELECTOR", requires = "enforce")]
     pub enforce_namespace_selector: Option<String>,
-    /// Check this user's permissions rather than your own, such as system:serviceaccount:NAMESPACE:NAME
-    #[arg(long = "as", value_name = "USER")]
-    pub as_user: Option<String>,
+    /// Whose permissions are checked rather than the caller's.
+    #[arg(skip)]
+    pub checked_user: Option<String>,
     #[command(flatten)]
     pub publishing: Publishing,
     /// How to print the checks
@@ -357,7 +386,7 @@ pub struct Run {
     pub enforce_namespace_selector: Option<String>,
     #[command(flatten)]
     pub publishing: Publishing,
-    /// Give revkeeper_findings a namespace label
+    /// Give the metrics about workloads a namespace label
     #[arg(long)]
     pub metrics_by_namespace: bool,
     /// Where to serve /metrics, /healthz and /readyz
@@ -408,7 +437,7 @@ pub struct Restart {
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = duration)]
     pub timeout: Duration,
     /// How to print the result
-    #[arg(short, long, value_enum, default_value = "table")]
+    #[arg(short, long, value_parser = Format::or_name(), default_value = "table")]
     pub output: Format,
     #[command(flatten)]
     pub policy: Policy,
@@ -450,4 +479,10 @@ fn strategy(name: &str) -> Result<Strategy, String> {
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a duration with its unit, such as 90s or 1h30m")
+}
+
+/// kubectl takes a bare number here.
+fn seconds_or_duration(text: &str) -> Result<Duration, &'static str> {
+    let millis = || text.strip_suffix("ms")?.parse().ok().map(Duration::from_millis);
+    text.parse().ok().map(Duration::from_secs).or_else(millis).map_or_else(|| duration(text), Ok)
 }

@@ -25,7 +25,7 @@ pub struct Status {
     #[arg(short, long, conflicts_with_all = ["files", "now"])]
     pub watch: bool,
     /// How to print the status
-    #[arg(short, long, value_enum, default_value = "table")]
+    #[arg(short, long, value_parser = Format::or_name(), default_value = "table")]
     pub output: Format,
     #[command(flatten)]
     pub detail: Detail,

@@ -1,5 +1,7 @@
 //! Choosing the cluster as kubectl does.
 
+mod exec;
+mod oidc;
 pub mod proxy;
 
 use std::{
@@ -12,16 +14,43 @@ use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
-use revkeeper_sidecar::cluster::root_cause;
+use revkeeper_sidecar::cluster::{Issuer, root_cause};
 
 use crate::failure::bad_input;
 
-/// Also returns a warning, if the choice may not be what was meant.
-pub async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(Config, Option<String>)> {
+pub struct Choice {
+    pub config: Config,
+    /// `None` for a pod's own cluster.
+    context: Option<String>,
+    /// The names of all contexts.
+    pub contexts: Vec<String>,
+    /// If the choice may not be what was meant.
+    pub warning: Option<String>,
+}
+
+impl Choice {
+    /// Takes the source of credentials that do not last out of the configuration, so that `kube` never uses it.
+    pub fn take_issuer(&mut self, kubeconfig: Option<&Path>, is_unattended: bool) -> Option<Box<dyn Issuer>> {
+        let user = &mut self.config.auth_info;
+        if user.auth_provider.take_if(|provider| provider.name == "oidc").is_some() {
+            return Some(Box::new(oidc::SavedToken {
+                kubeconfig: kubeconfig.map(Into::into),
+                context: self.context.clone()?,
+            }));
+        }
+        // kubectl runs no plugin for a user who has a credential besides.
+        let others = [&user.token_file, &user.username, &user.client_certificate, &user.client_certificate_data];
+        let has_other = user.token.is_some() || others.iter().any(|other| other.is_some());
+        let exec = user.exec.take().filter(|_| !has_other)?;
+        Some(Box::new(exec::Plugin { exec, is_unattended }))
+    }
+}
+
+pub async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Choice> {
     if let Some(path) = kubeconfig {
         let unusable = |cause| bad_input(format!("kubeconfig {}: {cause}", path.display()));
         let file = Kubeconfig::read_from(path).map_err(|error| unusable(error.into()))?;
-        return Ok((select(file, context).await.map_err(unusable)?, None));
+        return select(file, context).await.map_err(unusable);
     }
     let listed = env::var_os("KUBECONFIG").unwrap_or_default();
     let mut paths: Vec<PathBuf> = env::split_paths(&listed).filter(|path| !path.as_os_str().is_empty()).collect();
@@ -38,7 +67,7 @@ pub async fn load(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(C
     };
     match search(&paths, context, own_cluster).await {
         Err(error) if context.is_some() => Err(bad_input(error)),
-        outcome => Ok((outcome?, warning)),
+        outcome => Ok(Choice { warning, ..outcome? }),
     }
 }
 
@@ -48,7 +77,7 @@ async fn search(
     paths: &[PathBuf],
     context: Option<&str>,
     own_cluster: impl FnOnce() -> Option<Config>,
-) -> Result<Config> {
+) -> Result<Choice> {
     let mut merged = Kubeconfig::default();
     for path in paths {
         let unusable = |error| anyhow!("kubeconfig {}: {error}", path.display());
@@ -63,7 +92,8 @@ async fn search(
     let names = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
     let is_empty = merged.clusters.is_empty() && merged.contexts.is_empty() && merged.current_context.is_none();
     if is_empty && context.is_none() {
-        return own_cluster().ok_or_else(|| {
+        let own = own_cluster().map(|config| Choice { config, context: None, contexts: Vec::new(), warning: None });
+        return own.ok_or_else(|| {
             anyhow!(
                 "no cluster is configured (none in {names}, and this is no pod); give --kubeconfig, or a dump with -f"
             )
@@ -72,8 +102,10 @@ async fn search(
     select(merged, context).await.map_err(|cause| anyhow!("kubeconfig {names}: {cause}"))
 }
 
-async fn select(file: Kubeconfig, context: Option<&str>) -> Result<Config> {
+async fn select(file: Kubeconfig, context: Option<&str>) -> Result<Choice> {
     let own_proxy = own_proxy(&file, context);
+    let contexts = file.contexts.iter().map(|named| named.name.clone()).collect();
+    let chosen = context.map(String::from).or_else(|| file.current_context.clone());
     let options = KubeConfigOptions { context: context.map(String::from), ..KubeConfigOptions::default() };
     let mut config = match Config::from_custom_kubeconfig(file, &options).await {
         Ok(config) => config,
@@ -87,7 +119,7 @@ async fn select(file: Kubeconfig, context: Option<&str>) -> Result<Config> {
         Err(error) => bail!("{error}"),
     };
     config.proxy_url = proxy::choose(&config.cluster_url, own_proxy.as_deref(), config.proxy_url.take())?;
-    Ok(config)
+    Ok(Choice { config, context: chosen, contexts, warning: None })
 }
 
 /// The `proxy-url` of the context's cluster.
@@ -99,7 +131,7 @@ fn own_proxy(file: &Kubeconfig, context: Option<&str>) -> Option<String> {
 }
 
 /// Why no client could be made from a configuration.
-pub fn explain(error: &kube::Error) -> String {
+pub fn explain(error: &anyhow::Error) -> String {
     // The TLS library has no variant for this that can be matched.
     if error.to_string().contains("UnsupportedCertVersion") {
         return "the client certificate is X.509 version 1, as MicroK8s makes them, and revkeeper's TLS library takes \
@@ -128,7 +160,7 @@ contexts: [{name: a, context: {cluster: a}}]\n";
             }
         }
         let own_cluster = || Some(Config::new("https://127.0.0.1:2".parse().unwrap()));
-        let config = search(&paths, None, own_cluster).await.map_err(|error| error.to_string())?;
+        let Choice { config, .. } = search(&paths, None, own_cluster).await.map_err(|error| error.to_string())?;
         Ok(config.cluster_url.port_u16().unwrap())
     }
 

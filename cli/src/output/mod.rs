@@ -13,10 +13,16 @@ mod style;
 pub mod table;
 mod tree;
 
-use std::io::{self, BufWriter, Write};
+use std::{
+    collections::HashSet,
+    io::{self, BufWriter, Write},
+};
 
 use anyhow::{Context, Result};
-use revkeeper_policy::text::{RUNNER_COMMANDS, is_unprintable, printable};
+use revkeeper_policy::{
+    protocol::Target,
+    text::{RUNNER_COMMANDS, is_unprintable, printable},
+};
 use serde::Serialize;
 
 pub use self::{
@@ -31,6 +37,11 @@ use crate::{failure::bad_input, flags::Format};
 /// Something that a command prints, as text for people or as data.
 pub trait Printable: Serialize {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+
+    /// The objects that it lists, for a command that takes `-o name`.
+    fn objects(&self) -> Option<Vec<&Target>> {
+        None
+    }
 }
 
 pub fn print(format: Format, value: &impl Printable) -> Result<()> {
@@ -38,8 +49,18 @@ pub fn print(format: Format, value: &impl Printable) -> Result<()> {
         Format::Table | Format::Wide => return to_stdout(|out| value.write_text(out)),
         Format::Json => escaped(&serde_json::to_string_pretty(value)?) + "\n",
         Format::Yaml => yaml(value)?,
+        Format::Name => names(&value.objects().ok_or_else(|| bad_input("this has no output by name"))?),
     };
     to_stdout(|out| out.write_all(data.as_bytes()))
+}
+
+/// As kubectl prints them, each once.
+fn names(objects: &[&Target]) -> String {
+    let mut seen = HashSet::new();
+    let line = |Target { kind, name, .. }: &Target| {
+        format!("{}/{}\n", format!("{}.{}", kind.singular(), kind.group()).trim_end_matches('.'), printable(name))
+    };
+    objects.iter().copied().filter(|target| seen.insert(*target)).map(line).collect()
 }
 
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {

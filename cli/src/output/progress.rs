@@ -44,7 +44,7 @@ impl Drop for Progress {
 }
 
 /// Makes way for another line.
-pub(super) fn erase() {
+pub fn erase() {
     if DRAWN.swap(false, Relaxed) {
         let _ = write!(io::stderr(), "{ERASE}");
     }

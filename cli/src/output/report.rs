@@ -190,6 +190,10 @@ fn folded(rows: &[[String; 5]]) -> Vec<[String; 5]> {
 }
 
 impl Printable for Report {
+    fn objects(&self) -> Option<Vec<&Target>> {
+        Some(self.directives.iter().map(|directive| &directive.target).collect())
+    }
+
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut rows = self.rows();
         let (all, mut is_cut) = (rows.len(), false);

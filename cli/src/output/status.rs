@@ -171,6 +171,10 @@ impl Statuses {
 }
 
 impl Printable for Statuses {
+    fn objects(&self) -> Option<Vec<&Target>> {
+        Some(self.entries().map(|entry| &entry.target).collect())
+    }
+
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         match (self.entries().next(), self.fine) {
             (Some(_), _) => self.write_table(out)?,

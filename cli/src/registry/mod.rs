@@ -14,7 +14,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use revkeeper_policy::text::clip;
 use serde::Deserialize;
 
-pub use self::reference::SCHEME;
 use self::{
     reference::{Digest, Reference},
     repository::Repository,
@@ -80,5 +79,5 @@ pub fn cache_directory() -> Option<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     variable("REVKEEPER_CACHE")
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("revkeeper")))
-        .or_else(|| Some(variable("HOME")?.join(".cache/revkeeper")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/revkeeper")))
 }

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use revkeeper_policy::text::hex;
 use ring::digest;
 
-pub const SCHEME: &str = "registry://";
+const SCHEME: &str = "registry://";
 
 /// `registry://HOST/NAME[:TAG][@DIGEST]`. As in Docker, a digest outranks the tag.
 #[derive(Debug, PartialEq)]

@@ -22,7 +22,7 @@ struct Network {
     server: String,
     proxy: String,
     tunnels: Arc<AtomicUsize>,
-    _runtime: Runtime,
+    runtime: Runtime,
 }
 
 impl Network {
@@ -47,7 +47,7 @@ impl Network {
             }
         });
         let [server, proxy] = [server_address, proxy_address].map(|address| format!("http://{address}"));
-        Self { server, proxy, tunnels, _runtime: runtime }
+        Self { server, proxy, tunnels, runtime }
     }
 }
 
@@ -121,4 +121,43 @@ fn a_version_1_client_certificate_is_named_with_the_way_round() {
     let ran = scan(kubeconfig("test", &cluster(&network.server), &user).path(), &[]);
 
     ran.assert_failed(1, &["X.509 version 1", "kubectl create token", "kubectl proxy"]);
+}
+
+/// A server that gives each of its first connections to `spoil`, and passes the others on to an empty cluster.
+fn flaky(network: &Network, spoilt: usize, spoil: fn(TcpStream) -> Option<TcpStream>) -> File {
+    let listener = network.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let (address, server) = (listener.local_addr().unwrap(), network.server.replace("http://", ""));
+    network.runtime.spawn(async move {
+        let mut held = Vec::new();
+        while let Ok((mut client, _)) = listener.accept().await {
+            if held.len() < spoilt {
+                client.readable().await.unwrap();
+                held.push(spoil(client));
+            } else {
+                let mut server = TcpStream::connect(&server).await.unwrap();
+                tokio::spawn(async move { copy_bidirectional(&mut client, &mut server).await });
+            }
+        }
+    });
+    kubeconfig("test", &cluster(&format!("http://{address}")), &json!({}))
+}
+
+#[test]
+fn a_read_is_tried_again_when_its_connection_is_reset_or_closed() {
+    let network = Network::start();
+    let reset = |_unread| None;
+    let closed = |client: TcpStream| client.try_read(&mut [0; 4096]).ok().and(None);
+    for spoil in [reset, closed] {
+        let file = flaky(&network, 3, spoil);
+        let ran = run(program(&["scan", "--no-installed"]).env("KUBECONFIG", file.path()), "");
+        assert!(ran.text().contains("nothing to do"));
+    }
+}
+
+#[test]
+fn a_request_is_given_up_after_the_request_timeout() {
+    let network = Network::start();
+    let silent = flaky(&network, usize::MAX, Some);
+    let ran = run(program(&["scan", "--no-installed", "--request-timeout=200ms"]).env("KUBECONFIG", silent.path()), "");
+    ran.assert_failed(1, &["no answer in 0.2 s"]);
 }

@@ -190,7 +190,12 @@ fn a_closed_pipe_is_quiet() {
 #[test]
 fn bash_completes_a_cascade_mode() {
     let script = run(&mut program(&["completions", "bash"]), "").text();
-    let ask = "COMP_WORDS=(revkeeper simulate delete --cascade f) COMP_CWORD=4; _revkeeper revkeeper f --cascade";
-    let bash = std::process::Command::new("bash").arg("-c").arg(format!("{script}\n{ask}; echo $COMPREPLY")).output();
+    let ask = "COMP_WORDS=(revkeeper simulate delete --cascade f) COMP_CWORD=4; $(complete -p revkeeper | grep -o '_[a-z_]*') revkeeper f --cascade";
+    let path = format!("{}:/usr/bin:/bin", env!("CARGO_BIN_EXE_revkeeper").trim_end_matches("revkeeper"));
+    let bash = std::process::Command::new("bash")
+        .env("PATH", path)
+        .arg("-c")
+        .arg(format!("{script}\n{ask}; echo $COMPREPLY"))
+        .output();
     assert_eq!(String::from_utf8_lossy(&bash.unwrap().stdout), "foreground\n");
 }

@@ -54,11 +54,12 @@ fn the_hold_outlasts_the_leader_has_one_finding_and_yields_to_a_request_and_to_t
     change(&shop, "Secret", SECRET, BAD_CONFIG);
     until("two canaries to fail", || [one, two].iter().all(|it| shop.reread(it).unwrap().has_failed_replacement()));
     drop(leader);
-    let mut successor = revkeeper.run("--enforce --publish reports");
+    let mut successor = revkeeper.run("--enforce --publish reports --metrics-by-namespace");
     successor.await_metric("revkeeper_leader", &[], |is_leader| is_leader == 1.0);
     witness.pass();
 
     assert_eq!(created(), [2; 5], "one more pod for each canary, and none for the others");
+    successor.await_metric("revkeeper_failed_canaries", &[("namespace", "shop")], |count| count == 2.0);
     let critical = eventually("a critical finding", || Some(critical_findings(&shop)).filter(|it| !it.is_empty()));
     let [reason] = &critical[..] else { panic!("more than one critical finding: {critical:#?}") };
     assert_contains(reason, &format!("Secret {SECRET}"));
@@ -75,6 +76,7 @@ fn the_hold_outlasts_the_leader_has_one_finding_and_yields_to_a_request_and_to_t
     change(&shop, "Secret", SECRET, "second");
     let outdated = [old, shop.pods()].concat();
     workloads.iter().for_each(|workload| _ = shop.await_replaced(workload, &outdated));
+    successor.await_metric("revkeeper_failed_canaries", &[], |count| count == 0.0);
     successor.stop();
     workloads.iter().for_each(|workload| assert!(availability.lowest(workload.name()) >= 1, "{workload}"));
 }

@@ -200,6 +200,7 @@ fn the_options_render_to_what_the_api_server_and_promtool_accept() {
         "configTracking": {"enabled": true, "existingSecret": "ours", "secretKey": "hmac"},
         "serviceMonitor": selected,
         "alerts": selected,
+        "dashboard": {"enabled": true},
         "sidecar": {
             "evaluator": "registry",
             "registry": {"pullSecret": "login"},
@@ -229,6 +230,10 @@ fn the_options_render_to_what_the_api_server_and_promtool_accept() {
     for rule in rules["spec"]["groups"][0]["rules"].as_array().unwrap() {
         assert_contains(rule["expr"].as_str().unwrap(), r#"job="revkeeper", namespace="chart-options""#);
     }
+    assert_contains(&deployment["spec"]["template"]["spec"]["containers"].to_string(), "--metrics-by-namespace");
+    let mut maps = of_kind(&objects, "ConfigMap").into_iter();
+    let dashboard = home.apply(maps.find(|map| map["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap());
+    assert_eq!(dashboard["data"]["revkeeper.json"].as_str().unwrap().parse::<Value>().unwrap()["title"], "revkeeper");
     let file = home.file("rules.yml", &rules["spec"].to_string());
     home.cluster.exec(&tools::packaging("promtool"), |it| it.args(["check", "rules"]).arg(&file)).succeeds();
 }

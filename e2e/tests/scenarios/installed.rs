@@ -3,12 +3,14 @@
 use std::{env, fs, path::Path};
 
 use revkeeper_e2e::{Namespace, Revkeeper, tools};
+use serde_json::{Value, json};
 
 use crate::support::{deletion, done, eager, planned, shop};
 
 fn scans_and_sweeps(shop: &Namespace, revkeeper: Revkeeper<'_>) {
     let (dead, revkeeper) = (shop.dead_pod("web"), revkeeper.settings(&eager()));
 
+    revkeeper.exec("status").succeeds().says("deployment/web");
     planned(&revkeeper.scan(), "dead-pod", "delete", &dead);
     revkeeper.exec("sweep --yes").succeeds();
 
@@ -39,6 +41,24 @@ fn the_release_archive_scans_and_sweeps_and_is_a_kubectl_plugin() {
     let plugin =
         shop.cluster.exec(&kubectl, |it| it.env("PATH", unpacked).args(["revkeeper", "scan", "-n", "archive"]));
     plugin.succeeds().says(dead.name());
+
+    let completed = shop.cluster.exec(&kubectl, |it| {
+        it.env("PATH", unpacked).args(["__complete", "revkeeper", "status", "-n", "archive", "deploy/"])
+    });
+    assert_eq!(completed.succeeds().stdout, "deploy/web\n:4\n");
+
+    let scripts = tools::workspace().join("scripts").display().to_string();
+    shell(&format!("{scripts}/archive.sh SHA256SUMS SHA256SUMS . windows-x86_64")).succeeds();
+    let krew = shell(&format!("{scripts}/krew.sh . v{} https://example.com", env!("CARGO_PKG_VERSION"))).succeeds();
+    let krew: Value = serde_saphyr::from_str(&krew.stdout).unwrap();
+    let platforms = krew["spec"]["platforms"].as_array().unwrap();
+    assert_eq!(platforms[1]["selector"]["matchLabels"], json!({"os": "windows", "arch": "amd64"}));
+    for platform in platforms {
+        let [uri, sum, program] =
+            [&platform["uri"], &platform["sha256"], &platform["files"][0]["from"]].map(|it| it.as_str().unwrap());
+        let file = uri.strip_prefix("https://example.com/").unwrap();
+        shell(&format!("grep '{sum}  {file}' SHA256SUMS && tar -tzf {file} {program}")).succeeds();
+    }
 
     fs::write(&archive, "damaged").unwrap();
     shell("sha256sum --check SHA256SUMS").exits(1);
@@ -73,8 +93,14 @@ fn the_image_is_reproducible_and_takes_only_a_static_binary() {
 #[test]
 #[ignore = "`make check-install` runs this, since it compiles the program a second time"]
 fn what_cargo_installs_scans_and_sweeps() {
-    let program = env::var_os("REVKEEPER_INSTALLED").expect("run this through `make check-install`");
-    let shop = shop("cargo-install", 1);
+    let root = env::var_os("REVKEEPER_INSTALLED").expect("run this through `make check-install`");
+    for build in ["whole", "small"] {
+        let shop = shop(&format!("cargo-install-{build}"), 1);
+        let revkeeper = || shop.revkeeper().program(Path::new(&root).join(build).join("bin/revkeeper"));
 
-    scans_and_sweeps(&shop, shop.revkeeper().program(program.into()).policy(None));
+        scans_and_sweeps(&shop, revkeeper().policy(None));
+
+        let with_module = revkeeper().exec("scan");
+        _ = if build == "small" { with_module.fails(2, "lacks the feature `wasm`") } else { with_module.succeeds() };
+    }
 }

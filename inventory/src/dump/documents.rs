@@ -32,6 +32,8 @@ pub struct Documents<'a> {
     ended: bool,
     line: u64,
     mid_line: bool,
+    /// Whether indented lines need no look of their own, as in JSON.
+    takes_blocks: bool,
     pub logs: Logs,
     meter: &'a Meter,
     seen: Seen,
@@ -60,6 +62,7 @@ impl<'a> Documents<'a> {
             ended: false,
             line: 0,
             mid_line: false,
+            takes_blocks: false,
             logs: Logs::default(),
             meter,
             seen: Seen::default(),
@@ -72,6 +75,7 @@ impl<'a> Documents<'a> {
         if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
+        self.takes_blocks = false;
         let mut in_comment = false;
         loop {
             let text = self.piece[self.passed..].trim_ascii_start();
@@ -93,6 +97,7 @@ impl<'a> Documents<'a> {
         // A brace alone does not tell: YAML's flow style, which `-o kyaml` prints, leaves its keys unquoted.
         while first_inside(&self.piece[self.passed..]) == Some(None) && self.extend_piece()? {}
         let is_json = matches!(first_inside(&self.piece[self.passed..]), Some(None | Some(b'"' | b'}' | b']')));
+        self.takes_blocks = is_json;
         Ok(Some(Start { line, is_json }))
     }
 
@@ -112,6 +117,9 @@ impl<'a> Documents<'a> {
         let starts_line = !self.mid_line;
         self.piece.clear();
         self.passed = 0;
+        if starts_line && self.takes_blocks && !self.logs.is_open() && self.take_block()? {
+            return Ok(true);
+        }
         if !self.extend_piece()? {
             self.ended = true;
             return Ok(false);
@@ -152,6 +160,27 @@ impl<'a> Documents<'a> {
             self.seen.note(line);
         }
         Ok(true)
+    }
+
+    /// Takes all the whole indented lines that are next and at hand. False if there is none.
+    fn take_block(&mut self) -> Result<bool, Error> {
+        let at_hand = self.input.buffer();
+        let (mut length, mut lines) = (0, 0);
+        for end in memchr::memchr_iter(b'\n', at_hand) {
+            if at_hand[length] != b' ' {
+                break;
+            }
+            (length, lines) = (end + 1, lines + 1);
+        }
+        // The line at fault is then found by itself.
+        self.takes_blocks = decode::is_text(&at_hand[..length]);
+        if !self.takes_blocks {
+            return Ok(false);
+        }
+        self.piece.extend_from_slice(&at_hand[..length]);
+        self.input.consume(length);
+        self.line += lines;
+        self.count(length as u64)
     }
 
     fn extend_piece(&mut self) -> Result<bool, Error> {

@@ -1,27 +1,36 @@
 //! JSON values, one after another.
 
-use std::io::{self, BufReader, Read};
+use std::{
+    cell::RefCell,
+    io::{self, BufReader, Read},
+};
 
 use serde_json::error::Category;
 
-use super::{CUT_OFF, Error, objects::Reading};
+use super::{
+    CUT_OFF, Error,
+    indents::{Indents, Unindented},
+    objects::Reading,
+};
 use crate::decode::{self, MAX_DEPTH};
 
 pub fn read(document: impl Read, reading: &mut Reading<'_>) -> Result<(), Error> {
-    let input = Shallow { inner: document, depth: 0, in_string: false, escaped: false };
+    let indents = RefCell::default();
+    let fault = |error| fault(&error, &indents.borrow());
+    let input = Shallow { inner: Unindented::new(document, &indents), depth: 0, in_string: false, escaped: false };
     let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(64 << 10, input));
     loop {
-        reading.root(&mut json).map_err(|error| fault(&error))?;
+        reading.root(&mut json).map_err(fault)?;
         // `end` only peeks, so after its complaint about trailing characters the next value is still there.
         match json.end() {
             Ok(()) => return Ok(()),
-            Err(error) if error.is_io() => return Err(fault(&error)),
+            Err(error) if error.is_io() => return Err(fault(error)),
             Err(_) => {}
         }
     }
 }
 
-fn fault(error: &serde_json::Error) -> Error {
+fn fault(error: &serde_json::Error, indents: &Indents) -> Error {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
     let cause = match error.classify() {
@@ -29,7 +38,10 @@ fn fault(error: &serde_json::Error) -> Error {
         Category::Syntax => format!("invalid JSON: {message}"),
         Category::Data | Category::Io => decode::without_values(message),
     };
-    Error::new((error.line() > 0).then(|| (error.line() as u64, error.column() as u64)), cause)
+    Error::new(
+        (error.line() > 0).then(|| (error.line() as u64, (indents.of(error.line()) + error.column()) as u64)),
+        cause,
+    )
 }
 
 /// Fails at the bracket that nests too deep. The parser has a limit too, but not for the fields that it skips.

@@ -22,6 +22,10 @@ pub struct Logs {
 }
 
 impl Logs {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Returns whether this piece of a line belongs to a log.
     pub fn take(&mut self, piece: &[u8], starts_line: bool) -> bool {
         if starts_line && piece.starts_with(START.as_bytes()) {

@@ -6,6 +6,7 @@
 mod collection;
 mod documents;
 mod head;
+mod indents;
 mod json;
 mod logs;
 mod meter;

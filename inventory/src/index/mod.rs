@@ -3,6 +3,7 @@
 //! Objects are gathered into families by the names in their owner references. That only decides what the policy is
 //! shown together: whether a reference really points at that object is for the policy to judge, by UID.
 
+mod budgets;
 mod compact;
 mod nearby;
 pub mod neighbours;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use revkeeper_policy::{
     model::{
-        Budget, ConfigKind, Kind, Labels, Node, Object, Pod, Source, Template,
+        ConfigKind, Kind, Labels, Node, Object, Pod, Source, Template,
         read::Placed,
         surroundings::{HelmRevision, PodSpec},
     },
@@ -14,6 +14,8 @@ use revkeeper_policy::{
 };
 use serde::Deserialize;
 use serde_json::Value;
+
+use super::budgets::Budgets;
 
 /// A snapshot gets the templates of so many revisions without pods, and the details of so many dead pods.
 const LATEST: usize = 12;
@@ -35,8 +37,8 @@ pub struct Unwatched {
     found: BTreeMap<Text, Found>,
     /// The namespaces of which the dump has any Event, and so is taken to have them all.
     has_events: BTreeSet<Text>,
-    /// Whether it has any PodDisruptionBudget, and so is taken to have them all.
-    has_budgets: bool,
+    /// By namespace. A dump that has any is taken to have them all.
+    budgets: BTreeMap<Text, Budgets>,
     /// With the time at which each one's data was last written to.
     config: BTreeMap<(Text, ConfigKind), BTreeMap<Text, Option<Time>>>,
     /// By [`Template::key`]. As JSON, which is a tenth the size of its tree.
@@ -55,9 +57,13 @@ impl Unwatched {
     /// For the kinds in [`Found::KINDS`].
     pub fn add_whole(&mut self, kind: &str, object: &Value) {
         let namespace = Text::from(object["metadata"]["namespace"].as_str().unwrap_or_default());
-        self.found.entry(namespace.clone()).or_default().add(kind, object);
+        let found = self.found.entry(namespace.clone()).or_default();
+        found.add(kind, object);
+        if let Some(budgets) = found.budgets.take() {
+            let filed = self.budgets.entry(namespace.clone()).or_default();
+            budgets.into_iter().for_each(|budget| filed.add(budget));
+        }
         self.nodes.extend((kind == "Node").then(|| Node::deserialize(object).ok()).flatten());
-        self.has_budgets |= kind == "PodDisruptionBudget";
         if kind == "Event" {
             self.has_events.insert(namespace);
         }
@@ -123,7 +129,7 @@ impl Unwatched {
     }
 
     fn for_writes(&self, snapshot: &Snapshot, here: &Found, cluster: &Found) -> Found {
-        let covers_one = |budget: &&Budget| snapshot.pods.iter().any(|pod| budget.selector.matches(&pod.meta.labels));
+        let budgets = self.budgets.get(&snapshot.namespace).map(|budgets| budgets.over(&snapshot.pods));
         let serving =
             snapshot.pods.iter().filter(|pod| pod.is_serving() && self.has_events.contains(&snapshot.namespace));
         Found {
@@ -131,7 +137,7 @@ impl Unwatched {
                 &cluster.nodes,
                 snapshot.pods.iter().filter(|pod| pod.is_live() && !pod.ready).filter_map(|pod| pod.node.as_ref()),
             ),
-            budgets: self.has_budgets.then(|| here.budgets.iter().flatten().filter(covers_one).cloned().collect()),
+            budgets: (!self.budgets.is_empty()).then(|| budgets.unwrap_or_default()),
             claims: picked(&here.claims, snapshot.workload.iter().flat_map(|workload| workload.claims.iter())),
             probes: serving
                 .map(|pod| (pod.meta.uid.clone(), here.probes.get(&pod.meta.uid).copied().flatten()))

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt};
-use revkeeper_inventory::{
-    FamilyKey, Index,
-    ownership::{Catalog, Record},
-};
+use parking_lot::Mutex;
+use revkeeper_inventory::{FamilyKey, Index, ownership::Catalog};
 use revkeeper_policy::{
     model::{Kind, Object, ObjectName, Role, read::Placed},
     protocol::Observed,
     text::Text,
 };
 
-use super::Cache;
+use super::{Cache, lister::Lister};
 use crate::cluster::{Client, Error, OnPage, Relists, Scope};
 
 /// A kind that may not be listed, and without which the rest can still be judged.
@@ -35,35 +33,38 @@ impl Cache {
     ) -> Result<(Self, Vec<Gap>), Error> {
         let batch = if index.keeps_jobs() { &Kind::BATCH[..] } else { &[] };
         let mut cache = Self { index, observed: Observed::Once, ..Self::with_fault(scopes, None) };
-        let mut gaps = Vec::new();
         // Dependents first: an owner or adopter that is made meanwhile is then seen, rather than missed.
-        for kind in [Kind::Pod, Kind::ReplicaSet]
-            .into_iter()
-            .chain(Kind::WORKLOADS)
-            .chain([Kind::Service])
-            .chain(batch.iter().copied())
-        {
-            let is_optional = kind == Kind::Service || kind.controls_pods_directly() || batch.contains(&kind);
-            let mut is_whole = true;
-            for scope in scopes {
-                match list_into(&mut cache.index, catalog.as_deref_mut(), client, kind, scope, progress).await {
-                    Ok(()) => {}
-                    Err(refusal @ Error::Forbidden { .. }) if is_optional => {
-                        // A workload that is left out makes its pods unknown. Services that are would pass for none.
-                        if kind == Kind::Service
-                            && let Some(watch) = cache.watches.get_mut(scope).and_then(|watches| watches.get_mut(&kind))
-                        {
-                            watch.fault = Some(refusal.to_string());
-                        }
-                        gaps.push(Gap { kind, refusal });
-                        is_whole = false;
+        let kinds = [&[Kind::Pod, Kind::ReplicaSet][..], &Kind::WORKLOADS, &[Kind::Service], batch].concat();
+        let lists = Vec::from_iter(kinds.iter().flat_map(|kind| scopes.iter().map(|scope| (*kind, scope))));
+        let mut relists = Relists::default();
+        let outcomes = loop {
+            let lister =
+                Lister { client, index: Mutex::new(&mut cache.index), has_catalog: catalog.is_some(), progress };
+            match lister.list_in_order(&lists).await {
+                Err(error) if relists.allow(&error) => {}
+                outcomes => break outcomes?,
+            }
+        };
+
+        let mut gaps = Vec::new();
+        for ((kind, scope), outcome) in lists.into_iter().zip(outcomes) {
+            match (outcome, &mut catalog) {
+                (Ok(records), Some(catalog)) => records.into_iter().for_each(|record| catalog.insert(record)),
+                (Ok(_), None) => {}
+                (Err(refusal), _) => {
+                    // A workload that is left out makes its pods unknown. Services that are would pass for none.
+                    if kind == Kind::Service
+                        && let Some(watch) = cache.watches.get_mut(scope).and_then(|watches| watches.get_mut(&kind))
+                    {
+                        watch.fault = Some(refusal.to_string());
                     }
-                    Err(error) => return Err(error),
+                    gaps.push(Gap { kind, refusal });
                 }
             }
-            if is_whole && let Some(catalog) = &mut catalog {
-                catalog.mark_whole(kind.into());
-            }
+        }
+        if let Some(catalog) = catalog {
+            let whole = kinds.into_iter().filter(|kind| gaps.iter().all(|gap| gap.kind != *kind));
+            whole.for_each(|kind| catalog.mark_whole(kind.into()));
         }
         Ok((cache, gaps))
     }
@@ -140,35 +141,4 @@ async fn read_family(client: &Client, FamilyKey { namespace, kind, name }: &Fami
     }
     objects.push(Object::Workload(workload));
     Ok(objects.into_iter().map(|object| Placed { namespace: namespace.clone(), object }).collect())
-}
-
-/// Lists one kind. If the listing has to start again, nothing stays of the pages from before.
-async fn list_into(
-    index: &mut Index,
-    catalog: Option<&mut Catalog>,
-    client: &Client,
-    kind: Kind,
-    scope: &Scope,
-    progress: OnPage<'_>,
-) -> Result<(), Error> {
-    let mut relists = Relists::default();
-    loop {
-        let (listing, mut records) = (index.begin_listing(), Vec::new());
-        let insert = |page: Vec<Placed>| {
-            progress(page.len(), &kind.plural());
-            if catalog.is_some() {
-                records.extend(page.iter().map(|placed| Record::of(placed, None)));
-            }
-            page.into_iter().for_each(|placed| index.load(placed));
-        };
-        match client.list(kind, scope.as_deref(), "", insert).await {
-            Ok(_) => index.end_listing(listing, kind, scope.as_deref()),
-            Err(error) if relists.allow(&error) => continue,
-            Err(error) => return Err(error),
-        }
-        if let Some(catalog) = catalog {
-            records.into_iter().for_each(|record| catalog.insert(record));
-        }
-        return Ok(());
-    }
 }

@@ -1,6 +1,7 @@
 //! The objects that are known, and whether they can be trusted. Watches, one round of lists or a dump fill it.
 
 mod list;
+mod lister;
 
 use std::{
     collections::{BTreeMap, HashSet},

@@ -139,11 +139,17 @@ impl<'a> Call<'a> {
         Self { built: Some(built), ..self }
     }
 
-    pub(super) fn request(&self) -> Result<Request<Vec<u8>>, Error> {
+    pub(super) fn is_metadata_only(&self) -> bool {
+        matches!(self.form, Form::Metadata)
+    }
+
+    /// With `whole_objects`, it asks for those even where their metadata would do.
+    pub(super) fn request(&self, whole_objects: bool) -> Result<Request<Vec<u8>>, Error> {
         let built = self.built.clone().unwrap_or_else(|| {
             let content = if self.verb == "patch" { "application/merge-patch+json" } else { "application/json" };
             let request = Request::builder().method(self.method()).uri(self.uri());
-            let request = request.header(header::ACCEPT, self.accept()).header(header::CONTENT_TYPE, content);
+            let request =
+                request.header(header::ACCEPT, self.accept(whole_objects)).header(header::CONTENT_TYPE, content);
             let body = self.body.as_ref().map(|body| body.to_string().into_bytes());
             request.body(body.unwrap_or_default()).map_err(|error| error.to_string())
         });
@@ -156,9 +162,10 @@ impl<'a> Call<'a> {
         Ok(request)
     }
 
-    fn accept(&self) -> &'static str {
+    fn accept(&self, whole_objects: bool) -> &'static str {
         match (self.form, self.verb) {
             (Form::Json, _) => "application/json",
+            (Form::Metadata, _) if whole_objects => "application/json",
             (Form::Protobuf, _) => "application/vnd.kubernetes.protobuf, application/json",
             (Form::Metadata, "list") => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             (Form::Metadata, _) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",

@@ -1,6 +1,12 @@
 //! One request at a time. A read may be tried again, but never a write, which would then rest on a stale decision.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -13,8 +19,8 @@ use serde_json::Value;
 use super::{
     Call, Scope,
     clock::Clock,
-    error::{Error, Status},
-    multiplex,
+    error::{Error, Status, is_cut},
+    link::{Issuer, Link},
     retry::Retries,
     root_cause,
 };
@@ -29,45 +35,56 @@ pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Client {
-    inner: kube::Client,
-    config: Option<Arc<kube::Config>>,
-    /// By namespace, where there are too many for each watch to have a connection.
-    shared: Arc<HashMap<Text, kube::Client>>,
+    link: Arc<Link>,
+    /// The namespace whose connection it uses.
+    scope: Scope,
     address: Arc<str>,
     clock: Arc<Clock>,
+    timeout: Duration,
     is_under_lease: bool,
+    /// Whether a proxy has refused to pass on objects that are cut down to their metadata, as Teleport does.
+    needs_whole_objects: Arc<AtomicBool>,
 }
 
 impl Client {
-    pub fn new(mut config: kube::Config) -> Result<Self, kube::Error> {
+    pub async fn new(mut config: kube::Config, issuer: Option<Box<dyn Issuer>>) -> anyhow::Result<Self> {
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
-        let address: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
-        let inner = kube::Client::try_from(config.clone())?;
-        Ok(Self { config: Some(config.into()), address, ..Self::over(inner, Clock::default()) })
+        let address = config.cluster_url.to_string().trim_end_matches('/').into();
+        Ok(Self { address, ..Self::with(Link::open(config, issuer).await?, Clock::default()) })
     }
 
     /// A client whose requests go to any service, and whose time is that of `clock`.
     pub fn over(inner: kube::Client, clock: Clock) -> Self {
+        Self::with(Link::over(inner), clock)
+    }
+
+    fn with(link: Link, clock: Clock) -> Self {
         Self {
-            inner,
-            config: None,
-            shared: Arc::default(),
+            link: link.into(),
+            scope: None,
             address: "the API server".into(),
             clock: clock.into(),
+            timeout: TIMEOUT,
             is_under_lease: false,
+            needs_whole_objects: Arc::default(),
         }
+    }
+
+    /// Waits this long for each answer.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Prepares for watches in each of these namespaces.
     pub async fn watching(self, scopes: &[Scope]) -> Self {
-        let Some(config) = &self.config else { return self };
-        Self { shared: multiplex::connections(config, scopes).await.into(), ..self }
+        self.link.share(scopes).await;
+        self
     }
 
     pub(super) fn for_watch_in(&self, scope: &Scope) -> Self {
-        let shared = scope.as_ref().and_then(|namespace| self.shared.get(namespace));
-        Self { inner: shared.unwrap_or(&self.inner).clone(), ..self.clone() }
+        Self { scope: scope.clone(), ..self.clone() }
     }
 
     /// Gives each write up in time for another process to take the Lease. Without this, a slow one is waited for.
@@ -78,7 +95,7 @@ impl Client {
 
     /// The context's namespace, or in a pod its own.
     pub fn default_namespace(&self) -> Text {
-        self.inner.default_namespace().into()
+        self.link.current().for_watch_in(&None).default_namespace().into()
     }
 
     pub fn address(&self) -> &str {
@@ -134,14 +151,31 @@ impl Client {
             let late = |_| Err(Error::SlowWrite { what: call.to_string(), seconds: WRITE_TIMEOUT.as_secs() });
             return tokio::time::timeout(WRITE_TIMEOUT, work).await.unwrap_or_else(late);
         }
-        let late = |_| Err(self.unreachable(format!("no answer in {} s to {call}", TIMEOUT.as_secs())));
-        tokio::time::timeout(TIMEOUT, work).await.unwrap_or_else(late)
+        let late = |_| Err(self.unreachable(format!("no answer in {} s to {call}", self.timeout.as_secs_f32())));
+        tokio::time::timeout(self.timeout, work).await.unwrap_or_else(late)
     }
 
+    /// Asks again at once where the answer shows how a read has to be made instead.
     async fn respond(&self, call: &Call<'_>) -> Result<Response<Body>, Error> {
-        let request = call.request()?.map(Body::from);
+        let (mut may_log_in, mut whole) = (self.link.can_renew(), self.needs_whole_objects.load(Ordering::Relaxed));
+        loop {
+            match self.exchange(call, whole).await {
+                Err(Error::Unauthorized { .. }) if call.is_read() && may_log_in => may_log_in = false,
+                Err(error) if call.is_read() && call.is_metadata_only() && !whole && error.refuses_metadata() => {
+                    whole = true;
+                    self.needs_whole_objects.store(true, Ordering::Relaxed);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn exchange(&self, call: &Call<'_>, whole_objects: bool) -> Result<Response<Body>, Error> {
+        let request = call.request(whole_objects)?.map(Body::from);
+        let connections = self.link.valid().await.map_err(|cause| self.unreachable(cause))?;
         let sent = tokio::time::Instant::now();
-        let response = self.inner.send(request).await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        let response = connections.for_watch_in(&self.scope).send(request).await;
+        let response = response.map_err(|error| self.lost(&error, is_cut(&error)))?;
         let code = response.status();
         if code.is_success() {
             if call.method() == Method::GET
@@ -155,7 +189,10 @@ impl Client {
         let (what, mut status) = (call.to_string(), Status::read(code, &self.collect(response).await?));
         status.retry_after = retry_after.map(Duration::from_secs);
         Err(match code {
-            StatusCode::UNAUTHORIZED => Error::Unauthorized { address: self.address.to_string() },
+            StatusCode::UNAUTHORIZED => {
+                connections.expire();
+                Error::Unauthorized { address: self.address.to_string() }
+            }
             StatusCode::FORBIDDEN => Error::Forbidden { what, status },
             _ => Error::Refused { what, status },
         })
@@ -164,13 +201,17 @@ impl Client {
     async fn collect(&self, response: Response<Body>) -> Result<Bytes, Error> {
         // Each piece is dropped as it arrives. Joining them at the end would hold a large page twice.
         let (mut pieces, mut body) = (response.into_body().into_data_stream(), Vec::new());
-        while let Some(piece) = pieces.try_next().await.map_err(|error| self.unreachable(root_cause(&error)))? {
+        while let Some(piece) = pieces.try_next().await.map_err(|error| self.lost(&error, true))? {
             body.extend_from_slice(&piece);
         }
         Ok(body.into())
     }
 
     pub(super) fn unreachable(&self, cause: String) -> Error {
-        Error::Unreachable { address: self.address.to_string(), cause }
+        Error::Unreachable { address: self.address.to_string(), cause, was_cut: false }
+    }
+
+    fn lost(&self, error: &kube::Error, was_cut: bool) -> Error {
+        Error::Unreachable { address: self.address.to_string(), cause: root_cause(error), was_cut }
     }
 }

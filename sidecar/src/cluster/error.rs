@@ -1,9 +1,10 @@
 //! Failed requests, in words that say what to check.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use bytes::Bytes;
 use http::StatusCode;
+use hyper_util::client::legacy;
 use revkeeper_inventory::protobuf;
 use revkeeper_policy::text::clip;
 use serde::Deserialize;
@@ -11,7 +12,12 @@ use serde::Deserialize;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot reach the API server at {address}: {cause}")]
-    Unreachable { address: String, cause: String },
+    Unreachable {
+        address: String,
+        cause: String,
+        /// Whether a connection was made, and then broke.
+        was_cut: bool,
+    },
     #[error("the API server at {address} does not accept these credentials")]
     Unauthorized { address: String },
     #[error("not allowed to {what}: {}", .status.message)]
@@ -91,10 +97,26 @@ impl Error {
         Some(&cause.message)
     }
 
+    /// Whether whole objects could be had where their metadata alone cannot.
+    pub(super) fn refuses_metadata(&self) -> bool {
+        matches!(self, Self::Refused { status, .. } if status.code == 406 || status.message.contains("PartialObjectMetadata"))
+    }
+
     /// Whether a write certainly did not happen.
     pub fn is_definite(&self) -> bool {
         matches!(self, Self::Unauthorized { .. }) || self.code().is_some_and(|code| (400..500).contains(&code))
     }
+}
+
+/// Whether the connection broke after it was made, during the TLS handshake or later.
+pub(super) fn is_cut(error: &(dyn std::error::Error + 'static)) -> bool {
+    use io::ErrorKind::{ConnectionAborted, ConnectionReset, UnexpectedEof};
+    if let Some(error) = error.downcast_ref::<io::Error>() {
+        // Its `source` passes over the error that it holds.
+        return matches!(error.kind(), ConnectionAborted | ConnectionReset | UnexpectedEof)
+            || error.get_ref().is_some_and(|inner| is_cut(inner));
+    }
+    error.downcast_ref::<legacy::Error>().is_some_and(|error| !error.is_connect()) || error.source().is_some_and(is_cut)
 }
 
 /// The innermost cause, which for network errors is the only one that says anything.

@@ -36,7 +36,8 @@ impl Fake {
             async move {
                 let (head, body) = request.into_parts();
                 let body = serde_json::from_slice(&body.collect_bytes().await.unwrap()).unwrap_or_default();
-                let path = head.uri.path().split_once("/namespaces/shop/").unwrap().1;
+                let (_, path) =
+                    ["/namespaces/shop/", "/v1/"].iter().find_map(|it| head.uri.path().split_once(it)).unwrap();
                 let query = head
                     .uri
                     .query()

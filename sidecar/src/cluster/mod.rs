@@ -9,6 +9,7 @@ mod error;
 #[cfg(test)]
 pub(crate) mod fake;
 pub mod lease;
+mod link;
 mod metadata;
 mod multiplex;
 mod nodes;
@@ -24,6 +25,7 @@ pub use self::{
     client::Client,
     clock::{Clock, system_now},
     error::{Error, root_cause},
+    link::Issuer,
     metadata::{Metadata, Partial},
     nodes::Nodes,
     retry::Relists,

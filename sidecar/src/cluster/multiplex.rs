@@ -16,34 +16,34 @@ use revkeeper_policy::text::Text;
 use tower::{BoxError, ServiceBuilder};
 use tracing::warn;
 
-use super::{Client, Scope};
-use crate::cluster::Clock;
+use super::{Client, Clock};
 
 /// Each has up to eight watches, and an API server allows 100 requests at once on a connection.
 const NAMESPACES_EACH: usize = 10;
 /// One connection that dies silently would otherwise take the next watches with it too.
 const PING_EVERY: Duration = Duration::from_secs(30);
 
-/// By namespace. It is empty if the namespaces are few, or if HTTP/2 cannot be had.
-pub async fn connections(config: &Config, scopes: &[Scope]) -> HashMap<Text, kube::Client> {
-    if scopes.len() <= NAMESPACES_EACH {
-        return HashMap::new();
+/// Not if the namespaces are few, or if HTTP/2 cannot be had.
+pub async fn is_of_use(config: &Config, namespaces: usize) -> bool {
+    if namespaces <= NAMESPACES_EACH {
+        return false;
     }
-    let share = async {
+    let probe = async {
         anyhow::ensure!(config.proxy_url.is_none(), "it is reached through a proxy");
-        Client::over(connect(config)?, Clock::default()).version().await?;
-        let mut shared = HashMap::new();
-        for namespaces in scopes.chunks(NAMESPACES_EACH) {
-            let client = connect(config)?;
-            shared.extend(namespaces.iter().flatten().map(|namespace| (namespace.clone(), client.clone())));
-        }
-        Ok(shared)
+        Ok(Client::over(connect(config)?, Clock::default()).version().await?)
     };
-    let outcome: Result<_> = share.await;
-    let files = scopes.len() * 8;
-    outcome
-        .inspect_err(|cause| warn!(%cause, "no HTTP/2, so the watches need up to {files} open files"))
-        .unwrap_or_default()
+    let files = namespaces * 8;
+    probe.await.inspect_err(|cause| warn!(%cause, "no HTTP/2, so the watches need up to {files} open files")).is_ok()
+}
+
+/// By namespace.
+pub fn connections(config: &Config, namespaces: &[Text]) -> Result<HashMap<Text, kube::Client>> {
+    let mut shared = HashMap::new();
+    for namespaces in namespaces.chunks(NAMESPACES_EACH) {
+        let client = connect(config)?;
+        shared.extend(namespaces.iter().map(|namespace| (namespace.clone(), client.clone())));
+    }
+    Ok(shared)
 }
 
 fn connect(config: &Config) -> Result<kube::Client> {

@@ -25,11 +25,12 @@ impl Retries {
 
     /// How long to wait before the next try, or `None` to give up.
     pub fn after(&mut self, error: &Error) -> Option<Duration> {
-        let Error::Refused { status, .. } = error else { return None };
-        if !matches!(status.code, 429 | 500 | 502 | 503 | 504) {
-            return None;
-        }
-        let wait = self.waits.next()?.max(status.retry_after.unwrap_or_default());
+        let asked = match error {
+            Error::Refused { status, .. } if matches!(status.code, 429 | 500 | 502 | 503 | 504) => status.retry_after,
+            Error::Unreachable { was_cut: true, .. } => None,
+            _ => return None,
+        };
+        let wait = self.waits.next()?.max(asked.unwrap_or_default());
         (wait < self.deadline.saturating_duration_since(Instant::now())).then_some(wait)
     }
 }

@@ -275,7 +275,7 @@ mod tests {
     }
 
     fn cut() -> Event<Metadata> {
-        Event::Broken(Error::Unreachable { address: String::new(), cause: "connection reset".into() })
+        Event::Broken(Error::Unreachable { address: String::new(), cause: "connection reset".into(), was_cut: true })
     }
 
     /// It has read Secret `db`, and seen version 7 of it. The test gives it its events. With how often it has told of any.

@@ -38,6 +38,10 @@ impl Consumers {
         self.said.keys().cloned().collect()
     }
 
+    pub fn failed(&self) -> impl Iterator<Item = &FamilyKey> {
+        self.said.iter().filter(|(_, said)| has(said, Trial::Failed)).map(|(family, _)| family)
+    }
+
     /// What the others have said about the objects of which this family last spoke. One that has proven its change
     /// needs none of that.
     pub fn peers_of(&self, family: &FamilyKey) -> Vec<Consumer> {

@@ -46,6 +46,10 @@ impl Coordination {
         self.note(family, &Snapshot::default(), &Plan::default()).others
     }
 
+    pub fn failed_canaries(&self) -> Vec<FamilyKey> {
+        self.consumers.failed().cloned().collect()
+    }
+
     /// To be called every second. Returns the families that need a look.
     pub fn look(&mut self, is_caught_up: bool) -> Vec<FamilyKey> {
         if self.has_heard_all() {

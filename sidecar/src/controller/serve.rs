@@ -29,8 +29,16 @@ async fn metrics(State(controller): State<Arc<Controller>>) -> impl IntoResponse
     let metrics = &controller.metrics;
     controller.task.measure(metrics);
     metrics.breaker_open.set(controller.writer.breaker.is_open().into());
-    let blocked = controller.blocked.lock().values().min().map(|since| controller.client.now().since(*since));
-    metrics.restart_blocked.set(blocked.unwrap_or_default().as_secs().try_into().unwrap_or(i64::MAX));
+    let seconds = |since| controller.client.now().since(since).as_secs().try_into().unwrap_or(i64::MAX);
+    let blocked = controller.blocked.lock().clone();
+    let blocked = blocked.iter().map(|(family, since)| (&*family.namespace, seconds(*since)));
+    metrics.set_split(&metrics.restart_blocked, blocked, i64::max);
+    let failed = controller.coordination.lock().failed_canaries();
+    metrics.set_split(
+        &metrics.failed_canaries,
+        failed.iter().map(|family| (&*family.namespace, 1)),
+        i64::saturating_add,
+    );
     let cache = controller.cache.lock();
     metrics.ready.set(cache.fault().is_none().into());
     for kind in Kind::WATCHED {

@@ -1,6 +1,5 @@
 //! Asking the policy, wherever it runs. All three kinds of [`Policy`] give the same plan.
 
-mod module;
 mod remote;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -21,16 +20,22 @@ use tokio::{
     sync::Semaphore,
 };
 
-pub use self::{module::Module, remote::Remote};
+pub use self::remote::Remote;
 
 /// Bounds the memory that module instances take together.
 const MOST_AT_ONCE: usize = 4;
+
+/// The policy as a WebAssembly module, in this process.
+pub trait Module: Send + Sync {
+    /// Calls a fresh instance, which can reach nothing outside itself.
+    fn validate(&self, payload: &[u8]) -> Result<Vec<u8>>;
+}
 
 #[derive(Clone)]
 pub enum Policy {
     /// The policy crate, in this program.
     Linked,
-    Module(Arc<Module>),
+    Module(Arc<dyn Module>),
     /// A policy-server, which has settings of its own.
     Remote(Arc<Remote>),
 }

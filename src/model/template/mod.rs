@@ -8,26 +8,20 @@
 //! A second digest keeps empty objects and strings, and picks the right ReplicaSet when two are otherwise equal.
 
 mod diff;
+mod normal;
 mod quantity;
 mod stamp;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use self::normal::{Empty, Normal};
 pub use self::{
     diff::{Difference, Values, conceal, differences},
     quantity::{nanos, shown},
     stamp::Stamp,
 };
-use crate::{
-    model::HASH_LABEL,
-    text::{Text, short_hash},
-};
-
-/// Maps whose keys users choose. An empty value in one is a value, and no key in one names a quantity.
-const FREE_FORM: [&str; 6] = ["labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options"];
-const QUANTITY_MAPS: [&str; 3] = ["limits", "requests", "overhead"];
-const QUANTITY_FIELDS: [&str; 2] = ["sizeLimit", "divisor"];
+use crate::text::{Text, short_hash};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Template {
@@ -55,66 +49,10 @@ pub fn containers(template: &Value) -> impl Iterator<Item = &Value> {
     ["initContainers", "containers"].into_iter().filter_map(|field| template["spec"][field].as_array()).flatten()
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Empty {
-    Keep,
-    Drop,
-}
-
 fn normal_form(template: &Value, empty: Empty) -> Value {
-    let mut template = normal(template, "", empty).unwrap_or_default();
-    remove_hash_label(&mut template);
-    template
+    serde_json::to_value(Normal::of(template, empty)).unwrap_or_default()
 }
 
 fn digest(template: &Value, empty: Empty, bytes: usize) -> Text {
-    short_hash(&normal_form(template, empty).to_string(), bytes)
-}
-
-fn remove_hash_label(template: &mut Value) {
-    let Some(Value::Object(metadata)) = template.get_mut("metadata") else { return };
-    if let Some(Value::Object(labels)) = metadata.get_mut("labels") {
-        labels.remove(HASH_LABEL);
-        if labels.is_empty() {
-            metadata.remove("labels");
-        }
-    }
-    if metadata.is_empty()
-        && let Value::Object(template) = template
-    {
-        template.remove("metadata");
-    }
-}
-
-/// The one form of the value of `field`, or `None` if it says nothing.
-fn normal(value: &Value, field: &str, empty: Empty) -> Option<Value> {
-    match value {
-        Value::Null => None,
-        Value::String(text) if text.is_empty() && empty == Empty::Drop => None,
-        Value::Array(items) if items.is_empty() => None,
-        // A position in a list means something even when the item is empty: `args: [""]`.
-        Value::Array(items) => Some(items.iter().map(|item| normal(item, "", empty).unwrap_or_default()).collect()),
-        Value::Object(map) if FREE_FORM.contains(&field) => (!map.is_empty()).then(|| value.clone()),
-        Value::Object(map) => {
-            let entry = |(key, value): (&String, &Value)| {
-                Some((key.clone(), amount(field, key, value).or_else(|| normal(value, key, empty))?))
-            };
-            let map: Map<_, _> = map.iter().filter_map(entry).collect();
-            (empty == Empty::Keep || !map.is_empty()).then_some(Value::Object(map))
-        }
-        _ => Some(value.clone()),
-    }
-}
-
-/// `None` unless this entry of the map `field` is a quantity.
-fn amount(field: &str, key: &str, value: &Value) -> Option<Value> {
-    if !QUANTITY_MAPS.contains(&field) && !QUANTITY_FIELDS.contains(&key) {
-        return None;
-    }
-    let nanos = match value {
-        Value::String(text) => quantity::nanos(text),
-        Value::Number(number) => quantity::nanos(&number.to_string()),
-        _ => None,
-    };
-    nanos.map(|nanos| format!("{nanos}n").into())
+    short_hash(&serde_json::to_string(&Normal::of(template, empty)).unwrap_or_default(), bytes)
 }

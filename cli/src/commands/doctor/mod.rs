@@ -130,7 +130,7 @@ async fn check_permissions(
     settings: &Settings,
     leases: &[Seen],
 ) -> Vec<Check> {
-    let user = args.as_user.as_deref();
+    let user = args.checked_user.as_deref();
     let own_namespace = user.and_then(access::account_namespace).map_or_else(|| client.default_namespace(), Into::into);
     let lease_namespace = args.lease.lease_namespace.clone().unwrap_or(own_namespace);
     // The chart gives a release's Lease and its account the same name.

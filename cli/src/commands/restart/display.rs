@@ -74,6 +74,16 @@ impl Summary {
 }
 
 impl Printable for Summary {
+    fn objects(&self) -> Option<Vec<&Target>> {
+        Some(
+            self.workloads
+                .iter()
+                .filter(|entry| entry.state == if self.dry_run { "unfinished" } else { "done" })
+                .map(|entry| &entry.target)
+                .collect(),
+        )
+    }
+
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         if self.dry_run {
             for Entry { target, message, .. } in &self.workloads {

@@ -61,15 +61,22 @@ fn scan(home: &Namespace) -> Vec<Figure> {
     let (revkeeper, empty) = (home.revkeeper().everywhere(), home.revkeeper().spawn("scan").measure().1);
     // The API server fills its cache when it is first asked.
     fetch(revkeeper.api());
-    let round = |_| {
-        let (seconds, peak) = scan_once(home);
-        ([timed(|| fetch(revkeeper.api())).0, seconds], [empty, peak])
+    let status_once = || {
+        let (seconds, (output, memory)) = timed(|| revkeeper.spawn("status").measure());
+        assert!(output.succeeds().stdout.lines().count() > NAMESPACES * FAMILIES_EACH);
+        (seconds, memory)
     };
-    let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
-    vec![
-        Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", "scan -A"], &times, Target::Times(1.5)),
-        Figure::of_rounds("MiB", ["scan of an empty namespace", "scan -A"], &peaks, Target::Under(160.0)),
-    ]
+    let rounds =
+        Vec::from_iter((0..ROUNDS).map(|_| ([scan_once(home), status_once()], timed(|| fetch(revkeeper.api())).0)));
+    let figures = |(at, command): (usize, &str)| {
+        let times = Vec::from_iter(rounds.iter().map(|(ours, bare)| [*bare, ours[at].0]));
+        let peaks = Vec::from_iter(rounds.iter().map(|(ours, _)| [empty, ours[at].1]));
+        [
+            Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", command], &times, Target::Times(1.5)),
+            Figure::of_rounds("MiB", ["scan of an empty namespace", command], &peaks, Target::Under(160.0)),
+        ]
+    };
+    ["scan -A", "status -A"].into_iter().enumerate().flat_map(figures).collect()
 }
 
 fn fetch(api: &Http) {

@@ -3,6 +3,7 @@
 //! With no argument all of them run. To add one, give it a module and a row in [`ALL`].
 
 mod admission;
+mod budgets;
 mod deletes;
 mod dump;
 mod figure;
@@ -23,6 +24,7 @@ type Measure = fn() -> Vec<Figure>;
 
 const ALL: &[(&str, Measure)] = &[
     ("admission", admission::measure),
+    ("budgets", budgets::measure),
     ("deletes", deletes::measure),
     ("dump", dump::measure),
     ("heavy", large::measure_heavy),

@@ -1,0 +1,54 @@
+//! What people expect of a program that stands beside kubectl.
+
+use revkeeper_e2e::{Namespace, Proxy, Trouble, manifest};
+
+use crate::support::{eager, shop};
+
+#[test]
+fn it_acts_as_another_user_and_prints_names_that_kubectl_takes() {
+    let shop = shop("habits", 1);
+    let (dead, shell) = (shop.dead_pod("web"), |line: &str| shop.cluster.shell(line));
+
+    shell("revkeeper status -n habits --as ann").fails(1, r#"User "ann" cannot list"#);
+    let names = shell("revkeeper status -n habits --as ann --as-group system:masters --request-timeout 30 -o name");
+    assert_eq!(names.succeeds().stdout, shop.try_kubectl("get deployments -o name").stdout);
+    shell("revkeeper status --as-group system:masters").fails(2, "need --as");
+
+    assert_eq!(shop.revkeeper().settings(&eager()).exec("scan -o name").succeeds().stdout, format!("{dead}\n"));
+    let restarted = shell("revkeeper restart -n habits $(revkeeper status -n habits -o name) --dry-run -o name");
+    assert_eq!(restarted.succeeds().stdout, "deployment.apps/web\n");
+    shell("revkeeper tree -o name").fails(2, "invalid value 'name'");
+}
+
+#[test]
+fn names_are_completed_from_the_cluster_and_the_namespace_on_the_line() {
+    let shop = Namespace::shared("completed");
+    shop.install(["web", "worker", "cart"].map(|name| manifest::deployment(name, 0)));
+    let offered = |line: &str| {
+        let last = line.split(' ').count();
+        let output = shop
+            .cluster
+            .shell(&format!("REVKEEPER_COMPLETE=bash _CLAP_COMPLETE_INDEX={last} revkeeper -- revkeeper {line}"));
+        assert_eq!(output.stderr, "");
+        Vec::from_iter(output.succeeds().stdout.lines().filter(|word| !word.starts_with('-'))).join(" ")
+    };
+
+    assert_eq!(offered("status -n complet"), "completed");
+    assert_eq!(offered("status --context e"), "e2e");
+    assert_eq!(offered("restart -n completed d"), "deployment/ daemonset/");
+    assert_eq!(offered("restart -n completed deploy/w"), "deploy/web deploy/worker");
+    assert_eq!(offered("-n completed wait deploy cart w"), "web worker");
+    assert_eq!(offered("simulate delete --namespace=completed deploy/c"), "deploy/cart");
+    assert_eq!(offered("status -n completed --as ann deploy/w"), "");
+}
+
+#[test]
+fn a_proxy_that_refuses_lists_of_metadata_is_asked_for_whole_objects() {
+    let shop = shop("teleport", 1);
+    let proxy = Proxy::start(&shop.cluster);
+    proxy.set(Some(Trouble::OnlyWholeObjects));
+    let revkeeper = shop.revkeeper().restarting().viewing().through(&proxy);
+
+    revkeeper.exec("restart --all --dry-run").succeeds().says("would replace 1 pod");
+    revkeeper.policy(None).exec("simulate delete deploy/web").succeeds().says(shop.pods()[0].name());
+}

@@ -1,0 +1,117 @@
+//! The connections to one API server, which are made anew with each new credential.
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use kube::Config;
+use parking_lot::Mutex;
+use revkeeper_policy::text::Text;
+
+use super::{Scope, multiplex};
+
+/// Gives credentials that do not last, as an exec plugin does.
+pub trait Issuer: Send + Sync {
+    /// Puts one into `config`, and says when it expires, if it does.
+    fn issue<'a>(&'a self, config: &'a mut Config) -> BoxFuture<'a, Result<Option<Timestamp>, String>>;
+}
+
+pub(super) struct Link {
+    issuer: Option<Box<dyn Issuer>>,
+    /// Held while the issuer is asked, so that requests which wait together get one credential.
+    renewing: tokio::sync::Mutex<()>,
+    current: Mutex<Arc<Connections>>,
+}
+
+/// Those of one credential.
+pub(super) struct Connections {
+    config: Option<Config>,
+    main: kube::Client,
+    /// By namespace, where there are too many for each watch to have a connection.
+    shared: HashMap<Text, kube::Client>,
+    expires: Mutex<Option<Timestamp>>,
+}
+
+impl Connections {
+    fn open(config: Config, shared: &[Text], expires: Option<Timestamp>) -> anyhow::Result<Self> {
+        let (main, shared) = (config.clone().try_into()?, multiplex::connections(&config, shared)?);
+        Ok(Self { config: Some(config), main, shared, expires: expires.into() })
+    }
+
+    pub fn for_watch_in(&self, scope: &Scope) -> &kube::Client {
+        scope.as_ref().and_then(|namespace| self.shared.get(namespace)).unwrap_or(&self.main)
+    }
+
+    pub fn expire(&self) {
+        *self.expires.lock() = Some(Timestamp::MIN);
+    }
+
+    fn has_expired(&self) -> bool {
+        self.expires.lock().is_some_and(|expires| expires <= Timestamp::now())
+    }
+}
+
+impl Link {
+    pub async fn open(mut config: Config, issuer: Option<Box<dyn Issuer>>) -> anyhow::Result<Self> {
+        let expires = match &issuer {
+            Some(issuer) => issuer.issue(&mut config).await.map_err(anyhow::Error::msg)?,
+            None => None,
+        };
+        Ok(Self::of(Connections::open(config, &[], expires)?, issuer))
+    }
+
+    pub fn over(main: kube::Client) -> Self {
+        Self::of(Connections { config: None, main, shared: HashMap::new(), expires: Mutex::default() }, None)
+    }
+
+    fn of(connections: Connections, issuer: Option<Box<dyn Issuer>>) -> Self {
+        Self { issuer, renewing: ().into(), current: Mutex::new(connections.into()) }
+    }
+
+    pub fn can_renew(&self) -> bool {
+        self.issuer.is_some()
+    }
+
+    pub fn current(&self) -> Arc<Connections> {
+        self.current.lock().clone()
+    }
+
+    pub async fn valid(self: &Arc<Self>) -> Result<Arc<Connections>, String> {
+        let seen = self.current();
+        if !self.can_renew() || !seen.has_expired() {
+            return Ok(seen);
+        }
+        // A login can take longer than the request waits, and the next request must not start a second.
+        let this = self.clone();
+        tokio::spawn(async move { this.renew(&seen).await }).await.map_err(|error| error.to_string())?
+    }
+
+    async fn renew(&self, seen: &Arc<Connections>) -> Result<Arc<Connections>, String> {
+        let _renewing = self.renewing.lock().await;
+        let current = self.current();
+        let (Some(issuer), Some(mut config), true) =
+            (&self.issuer, current.config.clone(), Arc::ptr_eq(seen, &current))
+        else {
+            return Ok(current);
+        };
+        let expires = issuer.issue(&mut config).await?;
+        let mut shared = Vec::from_iter(current.shared.keys().cloned());
+        shared.sort();
+        let renewed = Arc::new(Connections::open(config, &shared, expires).map_err(|error| error.to_string())?);
+        *self.current.lock() = renewed.clone();
+        Ok(renewed)
+    }
+
+    /// Has the watches in these namespaces share connections, if that is worth it and possible.
+    pub async fn share(&self, scopes: &[Scope]) {
+        let _renewing = self.renewing.lock().await;
+        let (current, namespaces) = (self.current(), Vec::from_iter(scopes.iter().flatten().cloned()));
+        let Some(config) = current.config.clone() else { return };
+        if multiplex::is_of_use(&config, namespaces.len()).await {
+            let expires = *current.expires.lock();
+            if let Ok(shared) = Connections::open(config, &namespaces, expires) {
+                *self.current.lock() = shared.into();
+            }
+        }
+    }
+}
