@@ -63,7 +63,7 @@ lint-rest: page web/node_modules
 	@# As a build, which reuses the dependencies that `page` compiled; `cargo clippy` would check them all again.
 	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc $(BINDGEN) -- -D warnings
 	$(TOOLS) npm --prefix web run lint
-	$(TOOLS) shellcheck scripts/*.sh e2e/src/node/serve.sh .ci/run
+	$(TOOLS) shellcheck scripts/*.sh e2e/src/node/serve.sh cli/src/commands/completion.bash .ci/run
 	$(TOOLS) actionlint
 
 agreement: wasm page ## Check that both WebAssembly builds answer the policy's tests as the native build does

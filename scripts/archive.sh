@@ -23,7 +23,7 @@ windows-*) install "$binary" "$stage/$name/revkeeper.exe" ;;
     ;;
 esac
 cp "$module" "$stage/$name/annotated-policy.wasm"
-cp -R "$root/LICENSE" "$root/README.md" "$root/docs" "$stage/$name"
+cp -R "$root/LICENSE" "$root/README.md" "$root/CHANGELOG.md" "$root/docs" "$stage/$name"
 
 tar -C "$stage" --sort=name --mtime=2000-01-01T00:00Z --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX \
     -cf "$stage/archive.tar" "$name"

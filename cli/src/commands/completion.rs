@@ -1,6 +1,7 @@
 //! Completing a command line, for a shell or for kubectl. Names come from the cluster that the line itself chooses.
 
 use std::{
+    collections::BTreeSet,
     env,
     ffi::{OsStr, OsString},
     process::ExitCode,
@@ -22,6 +23,8 @@ use crate::{
 
 /// Set by a completion script when it calls this program.
 const VARIABLE: &str = "REVKEEPER_COMPLETE";
+/// Its value if the arguments are the words of the line.
+const AS_KUBECTL_ASKS: &str = "words";
 /// The name under which kubectl looks for the program that completes `kubectl revkeeper`.
 const FOR_KUBECTL: &str = "kubectl_complete-revkeeper";
 /// The line that ends an answer to kubectl: offer no files, or also put no space after the word.
@@ -31,6 +34,9 @@ const NO_FILES_OR_SPACE: &str = ":6";
 const PATIENCE: Duration = Duration::from_secs(3);
 
 pub fn print_script(shell: Shell) -> Result<ExitCode> {
+    if shell == Shell::Bash {
+        return output::to_stdout(|out| out.write_all(include_bytes!("completion.bash"))).map(|()| ExitCode::SUCCESS);
+    }
     let shells = Shells::builtins();
     let shell = shells.completer(&shell.to_string()).context("this shell has no completion")?;
     output::to_stdout(|out| shell.write_registration(VARIABLE, "revkeeper", "revkeeper", "revkeeper", out))?;
@@ -39,7 +45,7 @@ pub fn print_script(shell: Shell) -> Result<ExitCode> {
 
 /// Answers if this process was started to complete a line, and says whether it was. No thread may be running yet.
 pub fn answer(called_as: &OsStr) -> Result<bool> {
-    if called_as != FOR_KUBECTL {
+    if called_as != FOR_KUBECTL && env::var_os(VARIABLE).is_none_or(|asker| asker != AS_KUBECTL_ASKS) {
         let command = || command(&Vec::from_iter(env::args_os().skip_while(|word| word != "--").skip(1)));
         let here = env::current_dir().ok();
         return Ok(CompleteEnv::with_factory(command).var(VARIABLE).try_complete(env::args_os(), here.as_deref())?);
@@ -95,13 +101,18 @@ fn candidates(line: &[OsString], wanted: Wanted, typed: &str) -> Vec<CompletionC
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else { return Vec::new() };
     let found = runtime.block_on(async { tokio::time::timeout(PATIENCE, names(line, wanted, typed)).await });
     runtime.shutdown_background();
-    let found = found.into_iter().flatten().flatten();
-    found.filter(|name| name.starts_with(typed) && printable(name) == **name).map(CompletionCandidate::new).collect()
+    let found = BTreeSet::from_iter(found.into_iter().flatten().flatten());
+    found
+        .into_iter()
+        .filter(|name| name.starts_with(typed) && printable(name) == **name)
+        .map(CompletionCandidate::new)
+        .collect()
 }
 
 async fn names(line: &[OsString], wanted: Wanted, typed: &str) -> Result<Vec<String>> {
     // The word that is being typed would be an error, at which the parser stops.
-    let finished = line.iter().filter(|word| *word != typed);
+    let unfinished = line.iter().rposition(|word| word == typed);
+    let finished = line.iter().enumerate().filter(|(at, _)| Some(*at) != unfinished).map(|(_, word)| word);
     let given = Cli::command().ignore_errors(true).try_get_matches_from(finished)?;
     let connection = Connection { is_unattended: true, ..Connection::from_arg_matches(&given)? };
     match wanted {

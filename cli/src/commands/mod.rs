@@ -80,9 +80,9 @@ async fn prepare(connection: &Connection, command: &mut Command) -> Result<()> {
 pub async fn dispatch(Cli { mut connection, mut command }: Cli, stop: Stop) -> Result<ExitCode> {
     if let Command::Doctor(args) = &mut command {
         args.checked_user = connection.as_user.take();
-    }
-    if connection.as_user.is_none() && (!connection.as_group.is_empty() || connection.as_uid.is_some()) {
-        return Err(bad_input("--as-group and --as-uid need --as, and are not for doctor"));
+        if !connection.as_group.is_empty() || connection.as_uid.is_some() {
+            return Err(bad_input("doctor checks the permissions of a user, and takes no --as-group or --as-uid"));
+        }
     }
     prepare(&connection, &mut command).await?;
     match command {

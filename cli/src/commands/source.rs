@@ -1,6 +1,7 @@
 //! From the flags that say where to look to a filled cache: a cluster, or dumps.
 
 use anyhow::{Result, anyhow};
+use kube::config::AuthInfo;
 use revkeeper_inventory::{Index, ownership::Catalog};
 use revkeeper_policy::{model::Kind, text::Text};
 use revkeeper_sidecar::{
@@ -24,11 +25,7 @@ impl Connection {
             let mut choice = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
             let issuer = choice.take_issuer(self.kubeconfig.as_deref(), self.is_unattended);
             let Choice { mut config, warning, .. } = choice;
-            if self.as_user.is_some() {
-                let user = &mut config.auth_info;
-                (user.impersonate, user.impersonate_uid) = (self.as_user.clone(), self.as_uid.clone());
-                (user.impersonate_groups, user.impersonate_user_extra) = (Some(self.as_group.clone()), None);
-            }
+            self.impersonate(&mut config.auth_info)?;
             let address = config.cluster_url.to_string();
             let unusable =
                 |error| anyhow!("cannot connect to {}: {}", address.trim_end_matches('/'), kubeconfig::explain(&error));
@@ -42,6 +39,19 @@ impl Connection {
             Ok(client)
         };
         self.client.get_or_try_init(connect).await.cloned()
+    }
+
+    /// Each flag replaces only its own part of what the kubeconfig says.
+    fn impersonate(&self, user: &mut AuthInfo) -> Result<()> {
+        user.impersonate = self.as_user.clone().or(user.impersonate.take());
+        user.impersonate_uid = self.as_uid.clone().or(user.impersonate_uid.take());
+        if !self.as_group.is_empty() {
+            user.impersonate_groups = Some(self.as_group.clone());
+        }
+        if user.impersonate.is_none() && (!self.as_group.is_empty() || self.as_uid.is_some()) {
+            return Err(bad_input("--as-group and --as-uid need --as"));
+        }
+        Ok(())
     }
 
     /// The namespaces asked for; `otherwise` if neither -n nor -A was given.

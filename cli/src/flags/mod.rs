@@ -121,7 +121,7 @@ pub struct Connection {
     /// Only this namespace; can be repeated [default: the context's, but all for `run` and for dumps]
     #[arg(short, long, global = true, value_name = "NAME", value_delimiter = ',', value_parser = namespace)]
     pub namespace: Vec<Text>,
-    /// All namespaces, other than those the settings exclude
+    /// All namespaces; nothing is written in those that the settings exclude
     #[arg(short = 'A', long, global = true, conflicts_with = "namespace")]
     pub all_namespaces: bool,
     /// Act as this user, such as system:serviceaccount:NAMESPACE:NAME; `doctor` only checks that user's permissions

@@ -49,7 +49,7 @@ pub fn print(format: Format, value: &impl Printable) -> Result<()> {
         Format::Table | Format::Wide => return to_stdout(|out| value.write_text(out)),
         Format::Json => escaped(&serde_json::to_string_pretty(value)?) + "\n",
         Format::Yaml => yaml(value)?,
-        Format::Name => names(&value.objects().ok_or_else(|| bad_input("this has no output by name"))?),
+        Format::Name => names(&value.objects().ok_or_else(|| bad_input("-o name is not for --node; use -o json"))?),
     };
     to_stdout(|out| out.write_all(data.as_bytes()))
 }

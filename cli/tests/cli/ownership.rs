@@ -190,7 +190,7 @@ fn a_closed_pipe_is_quiet() {
 #[test]
 fn bash_completes_a_cascade_mode() {
     let script = run(&mut program(&["completions", "bash"]), "").text();
-    let ask = "COMP_WORDS=(revkeeper simulate delete --cascade f) COMP_CWORD=4; $(complete -p revkeeper | grep -o '_[a-z_]*') revkeeper f --cascade";
+    let ask = "COMP_LINE='revkeeper simulate delete --cascade=f' COMP_POINT=99; _revkeeper revkeeper f =";
     let path = format!("{}:/usr/bin:/bin", env!("CARGO_BIN_EXE_revkeeper").trim_end_matches("revkeeper"));
     let bash = std::process::Command::new("bash")
         .env("PATH", path)

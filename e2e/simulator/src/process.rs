@@ -144,7 +144,8 @@ impl Fleet {
             let process = Process::new(Role::Replica(index));
             replica.process.replace(Some(process.clone()));
             let began = cluster.elapsed();
-            let outcome = self.run(&process, "run --enforce --publish events --listen 127.0.0.1:0").await;
+            let outcome =
+                self.run(&process, "run --enforce --publish events --listen 127.0.0.1:0 --lease-name revkeeper").await;
             replica.process.take();
             let down_for = match (replica.down_for.take(), outcome) {
                 (Some(down_for), _) => down_for,

@@ -1,6 +1,6 @@
 //! What people expect of a program that stands beside kubectl.
 
-use revkeeper_e2e::{Namespace, Proxy, Trouble, manifest};
+use revkeeper_e2e::{Namespace, Proxy, Trouble, manifest, tools};
 
 use crate::support::{eager, shop};
 
@@ -24,22 +24,28 @@ fn it_acts_as_another_user_and_prints_names_that_kubectl_takes() {
 fn names_are_completed_from_the_cluster_and_the_namespace_on_the_line() {
     let shop = Namespace::shared("completed");
     shop.install(["web", "worker", "cart"].map(|name| manifest::deployment(name, 0)));
+    // As bash calls it, whose last word begins after any = or colon.
     let offered = |line: &str| {
-        let last = line.split(' ').count();
-        let output = shop
-            .cluster
-            .shell(&format!("REVKEEPER_COMPLETE=bash _CLAP_COMPLETE_INDEX={last} revkeeper -- revkeeper {line}"));
+        let last = line.rsplit([' ', '=', ':']).next().unwrap();
+        let ask = r#"source <(revkeeper completions bash); COMP_LINE="revkeeper $1" COMP_POINT=999; _revkeeper revkeeper "$2"; echo ${COMPREPLY[@]}"#;
+        let (bash, path) = (tools::on_path("bash").unwrap(), tools::revkeeper().parent().unwrap().to_owned());
+        let output = shop.cluster.exec(&bash, |it| {
+            it.env("PATH", path).env("HERE", "completed").args(["--norc", "-c", ask, "bash", line, last])
+        });
         assert_eq!(output.stderr, "");
-        Vec::from_iter(output.succeeds().stdout.lines().filter(|word| !word.starts_with('-'))).join(" ")
+        Vec::from_iter(output.stdout.split_whitespace().filter(|word| !word.starts_with('-'))).join(" ")
     };
 
     assert_eq!(offered("status -n complet"), "completed");
     assert_eq!(offered("status --context e"), "e2e");
-    assert_eq!(offered("restart -n completed d"), "deployment/ daemonset/");
+    assert_eq!(offered("restart -n completed d"), "daemonset/ deployment/");
     assert_eq!(offered("restart -n completed deploy/w"), "deploy/web deploy/worker");
     assert_eq!(offered("-n completed wait deploy cart w"), "web worker");
     assert_eq!(offered("simulate delete --namespace=completed deploy/c"), "deploy/cart");
     assert_eq!(offered("status -n completed --as ann deploy/w"), "");
+    assert_eq!(offered("status --namespace=complet"), "completed");
+    assert_eq!(offered(r#"status -n "$HERE" --as ann --as-group system:masters deploy/c"#), "deploy/cart");
+    assert_eq!(offered("status -n $(echo completed) deploy/c"), "");
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn a_lease_is_found_by_any_name_and_counts_only_where_its_sidecar_watches() {
     let _apart = apart.run("--enforce --lease-name apart");
     until("both to lead", || command.exec("doctor").stdout.contains("holds Lease ops/apart"));
     assert!(!command.exec("doctor").says("holds Lease blog/janitor for namespace blog").stdout.contains("overlap"));
+    command.exec("run --enforce --listen 127.0.0.1:0").fails(2, "Lease blog/janitor already enforces");
     let beside = beside.run("--enforce --lease-name second");
     let warning = "blog/janitor and blog/second both enforce, and both watch namespace blog";
     until("a warning", || command.exec("doctor").stdout.contains(warning));

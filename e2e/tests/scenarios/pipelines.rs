@@ -196,6 +196,11 @@ fn it_rides_out_refusals_and_ends_at_its_timeout_when_the_api_server_falls_silen
     wait.finish().succeeds();
 
     shop.failed_rollout("web", 2);
+    let mut wait = viewer.spawn("wait deploy/web --grace 1h --timeout 10s");
+    wait.eventually("it to wait", |it| it.stdout().contains("revision").then_some(()));
+    proxy.refuse(|_| Some(401));
+    wait.finish().fails(1, "the outcome is not known");
+
     let mut wait = shop.revkeeper_without_rights().viewing().spawn("wait deploy/web --grace 1h --timeout 10s");
     wait.eventually("it to wait", |it| it.stdout().contains("revision").then_some(()));
     shop.cluster.freeze_api_server();

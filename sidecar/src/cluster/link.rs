@@ -1,14 +1,18 @@
 //! The connections to one API server, which are made anew with each new credential.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use kube::Config;
 use parking_lot::Mutex;
 use revkeeper_policy::text::Text;
+use tokio::time::Instant;
 
 use super::{Scope, multiplex};
+
+/// Each try can open a browser, or count towards a provider's limit.
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// Gives credentials that do not last, as an exec plugin does.
 pub trait Issuer: Send + Sync {
@@ -18,8 +22,8 @@ pub trait Issuer: Send + Sync {
 
 pub(super) struct Link {
     issuer: Option<Box<dyn Issuer>>,
-    /// Held while the issuer is asked, so that requests which wait together get one credential.
-    renewing: tokio::sync::Mutex<()>,
+    /// Held while the issuer is asked, so that requests which wait together get one credential. It has the last failure.
+    renewing: tokio::sync::Mutex<Option<(Instant, String)>>,
     current: Mutex<Arc<Connections>>,
 }
 
@@ -65,7 +69,7 @@ impl Link {
     }
 
     fn of(connections: Connections, issuer: Option<Box<dyn Issuer>>) -> Self {
-        Self { issuer, renewing: ().into(), current: Mutex::new(connections.into()) }
+        Self { issuer, renewing: None.into(), current: Mutex::new(connections.into()) }
     }
 
     pub fn can_renew(&self) -> bool {
@@ -87,14 +91,18 @@ impl Link {
     }
 
     async fn renew(&self, seen: &Arc<Connections>) -> Result<Arc<Connections>, String> {
-        let _renewing = self.renewing.lock().await;
+        let mut failure = self.renewing.lock().await;
+        if let Some((_, cause)) = failure.as_ref().filter(|(at, _)| at.elapsed() < REST_AFTER_FAILURE) {
+            return Err(cause.clone());
+        }
         let current = self.current();
         let (Some(issuer), Some(mut config), true) =
             (&self.issuer, current.config.clone(), Arc::ptr_eq(seen, &current))
         else {
             return Ok(current);
         };
-        let expires = issuer.issue(&mut config).await?;
+        let expires =
+            issuer.issue(&mut config).await.inspect_err(|cause| *failure = Some((Instant::now(), cause.clone())))?;
         let mut shared = Vec::from_iter(current.shared.keys().cloned());
         shared.sort();
         let renewed = Arc::new(Connections::open(config, &shared, expires).map_err(|error| error.to_string())?);
@@ -113,5 +121,34 @@ impl Link {
                 *self.current.lock() = shared.into();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    /// Its first credential has expired, and it gives no other.
+    struct Failing(Arc<AtomicUsize>);
+
+    impl Issuer for Failing {
+        fn issue<'a>(&'a self, _: &'a mut Config) -> BoxFuture<'a, Result<Option<Timestamp>, String>> {
+            let is_first = self.0.fetch_add(1, Ordering::SeqCst) == 0;
+            Box::pin(async move { if is_first { Ok(Some(Timestamp::MIN)) } else { Err("down".into()) } })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_issuer_that_has_failed_is_left_alone_for_a_while() {
+        let (runs, mut config) = (Arc::<AtomicUsize>::default(), Config::new("http://127.0.0.1:1".parse().unwrap()));
+        config.root_cert = Some(Vec::new());
+        let link = Arc::new(Link::open(config, Some(Box::new(Failing(runs.clone())))).await.unwrap());
+        for _ in 0..12 {
+            assert_eq!(link.valid().await.err().as_deref(), Some("down"));
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        assert_eq!(runs.load(Ordering::SeqCst), 1 + 3);
     }
 }

@@ -28,7 +28,7 @@ use self::{
 use super::{follow::Follow, names::Typed, sidecars::Sidecars, signals::Stop, source};
 use crate::{
     failure::bad_input,
-    flags::{Connection, Restart},
+    flags::{Connection, Format, Restart},
     logging,
     output::{self, live::Display, note},
 };
@@ -63,6 +63,11 @@ pub async fn run(connection: &Connection, args: &Restart, stop: Stop) -> Result<
             Replacing { controller: &controller, task: &task, scopes: &scopes, display: Display::new(args.output) };
         task.sidecars.beside(carry_out(follow, rounds, args, stop)).await?;
         jobs = task.jobs();
+    }
+    if args.dry_run && args.output == Format::Name {
+        Display::new(args.output).show(
+            rows(&jobs, None, true).zip(&jobs).filter(|(_, job)| job.stage != Stage::Running).map(|(row, _)| row),
+        );
     }
     output::print(args.output, &Summary::new(&jobs, args.dry_run))?;
     let is_gone = |job: &Job| job.stage == Stage::Done && job.why_kept().is_none();

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use revkeeper_policy::model::Kind;
 use revkeeper_sidecar::{
     cluster::{
-        Call, Client, Error,
-        lease::{self, Candidate},
+        Call, Client, Error, Scope,
+        lease::{self, Candidate, Seen},
     },
     config::{DigestKey, Keeper, KeySecret},
     controller::{Controller, Setup, serve},
@@ -85,6 +85,21 @@ async fn for_ever(task: Option<impl Future>) -> Result<()> {
     pending().await
 }
 
+/// Beside an install, it would take a Lease of its own and go by other settings, and each would undo the other's labels.
+/// Someone who names a Lease, as the chart does, has thought of that.
+async fn refuse_to_rival(client: &Client, scopes: &[Scope]) -> Result<()> {
+    let is_own = |seen: &Seen| seen.name == lease::DEFAULT_NAME && *seen.namespace == *client.default_namespace();
+    let overlaps = |seen: &Seen| scopes.iter().any(|scope| scope.as_ref().is_none_or(|name| seen.covers(name)));
+    let leases = lease::search(client, None, None).await?.leases;
+    match leases.iter().find(|seen| seen.holder.is_some() && seen.enforces && !is_own(seen) && overlaps(seen)) {
+        Some(Seen { namespace, name, .. }) => Err(bad_input(format!(
+            "the sidecar of Lease {namespace}/{name} already enforces in these namespaces; leave --enforce out, or \
+             stand by for it with --lease-namespace {namespace} --lease-name {name} and its settings"
+        ))),
+        None => Ok(()),
+    }
+}
+
 async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
     let evaluator = args.policy.start(connection).await?;
     let given_key = args.digest.given()?;
@@ -95,6 +110,9 @@ async fn start(connection: &Connection, args: &Run) -> Result<Sidecar> {
         Call::new("list", Kind::Deployment, scopes[0].as_deref()).query("limit", 1).retry_within(Duration::ZERO);
     if let Err(error @ (Error::Unreachable { .. } | Error::Unauthorized { .. })) = client.send(&probe).await {
         return Err(error.into());
+    }
+    if args.enforce && args.lease.lease_name.is_none() && args.lease.lease_namespace.is_none() {
+        refuse_to_rival(&client, &scopes).await?;
     }
     let client = client.watching(&scopes).await;
     let namespaces = args.enforce_namespace_selector.clone().map(Selection::new);

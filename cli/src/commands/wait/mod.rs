@@ -17,7 +17,7 @@ mod wording;
 
 use std::{process::ExitCode, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use revkeeper_sidecar::config::DigestKey;
 use tokio::time::{Instant, timeout_at};
 
@@ -76,8 +76,12 @@ async fn wait(connection: &Connection, args: &Wait) -> Result<Summary> {
         has_custom_resources: selection.has_custom_resources,
         display: Display::new(args.output),
     };
-    waiter.follow(deadline).await?;
+    let unread = waiter.follow(deadline).await?;
     let mut summary = Summary::of(&waiter.followers, selection.not_followed, client.now());
     summary.objects.extend(selection.revision.filter(|revision| revision.has_failed).map(Ending::of_failed));
+    // A pipeline goes back on a release that has failed, and this one may be sound.
+    if let Some(cause) = unread.filter(|_| !summary.is_success()) {
+        bail!("the outcome is not known, because the cluster could not be read when the time was up: {cause}");
+    }
     Ok(summary)
 }

@@ -57,15 +57,15 @@ pub struct Waiter<'a> {
 }
 
 impl Waiter<'_> {
-    /// Returns once every follower has ended.
-    pub async fn follow(&mut self, deadline: Instant) -> Result<()> {
+    /// Returns once every follower has ended. If that is only because the cluster could not be read, it says why not.
+    pub async fn follow(&mut self, deadline: Instant) -> Result<Option<String>> {
         let (mut reader, mut last_failure) = (Reader::new(self.client), None);
         for number in 1.. {
             let began = Instant::now();
             let Ok(outcome) = timeout_at(deadline, self.round(&mut reader, number)).await else { break };
             if self.ride_out(outcome, &mut last_failure)? {
                 self.end(Outcome::Unfinished);
-                return Ok(());
+                return Ok(None);
             }
             self.show();
             // Where it has to list large namespaces, it does so for a third of the time at most.
@@ -79,8 +79,9 @@ impl Waiter<'_> {
             Ok(outcome) => drop(self.ride_out(outcome.map(|()| true), &mut last_failure)?),
             Err(_) => note(format!("warning: the API server at {} does not answer", self.client.address())),
         }
+        let has_failed = self.followers.iter().any(Follower::has_gone_wrong);
         self.end(Outcome::TimedOut);
-        Ok(())
+        Ok(last_failure.filter(|failure| !failure.is_empty() && !has_failed))
     }
 
     /// Returns whether the wait is over.

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Completion of revkeeper for bash 3.2 and later.
+_revkeeper() {
+    # bash's own words are split at = and :, and still have their quotes and variables.
+    local line=${COMP_LINE:0:COMP_POINT} words last word
+    COMPREPLY=()
+    # Nothing on the line is ever run.
+    [[ $line != *[\`\(\)]* && $line != *\$\{* ]] && eval "words=($line)" 2>/dev/null || return
+    [[ $line != *[[:space:]] ]] || words+=("")
+    last=${words[${#words[@]} - 1]}
+    while IFS= read -r word; do
+        case $word in
+        :*) ;;
+        */) COMPREPLY+=("${word#"${last%"$2"}"}") ;;
+        *) COMPREPLY+=("${word#"${last%"$2"}"} ") ;;
+        esac
+    done < <(REVKEEPER_COMPLETE=words "${words[@]}" 2>/dev/null)
+}
+complete -o nospace -F _revkeeper revkeeper
