@@ -167,7 +167,13 @@ impl Live<'_> {
                 return Err(NotWritten::Stale(format!("pod {}", pod.meta.name)));
             }
         }
-        Ok(())
+        // A surge that the watch has yet to show would be followed by a second one, or by an eviction.
+        let is_moved = |pod: &&Pod| pod.is_moved() && pod.meta.is_controlled_by(workload.kind, &workload.meta);
+        let known = HashSet::<_>::from_iter(self.family.snapshot.pods.iter().filter(is_moved).map(|it| &it.meta.uid));
+        match found.iter().filter(is_moved).find(|pod| pod.is_live() && !known.contains(&pod.meta.uid)) {
+            Some(pod) => Err(NotWritten::Stale(format!("pod {}", pod.meta.name))),
+            None => Ok(()),
+        }
     }
 
     async fn at_least_ready(&self, workload: &Workload, pods: u32) -> Result<(), NotWritten> {

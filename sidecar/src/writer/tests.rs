@@ -252,3 +252,16 @@ async fn a_write_that_rests_on_all_pods_waits_for_one_that_is_unseen_or_has_gain
     assert_eq!(stamp(vec![("pods/a metadata.labels.revkeeper/keep", json!("true"))]).await.0, "changed");
     assert_eq!(stamp(vec![("pods/a metadata.uid", json!("unseen"))]).await.0, "changed");
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_pod_is_taken_beside_a_surge_that_the_snapshot_lacks() {
+    let owners = fixture::family()["replicasets/web-2"]["metadata"]["ownerReferences"].clone();
+    let moved = vec![
+        ("pods/b metadata.ownerReferences", owners),
+        ("pods/b metadata.annotations.revkeeper/surge", json!("restart/1780315100")),
+    ];
+    let evict = || Trial::of(Write::EvictPod, "pods/a");
+
+    Trial { after: moved.clone(), ..evict() }.makes("changed", &[PODS]).await;
+    assert_eq!(Trial { before: moved, ..evict() }.run().await.0, "done");
+}
