@@ -255,7 +255,9 @@ fn take_in<'a>(
         return Ok(Some(Unseen::NotShown));
     }
     let noticed = pass.timer_start(&workload.meta.uid, &content.digest);
-    let (tracked, unknown) = Observation { config, content, noticed }.observe(&label, before, live);
+    let restarted = earlier.and_then(|earlier| Marks::read(&earlier.marks).ok()?.stage.recorded);
+    let has_new_restart = known.marks.stage.recorded > restarted;
+    let (tracked, unknown) = Observation { config, content, noticed, has_new_restart }.observe(&label, before, live);
     known.marks.doubt(&unknown, live);
     known.objects.push((config, tracked));
     Ok(None)

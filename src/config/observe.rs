@@ -32,6 +32,8 @@ pub struct Observation<'a> {
     pub content: &'a Content,
     /// When this content was first seen.
     pub noticed: Time,
+    /// Whether the labels have gained a restart since this process last looked.
+    pub has_new_restart: bool,
 }
 
 impl Observation<'_> {
@@ -99,19 +101,27 @@ impl Observation<'_> {
             None if is_as_recorded => RecordState::Steady,
             None => RecordState::Changed(unseen_change()),
             Some(_) if !has_new_record => state,
-            Some(change) if is_as_recorded => RecordState::Recorded(self.as_recorded(change, live)),
+            Some(change) if is_as_recorded => self.as_recorded(change, state.open_change().is_some(), live),
             Some(change) if change.time.version == self.content.version() => RecordState::Changed(change),
             // Another process has recorded content that this one never saw.
             Some(_) => RecordState::Changed(unseen_change()),
         }
     }
 
-    /// Another process may have recorded the change before this one saw it. The pods from in between are replacements.
-    fn as_recorded(&self, mut change: ConfigChange, live: &LivePods<'_>) -> ConfigChange {
-        if let Some(changed) = record::changed(live.workload, self.config).filter(|it| *it < change.time.at) {
-            change.time = ChangeTime { at: changed, precision: Precision::AtLatest, ..change.time };
+    /// For a change whose content the labels have taken in, perhaps from another process.
+    fn as_recorded(&self, mut change: ConfigChange, was_open: bool, live: &LivePods<'_>) -> RecordState {
+        match record::changed(live.workload, self.config) {
+            // That one took the content for the first that there was. So the restart, with its limits, is still to come.
+            None if was_open && !self.has_new_restart => return RecordState::Changed(change),
+            // It saw the change sooner, and the pods from in between are replacements. The resourceVersion of a later
+            // write would put those before the change.
+            Some(at) if at < change.time.at => {
+                let compares_with_pods = change.time.compares_with_pods && change.time.touched <= Some(at);
+                change.time = ChangeTime { at, precision: Precision::AtLatest, compares_with_pods, ..change.time };
+            }
+            _ => {}
         }
-        change
+        RecordState::Recorded(change)
     }
 
     /// A change that this process saw happen.

@@ -99,6 +99,36 @@ fn so_it_does_for_a_pod_that_is_adopted_after_the_first_record() {
 }
 
 #[test]
+fn a_standby_that_first_reads_a_change_in_a_later_write_spares_the_pods_from_just_after_it() {
+    let mut world = World::new(true);
+    world.unseen(|world| {
+        world.start_sidecar();
+        world.write((1, 2));
+        world.wait(2);
+        world.lose_pod(0);
+        world.settle();
+        world.write((1, 2));
+    });
+    assert_settled(&mut world, 2);
+}
+
+#[test]
+fn a_change_that_another_sidecar_took_for_the_first_content_is_a_restart_like_any_other() {
+    let mut world = World::new(true);
+    world.lose_pod(0);
+    world.wait(2);
+    world.unseen(|world| {
+        world.replace_labels(BTreeMap::new());
+        world.write((1, 2));
+        world.start_sidecar();
+    });
+    world.look();
+    assert_eq!(world.evicted, []);
+    assert_settled(&mut world, 3);
+    assert!(world.export_labels().contains_key("revkeeper/config-restart"));
+}
+
+#[test]
 fn an_export_that_is_applied_again_and_again_after_a_key_was_removed_gives_one_restart() {
     let mut world = World::new(true);
     let export = world.export_labels();
