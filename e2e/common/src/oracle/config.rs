@@ -138,8 +138,9 @@ impl Config {
         let is_as_recorded = self.records.last().is_some_and(|(_, last)| new.record().is_some_and(|it| **it == **last));
         let is_new_name = |key: &String| key.starts_with("revkeeper/config-pod.") && !old.labels.contains_key(key);
         let marks_pods = restarted(old) != restarted(new) || new.labels.keys().any(is_new_name);
-        let is_undated =
-            self.changed() > self.recorded() || (restarted(old).is_none() && now <= self.changed() + MEMORY);
+        // An export can have brought back the restart of an earlier change.
+        let had_restart = restarted(old).and_then(|at| at.parse().ok()) >= Some(self.changed() - NOTICED_WITHIN);
+        let is_undated = self.changed() > self.recorded() || (!had_restart && now <= self.changed() + MEMORY);
         if is_as_recorded && marks_pods && is_undated && !self.was_watched(&(self.changed()..=now), sight) {
             self.cutoff = self.cutoff.max(self.reach(self.recorded().min(self.changed()), now, sight));
         }

@@ -113,3 +113,18 @@ fn pods_from_after_a_round_trip_may_be_named_only_if_no_sidecar_saw_its_end() {
     assert!(!story().may_go()[1]);
     assert!(story().unwatched().may_go()[1]);
 }
+
+#[test]
+fn an_unwatched_removal_covers_later_pods_only_until_it_has_had_a_restart() {
+    let story = |earlier_restart: &str| {
+        let restart = |story: Story, second, at: &str| {
+            story.then(second, "web", |web| label(web, "revkeeper/config-restart", at))
+        };
+        let story = Story::new().remove_key(50).record(60, "none");
+        restart(restart(story, 60, earlier_restart).start(70, "web-1"), 80, "80")
+    };
+    let blind = || Sight { late: vec![45..=80], ..Sight::default() };
+    assert!(Story { sight: blind(), ..story("10") }.may_go()[1]);
+    assert!(!Story { sight: blind(), ..story("60") }.may_go()[1]);
+    assert!(!story("10").may_go()[1]);
+}
