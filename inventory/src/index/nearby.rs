@@ -15,8 +15,9 @@ type Name = (Kind, Text);
 #[derive(Default)]
 pub struct Nearby {
     /// Each object is under one of the labels that its selector requires: the one that the fewest others require.
-    /// One that requires a template hash is under that too, which a relabelled pod still has.
     by_label: HashMap<(Text, Text), Vec<Name>>,
+    /// By the template hash that the selector requires, which a draining pod still has if it is relabelled.
+    by_hash: HashMap<Text, Vec<Name>>,
     /// Those that require none.
     anywhere: Vec<Name>,
     /// Ownerless ReplicaSets and draining pods.
@@ -28,8 +29,8 @@ impl Nearby {
         let (mut nearby, mut uses) = (Self::default(), HashMap::<_, usize>::new());
         selectors.iter().flat_map(|(_, labels)| labels.iter()).for_each(|label| *uses.entry(label).or_default() += 1);
         for (name, labels) in selectors {
-            for hash in labels.iter().filter(|(key, _)| **key == *HASH_LABEL) {
-                nearby.by_label.entry(hash.clone()).or_default().push(name.clone());
+            if let Some(hash) = labels.get(HASH_LABEL) {
+                nearby.by_hash.entry(hash.into()).or_default().push(name.clone());
             }
             match labels.iter().min_by_key(|label| uses[label]) {
                 Some(rarest) => nearby.by_label.entry(rarest.clone()).or_default().push(name),
@@ -44,9 +45,12 @@ impl Nearby {
     pub fn candidates(&self, family: &Snapshot) -> BTreeSet<Name> {
         let labels = BTreeSet::from_iter(neighbours::labels(family).flat_map(Labels::iter));
         let selecting = labels.into_iter().filter_map(|label| self.by_label.get(label));
+        let draining = family.pods.iter().filter(|pod| pod.drained_from().is_some());
+        let hashes = BTreeSet::from_iter(draining.filter_map(|pod| pod.meta.labels.get(HASH_LABEL)));
+        let remade = hashes.into_iter().filter_map(|hash| self.by_hash.get(hash));
         let siblings = neighbours::origin(family).and_then(|(_, maker)| self.by_maker.get(maker));
         let named = neighbours::named(family).map(|(kind, name)| (kind, name.into()));
-        selecting.chain(siblings).chain([&self.anywhere]).flatten().cloned().chain(named).collect()
+        selecting.chain(remade).chain(siblings).chain([&self.anywhere]).flatten().cloned().chain(named).collect()
     }
 }
 
