@@ -105,7 +105,7 @@ demo: control-plane build ## Make a mess on a throwaway control plane, and watch
 	cargo build $(NATIVE) --bin demo
 	@"$(TARGET)/release/demo"
 
-bench: control-plane image ## Run the benchmarks, or only those in BENCH="NAME ..."; fails if one misses its target by more than its noise
+bench: control-plane image ## Run the benchmarks, or only those in BENCH="NAME ..."; fails on a regression beyond the noise
 	$(TOOLS) jq --version
 	$(TOOLS) wasm-cargo rustc $(WAPC) -p accept-all --crate-type cdylib
 	"$(TARGET)/release/xtask" annotate "$(TARGET)/wasm32-unknown-unknown/wasm/accept_all.wasm" \

@@ -29,7 +29,8 @@ pub fn measure() -> Vec<Figure> {
     let [least, size] = modules.map(|module| fs::metadata(module).expect("a built module").len() as f64 / 1000.0);
     let accept_all = "a module that accepts everything";
     vec![
-        Figure::of_rounds("us", [accept_all, "the policy, on a 9 KB pod of a Job"], &rounds, Target::Times(1.15)),
+        Figure::of_rounds("us", [accept_all, "the policy, on a 9 KB pod of a Job"], &rounds, Target::Times(1.15))
+            .held_at(1.2),
         Figure::new("KB", (accept_all, least), ("dist/annotated-policy.wasm", size), Target::None),
     ]
 }

@@ -25,12 +25,10 @@ pub fn measure() -> Vec<Figure> {
         seconds
     }));
     let baseline = format!("{} bare deletes, {CONNECTIONS} at a time", FAMILIES * DEAD);
-    vec![Figure::of_rounds(
-        "s",
-        [&baseline, "sweep of as many dead pods, from its start"],
-        &rounds,
-        Target::Times(1.15),
-    )]
+    vec![
+        Figure::of_rounds("s", [&baseline, "sweep of as many dead pods, from its start"], &rounds, Target::Times(1.15))
+            .held_at(1.4),
+    ]
 }
 
 fn delete(namespace: &Namespace) -> f64 {

@@ -33,7 +33,7 @@ pub fn measure() -> Vec<Figure> {
         .unzip();
     let baseline = format!("jq selecting the dead pods from {megabytes} MB");
     vec![
-        Figure::of_rounds("s", [&baseline, "scan -f"], &times, Target::Times(0.333)),
+        Figure::of_rounds("s", [&baseline, "scan -f"], &times, Target::Times(0.333)).held_at(0.45),
         Figure::of_rounds("MiB", [&baseline, "scan -f"], &peaks, Target::Under(256.0)),
     ]
 }

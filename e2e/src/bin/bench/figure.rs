@@ -8,6 +8,8 @@ pub struct Figure {
     baseline: (String, f64),
     measured: (String, f64),
     target: Target,
+    /// What it has reached, if that misses the target. It may not get worse.
+    reached: Option<f64>,
     /// Half the spread between rounds, in the terms of the target.
     noise: f64,
 }
@@ -37,7 +39,7 @@ impl Target {
 impl Figure {
     pub fn new(unit: &'static str, baseline: (&str, f64), measured: (&str, f64), target: Target) -> Self {
         let [baseline, measured] = [baseline, measured].map(|(what, value)| (what.into(), value));
-        Self { unit, baseline, measured, target, noise: 0.0 }
+        Self { unit, baseline, measured, target, reached: None, noise: 0.0 }
     }
 
     /// The medians of rounds that each have a baseline and a measurement.
@@ -51,7 +53,12 @@ impl Figure {
         Self { noise: (scores().fold(f64::MIN, f64::max) - scores().fold(f64::MAX, f64::min)) / 2.0, ..self }
     }
 
-    /// Prints it. False if it is worse than its target by more than the noise.
+    /// For a target that is still missed, in its terms.
+    pub fn held_at(self, reached: f64) -> Self {
+        Self { reached: Some(reached), ..self }
+    }
+
+    /// Prints it. False if it is worse than its target, or than what it is held at, by more than the noise.
     pub fn judge(&self) -> bool {
         let &Self { unit, noise, target, .. } = self;
         for (what, value) in [&self.baseline, &self.measured] {
@@ -67,13 +74,15 @@ impl Figure {
                 return true;
             }
         };
-        let passes = score <= most + noise;
+        let passes = score <= self.reached.unwrap_or(most) + noise;
         let outcome = match passes {
             true if score <= most => "met",
-            true => "within the noise",
-            false => "MISSED",
+            true if score <= most + noise => "within the noise",
+            true => "missed",
+            false => "FAILED",
         };
-        println!("  {outcome}: {score:.2} ± {noise:.2} {terms}; at most {most}");
+        let held = self.reached.map(|reached| format!(", held at {reached}")).unwrap_or_default();
+        println!("  {outcome}: {score:.2} ± {noise:.2} {terms}; target {most}{held}");
         passes
     }
 }

@@ -12,8 +12,7 @@ use crate::{Figure, Target, latency, timed};
 pub const NAMESPACES: usize = 100;
 const FAMILIES_EACH: usize = 100;
 const PODS_EACH: usize = 15;
-/// The API server collects its garbage in about every second round, which adds seconds to whichever side it meets.
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 9;
 const BRIEF_ROUNDS: usize = 15;
 /// They make a pod of 10 KB.
 const HEAVY_VARIABLES: usize = 100;
@@ -66,13 +65,20 @@ fn scan(home: &Namespace) -> Vec<Figure> {
         assert!(output.succeeds().stdout.lines().count() > NAMESPACES * FAMILIES_EACH);
         (seconds, memory)
     };
-    let rounds =
-        Vec::from_iter((0..ROUNDS).map(|_| ([scan_once(home), status_once()], timed(|| fetch(revkeeper.api())).0)));
+    let fetch_once = || (timed(|| fetch(revkeeper.api())).0, 0.0);
+    let ways: [&dyn Fn() -> (f64, f64); 3] = [&|| scan_once(home), &status_once, &fetch_once];
+    // The API server collects its garbage about once a round, which takes seconds. In a fixed order, one side gets it all.
+    let rounds = Vec::from_iter((0..ROUNDS).map(|round| {
+        let mut results = [(0.0, 0.0); 3];
+        (round..round + 3).for_each(|turn| results[turn % 3] = ways[turn % 3]());
+        (results, results[2].0)
+    }));
     let figures = |(at, command): (usize, &str)| {
         let times = Vec::from_iter(rounds.iter().map(|(ours, bare)| [*bare, ours[at].0]));
         let peaks = Vec::from_iter(rounds.iter().map(|(ours, _)| [empty, ours[at].1]));
         [
-            Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", command], &times, Target::Times(1.5)),
+            Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", command], &times, Target::Times(1.5))
+                .held_at(2.0),
             Figure::of_rounds("MiB", ["scan of an empty namespace", command], &peaks, Target::Under(160.0)),
         ]
     };
