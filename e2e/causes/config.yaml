@@ -8,12 +8,12 @@ image-tag-is-wrong:
 image-name-is-invalid:
   good: [{}]
   bad: {container: {image: "Web Shop:2"}}
-  shows: [InvalidImageName]
+  shows: ['"waiting":{"reason":"InvalidImageName"']
   says: ["Web Shop:2", no valid image name]
   wayBack: true
 image-is-never-pulled:
   bad: {container: {image: "local:7", imagePullPolicy: Never}}
-  shows: [ErrImageNeverPull]
+  shows: ['"waiting":{"reason":"ErrImageNeverPull"']
   says: ["local:7", imagePullPolicy]
 registry-is-down:
   good: [{}]
