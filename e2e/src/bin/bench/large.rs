@@ -78,7 +78,7 @@ fn scan(home: &Namespace) -> Vec<Figure> {
         let peaks = Vec::from_iter(rounds.iter().map(|(ours, _)| [empty, ours[at].1]));
         [
             Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", command], &times, Target::Times(1.5))
-                .held_at(2.0),
+                .held_at(1.8),
             Figure::of_rounds("MiB", ["scan of an empty namespace", command], &peaks, Target::Under(160.0)),
         ]
     };
