@@ -71,11 +71,11 @@ fn scan(home: &Namespace) -> Vec<Figure> {
     let rounds = Vec::from_iter((0..ROUNDS).map(|round| {
         let mut results = [(0.0, 0.0); 3];
         (round..round + 3).for_each(|turn| results[turn % 3] = ways[turn % 3]());
-        (results, results[2].0)
+        results
     }));
     let figures = |(at, command): (usize, &str)| {
-        let times = Vec::from_iter(rounds.iter().map(|(ours, bare)| [*bare, ours[at].0]));
-        let peaks = Vec::from_iter(rounds.iter().map(|(ours, _)| [empty, ours[at].1]));
+        let times = Vec::from_iter(rounds.iter().map(|round @ [.., (bare, _)]| [*bare, round[at].0]));
+        let peaks = Vec::from_iter(rounds.iter().map(|round| [empty, round[at].1]));
         [
             Figure::of_rounds("s", ["one unpaged fetch of each kind, unparsed", command], &times, Target::Times(1.5))
                 .held_at(1.8),
