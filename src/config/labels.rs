@@ -26,6 +26,8 @@ pub struct Known<'a> {
     pub shortfall: Option<String>,
     /// Those on the labels, those that were, and the doubts that this evaluation has raised.
     pub marks: Marks,
+    /// Whether the labels have gained a restart since this process last looked.
+    pub has_new_restart: bool,
 }
 
 impl Known<'_> {

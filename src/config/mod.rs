@@ -77,7 +77,7 @@ pub(crate) fn demand(family: &Family<'_>, options: Options, pass: &mut Pass<'_>)
         Err(why) => {
             // The pods that are marked stay so, and a surge that has begun is seen through.
             let marks = remembered_marks(workload, earlier).ok();
-            let pending = marks.map(|marks| Pending::held(marks, Hold::Reported));
+            let pending = marks.map(|it| Pending::held(it.marks, Hold::Reported));
             report_untrackable(&live, &why, pass);
             return pending?.into_demand(&live, How::Evict, &workload.uses, pass);
         }
@@ -96,7 +96,7 @@ pub(crate) fn demand(family: &Family<'_>, options: Options, pass: &mut Pass<'_>)
     };
     let pending = track(&live, pass, &opt_in, options, earlier).or_else(|why| {
         report_untrackable(&live, &why, pass);
-        remembered_marks(workload, earlier).map(|marks| Pending::held(marks, Hold::Reported))
+        remembered_marks(workload, earlier).map(|it| Pending::held(it.marks, Hold::Reported))
     });
     let uses: Vec<Use> = opt_in.uses.into_iter().map(|(config, _)| config).collect();
     pending.ok()?.into_demand(&live, how, &uses, pass)
@@ -154,14 +154,14 @@ fn track(
     let workload = live.workload;
     // Every use is asked for before any is judged, so that the plan's reads do not depend on the answers.
     let states: Vec<_> = opt_in.uses.iter().map(|(config, _)| pass.config(config, true)).collect();
-    let marks = remembered_marks(workload, earlier)?;
+    let Remembered { marks, has_new_restart } = remembered_marks(workload, earlier)?;
     // Going on would drop the records of the objects that the pattern stands for.
     if let Some(pattern) = &opt_in.unlisted {
         let reason = format!("what \"{}\" matches has not been read; only a cluster shows that", clip(pattern, 80));
         pass.keep(workload.into(), reason);
         return Ok(Pending::held(marks, Hold::Reported));
     }
-    let mut known = Known { marks: marks.clone(), ..Known::default() };
+    let mut known = Known { marks: marks.clone(), has_new_restart, ..Known::default() };
     for ((config, proviso), state) in opt_in.uses.iter().zip(states) {
         if let Some(unseen) = take_in(&mut known, config, *proviso, state, earlier, live, pass)? {
             return Ok(by_labels_alone(live, marks, config, unseen, pass));
@@ -255,8 +255,7 @@ fn take_in<'a>(
         return Ok(Some(Unseen::NotShown));
     }
     let noticed = pass.timer_start(&workload.meta.uid, &content.digest);
-    let restarted = earlier.and_then(|earlier| Marks::read(&earlier.marks).ok()?.stage.recorded);
-    let has_new_restart = known.marks.stage.recorded > restarted;
+    let has_new_restart = known.has_new_restart;
     let (tracked, unknown) = Observation { config, content, noticed, has_new_restart }.observe(&label, before, live);
     known.marks.doubt(&unknown, live);
     known.objects.push((config, tracked));
@@ -282,13 +281,18 @@ fn by_labels_alone(live: &LivePods<'_>, marks: Marks, config: &Use, unseen: Unse
     Pending { marks, hold: (is_changing || is_blind_sidecar).then_some(Hold::Reported), unrecorded: None }
 }
 
-/// What the labels say, and what they said before another tool rewrote them.
-fn remembered_marks(workload: &Workload, earlier: Option<&Tracking>) -> Result<Marks, Untrackable> {
+struct Remembered {
+    /// What the labels say, and what they said before another tool rewrote them.
+    marks: Marks,
+    has_new_restart: bool,
+}
+
+fn remembered_marks(workload: &Workload, earlier: Option<&Tracking>) -> Result<Remembered, Untrackable> {
     let mut marks = Marks::read(&workload.meta.labels)?;
-    if let Some(earlier) = earlier {
-        marks.include(&Marks::read(&earlier.marks)?);
-    }
-    Ok(marks)
+    let before = earlier.map(|earlier| Marks::read(&earlier.marks)).transpose()?;
+    let has_new_restart = marks.stage.recorded > before.as_ref().and_then(|before| before.stage.recorded);
+    before.iter().for_each(|before| marks.include(before));
+    Ok(Remembered { marks, has_new_restart })
 }
 
 /// Writes first records, and restores the labels that another tool has removed or set back.

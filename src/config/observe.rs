@@ -101,7 +101,9 @@ impl Observation<'_> {
             None if is_as_recorded => RecordState::Steady,
             None => RecordState::Changed(unseen_change()),
             Some(_) if !has_new_record => state,
-            Some(change) if is_as_recorded => self.as_recorded(change, state.open_change().is_some(), live),
+            Some(change) if is_as_recorded => {
+                self.as_recorded(change, state.open_change().is_some() && !self.has_new_restart, live)
+            }
             Some(change) if change.time.version == self.content.version() => RecordState::Changed(change),
             // Another process has recorded content that this one never saw.
             Some(_) => RecordState::Changed(unseen_change()),
@@ -109,10 +111,10 @@ impl Observation<'_> {
     }
 
     /// For a change whose content the labels have taken in, perhaps from another process.
-    fn as_recorded(&self, mut change: ConfigChange, was_open: bool, live: &LivePods<'_>) -> RecordState {
+    fn as_recorded(&self, mut change: ConfigChange, lacks_restart: bool, live: &LivePods<'_>) -> RecordState {
         match record::changed(live.workload, self.config) {
             // That one took the content for the first that there was. So the restart, with its limits, is still to come.
-            None if was_open && !self.has_new_restart => return RecordState::Changed(change),
+            None if lacks_restart => return RecordState::Changed(change),
             // It saw the change sooner, and the pods from in between are replacements. The resourceVersion of a later
             // write would put those before the change.
             Some(at) if at < change.time.at => {
