@@ -28,14 +28,14 @@ pull-secret-is-missing:
 secret-is-missing:
   good: [{}]
   bad: {container: {envFrom: [{secretRef: {name: db-login}}]}}
-  shows: [CreateContainerConfigError]
+  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
   says: [create Secret db-login]
   wayBack: true
 secret-was-deleted:
   objects: [{apiVersion: v1, kind: Secret, metadata: {name: db-login}, stringData: {password: a}}, {apiVersion: v1, kind: Secret, metadata: {name: other}}]
   good: [{container: {envFrom: [{secretRef: {name: db-login}}]}}]
   after: k delete secret db-login; k set image deployment/web app=web:2
-  shows: [CreateContainerConfigError]
+  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
   says: [create Secret db-login]
   wayBack: false
 secret-was-deleted-under-running-pods:
@@ -48,7 +48,7 @@ key-is-misspelt:
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: info}}]
   good: [{container: {env: [{name: LEVEL, valueFrom: {configMapKeyRef: {name: settings, key: level}}}]}}]
   bad: {container: {env: [{name: LEVEL, valueFrom: {configMapKeyRef: {name: settings, key: levle}}}]}}
-  shows: [CreateContainerConfigError]
+  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
   says: [ConfigMap settings has no key levle, level -> levle]
   wayBack: true
 mounted-config-map-is-missing:
@@ -69,7 +69,7 @@ host-path-is-missing:
 image-runs-as-root:
   good: [{}]
   bad: {pod: {securityContext: {runAsNonRoot: true}}}
-  shows: [CreateContainerConfigError]
+  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
   says: [runAsNonRoot, runAsUser]
   wayBack: true
 runtime-is-not-installed:
