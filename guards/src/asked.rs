@@ -45,7 +45,7 @@ pub(crate) fn is_outdated(family: &Planned, pod: &Pod) -> bool {
 }
 
 /// Whether its node is cordoned, and it is either being replaced already or on the node that a user has named.
-fn is_leaving_its_node(family: &Planned, pod: &Pod) -> bool {
+pub(crate) fn is_leaving_its_node(family: &Planned, pod: &Pod) -> bool {
     let is_named = family.snapshot.extras.node_request.as_ref().is_some_and(|it| pod.node.as_ref() == Some(&it.node));
     family.snapshot.facts.cordon_under(pod).is_some() && (is_named || pod.is_moved())
 }

@@ -67,6 +67,7 @@ fn check_write(family: &Planned, write: &Write, subject: Subject<'_>) -> Result<
         (Write::DeletePod, Subject::Pod(pod)) if pod.is_dead() => Ok(()),
         (Write::DeletePod, Subject::Pod(_)) => Err(Breach::LivePod),
         (Write::Surge(SurgeStep::Move { .. }), Subject::Pod(pod)) => surge::check_move(family, pod),
+        (Write::GiveNotice { .. }, Subject::Pod(pod)) => check_notice(family, pod),
 
         (Write::DeleteReplicaSet, Subject::ReplicaSet(set)) => {
             let is_empty = set.desired == 0 && set.total == 0 && !family.pods_of(&set.meta).any(Pod::is_live);
@@ -88,6 +89,14 @@ fn check_write(family: &Planned, write: &Write, subject: Subject<'_>) -> Result<
 
         _ => Err(Breach::WrongKind(subject.kind().name())),
     }
+}
+
+/// On a moved pod it would overwrite the state of the surge.
+fn check_notice(family: &Planned, pod: &Pod) -> Result<(), Breach> {
+    if pod.is_moved() || !asked::is_leaving_its_node(family, pod) {
+        return Err(Breach::NoRestart);
+    }
+    Ok(())
 }
 
 fn is_kept(family: &Planned, meta: &Meta) -> bool {

@@ -18,7 +18,9 @@ pub fn implied_by(family: &Planned, write: &Write, subject: Subject<'_>) -> Vec<
             }
             _ => about_owners(family, meta),
         },
-        Write::Surge(SurgeStep::HandBack { .. } | SurgeStep::Release) => about_owners(family, meta),
+        Write::Surge(SurgeStep::HandBack { .. } | SurgeStep::Release) | Write::GiveNotice { .. } => {
+            about_owners(family, meta)
+        }
         // No change to its owners brings a dead pod back to life. In a pod storm their status changes all the time, so
         // only the keep label counts.
         Write::DeletePod if family.controller_of(meta).is_some() => {

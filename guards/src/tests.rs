@@ -53,6 +53,7 @@ fn each_guard_refuses_what_it_is_there_for() {
         (vec![], WEB, label("app", None), Breach::ForeignLabel("app".into())),
         (vec![], WEB, label("revkeeper/config-before", Some("1")), Breach::NoOptIn),
         (vec![], WEB, stamp.clone(), Breach::NoOptIn),
+        (vec![], "pods/a", Write::GiveNotice { at: now }, Breach::NoRestart),
         (vec![], WEB, restart.clone(), Breach::NotASingleton),
         (singleton, WEB, restart, Breach::NoRestart),
         (vec![("pods/a metadata.labels.revkeeper/keep", json!("true"))], WEB, stamp, Breach::KeepLabelOnPod),

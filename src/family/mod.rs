@@ -105,9 +105,7 @@ impl<'a> Family<'a> {
     }
 
     pub(crate) fn is_moved_here(&self, pod: &Pod) -> bool {
-        let deployment = self.snapshot.workload.as_ref();
-        pod.is_moved()
-            && deployment.is_some_and(|deployment| pod.meta.is_controlled_by(deployment.kind, &deployment.meta))
+        self.snapshot.workload.as_ref().is_some_and(|workload| pod.is_moved_to(workload))
     }
 
     /// The ReplicaSet that one of [`Self::moved`] came from.

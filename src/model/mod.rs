@@ -48,7 +48,7 @@ pub use self::{
     selector_text::BadSelector,
     service::{Backend, Route, Service, ServicePort},
     source::Source,
-    surge::{FailedSurge, Moved},
+    surge::{FailedSurge, Moved, Notice},
     template::Template,
     workload::{OwnLabels, Progressing, ReplicaSet, Revisions, Workload},
 };

@@ -263,6 +263,14 @@ impl Pod {
             && (self.surge.is_some() || (self.meta.labels.get(HASH_LABEL).is_some() && has_set()))
     }
 
+    pub fn is_moved_to(&self, workload: &super::Workload) -> bool {
+        self.is_moved() && self.meta.is_controlled_by(workload.kind, &workload.meta)
+    }
+
+    pub fn notice(&self) -> Option<super::Notice> {
+        super::Notice::parse(self.surge.as_deref()?)
+    }
+
     /// Orders dead pods, the latest death first.
     pub fn latest_death_first(&self, other: &Self) -> Ordering {
         (Reverse((self.since, self.meta.created)), &self.meta.name)

@@ -1,10 +1,11 @@
-//! The two forms of a pod's surge annotation. The pod carries all of a surge's state, so any process can end one.
+//! The forms of a pod's surge annotation. The pod carries all of a surge's state, so any process can end one.
 
 use std::fmt;
 
 use crate::time::Time;
 
 const OFF_NODE: &str = ".node";
+const EVICTING: &str = "evicting/";
 
 /// The annotation of a moved pod: `RULE[.node]/UNIX-SECONDS`.
 #[derive(Clone, Copy)]
@@ -56,5 +57,23 @@ impl fmt::Display for FailedSurge<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = if self.has_run { "failed" } else { "unplaced" };
         write!(f, "{word}/{}/{}/{}", self.began.unix(), self.at.unix(), self.cause)
+    }
+}
+
+/// The annotation of a pod that a request for a node is about to evict without a surge: `evicting/UNIX-SECONDS`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Notice {
+    pub at: Time,
+}
+
+impl Notice {
+    pub fn parse(text: &str) -> Option<Self> {
+        Some(Self { at: Time::from_label(text.strip_prefix(EVICTING)?)? })
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{EVICTING}{}", self.at.unix())
     }
 }

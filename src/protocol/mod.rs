@@ -38,7 +38,7 @@ pub use self::{
     memory::{Memory, Timer},
     obstacle::{Change, Code, FieldChange, Fix, FixKind, Line, Log, Obstacle, Outlook},
     plan::{Kept, Plan},
-    premise::Premise,
+    premise::{Premise, SHELF_LIFE, WRITE_LANDS_WITHIN, WRITE_TIMEOUT},
     query::{Lookup, Query},
     question::{PLAN_ANNOTATION, Question, SCHEMA_ANNOTATION, SETTINGS_ANNOTATION},
     snapshot::{Coverage, Extras, Neighbours, Observed, Omitted, Orphan, SCHEMA, Snapshot},

@@ -5,11 +5,18 @@
 //! that. A rule lists only what is particular to it, and the guards add what follows from the kind of write. Every write
 //! also rests on its own target being unchanged, which is not listed.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{model::OwnerRef, protocol::Target, text::Text};
+
+/// A slow answer, or a frozen process, makes a live read as stale as any watch. So no older evidence is used.
+pub const SHELF_LIFE: Duration = Duration::from_secs(5);
+/// A write that takes longer is abandoned. So one that is sent under the Lease is over before another process can take that.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+/// From the first read that confirms a write's premises.
+pub const WRITE_LANDS_WITHIN: Duration = SHELF_LIFE.saturating_add(WRITE_TIMEOUT);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "that", rename_all = "camelCase")]
@@ -21,7 +28,7 @@ pub enum Premise {
     /// This owner does not exist.
     Absent { owner: OwnerRef },
     /// This workload's pods that are ready in the snapshot have been ever since, apart from those that the plan removes.
-    /// No surge has begun that the snapshot lacks.
+    /// No surge has begun, and no notice has been given, that the snapshot lacks.
     StillReady { of: Target },
     /// This workload, which is one of the snapshot's neighbours, has at least so many ready pods.
     AtLeastReady { of: Target, pods: u32 },

@@ -40,6 +40,10 @@ pub enum Write {
         stamp: Time,
     },
     Surge(SurgeStep),
+    /// Annotates a pod with a [`crate::model::Notice`] from this time.
+    GiveNotice {
+        at: Time,
+    },
 }
 
 /// By key. `None` removes the label.
@@ -92,6 +96,7 @@ pub enum WriteKind {
     StampForRequest,
     StampForOnlyPod,
     Surge,
+    GiveNotice,
 }
 
 /// The word that users see for a write, or for the lack of one.
@@ -139,6 +144,7 @@ impl Write {
             Self::StampForRequest { .. } => WriteKind::StampForRequest,
             Self::StampForOnlyPod { .. } => WriteKind::StampForOnlyPod,
             Self::Surge(_) => WriteKind::Surge,
+            Self::GiveNotice { .. } => WriteKind::GiveNotice,
         }
     }
 
@@ -176,7 +182,9 @@ impl WriteKind {
         match self {
             Self::DeletePod | Self::DeleteReplicaSet | Self::DrainReplicaSet => Action::Delete,
             Self::EvictPod => Action::Evict,
-            Self::RecordConfig | Self::StampForRequest | Self::StampForOnlyPod | Self::Surge => Action::Patch,
+            Self::RecordConfig | Self::StampForRequest | Self::StampForOnlyPod | Self::Surge | Self::GiveNotice => {
+                Action::Patch
+            }
         }
     }
 
@@ -200,6 +208,8 @@ impl WriteKind {
             // Patching a workload can change its image, which is too much to grant for so rare a case. It works where
             // config tracking has the permission anyway, and `revkeeper restart` uses its user's own.
             Self::StampForOnlyPod => Vec::new(),
+            // Only a command gives one.
+            Self::GiveNotice => Vec::new(),
         }
     }
 }

@@ -103,7 +103,7 @@ fn risk(restart: &Restart<'_>, how: &Replace<'_>) -> Risk {
         Replace::Evict(_) if pods.available() < pods.desired() => Risk::Unhealthy,
         _ if restart.demand.strategy == Ok(Strategy::Rollout) => Risk::InPlaceOfRollout,
         Replace::Surge(_) => Risk::Surge,
-        Replace::Evict(_) => Risk::Evict,
+        Replace::Evict(_) | Replace::Notice(_) => Risk::Evict,
     }
 }
 

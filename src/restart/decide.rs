@@ -5,7 +5,7 @@ use super::{
     canary::{self, Gate},
     limits::{self, Delay, Need},
     method::{self, Method, Refusal},
-    pace,
+    notice, pace,
     stage::Role,
     state::Restart,
     surge::{self, Next, Surge},
@@ -54,6 +54,8 @@ pub struct Act<'a> {
 pub enum Replace<'a> {
     Evict(Vec<&'a Pod>),
     Surge(&'a Pod),
+    /// Say that this pod is to be evicted next.
+    Notice(&'a Pod),
     /// Change the pod template, so that the workload's own controller replaces the pods.
     Stamp,
     /// The same, for an only pod that must stop before the next one starts.
@@ -78,6 +80,8 @@ pub enum Wait {
     /// For the workload's own controller.
     Controller(&'static str),
     MissingConfig(String),
+    /// For the notice that it has given, or for another process's.
+    Notice(String),
     Surge,
     /// Another demand is replacing the same pods.
     OtherDemand,
@@ -177,6 +181,9 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
     if let Some(why) = restart.unproven().or_else(|| under_way.find_map(Restart::unproven)) {
         return Step::Wait(Wait::Replacement(why));
     }
+    if let Some(why) = notice::in_the_way(restart) {
+        return Step::Wait(Wait::Notice(why));
+    }
     let act = |how| Step::Act(Act { how, is_repair: false });
     match method {
         // The rollout would take its own maxUnavailable on top of the pods that the other demand takes.
@@ -187,8 +194,21 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
         Method::Evict => match pace::room(restart).min(queue.len()) {
             0 => Step::Wait(Wait::Replacement(restart.shortage())),
             _ if must_stop_first(pods) => act(Replace::StampForOnlyPod),
+            _ if restart.demand.is_for_node() => evict_with_notice(restart),
             room => evict(queue[..room].to_vec(), false),
         },
+    }
+}
+
+fn evict_with_notice<'a>(restart: &Restart<'a>) -> Step<'a> {
+    let pod = restart.queue[0];
+    match notice::progress(restart) {
+        notice::Progress::Needed => Step::Act(Act { how: Replace::Notice(pod), is_repair: false }),
+        notice::Progress::Running => Step::Wait(Wait::Notice(format!(
+            "pod {} goes next, once other processes can have seen that",
+            pod.meta.name
+        ))),
+        notice::Progress::Over => evict(vec![pod], false),
     }
 }
 

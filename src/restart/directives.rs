@@ -6,7 +6,7 @@ use super::{
     Changed, Hold, LivePods, Unrecorded, canary, correction,
     decide::{Outcome, Replace, Step, Wait},
     limits::{self, Delay},
-    node, note_blocked,
+    node, note_blocked, notice,
     state::Restart,
     surge::{Ending, Next, Surge},
 };
@@ -58,6 +58,7 @@ fn keep_time(Outcome { restart, step, turn, .. }: &Outcome<'_>, pass: &mut Pass<
     let retry = match step {
         Step::Wait(Wait::Refused(refusal)) => refusal.retry,
         Step::Wait(Wait::MissingConfig(_)) => Some(pods.now().plus(LOOK_FOR_CONFIG)),
+        Step::Wait(Wait::Notice(_)) => notice::changes_at(restart),
         _ => None,
     };
     let mut times = vec![retry, limits::correction_at(restart).filter(|at| *at > pods.now())];
@@ -129,7 +130,7 @@ fn reason_for(restart: &Restart<'_>, wait: &Wait) -> Option<String> {
         Wait::Turn => restart.demand.limits.waiting_for_turn(),
         Wait::Controller(why) => (*why).into(),
         Wait::Canary(why) | Wait::FailedElsewhere(why) | Wait::Failed(why) => why.clone(),
-        Wait::Replacement(why) | Wait::MissingConfig(why) => why.clone(),
+        Wait::Replacement(why) | Wait::MissingConfig(why) | Wait::Notice(why) => why.clone(),
         Wait::Held(Hold::Gathering(_), _) => "further changes are being gathered".into(),
         Wait::Held(Hold::Reported, _) | Wait::Surge | Wait::OtherDemand => return None,
     })
@@ -156,6 +157,7 @@ fn say_what_it_waits_for(restart: &Restart<'_>, wait: &Wait, rendered: &mut Rend
         Wait::FailedElsewhere(_) => ("held", false, None),
         Wait::Replacement(_) if restart.verdict.is_stuck() => ("stuck", false, None),
         Wait::Replacement(_) => ("replacement", true, None),
+        Wait::Notice(_) => ("notice", true, None),
         Wait::Controller(why) => (*why, pods.is_rolling(), None),
         _ => (&*why, false, None),
     };
@@ -205,6 +207,10 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
             };
             let finding = finding.topic("move").write(Write::Surge(SurgeStep::Move { note }));
             pass.add(finding.resting_on(still_cordoned(restart, pod)));
+        }
+        Replace::Notice(pod) => {
+            let finding = about(pod, "; a notice on it says that it is evicted next").topic("notice");
+            pass.add(finding.write(Write::GiveNotice { at: pods.now() }).resting_on(still_cordoned(restart, pod)));
         }
         // For a change of config, the stamp goes with the labels.
         Replace::Stamp => {

@@ -15,7 +15,7 @@
 //!
 //! Nothing happens until the cutoff has passed, so a replacement is never a target, and each pod goes exactly once.
 //! What is left to do is read from the pods, and they are chosen in a fixed order ([`pace`]). So two processes, or one
-//! with a lagging watch, choose the same ones.
+//! with a lagging watch, choose the same ones. A request for a node, which only its command knows of, gives [`notice`].
 
 mod block;
 mod canary;
@@ -25,6 +25,7 @@ mod directives;
 mod limits;
 mod method;
 mod node;
+mod notice;
 mod pace;
 mod pods;
 mod replacements;

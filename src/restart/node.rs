@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Block, Cause, Demand, Limits, Outdated, limits, own_strategy, state::Restart};
+use super::{Block, Cause, Demand, Limits, Outdated, limits, notice, own_strategy, state::Restart};
 use crate::{
     family::Family,
     model::{ALLOW_DOWNTIME_ANNOTATION, Kind, Moved, Pod, Workload},
@@ -25,6 +25,8 @@ pub struct OffNode {
     pub since: Time,
     /// By UID, for those of the pods that a budget holds.
     pub blocks: BTreeMap<Text, Block>,
+    /// By UID, when the period of a pod's notice ends.
+    pub(super) notices: BTreeMap<Text, Time>,
 }
 
 impl OffNode {
@@ -115,7 +117,8 @@ fn demand(pods: &[&Pod], is_asked: bool, since: Time, snapshot: &Snapshot, pass:
     let workload = snapshot.workload.as_ref().filter(|workload| workload.kind != Kind::DaemonSet)?;
     let blocks = pods.iter().filter_map(|pod| Some((pod.meta.uid.clone(), Block::of(pod, snapshot)?))).collect();
     let named = pods.iter().map(|pod| pod.meta.uid.clone()).collect();
-    let cause = Cause::Node(OffNode { is_asked, since, blocks });
+    let notices = if is_asked { notice::periods(pods, pass) } else { BTreeMap::new() };
+    let cause = Cause::Node(OffNode { is_asked, since, blocks, notices });
     let mut demand = Demand::new(Outdated { named, ..Outdated::default() }, cause, workload, pass)?;
     demand.strategy = own_strategy(workload).map(Option::<Strategy>::unwrap_or_default);
     Some(demand)

@@ -29,7 +29,13 @@ pub static RULE: Rule = Rule {
     severity: Severity::Info,
     mode: Mode::Enforce,
     keys: &[STRATEGY, SETTLE, MAX_UNAVAILABLE, SURGE_TIMEOUT, MAX_WORKLOADS],
-    writes: &[WriteKind::EvictPod, WriteKind::Surge, WriteKind::StampForRequest, WriteKind::StampForOnlyPod],
+    writes: &[
+        WriteKind::EvictPod,
+        WriteKind::Surge,
+        WriteKind::StampForRequest,
+        WriteKind::StampForOnlyPod,
+        WriteKind::GiveNotice,
+    ],
     reads: &[],
 };
 

@@ -213,9 +213,65 @@ cases:
     objects: {<<: *three, deployment/web: {replicas: 3, patch: &anywhere {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}}, replicaset/web-2: {replicas: 3, patch: *anywhere}}
     found: []
     plan: [restart patch pod/web-2-b move]
-  it evicts one of several:
+  it gives notice before it evicts one of several:
     nodeRequest: node-1 10s
     objects: *three
+    found: []
+    plan: [restart patch pod/web-2-b notice]
+  and waits from when it has seen that, however old the time in it:
+    nodeRequest: node-1 40s
+    objects: &noticed {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 20s}}
+    found: []
+    firstSeen: 11s
+    plan: [restart report deployment/web | web-2-b goes next]
+    lookAgain: 1s
+  then it evicts:
+    nodeRequest: node-1 40s
+    objects: *noticed
+    found: []
+    firstSeen: 12s
+    plan: [restart evict pod/web-2-b]
+  only that pod, whatever room there is:
+    nodeRequest: node-1 40s
+    objects: {<<: *noticed, deployment/web: {replicas: 3, annotations: {revkeeper/max-unavailable: "2"}}}
+    found: []
+    firstSeen: 12s
+    plan: [restart evict pod/web-2-b]
+  a notice that could lapse before the eviction lands is given again:
+    nodeRequest: node-1 100s
+    objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 48s}}
+    found: []
+    firstSeen: 40s
+    plan: [restart patch pod/web-2-b notice]
+  an earlier notice on another node goes first:
+    nodeRequest: node-1 40s
+    objects: {<<: *noticed, pod/web-2-c: {readyFor: 1d, node: node-2, notice: 21s}}
+    found: []
+    firstSeen: 12s
+    plan: [restart report deployment/web | web-2-c is about to be evicted]
+    lookAgain: 39s
+  a later one does not:
+    nodeRequest: node-1 40s
+    objects: {<<: *noticed, pod/web-2-c: {readyFor: 1d, node: node-2, notice: 19s}}
+    found: []
+    firstSeen: 12s
+    plan: [restart evict pod/web-2-b]
+  a sidecar takes no pod while a notice stands:
+    objects: *noticed
+    found: *none-to-spare
+    plan: [drain report deployment/web | web-2-b is about to be evicted]
+    lookAgain: 40s
+  and goes on once it has lapsed:
+    objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 60s}}
+    found: *none-to-spare
+    plan: [drain patch pod/web-2-b move]
+  a notice from the future holds nothing up:
+    objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: -1h}}
+    found: *none-to-spare
+    plan: [drain patch pod/web-2-b move]
+  a pod that is not ready needs none:
+    nodeRequest: node-1 10s
+    objects: {<<: *three, pod/web-2-b: {waiting: CrashLoopBackOff}}
     found: []
     plan: [restart evict pod/web-2-b]
   and surges it once that is refused:

@@ -1,10 +1,10 @@
 //! Cordons and drains. Each test has a cluster of its own, since nodes are in no namespace.
 
-use revkeeper_e2e::{Cluster, NODES, Namespace, Object, Write, eventually, manifest, until};
+use revkeeper_e2e::{Cluster, NODES, Namespace, Object, Process, Write, eventually, manifest, until};
 use serde_json::{Value, json};
 
 use crate::{
-    restarting::{is_gated, start_on},
+    restarting::{is_gated, left, start_on},
     support::assert_contains,
 };
 
@@ -121,4 +121,22 @@ fn status_and_restart_for_a_node_say_what_they_cannot_do_and_a_sidecar_finishes_
         shop.await_gone(pod);
     }
     assert!(shop.keeps(&db) && revkeeper.workload_writes().iter().all(Write::is_eviction));
+}
+
+#[test]
+fn two_requests_for_two_nodes_never_take_both_replicas() {
+    let shop = Cluster::start().namespace("shop");
+    let web = shop.apply(&manifest::gated(manifest::probed(manifest::deployment("web", 2))));
+    let old = [start_on(&shop, "web", NODE), start_on(&shop, "web", OTHER)];
+    shop.await_settled(&web);
+    shop.kubectl(&format!("cordon {NODE} {OTHER}"));
+    let command = shop.revkeeper().draining();
+
+    let mut both = [NODE, OTHER].map(|node| command.spawn(&format!("restart --node {node}")));
+
+    for restart in &mut both {
+        let waits = |it: &Process| (it.stdout() + &it.stderr()).contains("waiting: replacement").then_some(());
+        restart.eventually("it to wait for the replacement", waits);
+    }
+    assert_eq!(left(&shop, &old, "web"), 1);
 }

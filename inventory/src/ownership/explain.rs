@@ -184,7 +184,7 @@ fn facts(graph: &Graph, id: Id) -> impl Iterator<Item = String> {
 /// A Deployment's own counts leave out the pod that a surge has moved.
 fn surging(graph: &Graph, node: &Node) -> Option<String> {
     let Object::Workload(_) = node.object()? else { return None };
-    let is_moved = |id: &&Id| matches!(graph.nodes[**id].object(), Some(Object::Pod(pod)) if pod.surge.is_some());
+    let is_moved = |id: &&Id| matches!(graph.nodes[**id].object(), Some(Object::Pod(pod)) if pod.is_moved());
     let pod = graph.reference(*node.dependents.iter().find(is_moved)?);
     Some(format!("is in a surge, and does not count {pod}, which runs until its replacement is available"))
 }

@@ -13,7 +13,7 @@ use futures::TryStreamExt;
 use http::{Method, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use revkeeper_policy::{text::Text, time::Time};
+use revkeeper_policy::{protocol::WRITE_TIMEOUT, text::Text, time::Time};
 use serde_json::Value;
 
 use super::{
@@ -30,8 +30,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// For reads that are of use only while they are fresh.
 pub(super) const BRIEF_RETRY_WINDOW: Duration = Duration::from_secs(2);
-/// Short enough that a write sent under the Lease is over before another process can take the Lease.
-pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Client {

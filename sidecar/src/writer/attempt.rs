@@ -3,7 +3,7 @@
 use kube::api::PropagationPolicy;
 use revkeeper_guards::{Subject, counts_towards_breaker};
 use revkeeper_policy::{
-    model::{Kind, OwnerRef, Pod, ReplicaSet},
+    model::{Kind, Notice, OwnerRef, Pod, ReplicaSet},
     protocol::{Patch, Premise, SurgeStep, Target, UNHEALTHY_POD_HINT, Write},
     text::Text,
 };
@@ -34,6 +34,7 @@ impl Attempt<'_> {
             (Write::DeletePod, Subject::Pod(pod)) => self.delete_dead_pod(pod).await,
             (Write::EvictPod, Subject::Pod(pod)) => self.evict(pod).await,
             (Write::Surge(step), Subject::Pod(pod)) => self.change_controller(pod, step).await,
+            (Write::GiveNotice { at }, Subject::Pod(_)) => self.give_notice(Notice { at: *at }).await,
             (Write::DeleteReplicaSet, Subject::ReplicaSet(set)) => self.delete_replica_set(set).await,
             (Write::DrainReplicaSet { origin }, Subject::ReplicaSet(set)) => self.drain(set, origin).await,
             // The guards pass nothing else.
@@ -68,6 +69,11 @@ impl Attempt<'_> {
             }
         };
         self.writer.send(&call, self.permission).await
+    }
+
+    async fn give_notice(&self, notice: Notice) -> Outcome {
+        let version = self.wait_and_confirm().await?;
+        self.writer.send(&requests::give_notice(self.target, &version, notice), self.permission).await
     }
 
     async fn delete_dead_pod(&self, pod: &Pod) -> Outcome {

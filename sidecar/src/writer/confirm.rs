@@ -6,7 +6,6 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
-    time::Duration,
 };
 
 use futures::{StreamExt, TryStreamExt};
@@ -15,7 +14,7 @@ use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
     model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Workload},
-    protocol::{ConfigState, Premise, Target},
+    protocol::{ConfigState, Premise, SHELF_LIFE, Target},
     text::Text,
 };
 use tokio::{sync::OnceCell, time::Instant};
@@ -25,9 +24,6 @@ use crate::{
     cluster::{Call, Client, Metadata},
     config::READS_AT_ONCE,
 };
-
-/// A slow answer, or a frozen process, makes a live read as stale as any watch.
-const SHELF_LIFE: Duration = Duration::from_secs(5);
 
 /// Runs `checks`, and refuses their result if the first of them is too old by the end.
 pub async fn fresh<T>(checks: impl Future<Output = Result<T, NotWritten>>) -> Result<T, NotWritten> {
@@ -163,12 +159,13 @@ impl Live<'_> {
             let was_counted_on = pod.is_serving() && is_its_own && !leaving.contains(&pod.meta.uid);
             // One that has crashed and is Ready again has not stayed up, which its proof rests on.
             let is_same_run = |live: &&Pod| live.since == pod.since && live.recent_crash == pod.recent_crash;
-            if was_counted_on && !serving.get(&pod.meta.uid).is_some_and(is_same_run) {
+            let stays = |live: &&Pod| is_same_run(live) && live.notice() == pod.notice();
+            if was_counted_on && !serving.get(&pod.meta.uid).is_some_and(stays) {
                 return Err(NotWritten::Stale(format!("pod {}", pod.meta.name)));
             }
         }
         // A surge that the watch has yet to show would be followed by a second one, or by an eviction.
-        let is_moved = |pod: &&Pod| pod.is_moved() && pod.meta.is_controlled_by(workload.kind, &workload.meta);
+        let is_moved = |pod: &&Pod| pod.is_moved_to(workload);
         let known = HashSet::<_>::from_iter(self.family.snapshot.pods.iter().filter(is_moved).map(|it| &it.meta.uid));
         match found.iter().filter(is_moved).find(|pod| pod.is_live() && !known.contains(&pod.meta.uid)) {
             Some(pod) => Err(NotWritten::Stale(format!("pod {}", pod.meta.name))),

@@ -3,8 +3,8 @@
 use kube::api::{DeleteParams, EvictParams, Patch as Body, PatchParams, PostParams, Preconditions, PropagationPolicy};
 use revkeeper_policy::{
     model::{
-        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, ObjectName, OwnerRef, RESTART_LABEL, RESTART_WITH_LABEL,
-        RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION,
+        DRAINING_ANNOTATION, FIELD_MANAGER, Kind, Meta, Notice, ObjectName, OwnerRef, RESTART_LABEL,
+        RESTART_WITH_LABEL, RESTARTED_ANNOTATION, STAMP_ANNOTATION, SURGE_ANNOTATION,
     },
     protocol::{Patch, Target},
     settings::Strategy,
@@ -79,6 +79,10 @@ pub fn release<'a, 'o>(pod: &'a Target, version: &str, owners: impl Iterator<Ite
         pod,
         &json!({"resourceVersion": version, "ownerReferences": owners, "annotations": {SURGE_ANNOTATION: null}}),
     )
+}
+
+pub fn give_notice<'a>(pod: &'a Target, version: &str, notice: Notice) -> Call<'a> {
+    patch_pod(pod, &json!({"resourceVersion": version, "annotations": {SURGE_ANNOTATION: notice.to_string()}}))
 }
 
 /// Has its ReplicaSet remove this pod before any other that is as ready.

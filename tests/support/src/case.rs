@@ -70,7 +70,7 @@ pub struct Case {
     /// The family was also judged this long ago, with `earlier` merged into its objects.
     first_seen: Option<String>,
     earlier: Option<Value>,
-    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE] [move] [release]
+    /// The whole plan, in any order: `RULE ACTION TARGET [would ACTION] [in WAIT] [draining NOTE] [move] [release] [notice]
     /// [back to SET [removing POD]]`,
     /// `RULE keep TARGET` or `unknown TARGET`.
     plan: Option<Vec<String>>,
@@ -387,6 +387,7 @@ fn details(write: &Write) -> Option<String> {
             Some(format!(" back to {}{}", to.name, removing.unwrap_or_default()))
         }
         Write::Surge(SurgeStep::Release) => Some(" release".into()),
+        Write::GiveNotice { .. } => Some(" notice".into()),
         _ => None,
     }
 }

@@ -266,6 +266,7 @@ fn in_words(directive: &Directive) -> String {
         Some(Write::Surge(SurgeStep::Move { .. })) => format!("starting a pod beside {name}"),
         Some(Write::Surge(SurgeStep::HandBack { .. })) => format!("handing {name} back to its ReplicaSet"),
         Some(Write::Surge(SurgeStep::Release)) => format!("releasing {name}"),
+        Some(Write::GiveNotice { .. }) => format!("marking {name} as the next to go"),
         Some(write) if write.starts_rollout() => "starting a rollout".into(),
         _ => format!("evicting {name}"),
     }

@@ -9,7 +9,7 @@ use revkeeper_e2e_common::{
     oracle::{Kind, Strategy},
     report::Report,
 };
-use revkeeper_simulator::story::{Fault, Part, Step, Story, Trouble, Who};
+use revkeeper_simulator::story::{Drain, Ending, Fault, Part, Step, Story, Trouble, Who};
 use revkeeper_world::{Resource, Traits};
 
 use crate::play;
@@ -122,4 +122,36 @@ fn a_lagging_watch_that_hides_a_surges_replacement_does_not_let_the_replica_set_
     let report = tell(web, Traits::default(), &[(100_000, Restart), (102_000, RollOut)], &[(90_000, lag)]);
 
     assert_eq!(report.justified.count("HandBack"), 1, "{report}");
+}
+
+fn emptying(node: usize) -> Fault {
+    let command = Some(Ending::ByItself);
+    Fault::Drain(Drain { node, lasting: 200_000, is_taint: false, evicts: false, command, dies: false })
+}
+
+#[test]
+fn requests_for_several_nodes_at_once_take_one_pod_at_a_time() {
+    let slow = Fault::Network { who: Who::All, trouble: Trouble::Slow, lasting: 120_000 };
+    let faults = [(99_000, slow), (100_000, emptying(0)), (100_000, emptying(1)), (100_000, emptying(2))];
+    for kind in [Kind::Deployment, Kind::StatefulSet] {
+        for faults in [&faults[..], &faults[1..]] {
+            let report = tell(Workload::new("web", kind, 6), Traits::default(), &[], faults);
+
+            assert!(report.justified.count(&format!("NodeRequest({kind:?})")) >= 1, "{report}");
+        }
+    }
+}
+
+#[test]
+fn a_request_for_a_node_and_a_sidecar_on_a_slow_network_take_one_pod_at_a_time() {
+    let slow = Fault::Network { who: Who::Leader, trouble: Trouble::Slow, lasting: 120_000 };
+    let mut emptied = 0;
+    for (node, at) in (0..4).cycle().zip((88_000..104_000).step_by(500)) {
+        let faults = [(80_000, slow), (at, emptying(node))];
+
+        let report = tell(Workload::new("web", Kind::Deployment, 3), Traits::default(), &[(100_000, Restart)], &faults);
+
+        emptied += report.justified.count("NodeRequest(Deployment)");
+    }
+    assert!(emptied > 0);
 }

@@ -15,12 +15,12 @@ use k8s_openapi::{
     jiff::Timestamp,
 };
 use parking_lot::Mutex;
-use revkeeper_policy::text::Text;
+use revkeeper_policy::{protocol::WRITE_TIMEOUT, text::Text};
 use tokio::time::{Instant, MissedTickBehavior};
 use tracing::{error, info, warn};
 
 pub use self::search::{Found, Seen, search};
-use super::{Call, Client, Error, Resource, Scope, client::WRITE_TIMEOUT};
+use super::{Call, Client, Error, Resource, Scope};
 
 /// Others wait this long after the last renewal they saw.
 const DURATION: Duration = Duration::from_secs(15);
