@@ -5,7 +5,7 @@ use std::fmt;
 use crate::time::Time;
 
 const OFF_NODE: &str = ".node";
-const EVICTING: &str = "evicting/";
+const NEXT: &str = "next/";
 
 /// The annotation of a moved pod: `RULE[.node]/UNIX-SECONDS`.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl fmt::Display for FailedSurge<'_> {
     }
 }
 
-/// The annotation of a pod that a request for a node is about to evict without a surge: `evicting/UNIX-SECONDS`.
+/// The annotation of a pod that a request for a node is about to evict or move: `next/UNIX-SECONDS`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Notice {
     pub at: Time,
@@ -68,12 +68,12 @@ pub struct Notice {
 
 impl Notice {
     pub fn parse(text: &str) -> Option<Self> {
-        Some(Self { at: Time::from_label(text.strip_prefix(EVICTING)?)? })
+        Some(Self { at: Time::from_label(text.strip_prefix(NEXT)?)? })
     }
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{EVICTING}{}", self.at.unix())
+        write!(f, "{NEXT}{}", self.at.unix())
     }
 }

@@ -13,9 +13,9 @@ use crate::{model::OwnerRef, protocol::Target, text::Text};
 
 /// A slow answer, or a frozen process, makes a live read as stale as any watch. So no older evidence is used.
 pub const SHELF_LIFE: Duration = Duration::from_secs(5);
-/// A write that takes longer is abandoned. So one that is sent under the Lease is over before another process can take that.
+/// A sidecar abandons a write that takes longer, so that it is over before another process can take the Lease.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
-/// From the first read that confirms a write's premises.
+/// From the first read that confirms the premises of a sidecar's write.
 pub const WRITE_LANDS_WITHIN: Duration = SHELF_LIFE.saturating_add(WRITE_TIMEOUT);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

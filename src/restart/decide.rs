@@ -54,7 +54,7 @@ pub struct Act<'a> {
 pub enum Replace<'a> {
     Evict(Vec<&'a Pod>),
     Surge(&'a Pod),
-    /// Say that this pod is to be evicted next.
+    /// Say that this pod goes next.
     Notice(&'a Pod),
     /// Change the pod template, so that the workload's own controller replaces the pods.
     Stamp,
@@ -189,26 +189,27 @@ fn replace_serving_pods<'a>(restart: &Restart<'a>, method: Method, all: &[Restar
         // The rollout would take its own maxUnavailable on top of the pods that the other demand takes.
         Method::Rollout if is_taken => Step::Wait(Wait::OtherDemand),
         Method::Rollout => act(Replace::Stamp),
-        Method::Surge if pods.available() >= pods.desired() => act(Replace::Surge(queue[0])),
+        Method::Surge if pods.available() >= pods.desired() => after_notice(restart, Replace::Surge(queue[0])),
         Method::Surge => Step::Wait(Wait::Replacement(restart.shortage())),
         Method::Evict => match pace::room(restart).min(queue.len()) {
             0 => Step::Wait(Wait::Replacement(restart.shortage())),
             _ if must_stop_first(pods) => act(Replace::StampForOnlyPod),
-            _ if restart.demand.is_for_node() => evict_with_notice(restart),
+            _ if restart.demand.is_for_node() => after_notice(restart, Replace::Evict(vec![queue[0]])),
             room => evict(queue[..room].to_vec(), false),
         },
     }
 }
 
-fn evict_with_notice<'a>(restart: &Restart<'a>) -> Step<'a> {
-    let pod = restart.queue[0];
+/// `how` takes the first pod of the queue.
+fn after_notice<'a>(restart: &Restart<'a>, how: Replace<'a>) -> Step<'a> {
+    let (pod, act) = (restart.queue[0], |how| Step::Act(Act { how, is_repair: false }));
     match notice::progress(restart) {
-        notice::Progress::Needed => Step::Act(Act { how: Replace::Notice(pod), is_repair: false }),
+        notice::Progress::Needed => act(Replace::Notice(pod)),
         notice::Progress::Running => Step::Wait(Wait::Notice(format!(
             "pod {} goes next, once other processes can have seen that",
             pod.meta.name
         ))),
-        notice::Progress::Over => evict(vec![pod], false),
+        notice::Progress::Over => act(how),
     }
 }
 

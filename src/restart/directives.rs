@@ -209,7 +209,7 @@ fn replace_pods(restart: &Restart<'_>, how: &Replace<'_>, pass: &mut Pass<'_>) {
             pass.add(finding.resting_on(still_cordoned(restart, pod)));
         }
         Replace::Notice(pod) => {
-            let finding = about(pod, "; a notice on it says that it is evicted next").topic("notice");
+            let finding = about(pod, "; a notice on it says that it goes next").topic("notice");
             pass.add(finding.write(Write::GiveNotice { at: pods.now() }).resting_on(still_cordoned(restart, pod)));
         }
         // For a change of config, the stamp goes with the labels.

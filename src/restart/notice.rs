@@ -1,7 +1,7 @@
-//! The notice that a request for a node puts on a Ready pod before it evicts it.
+//! The notice that a request for a node puts on a Ready pod before it evicts or moves it.
 //!
 //! Other demands are in the workload's labels, so every process chooses the same pod for them. A request for a node is
-//! known only to its command. Another command or a sidecar would choose another pod, and no eviction can be made
+//! known only to its command. Another command or a sidecar would choose another pod, and no write can be made
 //! conditional on that one. So the command says which pod is next, and waits until every write that could not have
 //! known of that has landed. Any later write sees the notice, or fails its premise.
 
@@ -51,17 +51,18 @@ fn first<'a>(pods: &LivePods<'a>) -> Option<(&'a Pod, Time)> {
 pub fn in_the_way(Restart { pods, demand, queue, .. }: &Restart<'_>) -> Option<String> {
     let (pod, _) = first(pods)?;
     let is_its_own = demand.is_asked_off_node() && pod.meta.uid == queue.first()?.meta.uid;
-    (!is_its_own).then(|| format!("pod {} is about to be evicted by restart --node", pod.meta.name))
+    (!is_its_own).then(|| format!("pod {} goes next, by restart --node", pod.meta.name))
 }
 
-/// For a request that nothing is [`in_the_way`] of. A pod that is not ready needs no notice, since nobody counts on it.
+/// For a demand that nothing is [`in_the_way`] of.
 pub fn progress(restart: &Restart<'_>) -> Progress {
     let now = restart.pods.now();
-    if !restart.queue[0].ready {
+    // Nobody counts on a pod that is not ready, and everyone chooses an only pod.
+    if !restart.demand.is_asked_off_node() || !restart.queue[0].ready || restart.pods.desired() == 1 {
         return Progress::Over;
     }
     match first(restart.pods) {
-        // The eviction has to land while the others still heed the notice.
+        // The write has to land while the others still heed the notice.
         Some((_, lapses)) if now.plus(PERIOD) < lapses => {
             if period_ends(restart).is_some_and(|end| end <= now) {
                 Progress::Over

@@ -210,7 +210,8 @@ cases:
     plan: [restart patch pod/web-2-a move]
   and one of several whose replacement could come back to the node:
     nodeRequest: node-1 10s
-    objects: {<<: *three, deployment/web: {replicas: 3, patch: &anywhere {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}}, replicaset/web-2: {replicas: 3, patch: *anywhere}}
+    objects: {<<: *three, deployment/web: {replicas: 3, patch: &anywhere {spec: {template: {spec: {tolerations: [{operator: Exists}]}}}}}, replicaset/web-2: {replicas: 3, patch: *anywhere}, pod/web-2-b: {readyFor: 1d, notice: 12s}}
+    firstSeen: 12s
     found: []
     plan: [restart patch pod/web-2-b move]
   it gives notice before it evicts one of several:
@@ -248,7 +249,7 @@ cases:
     objects: {<<: *noticed, pod/web-2-c: {readyFor: 1d, node: node-2, notice: 21s}}
     found: []
     firstSeen: 12s
-    plan: [restart report deployment/web | web-2-c is about to be evicted]
+    plan: [restart report deployment/web | web-2-c goes next]
     lookAgain: 39s
   a later one does not:
     nodeRequest: node-1 40s
@@ -259,7 +260,7 @@ cases:
   a sidecar takes no pod while a notice stands:
     objects: *noticed
     found: *none-to-spare
-    plan: [drain report deployment/web | web-2-b is about to be evicted]
+    plan: [drain report deployment/web | web-2-b goes next]
     lookAgain: 40s
   and goes on once it has lapsed:
     objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 60s}}
@@ -274,10 +275,17 @@ cases:
     objects: {<<: *three, pod/web-2-b: {waiting: CrashLoopBackOff}}
     found: []
     plan: [restart evict pod/web-2-b]
-  and surges it once that is refused:
+  it gives notice before it surges one of several too:
     nodeRequest: node-1 10s
+    rules: {drain: {mode: "off"}}
     objects: *three
+    found: *none-to-spare
+    plan: [restart patch pod/web-2-b notice]
+  it surges a pod once its eviction is refused:
+    nodeRequest: node-1 40s
+    objects: *noticed
     found: []
+    firstSeen: 13s
     refused: [evict web-2-b 1s]
     plan: [restart patch pod/web-2-b move]
   the next waits until the first replacement is proven:

@@ -196,7 +196,14 @@ fn faults(rng: &mut Rng) -> Vec<(u64, Fault)> {
             return faults;
         }
         let kind = rng.one_of(&kinds);
-        faults.push((at, fault(rng, kind)));
+        let fault = fault(rng, kind);
+        faults.push((at, fault));
+        // Upgrades take several nodes at once.
+        if let Fault::Drain(drain) = fault
+            && rng.percent(25)
+        {
+            faults.push((at, Fault::Drain(Drain { node: (drain.node + 1) % 4, dies: false, ..drain })));
+        }
     }
 }
 

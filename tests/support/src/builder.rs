@@ -87,7 +87,7 @@ struct Sketch {
     crashed: Option<String>,
     /// `RULE TIME`: a surge moved it to its Deployment so long ago.
     moved: Option<String>,
-    /// A request for its node gave notice of its eviction so long ago.
+    /// A request for its node gave notice on it so long ago.
     notice: Option<String>,
     /// `node-1` unless given.
     node: Option<String>,
@@ -274,7 +274,7 @@ impl Sketch {
         let ended = died.map(|died| json!({"finishedAt": died, "exitCode": 137, "reason": "OOMKilled"}));
         let moved = self.moved.as_ref().and_then(|moved| moved.split_once(' '));
         let surge = moved.map(|(rule, since)| format!("{rule}/{}", ago(since).unix()));
-        let surge = surge.or(self.notice.as_ref().map(|since| format!("evicting/{}", ago(since).unix())));
+        let surge = surge.or(self.notice.as_ref().map(|since| format!("next/{}", ago(since).unix())));
         let mut pod = json!({
             "metadata": {"annotations": {"revkeeper/draining": self.draining, "revkeeper/surge": surge}},
             "spec": {"nodeName": self.node.as_deref().unwrap_or("node-1"), "containers": [{"name": "app"}]},

@@ -249,7 +249,7 @@ impl fmt::Display for Version {
             ("ready", self.ready),
             ("running", self.running_since > 0),
             ("dead", self.dead),
-            ("moved", self.moved_by.as_deref().is_some_and(|rule| !["failed", "unplaced", "evicting"].contains(&rule))),
+            ("moved", self.moved_by.as_deref().is_some_and(|rule| !["failed", "unplaced", "next"].contains(&rule))),
             ("goes first", self.goes_first),
             ("paused", self.paused),
             ("terminating", self.terminating),

@@ -143,6 +143,16 @@ fn requests_for_several_nodes_at_once_take_one_pod_at_a_time() {
 }
 
 #[test]
+fn requests_for_several_nodes_at_once_surge_one_pod_at_a_time() {
+    let web = Workload { budget: Some(Budget::MaxUnavailable(0)), ..Workload::new("web", Kind::Deployment, 6) };
+    let slow = Fault::Network { who: Who::All, trouble: Trouble::Slow, lasting: 20_000 };
+
+    let report = tell(web, Traits::default(), &[], &[(99_000, slow), (100_000, emptying(0)), (100_000, emptying(1))]);
+
+    assert!(report.justified.count("MoveOffNode") >= 1, "{report}");
+}
+
+#[test]
 fn a_request_for_a_node_and_a_sidecar_on_a_slow_network_take_one_pod_at_a_time() {
     let slow = Fault::Network { who: Who::Leader, trouble: Trouble::Slow, lasting: 120_000 };
     let mut emptied = 0;
