@@ -148,8 +148,9 @@ impl Observation<'_> {
             let precision = if kept_its_keys && written.is_some() { Precision::Exact } else { Precision::AtEarliest };
             return change_time(self.content, written.unwrap_or_default(), precision, self.noticed);
         }
-        // Noting that a change was noticed is a write of revkeeper's too, and a later one than the change.
-        let was_dated = record::noticed(live.workload, self.config).is_some_and(|it| Some(it.changed) == written);
+        // Noting that a change was noticed is a write of revkeeper's too, and a later one than the change. That note is
+        // not renewed for a further write, nor if an export has put an older one in its place.
+        let was_dated = record::noticed(live.workload, self.config).is_some_and(|it| Some(it.changed) <= written);
         let last_own_write = live.workload.own_labels.as_ref().and_then(|own| own.written);
         self.time(kept_its_keys && (was_dated || written >= last_own_write))
     }

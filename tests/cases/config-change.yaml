@@ -152,6 +152,14 @@ cases:
     config: {Secret db: {digest: new, written: 70s, changing: 70s}}
     firstSeen: null
     plan: [config-change report deployment/web would patch in 6s]
+  a note from before the last write still lets that write date the change:
+    config: {Secret db: {digest: new, written: 50s, changing: 70s, labelled: 30s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 50s, revkeeper/config-changing.20f7494def: removed}
+  a note from after it does not:
+    config: {Secret db: {digest: new, written: 50s, changing: 40s, labelled: 30s}}
+    plan: [config-change patch deployment/web | will be evicted]
+    patch: {Secret db: v1-k.new.1, cutoff: 11s, revkeeper/config-changing.20f7494def: removed}
   then it is recorded with the time of the change:
     config: {Secret db: {digest: new, written: 20s}}
     plan: [config-change patch deployment/web | will be evicted]

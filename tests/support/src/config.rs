@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use revkeeper_policy::{
+    model::OwnLabels,
     protocol::{ConfigState, Content, Matches, Pattern, Plan, Read, Snapshot},
     text::Text,
     time::{Time, brief},
@@ -27,6 +28,8 @@ struct Sketch {
     /// Time since the change that the labels note: one that is recorded, and one that is only seen.
     changed: Option<String>,
     changing: Option<String>,
+    /// Time since revkeeper last wrote to the workload, whose labels are then all its own.
+    labelled: Option<String>,
     /// `missing`, `forbidden`, `unreadable` or `pending`.
     fault: Option<String>,
     /// There is no digest key, so only its existence is shown.
@@ -68,7 +71,8 @@ impl Config {
             for read in plan.reads() {
                 let Some(sketch) = self.0.get(&read.of.to_string()) else { continue };
                 family.facts.config.insert(read.of.id(), sketch.state(read, family.now < now()));
-                let labels = &mut family.workload.as_mut().unwrap().meta.labels;
+                let workload = family.workload.as_mut().unwrap();
+                let labels = &mut workload.meta.labels;
                 let record = sketch.record.as_deref().filter(|_| read.content).map(|text| (label(read), text.into()));
                 let note = |prefix: &str, times: Vec<&String>| {
                     let times: Vec<String> = times.into_iter().map(|since| ago(since).unix().to_string()).collect();
@@ -77,6 +81,10 @@ impl Config {
                 let changed = sketch.changed.as_ref().map(|since| note("config-changed", vec![since]));
                 let changing = sketch.changing.as_ref().map(|since| note("config-changing", vec![since, since]));
                 *labels = labels.iter().cloned().chain(record).chain(changed).chain(changing).collect();
+                if let Some(since) = &sketch.labelled {
+                    let keys = labels.iter().map(|(key, _)| key.clone()).collect();
+                    workload.own_labels = Some(OwnLabels { keys, written: Some(ago(since)) });
+                }
             }
             answered = plan.reads().cloned().collect();
         }
