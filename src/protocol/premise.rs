@@ -28,7 +28,7 @@ pub enum Premise {
     /// This owner does not exist.
     Absent { owner: OwnerRef },
     /// This workload's pods that are ready in the snapshot have been ever since, apart from those that the plan removes.
-    /// No surge has begun, and no notice has been given, that the snapshot lacks.
+    /// The snapshot lacks no surge, no notice and no crash.
     StillReady { of: Target },
     /// This workload, which is one of the snapshot's neighbours, has at least so many ready pods.
     AtLeastReady { of: Target, pods: u32 },

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
-    model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Workload},
+    model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Symptom, Workload},
     protocol::{ConfigState, Premise, SHELF_LIFE, Target},
     text::Text,
 };
@@ -164,10 +164,18 @@ impl Live<'_> {
                 return Err(NotWritten::Stale(format!("pod {}", pod.meta.name)));
             }
         }
-        // A surge that the watch has yet to show would be followed by a second one, or by an eviction.
-        let is_moved = |pod: &&Pod| pod.is_moved_to(workload);
-        let known = HashSet::<_>::from_iter(self.family.snapshot.pods.iter().filter(is_moved).map(|it| &it.meta.uid));
-        match found.iter().filter(is_moved).find(|pod| pod.is_live() && !known.contains(&pod.meta.uid)) {
+        // A surge that the watch has yet to show would be followed by a second one, or by an eviction. And where several
+        // pods go together, the first replacement can crash before the last of them has gone.
+        let is_moved = |pod: &Pod| pod.is_moved_to(workload);
+        let has_crashed = |pod: &Pod| {
+            let is_down = matches!(pod.symptom(), Symptom::Crashed | Symptom::CrashLoop);
+            (is_down || pod.recent_crash.is_some()) && self.family.workload_of(pod).is_some()
+        };
+        let judged = HashMap::<_, _>::from_iter(self.family.snapshot.pods.iter().map(|pod| (&pod.meta.uid, pod)));
+        let is_news = |pod: &Pod, is_so: &dyn Fn(&Pod) -> bool| {
+            is_so(pod) && !judged.get(&pod.meta.uid).is_some_and(|judged| is_so(judged))
+        };
+        match found.iter().find(|pod| pod.is_live() && (is_news(pod, &is_moved) || is_news(pod, &has_crashed))) {
             Some(pod) => Err(NotWritten::Stale(format!("pod {}", pod.meta.name))),
             None => Ok(()),
         }

@@ -265,3 +265,17 @@ async fn no_pod_is_taken_beside_a_surge_that_the_snapshot_lacks() {
     Trial { after: moved.clone(), ..evict() }.makes("changed", &[PODS]).await;
     assert_eq!(Trial { before: moved, ..evict() }.run().await.0, "done");
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_pod_is_taken_beside_a_notice_or_a_crash_that_the_snapshot_lacks() {
+    let mut crashed = fixture::family()["pods/b"].clone();
+    (crashed["metadata"]["name"], crashed["metadata"]["uid"]) = ("new".into(), "new".into());
+    let app = json!({"name": "app", "restartCount": 1, "state": {"terminated": {"exitCode": 1}}});
+    crashed["status"] = json!({"phase": "Running", "containerStatuses": [app]});
+    let evict = || Trial::of(Write::EvictPod, "pods/a");
+
+    for news in [("pods/new", crashed), ("pods/b metadata.annotations.revkeeper/surge", json!("next/1780315100"))] {
+        Trial { after: vec![news.clone()], ..evict() }.makes("changed", &[PODS]).await;
+        assert_eq!(Trial { before: vec![news], ..evict() }.run().await.0, "done");
+    }
+}
