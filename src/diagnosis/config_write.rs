@@ -38,7 +38,7 @@ pub struct Writes {
 pub fn suspects(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &History<'_>) -> Option<Writes> {
     let marks = Marks::read(&inquiry.workload.meta.labels).unwrap_or_default();
     let written = written_since_it_worked(inquiry, cause, history);
-    if let Some(writes) = of_own_restart(inquiry, &marks) {
+    if let Some(writes) = of_own_restart(inquiry, &marks, history) {
         return Some(writes);
     }
     let is_tracked = marks.outdated_before.is_some();
@@ -77,9 +77,11 @@ pub fn suspects(inquiry: &mut Inquiry<'_, '_, '_>, cause: &Cause<'_>, history: &
 }
 
 /// revkeeper has replaced a pod for a change, and its labels say that the replacement has failed.
-fn of_own_restart(inquiry: &Inquiry<'_, '_, '_>, marks: &Marks) -> Option<Writes> {
+fn of_own_restart(inquiry: &Inquiry<'_, '_, '_>, marks: &Marks, history: &History<'_>) -> Option<Writes> {
     let health = inquiry.health;
-    let has_failed = marks.stage.has_failed && (marks.stage.is_stamped || !health.is_under_way());
+    // A StatefulSet whose pods all fail looks like one in a rollout.
+    let has_older_template = history.began_after.is_some_and(|began| Some(began) < marks.stage.recorded);
+    let has_failed = marks.stage.has_failed && (marks.stage.is_stamped || !health.is_under_way() || has_older_template);
     let has_pods_left = health.new.iter().chain(&health.old).any(|pod| marks.of(pod) == Mark::Outdated);
     if !has_failed || !(has_pods_left || health.new.iter().all(|pod| !pod.ready)) {
         return None;

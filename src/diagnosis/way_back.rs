@@ -162,7 +162,8 @@ fn names(pods: &[&Pod]) -> String {
 }
 
 fn after_correction(stuck: &[&Pod]) -> Option<Fix> {
-    let text = format!("a corrected template reaches {} only once you delete that", names(stuck));
+    let them = if stuck.len() == 1 { "that" } else { "them" };
+    let text = format!("a corrected template reaches {} only once you delete {them}", names(stuck));
     (!stuck.is_empty()).then(|| Fix::note(text))
 }
 

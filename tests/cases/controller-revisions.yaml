@@ -43,3 +43,15 @@ cases:
       - {kind: ControllerRevision, metadata: {name: agent-x, ownerReferences: &agent [{uid: uid-daemonset/agent, controller: true}]}, revision: 1}
       - {kind: ControllerRevision, metadata: {name: agent-z, ownerReferences: *agent}, revision: 2}
     plan: [stalled-rollout report daemonset/agent | unverified | rollout undo daemonset/agent -n shop --to-revision=1]
+  where all pods have failed on a change of config, a revision from before that is not to blame:
+    objects:
+      statefulset/db:
+        secrets: [db]
+        configBefore: 12m
+        stage: 12m failed
+        annotations: {revkeeper/on-config-change: evict}
+        patch: {status: {currentRevision: "2"}}
+      pod/db-0: {waiting: CrashLoopBackOff, age: 11m}
+    config: {Secret db: {record: v1-k.old.1, changed: 12m}}
+    found: [{kind: ControllerRevision, metadata: {name: "2", ownerReferences: *owner, creationTimestamp: "2026-05-01T00:00:00Z"}, revision: 6}]
+    plan: [stalled-rollout report statefulset/db | correct Secret db]
