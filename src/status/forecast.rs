@@ -114,9 +114,13 @@ impl Drain<'_> {
         }
     }
 
+    fn ready_elsewhere(&self) -> impl Iterator<Item = &Pod> {
+        self.family.snapshot.pods.iter().filter(|pod| pod.is_serving() && pod.node.as_deref() != Some(self.node))
+    }
+
+    /// A pod in a crash loop is Ready for part of each run. It does not count here, although it does for a budget.
     fn serving_elsewhere(&self) -> usize {
-        let serving = self.family.snapshot.pods.iter().filter(|pod| pod.is_serving());
-        serving.filter(|pod| pod.node.as_deref() != Some(self.node)).count()
+        self.ready_elsewhere().filter(|pod| pod.recent_crash.is_none()).count()
     }
 
     fn takes_all_that_serve(&self) -> bool {
@@ -126,7 +130,9 @@ impl Drain<'_> {
         snapshot.workload.as_ref().is_some_and(|workload| workload.kind.role() == Role::Workload)
             && self.pods.iter().any(|pod| pod.ready)
             && self.serving_elsewhere() == 0
-            && budgets.all(|budget| Covered::by(budget, snapshot).others >= budget.wants)
+            && budgets.all(|budget| {
+                Covered::by(budget, snapshot).others as usize + self.ready_elsewhere().count() >= budget.wants as usize
+            })
     }
 
     fn goes_down(&self, pass: &mut Pass<'_>) -> Verdict {
