@@ -14,7 +14,7 @@ use crate::{
     model::Pod,
     protocol::{Action, ConfigState, Observed, Trial, Turn},
     settings::{Rule, Strategy},
-    time::Time,
+    time::{Time, brief},
 };
 
 pub struct Decision<'a> {
@@ -206,8 +206,9 @@ fn after_notice<'a>(restart: &Restart<'a>, how: Replace<'a>) -> Step<'a> {
     match notice::progress(restart) {
         notice::Progress::Needed => act(Replace::Notice(pod)),
         notice::Progress::Running => Step::Wait(Wait::Notice(format!(
-            "pod {} goes next, once other processes can have seen that",
-            pod.meta.name
+            "pod {} has a notice of {}, so that no other process takes a second pod",
+            pod.meta.name,
+            brief(notice::PERIOD)
         ))),
         notice::Progress::Over => act(how),
     }

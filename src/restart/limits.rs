@@ -29,7 +29,7 @@ pub const CANARY: Key = Key::flag("canary", true)
     .about("Try a change on [one of the workloads](../use/restarts.md#the-canary) that share it before the others.");
 
 /// A restart that has not advanced for this long gives up its turn, so that the others come through in the end.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 /// A pod that is pending for longer, with no fault to show for it, counts as a failed replacement.
 const START_WITHIN: Duration = Duration::from_secs(20);
 

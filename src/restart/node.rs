@@ -4,7 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Block, Cause, Demand, Limits, Outdated, limits, notice, own_strategy, state::Restart};
+use super::{
+    Block, Cause, Demand, Limits, LivePods, Outdated, limits, notice, own_strategy, replacements::Verdict,
+    state::Restart,
+};
 use crate::{
     family::Family,
     model::{ALLOW_DOWNTIME_ANNOTATION, Kind, Moved, Pod, Workload},
@@ -84,6 +87,19 @@ fn is_left_to_the_drain(pod: &Pod, snapshot: &Snapshot) -> bool {
     let is_only_pod = |it: &&Workload| it.recreate && it.desired == 1 && !pod.is_moved();
     let may_be_down = |it: &Workload| it.annotations.get(ALLOW_DOWNTIME_ANNOTATION) == Some("true") || !pod.ready;
     snapshot.workload.as_ref().filter(is_only_pod).is_some_and(may_be_down) && Block::of(pod, snapshot).is_none()
+}
+
+/// What the workload's latest pod shows, unless it is proven. It can be the replacement of an earlier run, or of another
+/// process. A request has no record, so it cannot tell.
+pub(super) fn earlier_verdict<'a>(pods: &LivePods<'a>, demand: &Demand) -> Verdict<'a> {
+    let is_recent =
+        |pod: &&Pod| pod.meta.created.is_some_and(|created| created.plus(limits::PATIENCE) >= demand.made());
+    let others = pods.all().filter(|pod| !demand.pods.includes(pod) && !pod.is_moved());
+    let latest = others.filter(is_recent).max_by_key(|pod| (pod.meta.created, &pod.meta.name));
+    match Verdict::of(pods, latest.into_iter(), demand.limits.settle) {
+        Verdict::Proven => Verdict::Untried,
+        verdict => verdict,
+    }
 }
 
 /// Whether a request for a node should end, and not wait on. Nothing records it, so nobody would carry it on later.

@@ -44,14 +44,18 @@ fn first<'a>(pods: &LivePods<'a>) -> Option<(&'a Pod, Time)> {
         let Notice { at } = pod.notice().filter(|notice| notice.at < now.plus(LAPSES_AFTER))?;
         Some((pod, at.plus(LAPSES_AFTER))).filter(|(_, lapses)| now < *lapses)
     };
-    pods.all().filter_map(standing).min_by_key(|(pod, lapses)| (*lapses, &pod.meta.name))
+    pods.all()
+        .filter(|pod| !pods.is_kept(pod))
+        .filter_map(standing)
+        .min_by_key(|(pod, lapses)| (*lapses, &pod.meta.name))
 }
 
 /// Why this demand has to wait for another process.
 pub fn in_the_way(Restart { pods, demand, queue, .. }: &Restart<'_>) -> Option<String> {
-    let (pod, _) = first(pods)?;
-    let is_its_own = demand.is_asked_off_node() && pod.meta.uid == queue.first()?.meta.uid;
-    (!is_its_own).then(|| format!("pod {} goes next, by restart --node", pod.meta.name))
+    let (pod, lapses) = first(pods)?;
+    let next = queue.first()?;
+    let may_go = demand.is_asked_off_node() && (pod.meta.uid == next.meta.uid || !next.ready);
+    (!may_go).then(|| format!("restart --node has given notice on pod {}, which stands until {lapses}", pod.meta.name))
 }
 
 /// For a demand that nothing is [`in_the_way`] of.

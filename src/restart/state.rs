@@ -1,6 +1,6 @@
 //! One demand beside the workload's pods: which are still to go, and what the others show.
 
-use super::{Demand, LivePods, Outdated, pace, replacements::Verdict, stage::Role};
+use super::{Demand, LivePods, Outdated, node, pace, replacements::Verdict, stage::Role};
 use crate::{
     family::{kinds::Rollout, proof::Proof},
     model::{FailedSurge, Pod},
@@ -19,6 +19,7 @@ impl<'a> Restart<'a> {
     pub fn new(pods: &'a LivePods<'a>, demand: &'a Demand, old_config: Option<&Outdated>) -> Self {
         let replacements = pods.all().filter(|pod| is_replacement(demand, pod));
         let verdict = match Verdict::of(pods, replacements, demand.limits.settle) {
+            Verdict::Untried if demand.is_asked_off_node() => node::earlier_verdict(pods, demand),
             Verdict::Untried => Verdict::of_doubted(pods, doubted_replacements(pods, demand), demand.limits.settle),
             verdict => verdict,
         };

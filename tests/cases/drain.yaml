@@ -224,7 +224,7 @@ cases:
     objects: &noticed {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 20s}}
     found: []
     firstSeen: 11s
-    plan: [restart report deployment/web | web-2-b goes next]
+    plan: [restart report deployment/web | web-2-b has a notice of 12s]
     lookAgain: 1s
   then it evicts:
     nodeRequest: node-1 40s
@@ -249,7 +249,7 @@ cases:
     objects: {<<: *noticed, pod/web-2-c: {readyFor: 1d, node: node-2, notice: 21s}}
     found: []
     firstSeen: 12s
-    plan: [restart report deployment/web | web-2-c goes next]
+    plan: [restart report deployment/web | notice on pod web-2-c]
     lookAgain: 39s
   a later one does not:
     nodeRequest: node-1 40s
@@ -260,7 +260,7 @@ cases:
   a sidecar takes no pod while a notice stands:
     objects: *noticed
     found: *none-to-spare
-    plan: [drain report deployment/web | web-2-b goes next]
+    plan: [drain report deployment/web | notice on pod web-2-b]
     lookAgain: 40s
   and goes on once it has lapsed:
     objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 60s}}
@@ -270,6 +270,11 @@ cases:
     objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: -1h}}
     found: *none-to-spare
     plan: [drain patch pod/web-2-b move]
+  nor does one on a pod that has gained the keep label:
+    nodeRequest: node-1 40s
+    objects: {<<: *three, pod/web-2-b: {readyFor: 1d, notice: 20s, keep: true}}
+    found: []
+    plan: [restart patch pod/web-2-a notice, restart keep pod/web-2-b]
   a pod that is not ready needs none:
     nodeRequest: node-1 10s
     objects: {<<: *three, pod/web-2-b: {waiting: CrashLoopBackOff}}
@@ -294,6 +299,31 @@ cases:
     found: []
     plan: [restart report deployment/web | web-2-b has not stayed up for 30s]
     lookAgain: 25s
+  and so does a second run, which takes the latest pod for the first one's replacement:
+    nodeRequest: node-1 2s
+    objects: {<<: *three, pod/web-2-b: {age: 8s, readyFor: 5s, node: node-2}}
+    found: []
+    plan: [restart report deployment/web | web-2-b has not stayed up for 30s]
+    lookAgain: 25s
+  it gives up if that is in a crash loop:
+    nodeRequest: node-1 2s
+    objects: {<<: *three, pod/web-2-b: {age: 89s, readyFor: 1s, crashed: 3 2s, node: node-2}}
+    found: []
+    restart: {refused: true}
+  and goes on if it is proven:
+    nodeRequest: node-1 2s
+    objects: {<<: *three, pod/web-2-b: {age: 89s, readyFor: 80s, node: node-2}}
+    found: []
+    plan: [restart patch pod/web-2-a notice]
+  it waits for the proof of a sidecar's replacement, by the labels alone:
+    nodeRequest: node-1 2s
+    objects:
+      deployment/web: {replicas: 2, secrets: [db], configBefore: 30s, stage: 18s, annotations: {revkeeper/on-config-change: evict}}
+      replicaset/web-2: {replicas: 2}
+      pod/web-2-b: {age: 17s, readyFor: 15s, node: node-2}
+    config: {Secret db: {record: v1-k.old.1, changed: 30s, keyless: true}}
+    found: []
+    restart: {waiting: replacement web-2-b has not stayed up for 30s yet}
   a replacement that came to the same node is not replaced in its turn:
     nodeRequest: node-1 100s
     objects: {pod/web-2-a: {age: 50s, readyFor: 45s}}
@@ -351,7 +381,11 @@ cases:
     objects: &pair {deployment/web: {replicas: 2}, replicaset/web-2: {replicas: 2}, pod/web-2-b: {readyFor: 1d}}
     found: []
     forecast: node-1 down | replace them one at a time
-  unless their budget keeps one:
+  a pod elsewhere that is Ready between crashes meets the budget, and serves nothing:
+    objects: {<<: *pair, pod/web-2-b: {readyFor: 1s, crashed: 3 2s, node: node-2}}
+    found: [{<<: *tight, status: {disruptionsAllowed: 1, currentHealthy: 2, desiredHealthy: 1, expectedPods: 2}}]
+    forecast: node-1 down
+  several go down unless their budget keeps one:
     objects: *pair
     found: [{<<: *tight, status: {disruptionsAllowed: 1, currentHealthy: 2, desiredHealthy: 1, expectedPods: 2}}]
     forecast: node-1 evicted | nothing to fix
