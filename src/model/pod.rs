@@ -212,6 +212,11 @@ impl Pod {
         self.diagnosis.as_ref().map_or(Symptom::Unknown, |diagnosis| diagnosis.symptom)
     }
 
+    /// Whether a container is down after a crash, or has yet to outlive the run that crashed.
+    pub fn has_crashed(&self) -> bool {
+        self.recent_crash.is_some() || matches!(self.symptom(), Symptom::Crashed | Symptom::CrashLoop)
+    }
+
     pub fn culprit(&self) -> Option<&Culprit> {
         let of_crash = self.recent_crash.as_ref().map(|recent_crash| &recent_crash.culprit);
         of_crash.or_else(|| self.diagnosis.as_ref()?.culprit.as_ref())

@@ -20,7 +20,8 @@ pub enum Verdict<'a> {
     Untried,
     /// None is proven yet. The verdict changes at that time, if not before.
     Pending(&'a Pod, Time),
-    /// None is proven, and this one has not got as far as running, so it says nothing about the program or its config.
+    /// None is proven, and this one has not got as far as running, or may have had other config. So it says nothing about
+    /// the program or its config.
     Stuck(&'a Pod),
     /// This one has crashed, or does not become Ready.
     Failed(&'a Pod),
@@ -36,9 +37,16 @@ impl<'a> Verdict<'a> {
     }
 
     /// A pod that may have the old config proves nothing. But it may have the new, so it gets its time to fail on that.
+    ///
+    /// One that has crashed reads the new config as it starts again, so it holds the restart up until it stays up.
     pub fn of_doubted(pods: &LivePods<'a>, doubted: impl Iterator<Item = &'a Pod>, settle: Duration) -> Self {
         let mut verdicts = doubted.map(|pod| Self::of_pod(pods, pod, settle, patience(pods)));
-        verdicts.find(|verdict| matches!(verdict, Self::Pending(..))).unwrap_or(Self::Untried)
+        let holds_up = |verdict| match verdict {
+            Self::Pending(..) => Some(verdict),
+            Self::Failed(pod) if pod.has_crashed() => Some(Self::Stuck(pod)),
+            _ => None,
+        };
+        verdicts.find_map(holds_up).unwrap_or(Self::Untried)
     }
 
     fn of_pod(pods: &LivePods<'a>, pod: &'a Pod, settle: Duration, patience: Duration) -> Self {

@@ -433,3 +433,16 @@ cases:
     config: {Secret tls: {record: v1-k.old.1}}
     configReads: [Secret db, Secret tls]
     plan: [config-change report deployment/web | secretproviderclass.reloader.stakater.com/reload | wave.pusher.com/extra-secrets]
+
+  # A replacement whose config is in doubt
+  one that has crashed holds the restart up, whatever room there is:
+    rules: {config-change: {maxUnavailable: 2}}
+    objects:
+      deployment/web: {replicas: 4, configBefore: 2m, stage: 110s, labels: {revkeeper/config-unknown-before: "1780315120"}}
+      replicaset/web-2: {replicas: 4}
+      pod/web-2-c: {}
+      pod/web-2-d: {age: 89s, readyFor: 1s, crashed: 2 2s}
+    plan:
+      - config-change report deployment/web | may have outdated config
+      - config-change report deployment/web | replacement web-2-d has crashed
+    lookAgain: 7s

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use revkeeper_guards::{Planned, Subject};
 use revkeeper_inventory::neighbours;
 use revkeeper_policy::{
-    model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Symptom, Workload},
+    model::{ConfigKind, Kind, Meta, Object, OwnerRef, Pod, Selector, Workload},
     protocol::{ConfigState, Premise, SHELF_LIFE, Target},
     text::Text,
 };
@@ -167,10 +167,7 @@ impl Live<'_> {
         // A surge that the watch has yet to show would be followed by a second one, or by an eviction. And where several
         // pods go together, the first replacement can crash before the last of them has gone.
         let is_moved = |pod: &Pod| pod.is_moved_to(workload);
-        let has_crashed = |pod: &Pod| {
-            let is_down = matches!(pod.symptom(), Symptom::Crashed | Symptom::CrashLoop);
-            (is_down || pod.recent_crash.is_some()) && self.family.workload_of(pod).is_some()
-        };
+        let has_crashed = |pod: &Pod| pod.has_crashed() && self.family.workload_of(pod).is_some();
         let judged = HashMap::<_, _>::from_iter(self.family.snapshot.pods.iter().map(|pod| (&pod.meta.uid, pod)));
         let is_news = |pod: &Pod, is_so: &dyn Fn(&Pod) -> bool| {
             is_so(pod) && !judged.get(&pod.meta.uid).is_some_and(|judged| is_so(judged))
