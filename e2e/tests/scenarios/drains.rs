@@ -135,8 +135,8 @@ fn two_requests_for_two_nodes_never_take_both_replicas() {
     let mut both = [NODE, OTHER].map(|node| command.spawn(&format!("restart --node {node}")));
 
     for restart in &mut both {
-        let waits = |it: &Process| (it.stdout() + &it.stderr()).contains("waiting: replacement").then_some(());
-        restart.eventually("it to wait for the replacement", waits);
+        let waits = |it: &Process| (it.stdout() + &it.stderr()).contains("1 of 2 available; waiting").then_some(());
+        restart.eventually("it to wait with one pod down", waits);
     }
     assert_eq!(left(&shop, &old, "web"), 1);
 }
