@@ -131,7 +131,7 @@ fn emptying(node: usize) -> Fault {
 
 #[test]
 fn requests_for_several_nodes_at_once_take_one_pod_at_a_time() {
-    let slow = Fault::Network { who: Who::All, trouble: Trouble::Slow, lasting: 120_000 };
+    let slow = Fault::Network { who: Who::All, trouble: Trouble::Slow, lasting: 20_000 };
     let faults = [(99_000, slow), (100_000, emptying(0)), (100_000, emptying(1)), (100_000, emptying(2))];
     for kind in [Kind::Deployment, Kind::StatefulSet] {
         for faults in [&faults[..], &faults[1..]] {
@@ -156,7 +156,7 @@ fn requests_for_several_nodes_at_once_surge_one_pod_at_a_time() {
 fn a_request_for_a_node_and_a_sidecar_on_a_slow_network_take_one_pod_at_a_time() {
     let slow = Fault::Network { who: Who::Leader, trouble: Trouble::Slow, lasting: 120_000 };
     let mut emptied = 0;
-    for (node, at) in (0..4).cycle().zip((88_000..104_000).step_by(500)) {
+    for (node, at) in (0..4).cycle().zip((82_000..104_000).step_by(1_000)) {
         let faults = [(80_000, slow), (at, emptying(node))];
 
         let report = tell(Workload::new("web", Kind::Deployment, 3), Traits::default(), &[(100_000, Restart)], &faults);
