@@ -2,7 +2,7 @@
 image-tag-is-wrong:
   good: [{}]
   bad: {container: {image: "web:broken"}}
-  shows: [ImagePullBackOff]
+  shows: ['"waiting":{"reason":"ImagePullBackOff"']
   says: ["web:broken", not found]
   wayBack: true
 image-name-is-invalid:
@@ -18,12 +18,12 @@ image-is-never-pulled:
 registry-is-down:
   good: [{}]
   bad: {container: {image: "127.0.0.1:1/shop/web:2"}}
-  shows: [ImagePullBackOff]
+  shows: ['"waiting":{"reason":"ImagePullBackOff"']
   says: ["registry 127.0.0.1:1", connection refused]
   wayBack: true
 pull-secret-is-missing:
   bad: {container: {image: "private:broken"}, pod: {imagePullSecrets: [{name: registry-login}]}}
-  shows: [ImagePullBackOff, FailedToRetrieveImagePullSecret]
+  shows: ['"waiting":{"reason":"ImagePullBackOff"', FailedToRetrieveImagePullSecret]
   says: [pull secret registry-login does not exist]
 secret-is-missing:
   good: [{}]
