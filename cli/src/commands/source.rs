@@ -1,7 +1,8 @@
 //! From the flags that say where to look to a filled cache: a cluster, or dumps.
 
 use anyhow::{Result, anyhow};
-use kube::config::AuthInfo;
+use http::{HeaderName, HeaderValue};
+use kube::Config;
 use revkeeper_inventory::{Index, ownership::Catalog};
 use revkeeper_policy::{model::Kind, text::Text};
 use revkeeper_sidecar::{
@@ -25,7 +26,7 @@ impl Connection {
             let mut choice = kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
             let issuer = choice.take_issuer(self.kubeconfig.as_deref(), self.is_unattended);
             let Choice { mut config, warning, .. } = choice;
-            self.impersonate(&mut config.auth_info)?;
+            self.impersonate(&mut config)?;
             let address = config.cluster_url.to_string();
             let unusable =
                 |error| anyhow!("cannot connect to {}: {}", address.trim_end_matches('/'), kubeconfig::explain(&error));
@@ -42,14 +43,23 @@ impl Connection {
     }
 
     /// Each flag replaces only its own part of what the kubeconfig says.
-    fn impersonate(&self, user: &mut AuthInfo) -> Result<()> {
-        user.impersonate = self.as_user.clone().or(user.impersonate.take());
-        user.impersonate_uid = self.as_uid.clone().or(user.impersonate_uid.take());
-        if !self.as_group.is_empty() {
-            user.impersonate_groups = Some(self.as_group.clone());
-        }
-        if user.impersonate.is_none() && (!self.as_group.is_empty() || self.as_uid.is_some()) {
+    fn impersonate(&self, Config { auth_info, headers, .. }: &mut Config) -> Result<()> {
+        let user = self.as_user.clone().or(auth_info.impersonate.take());
+        let uid = self.as_uid.clone().or(auth_info.impersonate_uid.take());
+        let own_groups = auth_info.impersonate_groups.take().unwrap_or_default();
+        let groups = if self.as_group.is_empty() { &own_groups } else { &self.as_group };
+        if user.is_none() && (!self.as_group.is_empty() || self.as_uid.is_some()) {
             return Err(bad_input("--as-group and --as-uid need --as"));
+        }
+        // kube would set these headers too, but refuses a name that is not ASCII.
+        let all =
+            [("impersonate-user", user.as_slice()), ("impersonate-uid", uid.as_slice()), ("impersonate-group", groups)];
+        for (header, names) in all {
+            for name in names {
+                let value = HeaderValue::from_bytes(name.as_bytes())
+                    .map_err(|_| bad_input(format!("cannot act as {name:?}, which has a control character")))?;
+                headers.push((HeaderName::from_static(header), value));
+            }
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ fn it_acts_as_another_user_and_prints_names_that_kubectl_takes() {
     let (dead, shell) = (shop.dead_pod("web"), |line: &str| shop.cluster.shell(line));
 
     shell("revkeeper status -n habits --as ann").fails(1, r#"User "ann" cannot list"#);
+    shell("revkeeper status -n habits --as jörg --as-group büro").fails(1, r#"User "jörg" cannot list"#);
+    shell(r#"revkeeper status --as "$(printf 'ann\r')""#).fails(2, r#""ann\r", which has a control character"#);
     let names = shell("revkeeper status -n habits --as ann --as-group system:masters --request-timeout 30 -o name");
     assert_eq!(names.succeeds().stdout, shop.try_kubectl("get deployments -o name").stdout);
     shell("revkeeper status --as-group system:masters").fails(2, "need --as");
