@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rcgen::{CertifiedKey, KeyPair};
+use rcgen::{CertificateParams, CertifiedKey, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::{ServerConfig, crypto::ring, pki_types::PrivatePkcs8KeyDer};
 use tokio_rustls::TlsAcceptor;
 
@@ -19,7 +19,10 @@ pub struct Certificate {
 impl Certificate {
     pub fn new(scratch: &Scratch) -> Self {
         let names = ["127.0.0.1".into(), API_SERVER.to_string()];
-        let pair = rcgen::generate_simple_self_signed(names).expect("cannot make a certificate");
+        // Clusters have P-256 or RSA. A handshake with rcgen's default, P-384, takes longer than several requests do.
+        let signing_key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).expect("cannot make a key");
+        let cert = CertificateParams::new(names).and_then(|params| params.self_signed(&signing_key));
+        let pair = CertifiedKey { cert: cert.expect("cannot make a certificate"), signing_key };
         Self {
             file: scratch.file("tls.crt", pair.cert.pem()),
             key_file: scratch.file("tls.key", pair.signing_key.serialize_pem()),
