@@ -318,7 +318,7 @@ cases:
   it waits for the proof of a sidecar's replacement, by the labels alone:
     nodeRequest: node-1 2s
     objects:
-      deployment/web: {replicas: 2, secrets: [db], configBefore: 30s, stage: 18s, annotations: {revkeeper/on-config-change: evict}}
+      deployment/web: {replicas: 2, container: {readinessProbe: {}}, secrets: [db], configBefore: 30s, stage: 18s, annotations: {revkeeper/on-config-change: evict}}
       replicaset/web-2: {replicas: 2}
       pod/web-2-b: {age: 17s, readyFor: 15s, node: node-2}
     config: {Secret db: {record: v1-k.old.1, changed: 30s, keyless: true}}
