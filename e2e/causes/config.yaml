@@ -2,40 +2,41 @@
 image-tag-is-wrong:
   good: [{}]
   bad: {container: {image: "web:broken"}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"']
+  waits: ImagePullBackOff
   says: ["web:broken", not found]
   wayBack: true
 image-name-is-invalid:
   good: [{}]
   bad: {container: {image: "Web Shop:2"}}
-  shows: ['"waiting":{"reason":"InvalidImageName"']
+  waits: InvalidImageName
   says: ["Web Shop:2", no valid image name]
   wayBack: true
 image-is-never-pulled:
   bad: {container: {image: "local:7", imagePullPolicy: Never}}
-  shows: ['"waiting":{"reason":"ErrImageNeverPull"']
+  waits: ErrImageNeverPull
   says: ["local:7", imagePullPolicy]
 registry-is-down:
   good: [{}]
   bad: {container: {image: "127.0.0.1:1/shop/web:2"}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"']
+  waits: ImagePullBackOff
   says: ["registry 127.0.0.1:1", connection refused]
   wayBack: true
 pull-secret-is-missing:
   bad: {container: {image: "private:broken"}, pod: {imagePullSecrets: [{name: registry-login}]}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"', FailedToRetrieveImagePullSecret]
+  waits: ImagePullBackOff
+  shows: [FailedToRetrieveImagePullSecret]
   says: [pull secret registry-login does not exist]
 secret-is-missing:
   good: [{}]
   bad: {container: {envFrom: [{secretRef: {name: db-login}}]}}
-  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
+  waits: CreateContainerConfigError
   says: [create Secret db-login]
   wayBack: true
 secret-was-deleted:
   objects: [{apiVersion: v1, kind: Secret, metadata: {name: db-login}, stringData: {password: a}}, {apiVersion: v1, kind: Secret, metadata: {name: other}}]
   good: [{container: {envFrom: [{secretRef: {name: db-login}}]}}]
   after: k delete secret db-login; k set image deployment/web app=web:2
-  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
+  waits: CreateContainerConfigError
   says: [create Secret db-login]
   wayBack: false
 secret-was-deleted-under-running-pods:
@@ -48,7 +49,7 @@ key-is-misspelt:
   objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {level: info}}]
   good: [{container: {env: [{name: LEVEL, valueFrom: {configMapKeyRef: {name: settings, key: level}}}]}}]
   bad: {container: {env: [{name: LEVEL, valueFrom: {configMapKeyRef: {name: settings, key: levle}}}]}}
-  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
+  waits: CreateContainerConfigError
   says: [ConfigMap settings has no key levle, level -> levle]
   wayBack: true
 mounted-config-map-is-missing:
@@ -69,7 +70,7 @@ host-path-is-missing:
 image-runs-as-root:
   good: [{}]
   bad: {pod: {securityContext: {runAsNonRoot: true}}}
-  shows: ['"waiting":{"reason":"CreateContainerConfigError"']
+  waits: CreateContainerConfigError
   says: [runAsNonRoot, runAsUser]
   wayBack: true
 runtime-is-not-installed:

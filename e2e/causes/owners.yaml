@@ -72,7 +72,8 @@ undone-revision-holds-the-quota:
   good: [{}]
   bad: {container: {image: "web:broken"}}
   after: sleep 5; k scale deployment/web --replicas=2; sleep 3; k rollout undo deployment/web; sleep 3
-  shows: ['"waiting":{"reason":"ImagePullBackOff"', exceeded quota]
+  waits: ImagePullBackOff
+  shows: [exceeded quota]
   says: [broken pods of revision 2]
 job-fails:
   kind: Job
@@ -92,7 +93,7 @@ job-misses-its-deadline:
 job-cannot-pull:
   kind: Job
   bad: {container: {image: "migrate:broken"}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"']
+  waits: ImagePullBackOff
   says: ["migrate:broken", not found]
 cron-job-fails:
   kind: CronJob
@@ -132,7 +133,7 @@ helm-upgrade-breaks:
   good: [{}, {container: {image: "web:2"}}]
   before: sleep 2
   bad: {container: {image: "web:broken"}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"']
+  waits: ImagePullBackOff
   says: [helm rollback shop 2]
   never: [rollout undo]
 helm-upgrade-breaks-twice:
@@ -177,7 +178,7 @@ helm-has-rolled-back:
 argo-cd-has-synced-a-fault:
   good: [{metadata: {annotations: {argocd.argoproj.io/tracking-id: "shop:apps/Deployment:shop/web"}}}]
   bad: {container: {image: "web:broken"}}
-  shows: ['"waiting":{"reason":"ImagePullBackOff"']
+  waits: ImagePullBackOff
   says: [revert the change in Git, Argo CD]
   never: [rollout undo]
 flux-has-synced-a-fault:

@@ -36,6 +36,8 @@ pub struct Situation {
     pub after: String,
     /// Text that the namespace's pods or Events come to have. Nothing that revkeeper says decides when it is asked.
     pub shows: Vec<String>,
+    /// The reason for which a container comes to wait. Its Event has the same word, but comes before the pod's status.
+    pub waits: Option<String>,
     /// Seconds to wait from then on, for a pod that would otherwise only be starting.
     pub lasts: u64,
 

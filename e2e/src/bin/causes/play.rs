@@ -84,7 +84,8 @@ pub fn break_it(namespace: &Namespace, situation: &Situation) -> Option<Mutator>
     }
     shell(namespace, &situation.after).succeeds();
     let mut lacking = situation.shows.clone();
-    within(PATIENCE, &format!("{} to show {:?}", namespace.name, situation.shows), || {
+    lacking.extend(situation.waits.iter().map(|reason| format!(r#""waiting":{{"reason":"{reason}""#)));
+    within(PATIENCE, &format!("{} to show {lacking:?}", namespace.name), || {
         let read = |plural| namespace.api().get(&format!("/api/v1/namespaces/{}/{plural}", namespace.name)).body;
         let seen = read("pods") + &read("events");
         lacking.retain(|text| !seen.contains(text));
