@@ -15,7 +15,7 @@ settings: {}
 # Required for admission, and for a sidecar that does not use the module in its image.
 module: ""
 
-# The name of the release's objects, and of the Lease. Changing it later makes a new digest key, unless you supply one.
+# The name of the release's objects. The Lease and the digest key's Secret, which the sidecar makes, keep theirs.
 fullnameOverride: ""
 # Labels for every object of the release, and for its pods. They do not replace the chart's own.
 commonLabels: {}

@@ -1,7 +1,12 @@
 {{/* Short enough for a suffix. `revkeeper doctor` finds the policy by "revkeeper" in its name or its module's. */}}
 {{- define "revkeeper.name" -}}
+{{- .Values.fullnameOverride | default (include "revkeeper.lease" .) -}}
+{{- end -}}
+
+{{/* Also the name of the digest key's Secret. No value changes it, or an upgrade would lose that key and the stop switch. */}}
+{{- define "revkeeper.lease" -}}
 {{- $name := .Release.Name | replace "." "-" | trunc 40 | trimSuffix "-" -}}
-{{- .Values.fullnameOverride | default (ternary $name (printf "revkeeper-%s" $name) (hasPrefix "revkeeper" $name)) -}}
+{{- ternary $name (printf "revkeeper-%s" $name) (hasPrefix "revkeeper" $name) -}}
 {{- end -}}
 
 {{- define "revkeeper.selector" -}}

@@ -22,16 +22,19 @@ data:
   {{- end }}
 
 {{- /*
-The sidecar makes its own digest key, in a Secret of this name. Where an earlier chart generated that Secret, it stays
+The sidecar makes its own digest key, in a Secret that has its Lease's name. Where an earlier chart generated that Secret, it stays
 in the release, because Helm deletes what leaves the manifest.
 */}}
-{{- $generated := lookup "v1" "Secret" .Release.Namespace (include "revkeeper.name" .) }}
+{{- $generated := lookup "v1" "Secret" .Release.Namespace (include "revkeeper.lease" .) }}
 {{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $generated) .Release.Name }}
 ---
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "revkeeper.metadata" . | nindent 2 }}
+  name: {{ $generated.metadata.name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "revkeeper.labels" . | nindent 4 }}
   annotations:
     helm.sh/resource-policy: keep
 data: {{ toJson $generated.data }}

@@ -108,7 +108,7 @@ spec:
             {{- end }}
             {{- if or .Values.enforce (include "revkeeper.publish" .) .Values.configTracking.enabled }}
             - --lease-namespace={{ .Release.Namespace }}
-            - --lease-name={{ $name }}
+            - --lease-name={{ include "revkeeper.lease" . }}
             {{- end }}
             {{- with include "revkeeper.publish" . }}
             - --publish={{ . }}

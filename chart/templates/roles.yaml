@@ -1,4 +1,5 @@
 {{- $name := include "revkeeper.name" . }}
+{{- $lease := include "revkeeper.lease" . }}
 
 {{- if .Values.admission.enabled }}
 {{- $rules := list (dict "apiGroups" (list "apps") "resources" (list "deployments" "replicasets") "verbs" (list "get")) }}
@@ -35,14 +36,14 @@ metadata:
 {{- if and .Values.configTracking.enabled (not .Values.configTracking.existingSecret) }}
 {{- /* The sidecar makes its digest key's Secret by a server-side apply, for which RBAC can limit `create` to a name. */}}
 {{- $verbs := ternary (list "get" "create" "patch") (list "get") .Values.enforce }}
-{{- $rules = list (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list $name) "verbs" $verbs) }}
+{{- $rules = list (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list $lease) "verbs" $verbs) }}
 {{- include "revkeeper.grant" (merge (dict "name" (printf "%s-digest-key" $name) "namespaces" (list .Release.Namespace) "rules" $rules) $sidecar) }}
 {{- end }}
 
 {{- if or .Values.enforce (include "revkeeper.publish" .) }}
 {{- /* RBAC cannot limit a plain `create` to a name. */}}
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
-{{- $rules = list (merge (dict "verbs" (list "create")) $leases) (merge (dict "verbs" (list "get" "update") "resourceNames" (list $name)) $leases) }}
+{{- $rules = list (merge (dict "verbs" (list "create")) $leases) (merge (dict "verbs" (list "get" "update") "resourceNames" (list $lease)) $leases) }}
 {{- include "revkeeper.grant" (merge (dict "name" (printf "%s-lease" $name) "namespaces" (list .Release.Namespace) "rules" $rules) $sidecar) }}
 
 {{- if and .Values.enforce .Values.enforceNamespaceLabel }}

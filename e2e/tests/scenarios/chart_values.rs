@@ -245,6 +245,7 @@ fn the_values_that_a_clusters_rules_demand_reach_every_object() {
     let values = json!({
         "enforce": true,
         "fullnameOverride": "janitor",
+        "configTracking": {"enabled": true},
         "commonLabels": {"team": "platform", "app.kubernetes.io/name": "other"},
         "serviceMonitor": {"enabled": true, "labels": {"team": "metrics"}},
         "sidecar": {
@@ -286,6 +287,13 @@ fn the_values_that_a_clusters_rules_demand_reach_every_object() {
         [selector; 2]
     );
     assert_eq!(network["spec"]["ingress"][0]["from"], peers);
+    // Under another name, the Lease would come without its stop switch.
+    assert_contains(&container["args"].to_string(), r#""--lease-name=revkeeper""#);
+    let rules = of_kind(&objects, "Role").into_iter().flat_map(|role| role["rules"].as_array().unwrap());
+    let named = BTreeSet::from_iter(
+        rules.filter_map(|rule| rule["resourceNames"][0].as_str().zip(rule["resources"][0].as_str())),
+    );
+    assert_eq!(named, [("revkeeper", "leases"), ("revkeeper", "secrets")].into());
 
     Release::helm(&home, "install revkeeper", &json!({})).fails(1, "set admission.enabled=false");
 }

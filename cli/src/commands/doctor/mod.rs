@@ -133,7 +133,7 @@ async fn check_permissions(
     let user = args.checked_user.as_deref();
     let own_namespace = user.and_then(access::account_namespace).map_or_else(|| client.default_namespace(), Into::into);
     let lease_namespace = args.lease.lease_namespace.clone().unwrap_or(own_namespace);
-    // The chart gives a release's Lease and its account the same name.
+    // By default the chart gives a release's Lease and its account the same name.
     let account = user.and_then(|user| user.rsplit(':').next());
     let there: Vec<&str> = leases.iter().filter(|it| *it.namespace == *lease_namespace).map(|it| &*it.name).collect();
     let lease_name = match (args.lease.lease_name.as_deref(), account, &there[..]) {
