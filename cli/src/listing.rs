@@ -1,10 +1,16 @@
 //! Evaluating a cache that was filled once, for the commands that only show a plan.
 
+use std::sync::Once;
+
 use anyhow::{Context, Result};
 use futures::{Stream, StreamExt};
 use revkeeper_guards::Planned;
 use revkeeper_inventory::FamilyKey;
-use revkeeper_policy::{protocol::Snapshot, time::Time};
+use revkeeper_policy::{
+    model::Kind,
+    protocol::{ConfigState, Snapshot},
+    time::Time,
+};
 use revkeeper_sidecar::{
     cache::Cache,
     cluster::Client,
@@ -12,6 +18,8 @@ use revkeeper_sidecar::{
     evaluator::Evaluator,
     planning::{Carried, Planner, Shared},
 };
+
+use crate::output::note;
 
 /// Plans come in order, so the lookups of two workloads in trouble overlap only if both are among this many.
 pub const FAMILIES_AT_ONCE: usize = 64;
@@ -24,13 +32,15 @@ pub struct Listing {
     pub now: Time,
     /// How many files of a directory were no dumps.
     pub other_files: usize,
+    /// The kinds that may not be listed.
+    pub left_out: Vec<Kind>,
 }
 
 impl Listing {
     /// For a cache that lists of this cluster have just filled.
     pub fn live(client: &Client, cache: Cache, key: DigestKey) -> Self {
         let live = Some(Configs { client: client.clone(), key, tracker: None });
-        Self { cache, live, shared: Shared::default(), now: client.now(), other_files: 0 }
+        Self { cache, live, shared: Shared::default(), now: client.now(), other_files: 0, left_out: Vec::new() }
     }
 
     /// Empty if there is no such family.
@@ -67,5 +77,15 @@ impl Listing {
             async move { self.evaluate(evaluator, &key, snapshot).await }
         };
         futures::stream::iter(families).map(one).buffered(FAMILIES_AT_ONCE)
+    }
+}
+
+/// For a command that checks a workload's config even if nothing else is wrong with it, so that no cause says what was unread.
+pub fn warn_of_unchecked_config(family: &Planned) {
+    static SAID: Once = Once::new();
+    for state in family.snapshot.facts.config.values() {
+        if let ConfigState::Forbidden(why) | ConfigState::Unreadable(why) = state {
+            SAID.call_once(|| note(format!("warning: a ConfigMap or Secret that is missing may go unnoticed: {why}")));
+        }
     }
 }

@@ -92,6 +92,7 @@ pub fn read(source: &Source, namespaces: &[Text], mut catalog: Option<&mut Catal
         shared: Default::default(),
         now: cluster::system_now(),
         other_files,
+        left_out: Vec::new(),
     })
 }
 

@@ -102,12 +102,15 @@ pub fn find(index: &Index, kind: Kind, name: &str) -> Result<Vec<ObjectName>> {
     Ok(found)
 }
 
-/// The workloads whose labels match. The API server does the matching.
-pub async fn matching(client: &Client, scopes: &[Scope], selector: &str) -> Result<Vec<FamilyKey>> {
+/// The objects whose labels match, apart from a CronJob's Jobs. The API server does the matching.
+pub async fn matching(client: &Client, scopes: &[Scope], kinds: &[Kind], selector: &str) -> Result<Vec<FamilyKey>> {
     let mut found = Vec::new();
-    for (kind, scope) in Kind::WORKLOADS.into_iter().flat_map(|kind| scopes.iter().map(move |scope| (kind, scope))) {
+    for (kind, scope) in kinds.iter().flat_map(|kind| scopes.iter().map(move |scope| (*kind, scope))) {
         let call = Call::new("list", kind, scope.as_deref()).metadata_only().query("labelSelector", selector);
-        let key = |Partial { metadata }| Some(FamilyKey { namespace: metadata.namespace, kind, name: metadata.name });
+        let key = |Partial { metadata }| {
+            let is_scheduled = metadata.owner_references.iter().any(|owner| owner["kind"] == Kind::CronJob.name());
+            (!is_scheduled).then_some(FamilyKey { namespace: metadata.namespace, kind, name: metadata.name })
+        };
         match client.pick(call, key).await {
             Err(error @ Error::Refused { .. }) if error.code() == Some(400) => {
                 return Err(bad_input(format!("-l {selector}: {error}")));

@@ -43,7 +43,7 @@ pub struct Wait {
     /// deploy/NAME, sts/NAME, ds/NAME, job/NAME, or cronjob/NAME for its latest Job
     #[arg(value_name = "KIND/NAME", group = "which")]
     pub workloads: Vec<String>,
-    /// The workloads whose labels match
+    /// The workloads and Jobs whose labels match
     #[arg(short = 'l', long, value_name = "SELECTOR", group = "which")]
     pub selector: Option<Selector>,
     /// The objects of a manifest or a directory, once the cluster has what it says; - is standard input; can be repeated

@@ -248,6 +248,24 @@ fn jobs_are_followed_also_if_they_delete_themselves_and_fail_fast_leaves_the_res
 }
 
 #[test]
+fn a_selector_takes_jobs_too_but_not_those_of_a_cron_job() {
+    let shop = Namespace::shared("wait-selected");
+    let labelled = |object| manifest::merged(object, json!({"metadata": {"labels": {"release": "shop"}}}));
+    shop.deploy(&labelled(web("web:1")));
+    shop.apply(&labelled(migration("migrate", &json!({}))));
+    shop.kubectl("create cronjob nightly --image=report:1 --schedule=@yearly");
+    shop.kubectl("create job tonight --from=cronjob/nightly");
+    shop.kubectl("label job tonight release=shop");
+    let (viewer, wait) = (shop.revkeeper_without_rights().viewing(), "wait -l release=shop");
+
+    let output = viewer.exec(&format!("{wait} --timeout 1s")).exits(3).says("job/migrate");
+    assert!(!output.stdout.contains("tonight"), "{}", output.stdout);
+    assert_contains(&shop.revkeeper().restarting().exec(wait).succeeds().stderr, "Jobs are left out");
+    finish(&shop, "migrate");
+    viewer.exec(wait).succeeds().says("1 of 1 completions");
+}
+
+#[test]
 fn names_only_takes_the_workloads_as_they_are_and_without_a_watch_it_lists() {
     let shop = Namespace::shared("wait-names");
     shop.deploy(&web("web:1"));

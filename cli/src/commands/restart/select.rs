@@ -22,7 +22,7 @@ use crate::{
     commands::names::{self, Typed},
     failure::bad_input,
     flags::Restart,
-    listing::Listing,
+    listing::{Listing, warn_of_unchecked_config},
 };
 
 /// For this long after its cutoff, a finished workload counts as part of a restart that is unfinished elsewhere. Later, the
@@ -43,7 +43,7 @@ pub async fn workloads(
     if args.all {
         chosen.extend(known);
     } else if let Some(selector) = &args.selector {
-        chosen.extend(names::matching(client, scopes, selector).await?);
+        chosen.extend(names::matching(client, scopes, &Kind::WORKLOADS, selector).await?);
     } else {
         let [Some(namespace)] = scopes else {
             return Err(bad_input("a workload is named within one namespace; give one -n"));
@@ -100,7 +100,9 @@ pub async fn jobs(
         let Some(workload) = &snapshot.workload else { continue };
         let (uid, is_resumed) = (workload.meta.uid.clone(), resumed.is_some());
         let as_it_goes_on = if is_resumed { requested(found.snapshot(&key), None, args.strategy) } else { snapshot };
-        let plan = found.evaluate(evaluator, &key, as_it_goes_on.clone()).await?.plan;
+        let family = found.evaluate(evaluator, &key, as_it_goes_on.clone()).await?;
+        warn_of_unchecked_config(&family);
+        let plan = family.plan;
         let stage = first_stage(&as_it_goes_on, plan.restart.as_ref(), settings);
         let mut job = Job::new(key, uid, plan.restart.clone().unwrap_or_default(), is_resumed, stage);
         job.note_kept_pods(&plan);

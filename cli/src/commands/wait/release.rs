@@ -73,8 +73,7 @@ pub async fn subjects(
 
     let subject = |(kind, object): &(Kind, Value)| {
         let field = |name| object["metadata"][name].as_str().unwrap_or_default().into();
-        let key = FamilyKey { namespace: field("namespace"), kind: *kind, name: field("name") };
-        Subject { is_transient: *kind == Kind::Job, ..Subject::existing(key) }
+        Subject::found(FamilyKey { namespace: field("namespace"), kind: *kind, name: field("name") })
     };
     let subjects = Vec::from_iter(own().chain(hooks).map(subject));
     if !subjects.iter().any(|subject| subject.is_judged) {

@@ -12,7 +12,7 @@ use revkeeper_policy::{
     model::{Kind, Role},
     text::Text,
 };
-use revkeeper_sidecar::cluster::{Client, Scope};
+use revkeeper_sidecar::cluster::{Client, Error, Scope};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -24,6 +24,7 @@ use crate::{
     },
     failure::bad_input,
     flags::{Connection, rollout::Wait},
+    output::note,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,6 +82,11 @@ impl Subject {
         let name = Name { namespace, sort: Sort::Of(kind), name };
         Self { name, manifest: None, is_judged: kind != Kind::Service, is_needed: true, is_transient: false }
     }
+
+    /// One that a search has turned up. Such a Job may remove itself when it ends.
+    pub fn found(key: FamilyKey) -> Self {
+        Self { is_transient: key.kind == Kind::Job, ..Self::existing(key) }
+    }
 }
 
 /// The manifests are read before any cluster is asked.
@@ -133,11 +139,7 @@ pub async fn all(client: &Client, connection: &Connection, args: &Wait, manifest
         names::in_namespace(&Typed::diagnosed(&args.workloads)?, &scopes)?.into_iter().map(Subject::existing),
     );
     if let Some(selector) = &args.selector {
-        let matching = names::matching(client, &scopes, &selector.to_string()).await?;
-        if matching.is_empty() {
-            return Err(bad_input("no Deployment, StatefulSet or DaemonSet matches the selector"));
-        }
-        subjects.extend(matching.into_iter().map(Subject::existing));
+        subjects.extend(matching(client, &scopes, &selector.to_string()).await?);
     }
     let mut revision = None;
     if let Some(name) = &args.release {
@@ -163,6 +165,20 @@ pub async fn all(client: &Client, connection: &Connection, args: &Wait, manifest
     // As with kubectl, the last manifest of an object counts.
     selection.subjects = subjects.into_iter().map(|subject| (subject.name.clone(), subject)).collect();
     Ok(selection)
+}
+
+async fn matching(client: &Client, scopes: &[Scope], selector: &str) -> Result<Vec<Subject>> {
+    let mut keys = names::matching(client, scopes, &Kind::WORKLOADS, selector).await?;
+    match names::matching(client, scopes, &[Kind::Job], selector).await {
+        Err(refusal) if matches!(refusal.downcast_ref(), Some(Error::Forbidden { .. })) => {
+            note(format!("warning: Jobs are left out: {refusal}"));
+        }
+        jobs => keys.extend(jobs?),
+    }
+    if keys.is_empty() {
+        return Err(bad_input("no Deployment, StatefulSet, DaemonSet or Job matches the selector"));
+    }
+    Ok(keys.into_iter().map(Subject::found).collect())
 }
 
 fn in_manifest(
