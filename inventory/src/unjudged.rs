@@ -3,19 +3,23 @@
 use revkeeper_policy::{
     family::{Family, Standing},
     model::Role,
-    protocol::{Plan, Snapshot},
+    protocol::{Plan, Snapshot, Target},
     settings::Settings,
     text::{count, list},
 };
+use serde::Serialize;
 
 use crate::Index;
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
+#[serde(transparent)]
 pub struct Unjudged {
+    #[serde(skip)]
     passed_over: Vec<String>,
+    #[serde(skip)]
     other_pods: usize,
     /// Workloads of which only the pods were read.
-    unread: Vec<String>,
+    pub unread: Vec<Target>,
 }
 
 impl Unjudged {
@@ -46,8 +50,13 @@ impl Unjudged {
         if let Some((owner, kind)) =
             owner.and_then(|it| Some((it, it.known_kind().filter(|kind| kind.role() == Role::Workload)?)))
         {
-            self.unread.push(format!("{}/{} in {}", kind.singular(), owner.name, snapshot.namespace));
+            let (namespace, name, uid) = (snapshot.namespace.clone(), owner.name.clone(), owner.uid.clone());
+            self.unread.push(Target { kind, namespace, name, uid });
         }
+    }
+
+    pub fn lacks_no_workload(&self) -> bool {
+        self.unread.is_empty()
     }
 
     pub fn passed_over(&self) -> Option<String> {
@@ -59,7 +68,8 @@ impl Unjudged {
 
     /// `kubectl cluster-info dump`, for one, has a StatefulSet's pods and leaves out the StatefulSet.
     pub fn not_judged(&self) -> Option<String> {
-        let names = list(self.unread.iter().map(String::as_str));
+        let names = Vec::from_iter(self.unread.iter().map(|it| format!("{it} in {}", it.namespace)));
+        let names = list(names.iter().map(String::as_str));
         (!names.is_empty())
             .then(|| format!("Not judged: {names}. Only the pods were found, and not the workload itself."))
     }

@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures::TryStreamExt;
 use revkeeper_inventory::FamilyKey;
 use revkeeper_policy::{
@@ -24,7 +24,7 @@ use super::{
 use crate::{
     failure::bad_input,
     flags::{Connection, Format, Scan},
-    listing::Listing,
+    listing::{Listing, warn_of_unchecked_config},
     logging,
     output::{self, Report, note},
 };
@@ -76,6 +76,9 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
             family.plan.directives.retain(|it| bears(it.target.kind, &it.target.name));
             family.plan.kept.retain(|it| bears(it.target.kind, &it.target.name));
         }
+        if is_narrowed {
+            warn_of_unchecked_config(&family);
+        }
         report.add(family);
     }
     if !is_narrowed {
@@ -83,7 +86,12 @@ pub async fn run(connection: &Connection, args: &Scan) -> Result<ExitCode> {
     }
     let has_findings = !report.directives.is_empty() || !report.not_followed.is_empty();
     output::print(args.output, &report)?;
-    Ok(if args.fail_on_findings && has_findings { FINDINGS.into() } else { ExitCode::SUCCESS })
+    match report.unjudged.unread.iter().find(|workload| found.left_out.contains(&workload.kind)) {
+        _ if !args.fail_on_findings => Ok(ExitCode::SUCCESS),
+        _ if has_findings => Ok(FINDINGS.into()),
+        Some(unread) => bail!("{unread} in {} may have findings, but its kind may not be listed", unread.namespace),
+        None => Ok(ExitCode::SUCCESS),
+    }
 }
 
 /// By the canary's UID. The finding about a change that has failed twice names them all, so they are heard first.

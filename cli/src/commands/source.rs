@@ -129,8 +129,8 @@ async fn list(
     let progress = Progress::start();
     let (cache, gaps) =
         Cache::list(client, scopes, index, catalog, &|objects, plural| progress.add(objects, plural)).await?;
-    for Gap { kind, refusal } in gaps {
-        if kind == Kind::Service {
+    for Gap { kind, refusal } in &gaps {
+        if *kind == Kind::Service {
             note(format!(
                 "warning: Services are not checked, and orphans cannot be shown to have a successor: {refusal}"
             ));
@@ -140,7 +140,7 @@ async fn list(
     }
     drop(progress);
     check_namespaces(client, scopes, &cache.index).await?;
-    Ok(Listing::live(client, cache, key))
+    Ok(Listing { left_out: gaps.iter().map(|gap| gap.kind).collect(), ..Listing::live(client, cache, key) })
 }
 
 /// An empty list does not show whether a namespace exists, and a typo must not pass for "nothing to do".
@@ -154,11 +154,13 @@ pub async fn check_namespaces(client: &Client, scopes: &[Scope], index: &Index) 
     };
     for name in scopes.iter().flatten().filter(|name| !is_known(name)) {
         let call = Call::new("get", Resource { api_version: "v1", plural: "namespaces".into() }, None).name(name);
-        if client.send(&call.metadata_only()).await.is_err_and(|error| error.shows_absent(name)) {
-            if scopes.len() == 1 {
-                return Err(bad_input(format!("there is no namespace {name}")));
+        match client.send(&call.metadata_only()).await {
+            Ok(_) => {}
+            Err(error) if !error.shows_absent(name) => {
+                note(format!("warning: namespace {name} has no workloads, and may not exist: {error}"));
             }
-            note(format!("warning: there is no namespace {name}"));
+            Err(_) if scopes.len() == 1 => return Err(bad_input(format!("there is no namespace {name}"))),
+            Err(_) => note(format!("warning: there is no namespace {name}")),
         }
     }
     Ok(())

@@ -29,7 +29,7 @@ use super::{
 use crate::{
     failure::bad_input,
     flags::{Connection, Format, rollout},
-    listing::Listing,
+    listing::{Listing, warn_of_unchecked_config},
     logging,
     output::{self, Entry, Statuses, note},
 };
@@ -119,6 +119,9 @@ async fn look(
     for key in &families {
         let Some(family) = planned.try_next().await? else { break };
         all.unjudged.add(&family.snapshot, &family.plan);
+        if !named.is_empty() {
+            warn_of_unchecked_config(&family);
+        }
         match Entry::of(key, &family)? {
             Some(entry) if args.problems && !entry.has_problem() => all.fine += 1,
             entry if key.kind.role() == Role::Batch => all.jobs.extend(entry),

@@ -35,6 +35,8 @@ pub struct Report {
     kept: Vec<Kept>,
     #[serde(rename = "notFollowed", skip_serializing_if = "Vec::is_empty")]
     pub not_followed: Vec<NotFollowed>,
+    #[serde(rename = "notJudged", skip_serializing_if = "Unjudged::lacks_no_workload")]
+    pub unjudged: Unjudged,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub results: Option<Vec<SweepResult>>,
     #[serde(skip)]
@@ -52,7 +54,6 @@ struct About {
     seen: String,
     /// Namespaces in which an enforced rule only reports.
     unenforced: Vec<Text>,
-    unjudged: Unjudged,
 }
 
 /// An object with Reloader's annotations, of a kind that no rule looks at.
@@ -98,12 +99,12 @@ impl Report {
                 .map(|(name, _)| name.clone())
                 .filter(|name| !evaluator.enforces_in(name))
                 .collect(),
-            unjudged: Unjudged::of(index, evaluator.settings(), found.other_files),
         };
         Self {
             directives: Vec::new(),
             kept: Vec::new(),
             not_followed: Vec::new(),
+            unjudged: Unjudged::of(index, evaluator.settings(), found.other_files),
             results: None,
             has_timers: false,
             is_wide: false,
@@ -113,11 +114,11 @@ impl Report {
 
     /// For a report on some families only, which says nothing of what else was read.
     pub fn narrow_to(&mut self, seen: String) {
-        (self.about.seen, self.about.unjudged) = (seen, Unjudged::default());
+        (self.about.seen, self.unjudged) = (seen, Unjudged::default());
     }
 
     pub fn add(&mut self, family: Planned) {
-        self.about.unjudged.add(&family.snapshot, &family.plan);
+        self.unjudged.add(&family.snapshot, &family.plan);
         let Planned { plan, .. } = family;
         let has_timer = |it: &Directive| plan.memory.timers.iter().any(|timer| timer.object == it.target.uid);
         self.has_timers =
@@ -160,7 +161,7 @@ impl Report {
         if !self.kept.is_empty() {
             parts.push(format!("{} kept", self.kept.len()));
         }
-        let rest = self.about.unjudged.passed_over().map(|sentence| format!(" {sentence}")).unwrap_or_default();
+        let rest = self.unjudged.passed_over().map(|sentence| format!(" {sentence}")).unwrap_or_default();
         format!("Looked at {}: {}.{rest}", self.about.seen, parts.join(", "))
     }
 }
@@ -216,6 +217,6 @@ impl Printable for Report {
             is_cut &= critical.len() < all;
         }
         writeln!(out, "{}{}", self.summary(), if is_cut { " -o wide shows everything." } else { "" })?;
-        self.about.unjudged.not_judged().iter().try_for_each(|sentence| writeln!(out, "{}", printable(sentence)))
+        self.unjudged.not_judged().iter().try_for_each(|sentence| writeln!(out, "{}", printable(sentence)))
     }
 }

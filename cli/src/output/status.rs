@@ -44,7 +44,7 @@ pub struct Statuses {
     /// How many were left out for having no problem.
     #[serde(skip)]
     pub fine: usize,
-    #[serde(skip)]
+    #[serde(rename = "notJudged", skip_serializing_if = "Unjudged::lacks_no_workload")]
     pub unjudged: Unjudged,
 }
 

@@ -1,8 +1,12 @@
 //! What people expect of a program that stands beside kubectl.
 
+use std::fs;
+
 use revkeeper_e2e::{Namespace, Proxy, Trouble, manifest, tools};
 
-use crate::support::{eager, shop};
+use serde_json::json;
+
+use crate::support::{assert_contains, eager, shop};
 
 #[test]
 fn it_acts_as_another_user_and_prints_names_that_kubectl_takes() {
@@ -23,16 +27,43 @@ fn it_acts_as_another_user_and_prints_names_that_kubectl_takes() {
 }
 
 #[test]
+fn what_a_user_may_not_read_does_not_pass_for_healthy() {
+    let shop = Namespace::shared("narrow-view");
+    let narrow = shop.revkeeper();
+    assert_contains(&narrow.exec("scan").succeeds().stderr, "narrow-view has no workloads, and may not exist");
+
+    let volume = json!({"name": "db", "secret": {"secretName": "db"}});
+    let web = manifest::with_volume(manifest::deployment("web", 1), volume);
+    shop.install([web, manifest::workload("StatefulSet", "db")]);
+    let output =
+        narrow.exec("scan --fail-on-findings -o json").fails(1, "statefulset/db in narrow-view may have findings");
+    assert_eq!(output.json()["notJudged"][0]["name"], "db");
+    assert_eq!(narrow.exec("status -o json").succeeds().json()["notJudged"], output.json()["notJudged"]);
+
+    let viewer = narrow.viewing();
+    assert_eq!(viewer.exec("scan --fail-on-findings").succeeds().stderr, "");
+    for command in ["scan deploy/web", "status deploy/web", "restart deploy/web --dry-run"] {
+        assert_contains(&viewer.exec(command).succeeds().stderr, "Secret that is missing may go unnoticed");
+    }
+}
+
+#[test]
 fn names_are_completed_from_the_cluster_and_the_namespace_on_the_line() {
     let shop = Namespace::shared("completed");
     shop.install(["web", "worker", "cart"].map(|name| manifest::deployment(name, 0)));
+    let home = shop.cluster.path("completed-home");
+    fs::create_dir_all(home.join("deploy")).unwrap();
+    fs::write(home.join("deploy/my app.yaml"), "").unwrap();
     // As bash calls it, whose last word begins after any = or colon.
     let offered = |line: &str| {
         let last = line.rsplit([' ', '=', ':']).next().unwrap();
         let ask = r#"source <(revkeeper completions bash); COMP_LINE="revkeeper $1" COMP_POINT=999; _revkeeper revkeeper "$2"; echo ${COMPREPLY[@]}"#;
         let (bash, path) = (tools::on_path("bash").unwrap(), tools::revkeeper().parent().unwrap().to_owned());
         let output = shop.cluster.exec(&bash, |it| {
-            it.env("PATH", path).env("HERE", "completed").args(["--norc", "-c", ask, "bash", line, last])
+            it.env("PATH", path)
+                .env("HERE", "completed")
+                .env("HOME", &home)
+                .args(["--norc", "-c", ask, "bash", line, last])
         });
         assert_eq!(output.stderr, "");
         Vec::from_iter(output.stdout.split_whitespace().filter(|word| !word.starts_with('-'))).join(" ")
@@ -47,6 +78,8 @@ fn names_are_completed_from_the_cluster_and_the_namespace_on_the_line() {
     assert_eq!(offered("status -n completed --as ann deploy/w"), "");
     assert_eq!(offered("status --namespace=complet"), "completed");
     assert_eq!(offered(r#"status -n "$HERE" --as ann --as-group system:masters deploy/c"#), "deploy/cart");
+    assert_eq!(offered("wait -f ~/dep"), "~/deploy/");
+    assert_eq!(offered("wait -f $HOME/deploy/m"), r"$HOME/deploy/my\ app.yaml");
     assert_eq!(offered("status -n $(echo completed) deploy/c"), "");
 }
 
