@@ -45,12 +45,16 @@ use crate::{
 };
 
 const WRITES_AT_ONCE: usize = 16;
+/// How many deletions of dead pods begin together, and so share the reads of their owners, if no rate limit spaces them out.
+const BATCH: usize = WRITES_AT_ONCE / 2;
 
 /// Asked just before each write is sent. The error says why it may not be.
 pub type Permission<'a> = &'a (dyn Fn() -> Result<(), String> + Sync);
 
 /// Gives an object of the family's namespace by its name, as the cache has it. That only saves reading one that is unchanged.
 pub type Cached<'a> = &'a (dyn Fn(Kind, &str) -> Option<Object> + Sync);
+
+type Wanted<'a> = (&'a Directive, &'a Write);
 
 /// Zero lifts a limit.
 #[derive(Clone, Copy, Default)]
@@ -94,20 +98,25 @@ impl Writer {
         // Dead pods go side by side. All else goes one at a time, since each such write may change the case for the next.
         let one_at_a_time = tokio::sync::Mutex::new(());
         let owners = OwnerReads::default();
-        let one = |(directive, write): (&'a Directive, &'a Write)| {
-            let (one_at_a_time, live) =
-                (&one_at_a_time, Live { client: &self.client, family, cached, owners: &owners });
-            async move {
-                let _lock = if *write == Write::DeletePod { None } else { Some(one_at_a_time.lock().await) };
-                let outcome = self.write(live, directive, write, permission).await;
-                self.record(directive, &outcome);
-                (directive, outcome)
-            }
+        let one = async |(directive, write): Wanted<'a>| {
+            let live = Live { client: &self.client, family, cached, owners: &owners };
+            let outcome = self.write(live, directive, write, permission).await;
+            self.record(directive, &outcome);
+            (directive, outcome)
         };
-        let wanted = wanted.filter_map(|directive| Some((directive, directive.write()?)));
-        // Under a rate limit, more would only queue up in front of other families.
-        let at_once = self.pace.per_second().map_or(WRITES_AT_ONCE, |rate| (rate / 10).clamp(1, WRITES_AT_ONCE));
-        let outcomes: Vec<_> = futures::stream::iter(wanted).map(one).buffer_unordered(at_once).boxed().collect().await;
+        let together = |batch: Vec<Wanted<'a>>| async {
+            let _lock = if batch.iter().all(is_of_dead_pod) { None } else { Some(one_at_a_time.lock().await) };
+            // These are taken first, so that no wait comes between confirming the premises and writing.
+            let _connections = self.connections.acquire_many(batch.len() as u32).await;
+            futures::future::join_all(batch.into_iter().map(&one)).await
+        };
+        let (size, at_once) = match self.pace.per_second() {
+            // More would only queue up in front of other families.
+            Some(rate) => (1, (rate / 10).clamp(1, WRITES_AT_ONCE)),
+            None => (BATCH, WRITES_AT_ONCE / BATCH),
+        };
+        let batches = in_batches(wanted.filter_map(|directive| Some((directive, directive.write()?))), size);
+        let outcomes = futures::stream::iter(batches).map(together).buffer_unordered(at_once).boxed().concat().await;
 
         for summary in events::summaries(family, &outcomes, self.client.now()) {
             if let Err(NotWritten::Failed(error)) = self.publish(&family.snapshot.namespace, summary, permission).await
@@ -151,8 +160,6 @@ impl Writer {
     }
 
     async fn write(&self, live: Live<'_>, directive: &Directive, write: &Write, permission: Permission<'_>) -> Outcome {
-        // This is taken first, so that no wait comes between confirming the premises and writing.
-        let _connection = self.connections.acquire().await;
         permission().map_err(NotWritten::Withheld)?;
         let attempt =
             Attempt { writer: self, live, target: &directive.target, rests_on: directive.rests_on(), permission };
@@ -187,4 +194,18 @@ impl Writer {
             _ => info!(%rule, %namespace, reason, "{message}"),
         }
     }
+}
+
+fn is_of_dead_pod((_, write): &Wanted<'_>) -> bool {
+    **write == Write::DeletePod
+}
+
+/// Any other write than the deletion of a dead pod is a batch by itself.
+fn in_batches<'a>(wanted: impl Iterator<Item = Wanted<'a>>, size: usize) -> impl Iterator<Item = Vec<Wanted<'a>>> {
+    let mut wanted = wanted.peekable();
+    std::iter::from_fn(move || {
+        let first = wanted.next()?;
+        let room = if is_of_dead_pod(&first) { size - 1 } else { 0 };
+        Some([first].into_iter().chain(std::iter::from_fn(|| wanted.next_if(is_of_dead_pod)).take(room)).collect())
+    })
 }

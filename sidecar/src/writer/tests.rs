@@ -97,11 +97,34 @@ async fn a_dead_pod_stays_if_an_owner_has_gained_the_keep_label_or_another_templ
     }
 }
 
+fn with_dead_pods(count: usize) -> Planned {
+    let mut plan = fixture::plan("pods/dead", Write::DeletePod, Vec::new());
+    plan.directives = vec![plan.directives[0].clone(); count];
+    revkeeper_guards::check(fixture::snapshot(&fixture::family(), "pods/dead"), plan).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn deletions_share_their_reads_even_if_connections_come_free_one_by_one() {
+    let (family, server) = (with_dead_pods(BATCH), Fake::default());
+    server.0.lock().objects = fixture::family();
+    server.0.lock().latency = Duration::from_millis(5);
+    let writer = Writer::new(server.client(), Limits::default(), Arc::default());
+    let taken = Vec::from_iter(std::iter::from_fn(|| writer.connections.try_acquire().ok()));
+    let others = async {
+        for _connection in taken {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+
+    let (outcomes, ()) = tokio::join!(writer.carry_out(&family, family.plan.due(), &|_, _| None, &|| Ok(())), others);
+
+    assert_eq!(outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).count(), BATCH);
+    assert_eq!(server.take_lines().iter().filter(|line| *line == WEB).count(), 1);
+}
+
 #[tokio::test(start_paused = true)]
 async fn deletions_share_a_read_of_their_owners_only_while_it_is_under_way() {
-    let mut plan = fixture::plan("pods/dead", Write::DeletePod, Vec::new());
-    plan.directives = vec![plan.directives[0].clone(); 48];
-    let family = revkeeper_guards::check(fixture::snapshot(&fixture::family(), "pods/dead"), plan).unwrap();
+    let family = with_dead_pods(48);
     // Without a rate limit, sixteen go side by side.
     for (writes_per_second, reads) in [(0, 3), (20, 48)] {
         let server = Fake::default();
