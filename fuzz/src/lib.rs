@@ -12,7 +12,7 @@ use revkeeper_inventory::{Index, dump, manifest, ownership::Catalog, pages, prot
 use revkeeper_policy::{
     admission::Host,
     entry,
-    model::{Selector, Template, template::differences},
+    model::{Notice, Selector, Template, template::differences},
     protocol::{Coverage, PLAN_ANNOTATION, SCHEMA},
     rules,
     settings::Settings,
@@ -131,6 +131,10 @@ fn selector(bytes: &[u8]) -> bool {
 fn annotations(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     let pairs = Value::from_iter(text.lines().filter_map(|line| line.split_once('=')));
+    // A plan reads a notice only on a pod that serves.
+    for notice in text.lines().filter_map(|line| Notice::parse(line.split_once('=')?.1)) {
+        assert!(Notice::parse(&notice.to_string()) == Some(notice));
+    }
     let object = |version, kind: &str, owner: Option<&str>| {
         let owner = owner
             .map(|it| json!([{"apiVersion": "apps/v1", "kind": it, "name": "web", "uid": it, "controller": true}]));
