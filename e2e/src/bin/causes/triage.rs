@@ -97,7 +97,12 @@ fn remove_bystanders(namespace: &Namespace) {
 fn median_time(anywhere: &Namespace) -> Duration {
     let once = |_| {
         let began = Instant::now();
-        anywhere.cluster.exec(&revkeeper_e2e::tools::revkeeper(), |it| it.args(["status", "-A"])).succeeds();
+        anywhere
+            .cluster
+            .spawn(&revkeeper_e2e::tools::revkeeper(), |it| it.args(["status", "-A"]))
+            .measure()
+            .0
+            .succeeds();
         began.elapsed()
     };
     let mut times: Vec<Duration> = (0..ROUNDS).map(once).collect();
