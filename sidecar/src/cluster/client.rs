@@ -20,7 +20,7 @@ use super::{
     Call, Scope,
     clock::Clock,
     error::{Error, Status, is_cut},
-    link::{Issuer, Link},
+    link::{Issuer, Link, Traffic},
     retry::Retries,
     root_cause,
 };
@@ -34,8 +34,7 @@ pub(super) const BRIEF_RETRY_WINDOW: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Client {
     link: Arc<Link>,
-    /// The namespace whose connection it uses.
-    scope: Scope,
+    traffic: Traffic,
     address: Arc<str>,
     clock: Arc<Clock>,
     timeout: Duration,
@@ -60,7 +59,7 @@ impl Client {
     fn with(link: Link, clock: Clock) -> Self {
         Self {
             link: link.into(),
-            scope: None,
+            traffic: Traffic::Any,
             address: "the API server".into(),
             clock: clock.into(),
             timeout: TIMEOUT,
@@ -82,7 +81,12 @@ impl Client {
     }
 
     pub(super) fn for_watch_in(&self, scope: &Scope) -> Self {
-        Self { scope: scope.clone(), ..self.clone() }
+        Self { traffic: scope.clone().map_or(Traffic::Any, Traffic::WatchesIn), ..self.clone() }
+    }
+
+    /// For many small reads at once, which then share a connection. Their answers are not compressed.
+    pub(crate) fn for_lookups(&self) -> Self {
+        Self { traffic: Traffic::Lookups, ..self.clone() }
     }
 
     /// Gives each write up in time for another process to take the Lease. Without this, a slow one is waited for.
@@ -93,7 +97,7 @@ impl Client {
 
     /// The context's namespace, or in a pod its own.
     pub fn default_namespace(&self) -> Text {
-        self.link.current().for_watch_in(&None).default_namespace().into()
+        self.link.current().default_namespace().into()
     }
 
     pub fn address(&self) -> &str {
@@ -171,8 +175,9 @@ impl Client {
     async fn exchange(&self, call: &Call<'_>, whole_objects: bool) -> Result<Response<Body>, Error> {
         let request = call.request(whole_objects)?.map(Body::from);
         let connections = self.link.valid().await.map_err(|cause| self.unreachable(cause))?;
+        let connection = connections.carrying(&self.traffic).await;
         let sent = tokio::time::Instant::now();
-        let response = connections.for_watch_in(&self.scope).send(request).await;
+        let response = connection.send(request).await;
         let response = response.map_err(|error| self.lost(&error, is_cut(&error)))?;
         let code = response.status();
         if code.is_success() {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::Config;
 use parking_lot::Mutex;
 use revkeeper_policy::text::Text;
-use tokio::time::Instant;
+use tokio::{sync::OnceCell, time::Instant};
 
 use super::{Scope, multiplex};
 
@@ -33,17 +33,37 @@ pub(super) struct Connections {
     main: kube::Client,
     /// By namespace, where there are too many for each watch to have a connection.
     shared: HashMap<Text, kube::Client>,
+    lookups: OnceCell<Option<kube::Client>>,
     expires: Mutex<Option<Timestamp>>,
+}
+
+/// What a client's requests are, which decides the connection that they take.
+#[derive(Clone)]
+pub(super) enum Traffic {
+    Any,
+    WatchesIn(Text),
+    Lookups,
 }
 
 impl Connections {
     fn open(config: Config, shared: &[Text], expires: Option<Timestamp>) -> anyhow::Result<Self> {
         let (main, shared) = (config.clone().try_into()?, multiplex::connections(&config, shared)?);
-        Ok(Self { config: Some(config), main, shared, expires: expires.into() })
+        Ok(Self { config: Some(config), main, shared, lookups: OnceCell::new(), expires: expires.into() })
     }
 
-    pub fn for_watch_in(&self, scope: &Scope) -> &kube::Client {
-        scope.as_ref().and_then(|namespace| self.shared.get(namespace)).unwrap_or(&self.main)
+    pub fn default_namespace(&self) -> &str {
+        self.main.default_namespace()
+    }
+
+    pub async fn carrying(&self, traffic: &Traffic) -> &kube::Client {
+        let own = match (traffic, &self.config) {
+            (Traffic::WatchesIn(namespace), _) => self.shared.get(namespace),
+            (Traffic::Lookups, Some(config)) => {
+                self.lookups.get_or_init(|| multiplex::for_lookups(config)).await.as_ref()
+            }
+            _ => None,
+        };
+        own.unwrap_or(&self.main)
     }
 
     pub fn expire(&self) {
@@ -65,7 +85,8 @@ impl Link {
     }
 
     pub fn over(main: kube::Client) -> Self {
-        Self::of(Connections { config: None, main, shared: HashMap::new(), expires: Mutex::default() }, None)
+        let (shared, lookups, expires) = Default::default();
+        Self::of(Connections { config: None, main, shared, lookups, expires }, None)
     }
 
     fn of(connections: Connections, issuer: Option<Box<dyn Issuer>>) -> Self {

@@ -1,8 +1,10 @@
-//! HTTP/2 connections, which the watches of many namespaces share. kube speaks HTTP/1, where each watch takes a file.
+//! HTTP/2 connections, which the watches of many namespaces share, or a command's lookups. kube speaks HTTP/1, where each
+//! watch takes a file, and each request that is made beside another takes a handshake.
 
 use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
+use http::uri::Scheme;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
@@ -30,7 +32,7 @@ pub async fn is_of_use(config: &Config, namespaces: usize) -> bool {
     }
     let probe = async {
         anyhow::ensure!(config.proxy_url.is_none(), "it is reached through a proxy");
-        Ok(Client::over(connect(config)?, Clock::default()).version().await?)
+        Ok(Client::over(connect(config, Speaks::Http2)?, Clock::default()).version().await?)
     };
     let files = namespaces * 8;
     probe.await.inspect_err(|cause| warn!(%cause, "no HTTP/2, so the watches need up to {files} open files")).is_ok()
@@ -40,13 +42,30 @@ pub async fn is_of_use(config: &Config, namespaces: usize) -> bool {
 pub fn connections(config: &Config, namespaces: &[Text]) -> Result<HashMap<Text, kube::Client>> {
     let mut shared = HashMap::new();
     for namespaces in namespaces.chunks(NAMESPACES_EACH) {
-        let client = connect(config)?;
+        let client = connect(config, Speaks::Http2)?;
         shared.extend(namespaces.iter().map(|namespace| (namespace.clone(), client.clone())));
     }
     Ok(shared)
 }
 
-fn connect(config: &Config) -> Result<kube::Client> {
+/// It speaks HTTP/1 to a server that has nothing else. `None` through a proxy, or without TLS.
+pub async fn for_lookups(config: &Config) -> Option<kube::Client> {
+    if config.proxy_url.is_some() || config.cluster_url.scheme() != Some(&Scheme::HTTPS) {
+        return None;
+    }
+    let client = connect(config, Speaks::Either).ok()?;
+    // Until a first request has shown which it is, each would open a connection of its own.
+    _ = client.apiserver_version().await;
+    Some(client)
+}
+
+#[derive(PartialEq)]
+enum Speaks {
+    Http2,
+    Either,
+}
+
+fn connect(config: &Config, speaks: Speaks) -> Result<kube::Client> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -55,10 +74,14 @@ fn connect(config: &Config) -> Result<kube::Client> {
     if let Some(name) = &config.tls_server_name {
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name.clone().try_into()?));
     }
+    let tls = match speaks {
+        Speaks::Http2 => tls.enable_http2().wrap_connector(tcp),
+        Speaks::Either => tls.enable_all_versions().wrap_connector(tcp),
+    };
     let http = (legacy::Builder::new(TokioExecutor::new()).timer(TokioTimer::new()))
-        .http2_only(true)
+        .http2_only(speaks == Speaks::Http2)
         .http2_keep_alive_interval(PING_EVERY)
-        .build::<_, Body>(tls.enable_http2().wrap_connector(tcp));
+        .build::<_, Body>(tls);
     let service = (ServiceBuilder::new().layer(config.base_uri_layer()).option_layer(config.auth_layer()?))
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)

@@ -23,7 +23,7 @@ use crate::cluster::{Client, Error};
 /// A crash loop has its family reconciled every few seconds, and its diagnosis reads the same each time.
 const KEEP_ANSWERS: Duration = Duration::from_secs(20);
 const MOST_LOOKUPS: usize = 32;
-/// For all the families of a command. Each takes a connection, whose handshake costs more than the lookup.
+/// For all the families of a command. Without HTTP/2 each takes a connection, whose handshake costs more than the lookup.
 const LOOKUPS_AT_ONCE: usize = 8;
 
 /// The lookups that have been made for one family, and their answers.
@@ -128,6 +128,9 @@ async fn make(lookup: &Lookup, snapshot: &Snapshot, client: &Client, shared: Opt
     if let Some(found) = shared.known.as_ref().and_then(|known| known.answer(lookup, &snapshot.namespace)) {
         return Ok(found);
     }
+    // A command that keeps planning has its connections open already, and a list of nodes is worth compressing.
+    let client =
+        &if shared.known.is_some() || *lookup == Lookup::Nodes { client.clone() } else { client.for_lookups() };
     let in_turn = async {
         let _connection = shared.connections.acquire().await;
         fetch(lookup, snapshot, client).await
