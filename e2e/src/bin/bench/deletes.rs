@@ -27,7 +27,7 @@ pub fn measure() -> Vec<Figure> {
     let baseline = format!("{} bare deletes, {CONNECTIONS} at a time", FAMILIES * DEAD);
     vec![
         Figure::of_rounds("s", [&baseline, "sweep of as many dead pods, from its start"], &rounds, Target::Times(1.15))
-            .held_at(1.4),
+            .held_at(1.35),
     ]
 }
 
